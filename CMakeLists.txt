@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.21)
+project(weft VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build folder has the shape of an installation, so `weft run` finds the library in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+include_directories("${PROJECT_SOURCE_DIR}")
+add_compile_definitions(WEFT_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+# GCC 12 warns falsely about string concatenation (GCC bug 105651).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+add_subdirectory(tracer)
+add_subdirectory(pmpi_wrappers)
+add_subdirectory(emulator)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

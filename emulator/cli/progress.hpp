@@ -1,0 +1,44 @@
+// A line on the terminal that shows how far long work has come.
+#pragma once
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <string>
+#include <utility>
+
+namespace weft::cli {
+
+// Silent unless stderr is a terminal and the work takes a while.
+class Progress {
+ public:
+  explicit Progress(std::string activity) : activity_(std::move(activity)) {}
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { clear(); }
+
+  void operator()(double fraction) {
+    const Clock::time_point now = Clock::now();
+    if (!on_terminal_ || now - last_ < std::chrono::milliseconds(200) || fraction <= 0) return;
+    last_ = now;
+    const double seconds = std::chrono::duration<double>(now - start_).count();
+    fmt::print(stderr, "\r{}: {:3.0f}%, about {:.0f} s left\033[K", activity_, 100 * fraction,
+               seconds * (1 - fraction) / fraction);
+    is_shown_ = true;
+  }
+
+  void clear() {
+    if (std::exchange(is_shown_, false)) std::fputs("\r\033[K", stderr);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string activity_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool is_shown_ = false;
+  Clock::time_point start_ = Clock::now(), last_ = start_;
+};
+
+}  // namespace weft::cli

@@ -1,0 +1,71 @@
+// The rules of events that write a channel.
+#include <algorithm>
+
+#include "emulator/model/emulator.hpp"
+#include "tracer/events/payloads.hpp"
+
+namespace weft {
+
+std::string Emulator::label(size_t channel, int64_t value) const {
+  const ChannelSpec& spec = system_.channels()[channel];
+  const auto found = spec.labels.find(value);
+  if (found != spec.labels.end()) return found->second;
+  return value == 0 ? "nothing" : fmt::format("{} {}", spec.title, value);
+}
+
+void Emulator::set(size_t channel, int64_t value) {
+  if (value == system_.value(thread_, channel) && !system_.channels()[channel].allows_repeats)
+      [[unlikely]] {
+    complain("repeated value",
+             fmt::format("enters {}, which it is in already", label(channel, value)));
+  }
+  system_.set(thread_, channel, value);
+}
+
+void Emulator::begin(size_t channel, int64_t value) {
+  if (system_.channels()[channel].is_stack) {
+    std::vector<int64_t>& stack = system_.stack(thread_, channel);
+    if (stack.size() == deepest_stack) [[unlikely]] {
+      complain("stack overflow", fmt::format("nests deeper than {}", deepest_stack));
+      stack.erase(stack.begin());
+    }
+    stack.push_back(value);
+  }
+  set(channel, value);
+}
+
+void Emulator::end(size_t channel, int64_t value) {
+  std::vector<int64_t>& stack = system_.stack(thread_, channel);
+  if (const int64_t current = system_.value(thread_, channel); current != value) [[unlikely]] {
+    complain("mismatched exit", fmt::format("leaves {} while inside {}", label(channel, value),
+                                            label(channel, current)));
+    // If the value lies deeper, the exits in between were lost. If not, this one's entry was.
+    const auto found = std::find(stack.rbegin(), stack.rend(), value);
+    if (found == stack.rend()) return;
+    stack.erase(found.base(), stack.end());
+  }
+  if (!stack.empty()) stack.pop_back();
+  system_.set(thread_, channel, stack.empty() ? 0 : stack.back());
+}
+
+void Emulator::apply_mark(Rule rule) {
+  const auto mark = payload<event::MarkSet>();
+  if (!mark) return;
+  const int32_t type = mark->type;
+  const auto found = channel_of_mark_.find(type);
+  if (found == channel_of_mark_.end()) {
+    return complain("bad mark", fmt::format("is of mark type {}, which no stream defines", type));
+  }
+  const size_t channel = found->second;
+  if (mark->value == 0) return complain("bad mark", "has the value 0, which means no mark");
+  if (system_.channels()[channel].is_stack == (rule == Rule::MarkSet)) {
+    return complain(
+        "bad mark",
+        fmt::format(
+            "does not suit mark type {}: a stack takes pushes and pops, a single mark is set",
+            type));
+  }
+  return rule == Rule::MarkPop ? end(channel, mark->value) : begin(channel, mark->value);
+}
+
+}  // namespace weft

@@ -1,0 +1,93 @@
+// The threads and CPUs of a trace as they are at one moment, and the one rule by which the thread
+// and cpu views follow from the threads' channels.
+#pragma once
+
+#include <optional>
+
+#include "emulator/model/view.hpp"
+#include "emulator/read/trace.hpp"
+
+namespace weft {
+
+// The values are Paraver's.
+enum class ThreadState : uint8_t { unknown, running, paused, dead, cooling, warming };
+
+std::string_view name_of(ThreadState state);
+
+constexpr bool is_one_of(ThreadState state, While states) {
+  return states == While::always || state == ThreadState::running ||
+         (states == While::active && state >= ThreadState::cooling);
+}
+
+// Takes every change as given: the rules of the models are the Emulator's.
+class System {
+ public:
+  using CpuRow = uint32_t;
+  static constexpr CpuRow no_cpu = UINT32_MAX;
+
+  System(const Trace& trace, std::vector<ChannelSpec> channels);
+
+  void advance_to(int64_t time) { time_ = time; }
+  int64_t time() const { return time_; }
+
+  ThreadState state(uint32_t thread) const { return threads_[thread].state; }
+  CpuRow cpu(uint32_t thread) const { return threads_[thread].cpu; }
+  // Index -1 is the loom's virtual CPU.
+  std::optional<CpuRow> find_cpu(uint32_t thread, int32_t index) const;
+  bool is_oversubscribed(CpuRow cpu) const {
+    return !cpus_[cpu].is_virtual && cpus_[cpu].running > 1;
+  }
+  void place(uint32_t thread, ThreadState state, CpuRow cpu);
+
+  const std::vector<ChannelSpec>& channels() const { return channels_; }
+  int64_t value(uint32_t thread, size_t channel) const { return values_[slot(thread, channel)]; }
+  std::vector<int64_t>& stack(uint32_t thread, size_t channel) {
+    return stacks_[slot(thread, channel)];
+  }
+
+  void set(uint32_t thread, size_t channel, int64_t value) {
+    values_[slot(thread, channel)] = value;
+    const ThreadNow& now = threads_[thread];
+    if (is_one_of(now.state, channels_[channel].shown_while)) {
+      thread_view.show(thread, own_channels + channel, value, time_);
+    }
+    if (now.state == ThreadState::running && cpus_[now.cpu].running == 1) {
+      cpu_view.show(now.cpu, own_channels + channel, value, time_);
+    }
+  }
+
+ private:
+  struct ThreadNow {
+    ThreadState state = ThreadState::unknown;
+    CpuRow cpu = no_cpu;
+  };
+  struct CpuNow {
+    bool is_virtual = false;
+    uint32_t running = 0;
+    uint32_t running_threads = 0;  // Their exclusive or: the thread itself when one runs.
+  };
+
+  // Each view starts with three channels of its own.
+  static constexpr size_t own_channels = 3;
+
+  size_t slot(uint32_t thread, size_t channel) const { return thread * width_ + channel; }
+  std::vector<std::string> lay_out_cpus();
+  void show_thread(uint32_t thread);
+  void show_cpu(CpuRow cpu);
+
+  const Trace& trace_;
+  std::vector<ChannelSpec> channels_;
+  size_t width_;
+  std::vector<ThreadNow> threads_;
+  std::vector<CpuNow> cpus_;
+  std::map<std::pair<uint32_t, int32_t>, CpuRow> cpu_rows_;  // By loom and index.
+  std::vector<int64_t> values_;
+  std::vector<std::vector<int64_t>> stacks_;
+  int64_t time_ = 0;
+
+ public:
+  View cpu_view;
+  View thread_view;
+};
+
+}  // namespace weft

@@ -1,0 +1,73 @@
+// The rules of a thread's life cycle and affinity.
+#include <algorithm>
+
+#include "emulator/model/emulator.hpp"
+#include "tracer/events/payloads.hpp"
+
+namespace weft {
+
+// A CPU that the loom lacks counts as its virtual CPU.
+System::CpuRow Emulator::cpu_at(int32_t index) {
+  if (const auto cpu = system_.find_cpu(thread_, index)) return *cpu;
+  complain("unknown CPU", fmt::format("names CPU {}, which loom {} does not have", index,
+                                      trace_.loom_of(thread_).name));
+  return system_.find_cpu(thread_, -1).value();
+}
+
+void Emulator::place(uint32_t thread, ThreadState state, System::CpuRow cpu) {
+  system_.place(thread, state, cpu);
+  // ovni's runtimes run one thread a CPU. The threads of a bound rank do share theirs.
+  if (trace_.format == Format::ovni && state == ThreadState::running &&
+      system_.is_oversubscribed(cpu)) {
+    complain("oversubscribed CPU",
+             fmt::format("puts a second running thread on{}", system_.cpu_view.rows()[cpu]));
+  }
+}
+
+void Emulator::execute() {
+  const auto start = payload<event::ThreadExecute>(sizeof(int32_t));
+  if (system_.cpu(thread_) != System::no_cpu)
+    complain("thread state", "starts a thread that has started already");
+  place(thread_, ThreadState::running, cpu_at(start ? start->cpu : -1));
+}
+
+void Emulator::change_state(ThreadState to, std::initializer_list<ThreadState> from) {
+  const ThreadState state = system_.state(thread_);
+  if (std::ranges::count(from, state) == 0) {
+    complain("thread state",
+             fmt::format("takes the thread from {} to {}", name_of(state), name_of(to)));
+  }
+  const System::CpuRow cpu = system_.cpu(thread_);
+  place(thread_, to,
+        to == ThreadState::dead ? System::no_cpu
+        : cpu == System::no_cpu ? cpu_at(-1)
+                                : cpu);
+}
+
+void Emulator::set_affinity() {
+  const ThreadState state = system_.state(thread_);
+  if (!is_one_of(state, While::active))
+    complain("thread state", fmt::format("moves a thread that is {}", name_of(state)));
+  const auto move = payload<event::AffinitySet>();
+  if (move && system_.cpu(thread_) != System::no_cpu) place(thread_, state, cpu_at(move->cpu));
+}
+
+void Emulator::set_remote_affinity() {
+  const auto move = payload<event::AffinityRemote>();
+  if (!move) return;
+  const int32_t tid = move->tid;
+  // A thread of the same process comes before one with the same id in another.
+  std::optional<uint32_t> moved;
+  auto [found, last] = threads_by_tid_.equal_range({trace_.process_of(thread_).loom, tid});
+  for (; found != last; ++found) {
+    if (!moved || trace_.threads[found->second].process == trace_.threads[thread_].process)
+      moved = found->second;
+  }
+  if (!moved || system_.cpu(*moved) == System::no_cpu) {
+    return complain("thread state",
+                    fmt::format("moves thread {}, which is not alive in this loom", tid));
+  }
+  place(*moved, system_.state(*moved), cpu_at(move->cpu));
+}
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+// Reads parts of a file. Readers open one for each batch, so any number of streams fit any limit
+// on descriptors.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "tracer/format/record.hpp"
+
+namespace weft {
+
+namespace fs = std::filesystem;
+
+// Failures are Refusals that name the file.
+class InputFile {
+ public:
+  explicit InputFile(const fs::path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  uint64_t size() const { return size_; }
+
+  // Fills `out`, or as much of it as the file has. Returns that part.
+  Bytes read(uint64_t offset, std::span<std::byte> out) const;
+
+  // False if the file ends first.
+  template <class T>
+  bool read(uint64_t offset, T& value) const requires std::is_class_v<T> &&
+      (!std::ranges::range<T>) {
+    return read(offset, std::as_writable_bytes(std::span(&value, 1))).size() == sizeof value;
+  }
+
+ private:
+  fs::path path_;
+  int descriptor_;
+  uint64_t size_ = 0;
+};
+
+// A whole text file of at most 64 MiB, without a byte-order mark.
+std::string read_text_file(const fs::path& path);
+
+}  // namespace weft

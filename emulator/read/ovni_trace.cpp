@@ -1,0 +1,214 @@
+#include "emulator/read/ovni_trace.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "emulator/read/ovni_stream.hpp"
+
+namespace weft {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int mark_types = 100, first_mark_paraver_type = 100;
+
+// Merges each stream's metadata into the trace.
+class Builder {
+ public:
+  Builder(const fs::path& folder, Anomalies& anomalies)
+      : trace_{.format = Format::ovni, .folder = folder}, anomalies_(anomalies) {}
+
+  void add_stream(const fs::path& metadata_path) {
+    path_ = metadata_path;
+    try {
+      add_thread(Json::parse(read_text_file(path_), nullptr, true, true));
+    } catch (const Json::exception& error) {
+      const std::string_view cause = error.what();
+      fault("damaged file",
+            fmt::format("{}; the stream is left out", cause.substr(cause.find(' ') + 1)));
+    }
+  }
+
+  Trace finish() && {
+    if (trace_.threads.empty())
+      throw Refusal("{} holds no stream that can be read", trace_.folder.string());
+    path_ = trace_.folder;
+    for (const Loom& loom : trace_.looms) {
+      if (loom.cpus.empty()) {
+        fault("bad metadata", fmt::format("no stream lists the CPUs of loom {}", loom.name));
+      } else if (std::cmp_not_equal(loom.cpus.rbegin()->first + int64_t{1}, loom.cpus.size())) {
+        fault("bad metadata", fmt::format("the CPU indices of loom {} have a gap", loom.name));
+      }
+    }
+    for (Process& process : trace_.processes) {
+      if (process.app > 0) continue;
+      fault("bad metadata", fmt::format("process {} has no app_id above 0", process.pid));
+      process.app = 1;
+    }
+    trace_.arrange();
+    return std::move(trace_);
+  }
+
+ private:
+  void fault(std::string_view name, const std::string& what) {
+    anomalies_.add(name, fmt::format("{}: {}", path_.string(), what));
+  }
+
+  void add_thread(const Json& metadata) {
+    if (metadata.at("version") != 3) {
+      throw Refusal("{} has trace version {}, and weft reads version 3", path_.string(),
+                    metadata.at("version").dump());
+    }
+    const Json& ovni = metadata.at("ovni");
+    if (ovni.at("part") != "thread") {
+      anomalies_.remark("other stream", path_.string() + " describes no thread and is left out");
+      return;
+    }
+    const auto loom_name = ovni.at("loom").get<std::string>();
+    const auto pid = ovni.at("pid").get<int32_t>(), tid = ovni.at("tid").get<int32_t>();
+    const fs::path events = path_.parent_path() / "stream.obs";
+    std::error_code error;
+    const uint64_t size = fs::file_size(events, error);
+    if (error) return fault("damaged file", "its stream.obs cannot be read: " + error.message());
+    if (!threads_.emplace(loom_name, pid, tid).second) {
+      return fault("bad metadata", fmt::format("thread {} has another stream already", tid));
+    }
+
+    const auto [loom, is_new_loom] = looms_.try_emplace(loom_name, trace_.looms.size());
+    if (is_new_loom) trace_.looms.push_back({loom_name});
+    const auto [process, is_new_process] =
+        processes_.try_emplace({loom->second, pid}, trace_.processes.size());
+    if (is_new_process) trace_.processes.push_back({.loom = loom->second, .pid = pid});
+    trace_.threads.push_back(
+        {process->second, tid, events, size, std::bind_front(open_ovni_stream, events)});
+
+    merge_process(trace_.processes[process->second], ovni);
+    if (ovni.contains("loom_cpus")) merge_cpus(trace_.looms[loom->second], ovni["loom_cpus"]);
+    const Json required = ovni.value("require", Json::object()),
+               marks = ovni.value("mark", Json::object());
+    for (const auto& [model, version] : required.items())
+      require(model, version.get<std::string>());
+    for (const auto& [type, mark] : marks.items()) merge_mark(type, mark);
+  }
+
+  void merge_process(Process& process, const Json& ovni) {
+    const auto merge = [&](const char* key, int32_t& known, int32_t unset) {
+      const int32_t value = ovni.value(key, known);
+      if (known != unset && value != known) {
+        return fault("bad metadata",
+                     fmt::format("{} is {} here and {} in another thread", key, value, known));
+      }
+      known = value;
+    };
+    merge("app_id", process.app, 0);
+    merge("rank", process.rank, -1);
+    merge("nranks", process.ranks, 0);
+    if (ovni.contains("rank") && (process.rank < 0 || process.rank >= process.ranks)) {
+      fault("bad metadata",
+            fmt::format("rank {} is not one of nranks, {}", process.rank, process.ranks));
+    }
+    if (ovni.value("finished", 0) != 1) {
+      process.unfinished =
+          fmt::format("did not finish: ovni.finished is not set in {}", path_.string());
+    }
+  }
+
+  void merge_cpus(Loom& loom, const Json& cpus) {
+    for (const Json& cpu : cpus) {
+      const auto index = cpu.at("index").get<int32_t>(), id = cpu.at("phyid").get<int32_t>();
+      const auto known = loom.cpus.find(index);
+      if (known != loom.cpus.end() && known->second == id) continue;
+      if (index < 0 || id < 0 || known != loom.cpus.end() ||
+          !cpu_ids_.emplace(loom.name, id).second) {
+        fault("bad metadata",
+              fmt::format("the CPU with index {} and phyid {} is negative, or clashes with another",
+                          index, id));
+      } else {
+        loom.cpus[index] = id;
+      }
+    }
+  }
+
+  // The major version must be ours, and the minor no later.
+  void require(const std::string& name, const std::string& version) {
+    const auto& models = Catalog::get().models();
+    const auto model = std::ranges::find(models, name, &ModelSpec::name);
+    if (model == models.end()) return;  // Its events, if any, are reported as unknown.
+    const auto parse = [](const std::string& text) {
+      std::pair<int, int> parts{-1, -1};
+      std::sscanf(text.c_str(), "%9d.%9d", &parts.first, &parts.second);  // NOLINT(cert-err34-c)
+      return parts;
+    };
+    const auto wanted = parse(version), known = parse(model->version);
+    if (wanted.first != known.first || wanted.second > known.second) {
+      fault("model version", fmt::format("it requires version {} of the {} model, and weft has {}",
+                                         version, name, model->version));
+    }
+    if (wanted.first == known.first)
+      trace_.models.insert(static_cast<ModelId>(model - models.begin()));
+  }
+
+  void merge_mark(const std::string& type_text, const Json& mark) {
+    const auto type = Json::parse(type_text).get<int32_t>();
+    const auto title = mark.at("title").get<std::string>(),
+               kind = mark.at("chan_type").get<std::string>();
+    if (type < 0 || type >= mark_types || (kind != "stack" && kind != "single")) {
+      return fault(
+          "bad metadata",
+          fmt::format("mark {} needs a type from 0 to 99, and to be single or stack", type));
+    }
+    const ChannelSpec described{ModelId::ovni,
+                                "mark-" + type_text,
+                                first_mark_paraver_type + type,
+                                title,
+                                kind == "stack",
+                                true,
+                                While::active,
+                                {}};
+    ChannelSpec& channel = trace_.marks.try_emplace(type, described).first->second;
+    bool agrees = channel.title == title && channel.is_stack == described.is_stack;
+    const Json labels = mark.value("labels", Json::object());
+    for (const auto& [value, label] : labels.items()) {
+      const auto text = label.get<std::string>();
+      agrees = channel.labels.try_emplace(Json::parse(value).get<int64_t>(), text).first->second ==
+                   text &&
+               agrees;
+    }
+    if (!agrees)
+      fault("bad metadata", fmt::format("mark {} is described otherwise in another stream", type));
+  }
+
+  Trace trace_;
+  Anomalies& anomalies_;
+  fs::path path_;
+  std::map<std::string, uint32_t> looms_;
+  std::map<std::pair<uint32_t, int32_t>, uint32_t> processes_;
+  std::set<std::tuple<std::string, int32_t, int32_t>> threads_;
+  std::set<std::pair<std::string, int32_t>> cpu_ids_;
+};
+
+}  // namespace
+
+Trace read_ovni_trace(const fs::path& folder, Anomalies& anomalies) {
+  std::set<fs::path> streams;
+  for (const auto& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    const fs::path name = entry.path().filename();
+    if (name == "stream.json" || name == "stream.obs") streams.insert(entry.path().parent_path());
+  }
+  if (streams.empty()) {
+    throw Refusal("{} is not a trace: it has no weft run and no ovni stream.json", folder.string());
+  }
+  Builder builder(folder, anomalies);
+  for (const fs::path& stream : streams) {
+    if (fs::exists(stream / "stream.json")) {
+      builder.add_stream(stream / "stream.json");
+    } else {
+      anomalies.add("damaged file",
+                    (stream / "stream.json").string() + " is missing; the stream is left out");
+    }
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace weft

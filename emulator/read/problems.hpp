@@ -1,0 +1,44 @@
+// The two ways in which input can be at fault: refused, or used with an account of what was wrong.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+class Refusal : public std::runtime_error {
+ public:
+  template <class... Arguments>
+  explicit Refusal(fmt::format_string<Arguments...> format, Arguments&&... arguments)
+      : std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)) {}
+};
+
+// Counts anomalies by name and keeps the first few messages of each.
+class Anomalies {
+ public:
+  struct Kind {
+    std::string name;
+    uint64_t count = 0;
+    std::vector<std::string> examples;
+  };
+
+  // When strict, the first anomaly is a Refusal.
+  explicit Anomalies(bool strict = false) : strict_(strict) {}
+
+  void add(std::string_view name, const std::string& message);
+  // Something that the user should know, and that even a strict run accepts.
+  void remark(std::string_view name, const std::string& message);
+
+  const std::vector<Kind>& kinds() const { return kinds_; }
+  uint64_t count(std::string_view name) const;
+  std::vector<std::string> messages() const;
+
+ private:
+  bool strict_;
+  std::vector<Kind> kinds_;
+};
+
+}  // namespace weft

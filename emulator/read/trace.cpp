@@ -1,0 +1,100 @@
+#include "emulator/read/trace.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "emulator/read/ovni_trace.hpp"
+#include "emulator/read/text.hpp"
+#include "emulator/read/weft_trace.hpp"
+
+namespace weft {
+namespace {
+
+// Sorts the items by the key of their index, and returns the new index of each old one.
+template <class Item, class Key>
+std::vector<uint32_t> sort_by(std::vector<Item>& items, Key key) {
+  std::vector<uint32_t> order(items.size()), moved_to(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return key(a) < key(b); });
+  std::vector<Item> sorted;
+  for (const uint32_t old : order) {
+    moved_to[old] = static_cast<uint32_t>(sorted.size());
+    sorted.push_back(std::move(items[old]));
+  }
+  items = std::move(sorted);
+  return moved_to;
+}
+
+void report_unfinished(const Trace& trace, Anomalies& anomalies) {
+  std::map<std::pair<int, std::string>, std::vector<int>> ranks_by_ending;
+  for (size_t i = 0; i < trace.processes.size(); ++i) {
+    const Process& process = trace.processes[i];
+    if (process.unfinished.empty()) continue;
+    if (process.rank >= 0) {
+      ranks_by_ending[{process.job, process.unfinished}].push_back(process.rank);
+    } else {
+      anomalies.add("unfinished", trace.process_name(i) + " " + process.unfinished);
+    }
+  }
+  for (const auto& [ending, ranks] : ranks_by_ending) {
+    const std::string job = ending.first > 0 ? fmt::format(" of job {}", ending.first) : "";
+    anomalies.add("unfinished", fmt::format("the trace is incomplete: {}{} {}", name_ranks(ranks),
+                                            job, ending.second));
+  }
+}
+
+}  // namespace
+
+std::string Trace::process_name(size_t process) const {
+  const Process& named = processes[process];
+  if (named.rank < 0) return fmt::format("process {}", named.pid);
+  return fmt::format("rank {}{}", named.rank,
+                     named.job > 0 ? fmt::format(" of job {}", named.job) : "");
+}
+
+std::string Trace::thread_name(size_t thread) const {
+  const uint32_t process = threads[thread].process;
+  const bool alone = (thread == 0 || threads[thread - 1].process != process) &&
+                     (thread + 1 == threads.size() || threads[thread + 1].process != process);
+  return process_name(process) + (alone ? "" : fmt::format(" thread {}", threads[thread].tid));
+}
+
+void Trace::arrange() {
+  using Place = std::pair<int32_t, int32_t>;
+  constexpr Place nowhere = {INT32_MAX, INT32_MAX};
+  const auto place_of = [&](const Process& process) {
+    return process.rank < 0 ? nowhere : Place{process.job, process.rank};
+  };
+  std::vector<Place> first_place(looms.size(), nowhere);
+  for (const Process& process : processes) {
+    first_place[process.loom] = std::min(first_place[process.loom], place_of(process));
+  }
+  if (std::ranges::count(first_place, nowhere) > 0) std::ranges::fill(first_place, nowhere);
+
+  const auto loom_index =
+      sort_by(looms, [&](size_t i) { return std::tie(first_place[i], looms[i].name); });
+  for (Process& process : processes) process.loom = loom_index[process.loom];
+  const auto process_index = sort_by(processes, [&](size_t i) {
+    return std::tuple(processes[i].loom, place_of(processes[i]), processes[i].pid);
+  });
+  for (Thread& thread : threads) thread.process = process_index[thread.process];
+  // Thread ids wrap around, so the first thread is not always the lowest. ovni goes by id alone.
+  sort_by(threads, [&](size_t i) {
+    const bool is_later = format == Format::weft && threads[i].tid != process_of(i).pid;
+    return std::tuple(threads[i].process, is_later, threads[i].tid);
+  });
+}
+
+Trace open_trace(const fs::path& path, Anomalies& anomalies) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) {
+    throw Refusal("{}: {}", path.string(),
+                  error ? error.message() : "not a trace; name the trace's folder");
+  }
+  const auto run = find_weft_run(path);
+  Trace trace = run ? read_weft_trace(*run, anomalies) : read_ovni_trace(path, anomalies);
+  report_unfinished(trace, anomalies);
+  return trace;
+}
+
+}  // namespace weft

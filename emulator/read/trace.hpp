@@ -1,0 +1,107 @@
+// A trace of any format: its looms, processes and threads, and a stream of events for each thread.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "emulator/read/input_file.hpp"
+#include "emulator/read/problems.hpp"
+#include "tracer/events/catalog.hpp"
+
+namespace weft {
+
+struct Event {
+  int64_t time;  // Nanoseconds.
+  Code code;
+  uint32_t size;
+  const std::byte* data;
+
+  Bytes payload() const { return {data, size}; }
+};
+
+class StreamReader {
+ public:
+  virtual ~StreamReader() = default;
+
+  // The next events in time order, on the loom's clock; empty at the end. They stay valid until
+  // the next call.
+  virtual std::span<Event> read() = 0;
+  // Where an event of the last read is stored, for a message.
+  virtual std::string locate(const Event& event) const = 0;
+  virtual uint64_t bytes_read() const = 0;
+};
+
+struct ReadOptions {
+  size_t memory = 1 << 20;        // About the most that the reader may hold.
+  bool only_definitions = false;  // The reader may then leave other events out.
+};
+
+// Turns a loom's time into the trace's: time + offset + drift * (time - pivot).
+struct ClockCorrection {
+  int64_t offset = 0;
+  double drift = 0;
+  int64_t pivot = 0;
+
+  int64_t operator()(int64_t time) const {
+    return time + offset + static_cast<int64_t>(drift * static_cast<double>(time - pivot));
+  }
+};
+
+// A set of CPUs with one clock: in a weft trace, a host.
+struct Loom {
+  std::string name;
+  std::map<int32_t, int32_t> cpus;  // The operating system's number for each index that events use.
+  ClockCorrection clock;
+};
+
+struct Process {
+  uint32_t loom = 0;
+  int32_t pid = 0;
+  int32_t app = 0;  // ovni's application id, which starts the names of thread rows.
+  int32_t job = 0;  // Spawned jobs count up from 1.
+  int32_t rank = -1;
+  int32_t ranks = 0;
+  std::string program;
+  std::string unfinished;  // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
+};
+
+struct Thread {
+  uint32_t process = 0;
+  int32_t tid = 0;
+  fs::path file;
+  uint64_t stored_bytes = 0;
+  std::function<std::unique_ptr<StreamReader>(const ReadOptions&, Anomalies&)> open;
+};
+
+enum class Format : uint8_t { weft, ovni };
+
+struct Trace {
+  Format format{};
+  fs::path folder;         // Of this run.
+  int64_t start_date = 0;  // Seconds since 1970, or 0.
+
+  // In the order of the rows, once `arrange` has run.
+  std::vector<Loom> looms;
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+
+  std::set<ModelId> models = {ModelId::ovni};
+  std::map<int32_t, ChannelSpec> marks;  // By mark type.
+
+  const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
+  const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }
+  // "rank 3", "rank 3 of job 1" or "process 4242".
+  std::string process_name(size_t process) const;
+  // The same, with the thread where the process has several.
+  std::string thread_name(size_t thread) const;
+
+  // Sorts as ovni does: by rank where there are ranks, else by name and pid.
+  void arrange();
+};
+
+// Finds out the format. A folder of runs means its newest.
+Trace open_trace(const fs::path& path, Anomalies& anomalies);
+
+}  // namespace weft

@@ -1,0 +1,14 @@
+// Reads the events of one weft stream.
+#pragma once
+
+#include "emulator/read/tick_scale.hpp"
+#include "emulator/read/trace.hpp"
+#include "emulator/read/weft_index.hpp"
+
+namespace weft {
+
+std::unique_ptr<StreamReader> open_weft_stream(std::shared_ptr<const StreamIndex> index,
+                                               std::shared_ptr<const TickScale> scale,
+                                               const ReadOptions& options, Anomalies& anomalies);
+
+}  // namespace weft

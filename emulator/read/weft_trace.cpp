@@ -1,0 +1,192 @@
+#include "emulator/read/weft_trace.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "emulator/read/text.hpp"
+#include "emulator/read/weft_stream.hpp"
+
+namespace weft {
+namespace {
+
+namespace key = format::attribute;
+
+constexpr int32_t most_ranks = 1 << 24, most_cpus = 8192;
+
+std::vector<fs::path> stream_files(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    // Archivers on macOS add a hidden "._" twin to every file.
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.path().extension() == format::stream_suffix) paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+template <class Number>
+Number number(const std::string& text, Number otherwise = 0) {
+  std::from_chars(text.data(), text.data() + text.size(), otherwise);
+  return otherwise;
+}
+
+// What the streams of one process say, the latest word on each key winning.
+struct ProcessFacts {
+  std::map<std::string, StreamIndex::Attribute, std::less<>> attributes;
+  bool all_closed = true;
+  int stop_errno = 0;
+
+  void add(const StreamIndex& stream) {
+    for (const auto& attribute : stream.attributes) {
+      auto& known = attributes[attribute.key];
+      if (known.written_at <= attribute.written_at) known = attribute;
+    }
+    all_closed = all_closed && stream.is_closed;
+    stop_errno = std::max(stop_errno, stream.stop_errno);
+  }
+
+  std::string operator[](std::string_view name) const {
+    const auto found = attributes.find(name);
+    return found == attributes.end() ? "" : found->second.value;
+  }
+
+  std::string shortfall() const {
+    const std::string mpi = (*this)[key::mpi_state];
+    if (stop_errno != 0)
+      return fmt::format("stopped recording early: {}", std::strerror(stop_errno));
+    if (mpi == format::mpi_state::aborted) return "did not finish: called MPI_Abort";
+    if (all_closed) {
+      return mpi.empty() || mpi == format::mpi_state::finalized
+                 ? ""
+                 : "did not finish: exited without MPI_Finalize";
+    }
+    return mpi == format::mpi_state::finalized
+               ? "did not finish: passed MPI_Finalize, but did not exit in order"
+               : "did not finish: killed, crashed or still running";
+  }
+
+  void fill(Process& process) const {
+    const ProcessFacts& facts = *this;
+    process.pid = number<int32_t>(facts[key::pid]);
+    process.job = std::max(number<int32_t>(facts[key::job]), 0);
+    process.rank = number(facts[key::rank], number(facts[key::launch_rank], -1));
+    process.ranks = number(facts[key::ranks], number(facts[key::launch_ranks], 0));
+    process.program = facts[key::program];
+    process.unfinished = shortfall();
+  }
+};
+
+// Gives each process an application id of its own, rank + 1 in the first job, and names the ranks
+// that left no stream.
+void number_processes(Trace& trace, Anomalies& anomalies) {
+  std::map<int32_t, std::map<int32_t, Process*>> jobs;
+  std::map<int32_t, int32_t> sizes;
+  for (Process& process : trace.processes) {
+    if (process.rank < 0) continue;
+    if (process.rank >= most_ranks || process.ranks > most_ranks) {
+      throw Refusal("{} claims more than {} ranks", trace.folder.string(), most_ranks);
+    }
+    if (!jobs[process.job].emplace(process.rank, &process).second) {
+      throw Refusal("{} holds two processes of rank {}, so it mixes runs", trace.folder.string(),
+                    process.rank);
+    }
+    sizes[process.job] = std::max({sizes[process.job], process.ranks, process.rank + 1});
+  }
+  int32_t taken = 0;
+  for (auto& [job, ranks] : jobs) {
+    std::vector<int> missing;
+    for (int32_t rank = 0; rank < sizes[job]; ++rank) {
+      const auto found = ranks.find(rank);
+      if (found == ranks.end()) {
+        missing.push_back(rank);
+      } else {
+        found->second->app = taken + rank + 1;
+        found->second->ranks = sizes[job];
+      }
+    }
+    taken += sizes[job];
+    if (missing.empty()) continue;
+    anomalies.add("missing rank",
+                  fmt::format("the trace is incomplete: it has nothing of {}{}. Was libtrace.so "
+                              "preloaded there, and is {} on a shared file system?",
+                              name_ranks(missing), job > 0 ? fmt::format(" of job {}", job) : "",
+                              trace.folder.string()));
+  }
+  for (Process& process : trace.processes) {
+    if (process.rank < 0) process.app = ++taken;
+  }
+}
+
+}  // namespace
+
+std::optional<fs::path> find_weft_run(const fs::path& folder) {
+  if (!stream_files(folder).empty()) return folder;
+  std::map<int, fs::path> runs;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const auto run = format::run_number(entry.path().filename().string());
+    if (run && entry.is_directory()) runs[*run] = entry.path();
+  }
+  if (runs.empty()) return std::nullopt;
+  return runs.rbegin()->second;
+}
+
+Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
+  Trace trace{.format = Format::weft, .folder = run};
+  std::map<std::pair<std::string, std::string>, uint32_t> loom_of_clock;
+  std::map<std::string, int> clocks_of_host;
+  std::map<std::string, uint32_t> process_of_id;
+  std::vector<std::vector<format::Anchor>> anchors;
+  std::vector<ProcessFacts> facts;
+  std::vector<std::shared_ptr<StreamIndex>> streams;
+
+  for (const fs::path& path : stream_files(run)) {
+    auto stream = index_stream(path, anomalies);
+    if (!stream) continue;
+    const std::string host = stream->attribute(key::host);
+    const auto [loom, is_new_loom] =
+        loom_of_clock.try_emplace({host, stream->attribute(key::clock_id)}, trace.looms.size());
+    if (is_new_loom) {
+      // Containers on different machines can share a host name.
+      const int namesakes = clocks_of_host[host]++;
+      trace.looms.push_back({namesakes == 0 ? host : fmt::format("{}.{}", host, namesakes),
+                             {},
+                             {number<int64_t>(stream->attribute(key::wall_offset))}});
+      anchors.emplace_back();
+    }
+    const auto [process, is_new_process] =
+        process_of_id.try_emplace(stream->attribute(key::process_id), trace.processes.size());
+    if (is_new_process) {
+      trace.processes.push_back({.loom = loom->second});
+      facts.emplace_back();
+    }
+    facts[process->second].add(*stream);
+    auto& cpus = trace.looms[loom->second].cpus;
+    const int32_t cpu_count = std::min(number<int32_t>(stream->attribute(key::cpus)), most_cpus);
+    for (auto cpu = static_cast<int32_t>(cpus.size()); cpu < cpu_count; ++cpu) cpus[cpu] = cpu;
+    std::ranges::copy(std::exchange(stream->anchors, {}),
+                      std::back_inserter(anchors[loom->second]));
+    trace.threads.push_back({process->second, number<int32_t>(stream->attribute(key::tid)), path,
+                             stream->intact_size + stream->unflushed.size()});
+    stream->attributes = {};
+    streams.push_back(std::make_shared<StreamIndex>(std::move(*stream)));
+  }
+  if (streams.empty()) throw Refusal("{} holds no stream that can be read", run.string());
+
+  trace.start_date =
+      (trace.looms[0].clock(static_cast<int64_t>(anchors[0][0].nanoseconds))) / 1'000'000'000;
+  std::vector<std::shared_ptr<const TickScale>> scales;
+  scales.reserve(anchors.size());
+  for (auto& of_loom : anchors) scales.push_back(std::make_shared<TickScale>(std::move(of_loom)));
+  for (size_t i = 0; i < streams.size(); ++i) {
+    trace.threads[i].open =
+        std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
+  }
+  for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
+  trace.models.insert({ModelId::mpi, ModelId::definitions});
+  trace.arrange();
+  number_processes(trace, anomalies);
+  return trace;
+}
+
+}  // namespace weft

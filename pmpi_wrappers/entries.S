@@ -1,0 +1,94 @@
+// The exported MPI symbols. Each jumps through its slot, so it needs no prototype and the wrapper
+// sees the application's own return address. At first a slot leads to weft_bind(index, site), which
+// returns the address to go on to.
+
+#if defined(__x86_64__)
+
+.macro body index
+        jmp     *weft_slots + 8 * \index(%rip)
+1:      mov     $\index, %r11d
+        jmp     bind
+.endm
+
+        .text
+        .type   bind, @function
+bind:   .cfi_startproc
+        .irp    register, rdi, rsi, rdx, rcx, r8, r9, rax
+        push    %\register
+        .cfi_adjust_cfa_offset 8
+        .endr
+        mov     %r11, %rdi
+        mov     56(%rsp), %rsi
+        call    weft_bind
+        mov     %rax, %r11
+        .irp    register, rax, r9, r8, rcx, rdx, rsi, rdi
+        pop     %\register
+        .cfi_adjust_cfa_offset -8
+        .endr
+        jmp     *%r11
+        .cfi_endproc
+
+#elif defined(__aarch64__)
+
+.macro body index
+        adrp    x16, weft_slots + 8 * \index
+        ldr     x16, [x16, #:lo12:weft_slots + 8 * \index]
+        br      x16
+1:      mov     x17, #\index
+        b       bind
+.endm
+
+        .text
+        .type   bind, %function
+bind:   .cfi_startproc
+        stp     x29, x30, [sp, #-80]!
+        .cfi_def_cfa_offset 80
+        .cfi_offset x29, -80
+        .cfi_offset x30, -72
+        stp     x0, x1, [sp, #16]
+        stp     x2, x3, [sp, #32]
+        stp     x4, x5, [sp, #48]
+        stp     x6, x7, [sp, #64]
+        mov     x0, x17
+        mov     x1, x30
+        bl      weft_bind
+        mov     x16, x0
+        ldp     x0, x1, [sp, #16]
+        ldp     x2, x3, [sp, #32]
+        ldp     x4, x5, [sp, #48]
+        ldp     x6, x7, [sp, #64]
+        ldp     x29, x30, [sp], #80
+        .cfi_def_cfa_offset 0
+        .cfi_restore x29
+        .cfi_restore x30
+        br      x16
+        .cfi_endproc
+
+#else
+#error "weft runs on x86-64 and AArch64"
+#endif
+
+.macro entry index, name
+        .globl  \name
+        .type   \name, %function
+        .balign 16
+\name:  body    \index
+        .size   \name, . - \name
+        .pushsection .data
+        .quad   1b
+        .popsection
+.endm
+
+        .pushsection .data
+        .globl  weft_slots
+        .hidden weft_slots
+        .balign 8
+weft_slots:
+        .popsection
+
+        .cfi_startproc
+#define WEFT_SYMBOL(index, name, function, language) entry index, name
+#include "symbols.inc"
+        .cfi_endproc
+
+        .section .note.GNU-stack, "", %progbits

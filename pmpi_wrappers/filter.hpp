@@ -1,0 +1,21 @@
+// Which functions the user wants recorded.
+#pragma once
+
+#include "tracer/events/mpi_functions.hpp"
+
+namespace weft::pmpi {
+
+bool is_selected(mpi::Function function);
+
+// The calls that bound a run, which no setting leaves out.
+constexpr bool starts_mpi(mpi::Function function) {
+  using enum mpi::Function;
+  return function == MPI_Init_ || function == MPI_Init_thread_ || function == MPI_Session_init_;
+}
+
+constexpr bool ends_mpi(mpi::Function function) {
+  using enum mpi::Function;
+  return function == MPI_Finalize_ || function == MPI_Session_finalize_ || function == MPI_Abort_;
+}
+
+}  // namespace weft::pmpi

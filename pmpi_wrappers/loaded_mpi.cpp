@@ -1,0 +1,84 @@
+#include "pmpi_wrappers/loaded_mpi.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <vector>
+
+namespace weft::pmpi {
+namespace {
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::vector<std::string> loaded_files() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t, void* found) {
+        static_cast<std::vector<std::string>*>(found)->emplace_back(module->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+// Searches the file and what it depends on. A copy of libtrace.so does not count.
+void* definition_under(const std::string& path, const char* name) {
+  void* library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return nullptr;
+  void* address = dlsym(library, "weft_version") == nullptr ? dlsym(library, name) : nullptr;
+  dlclose(library);
+  return address;
+}
+
+}  // namespace
+
+std::string file_at(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? info.dli_fname : "";
+}
+
+bool is_inside_weft(const void* address) {
+  return file_at(address) == file_at(reinterpret_cast<void*>(is_inside_weft));
+}
+
+void* next_definition(const char* name, const void* site) {
+  void* address = dlsym(RTLD_NEXT, name);
+  if (address == nullptr) address = definition_under(file_at(site), name);
+  if (address == nullptr) {
+    for (const std::string& path : loaded_files()) {
+      address = definition_under(path, name);
+      if (address != nullptr) break;
+    }
+  }
+  if (address != nullptr) dlopen(file_at(address).c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  dlerror();  // The application must not find our failed look-ups there.
+  return address;
+}
+
+void* mpi_symbol(const char* name) {
+  // The executable comes first: it may hold the one live copy of a library's object.
+  void* address = dlsym(RTLD_DEFAULT, name);
+  return address != nullptr ? address : next_definition(name, nullptr);
+}
+
+bool has_native_abi() {
+  return file_name(file_at(next_definition("PMPI_Init", nullptr))).find("_abi") ==
+         std::string::npos;
+}
+
+bool is_inside_mpi(const void* address) {
+  const std::string path = file_at(address);
+  const std::string_view name = file_name(path);
+  return name.starts_with("mca_") || name.starts_with("libmca_") ||
+         path == file_at(next_definition("PMPI_Init", nullptr));
+}
+
+bool mpi_may_be_loaded() {
+  return dl_iterate_phdr(
+             [](dl_phdr_info* module, size_t, void*) {
+               return static_cast<int>(file_name(module->dlpi_name).starts_with("libmpi"));
+             },
+             nullptr) != 0;
+}
+
+}  // namespace weft::pmpi

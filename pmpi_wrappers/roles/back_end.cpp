@@ -1,0 +1,44 @@
+// One ABI's back end: the generated wrappers, and the roles that they are made of.
+#include "pmpi_wrappers/back_end.hpp"
+
+#include "pmpi_wrappers/call.hpp"
+#include "pmpi_wrappers/roles/life_cycle.hpp"
+#include "pmpi_wrappers/symbols.hpp"
+
+namespace weft::pmpi::WEFT_ABI {
+namespace {
+
+template <class Wrapper>
+Wrapper* next_as(Wrapper* /*wrapper*/, size_t symbol) {
+  return reinterpret_cast<Wrapper*>(next_definitions[symbol].load(std::memory_order_relaxed));
+}
+
+template <class Result, class... Roles>
+[[gnu::always_inline]] inline Result finish(Result result, Roles&... roles) {
+  (roles.after(result), ...);
+  return result;
+}
+
+#include WEFT_WRAPPERS
+
+bool fits() {
+#ifdef OPEN_MPI
+  return mpi_symbol("ompi_mpi_comm_world") != nullptr && has_native_abi();
+#else
+  return mpi_symbol("MPIR_Dup_fn") != nullptr && has_native_abi();  // MPICH's MPI_DUP_FN.
+#endif
+}
+
+bool world_is_running() {
+  int initialized = 0, finalized = 0;
+  WEFT_PMPI(Initialized)(&initialized);
+  WEFT_PMPI(Finalized)(&finalized);
+  return initialized != 0 && finalized == 0;
+}
+
+}  // namespace
+
+extern constinit const BackEnd back_end;
+constinit const BackEnd back_end{fits, wrapper_of, world_is_running, describe_world};
+
+}  // namespace weft::pmpi::WEFT_ABI

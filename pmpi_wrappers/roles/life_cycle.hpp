@@ -1,0 +1,33 @@
+// The roles of the calls that start and end MPI.
+#pragma once
+
+#include "pmpi_wrappers/roles/abi.hpp"
+
+namespace weft::pmpi::WEFT_ABI {
+
+// Records the rank and the rest of what MPI_Init makes known.
+void describe_world();
+
+struct StartWorld {
+  static void after(int result) {
+    if (result == MPI_SUCCESS) describe_world();
+  }
+};
+
+#if MPI_VERSION >= 4
+struct StartSession {
+  MPI_Session* session;
+  void after(int result) const;
+};
+#endif
+
+struct Finalize {
+  static void after(int result);
+};
+
+struct Abort {
+  Abort();
+  static void after(int /*result*/) {}
+};
+
+}  // namespace weft::pmpi::WEFT_ABI

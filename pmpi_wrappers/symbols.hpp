@@ -1,0 +1,28 @@
+// The MPI symbols that libtrace.so exports.
+#pragma once
+
+#include <atomic>
+
+#include "tracer/events/mpi_functions.hpp"
+
+namespace weft::pmpi {
+
+enum class Language : uint8_t { c, fortran };
+
+struct Symbol {
+  char name[52];  // In place, so that the table needs no relocation.
+  mpi::Function function;
+  Language language;
+};
+
+inline constexpr Symbol symbols[] = {
+#define WEFT_SYMBOL(index, name, function, language) \
+  {#name, mpi::Function::function, Language::language},
+#include "symbols.inc"
+#undef WEFT_SYMBOL
+};
+
+// Where each symbol's wrapper passes its call: another tool, or the MPI library.
+[[gnu::visibility("hidden")]] extern std::atomic<void*> next_definitions[std::size(symbols)];
+
+}  // namespace weft::pmpi

@@ -1,0 +1,20 @@
+# Static archives come first: pmpi_wrappers/CMakeLists.txt says why.
+find_library(WEFT_ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
+find_library(WEFT_ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+find_path(WEFT_ZSTD_INCLUDE zstd.h REQUIRED)
+find_path(WEFT_ZLIB_INCLUDE zlib.h REQUIRED)
+
+file(GLOB format_sources CONFIGURE_DEPENDS format/*.cpp)
+add_library(weft_format STATIC ${format_sources})
+target_include_directories(weft_format SYSTEM PUBLIC "${WEFT_ZSTD_INCLUDE}" "${WEFT_ZLIB_INCLUDE}")
+target_link_libraries(weft_format PUBLIC "${WEFT_ZSTD_LIBRARY}" "${WEFT_ZLIB_LIBRARY}")
+
+add_library(weft_events STATIC events/catalog.cpp)
+
+file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp)
+add_library(weft_record OBJECT ${record_sources})
+target_link_libraries(weft_record PUBLIC weft_format)
+
+file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
+add_library(weft_hooks OBJECT ${hook_sources})
+target_link_libraries(weft_hooks PUBLIC weft_format)

@@ -1,0 +1,84 @@
+// The MPI functions and their families, as constant tables.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "tracer/format/record.hpp"
+
+namespace weft::mpi {
+
+// MALP's fourteen families: name, then title.
+#define WEFT_MPI_FAMILIES(ROW)                     \
+  ROW(common, "Common")                            \
+  ROW(collectives, "Collectives")                  \
+  ROW(one_sided, "One sided")                      \
+  ROW(point_to_point, "Point to point")            \
+  ROW(keys, "Key management")                      \
+  ROW(operations, "Operations")                    \
+  ROW(requests, "Request and status management")   \
+  ROW(info, "Info")                                \
+  ROW(errors, "Error handling")                    \
+  ROW(asynchronous, "Asynchronous communications") \
+  ROW(io, "IO")                                    \
+  ROW(communicators, "Communicators and groups")   \
+  ROW(topologies, "Topology management")           \
+  ROW(datatypes, "Type and pack handling")
+
+#define WEFT_ROW(name, title) name,
+enum class Family : uint8_t { WEFT_MPI_FAMILIES(WEFT_ROW) };
+#undef WEFT_ROW
+
+struct FamilySpec {
+  std::string_view name;
+  std::string_view title;
+};
+
+#define WEFT_ROW(name, title) FamilySpec{#name, title},
+inline constexpr std::array families = {WEFT_MPI_FAMILIES(WEFT_ROW)};
+#undef WEFT_ROW
+
+enum class Kind : uint8_t {
+  ordinary,
+  quiet,       // A clock read or a handle conversion: not recorded by default.
+  poll,        // Returns at once, and may find nothing.
+  persistent,  // Describes an operation that MPI_Start will begin.
+};
+
+enum class Function : uint16_t {
+  none = 0,
+#define WEFT_MPI_FUNCTION(id, name, ...) name##_ = (id),  // Some MPIs make the bare name a macro.
+#include "tracer/events/mpi_functions.def"
+#undef WEFT_MPI_FUNCTION
+};
+
+struct FunctionSpec {
+  // In place, not a pointer: the table then needs no relocation in every preloaded process.
+  char text[36];
+  Code entry, exit;
+  Family family;
+  Kind kind;
+  uint8_t extrae_type, extrae_value, state;
+
+  constexpr std::string_view name() const { return text; }
+};
+
+inline constexpr FunctionSpec function_specs[] = {
+    {},
+#define WEFT_MPI_FUNCTION(id, name, entry, exit, family, kind, type, value, state) \
+  {#name, code_of(entry), code_of(exit), Family::family, Kind::kind, type, value, state},
+#include "tracer/events/mpi_functions.def"
+#undef WEFT_MPI_FUNCTION
+};
+
+// One past the highest id.
+constexpr size_t function_limit = std::size(function_specs);
+
+constexpr const FunctionSpec& spec_of(Function function) {
+  return function_specs[static_cast<size_t>(function)];
+}
+
+constexpr const FamilySpec& spec_of(Family family) { return families[static_cast<size_t>(family)]; }
+
+}  // namespace weft::mpi

@@ -1,0 +1,104 @@
+#include "tracer/format/encoder.hpp"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <new>
+
+#include "tracer/format/checksum.hpp"
+#include "tracer/format/clock_column.hpp"
+
+namespace weft::format {
+namespace {
+
+void seal(ChunkHeader& header, Bytes body) {
+  header.body_size = static_cast<uint32_t>(body.size());
+  header.body_checksum = checksum(body);
+  header.checksum = header_checksum(header);
+}
+
+}  // namespace
+
+Attributes& Attributes::add(std::string_view key, std::string_view value) {
+  text_.append(key).append(1, '\0').append(value).append(1, '\0');
+  return *this;
+}
+
+std::string Attributes::chunk(Anchor anchor) const {
+  ChunkHeader header{.kind = ChunkKind::attributes, .anchor = anchor};
+  seal(header, bytes_of(text_));
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + text_;
+}
+
+std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end) {
+  if (records_end < sizeof(BufferHeader) || records_end > buffer.size()) return std::nullopt;
+  BufferContent content{buffer.first(records_end).subspan(sizeof(BufferHeader)), {}};
+  size_t clock_count = 0;
+  uint32_t high_clock = 0;
+  Record record{};
+  for (Bytes rest = content.records; !rest.empty();) {
+    if (!take_record(rest, record)) return std::nullopt;
+    if (record.code == high_clock_code) high_clock = load<uint32_t>(record.payload);
+    if (!has_clock(record.code)) continue;
+    ++clock_count;
+    content.last_high_clock = high_clock;
+  }
+  const size_t clock_bytes = clock_count * sizeof(uint32_t);
+  if (clock_bytes > buffer.size() - records_end) return std::nullopt;
+  content.clocks = {reinterpret_cast<const uint32_t*>(buffer.last(clock_bytes).data()),
+                    clock_count};
+  return content;
+}
+
+Encoder::Encoder() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  if (!context_) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
+  // A small table is quick to clear and evicts little of the application's cache.
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_hashLog, 12);
+}
+
+Bytes Encoder::encode(BufferContent content, uint8_t flags, Anchor anchor) {
+  const Bytes records = remove_repeats(content.records, repeats_, records_);
+  const Bytes repeats = std::as_bytes(std::span(repeats_));
+  pack_clocks(content.clocks, clocks_);
+  const Bytes clocks = clocks_.bytes();
+
+  chunk_.reset(sizeof(ChunkHeader) + 3 * sizeof(ColumnHeader) + repeats.size() +
+               ZSTD_compressBound(records.size()) + ZSTD_compressBound(clocks.size()));
+  chunk_.grow(sizeof(ChunkHeader));
+  // A tight loop leaves so little that zstd would gain little, and there its time counts most.
+  const bool tight_loop = 64 * records.size() < content.records.size();
+  append_column(repeats, false);
+  append_column(records, !tight_loop);
+  append_column(clocks, !tight_loop);
+
+  ChunkHeader header{.kind = ChunkKind::events,
+                     .flags = flags,
+                     .record_bytes = static_cast<uint32_t>(content.records.size()),
+                     .clock_count = static_cast<uint32_t>(content.clocks.size()),
+                     .anchor = anchor};
+  if (!content.clocks.empty()) {
+    const auto first_high_clock = load<uint32_t>(content.records.subspan(sizeof(uint32_t)));
+    header.first_clock = uint64_t{first_high_clock} << 32 | content.clocks.back();
+    header.last_clock = uint64_t{content.last_high_clock} << 32 | content.clocks.front();
+  }
+  seal(header, chunk_.bytes().subspan(sizeof header));
+  std::memcpy(chunk_.bytes().data(), &header, sizeof header);
+  return chunk_.bytes();
+}
+
+void Encoder::append_column(Bytes column, bool compress) {
+  const std::span<std::byte> out = chunk_.room().subspan(sizeof(ColumnHeader));
+  size_t size = column.size();
+  if (compress) {
+    size = ZSTD_compress2(context_.get(), out.data(), out.size(), column.data(), size);
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // The room suffices; only memory fails.
+  } else {
+    std::ranges::copy(column, out.begin());
+  }
+  const ColumnHeader header{static_cast<uint32_t>(size), compress ? Coding::zstd : Coding::plain};
+  chunk_.append(std::as_bytes(std::span(&header, 1)));
+  chunk_.grow(size);
+}
+
+}  // namespace weft::format

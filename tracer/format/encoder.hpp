@@ -1,0 +1,51 @@
+// Turns a buffer's content, or attributes, into a chunk.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tracer/format/layout.hpp"
+#include "tracer/format/repeat_column.hpp"
+
+struct ZSTD_CCtx_s;
+
+namespace weft::format {
+
+// Keys and values, each ended by a zero byte.
+class Attributes {
+ public:
+  Attributes& add(std::string_view key, std::string_view value);
+  Attributes& add(std::string_view key, int64_t value) { return add(key, std::to_string(value)); }
+  std::string chunk(Anchor anchor) const;
+
+ private:
+  std::string text_;
+};
+
+struct BufferContent {
+  Bytes records;                     // They start with the high half of the first clock.
+  std::span<const uint32_t> clocks;  // The low halves, newest first.
+  uint32_t last_high_clock = 0;
+};
+
+// What a buffer holds up to `records_end`, found without the writer's own state. Null if it is
+// not a buffer's content.
+std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end);
+
+class Encoder {
+ public:
+  Encoder();
+
+  // The whole chunk, valid until the next call. Throws std::bad_alloc.
+  Bytes encode(BufferContent content, uint8_t flags, Anchor anchor);
+
+ private:
+  void append_column(Bytes column, bool compress);
+
+  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> context_;
+  std::vector<Repeat> repeats_;
+  Column records_, clocks_, chunk_;
+};
+
+}  // namespace weft::format

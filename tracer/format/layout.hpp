@@ -1,0 +1,132 @@
+// The fixed structures of stream and buffer files, as docs/format.md specifies them.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace weft::format {
+
+static_assert(std::endian::native == std::endian::little, "trace files are little-endian");
+
+constexpr uint32_t version = 1;
+
+constexpr std::string_view run_prefix = "run-";
+constexpr std::string_view stream_suffix = ".stream";
+constexpr std::string_view buffer_suffix = ".buffer";
+
+// The number in the name of a run's folder, such as run-007.
+inline std::optional<int> run_number(std::string_view name) {
+  if (!name.starts_with(run_prefix) || name.size() > run_prefix.size() + 9) return std::nullopt;
+  int number = 0;
+  const auto [end, error] = std::from_chars(name.begin() + run_prefix.size(), name.end(), number);
+  if (error != std::errc{} || end != name.end() || number < 1) return std::nullopt;
+  return number;
+}
+
+using Magic = std::array<char, 8>;
+constexpr Magic stream_magic = {'w', 'e', 'f', 't', 's', 't', 'r', 'm'};
+constexpr Magic buffer_magic = {'w', 'e', 'f', 't', 'b', 'u', 'f', 'f'};
+
+// The cycle counter and CLOCK_MONOTONIC, read at the same moment.
+struct Anchor {
+  uint64_t ticks;
+  uint64_t nanoseconds;
+};
+
+struct StreamHeader {
+  Magic magic = stream_magic;
+  uint32_t version = format::version;
+  uint32_t checksum = 0;
+  uint64_t stream_id = 0;  // Random; ties a buffer file to its stream.
+  Anchor anchor{};
+};
+static_assert(sizeof(StreamHeader) == 40);
+
+enum class ChunkKind : uint8_t { events = 1, attributes = 2 };
+
+namespace chunk_flag {
+constexpr uint8_t counts_ticks = 1;  // Clocks are counter ticks, not nanoseconds.
+constexpr uint8_t has_definitions = 2;
+constexpr uint8_t last = 4;  // The stream was closed in order.
+}  // namespace chunk_flag
+
+struct ChunkHeader {
+  uint32_t checksum = 0;
+  ChunkKind kind{};
+  uint8_t flags = 0;
+  uint16_t reserved = 0;
+  uint32_t body_size = 0;
+  uint32_t body_checksum = 0;
+  uint32_t record_bytes = 0;
+  uint32_t clock_count = 0;
+  uint64_t first_clock = 0;
+  uint64_t last_clock = 0;
+  Anchor anchor{};
+};
+static_assert(sizeof(ChunkHeader) == 56);
+
+// The body of an event chunk is three columns: repeats, the other records, and clocks.
+enum class Coding : uint32_t { plain = 0, zstd = 1 };
+
+struct ColumnHeader {
+  uint32_t size;
+  Coding coding;
+};
+
+// A reader refuses larger chunks and buffers, so that a small file cannot demand much memory.
+constexpr uint32_t max_chunk_bytes = 16 << 20;
+
+// Records grow up from the header, and their clocks down from the end of the file.
+struct BufferHeader {
+  Magic magic = buffer_magic;
+  uint64_t stream_id = 0;
+  // How many event chunks the stream had when this content began. If it has more, the content has
+  // been flushed and the buffer is stale.
+  uint64_t flushed_chunks = 0;
+  uint64_t address = 0;      // Where the writer has the file mapped.
+  uint64_t records_end = 0;  // An address in that mapping. A store here publishes a record.
+  uint8_t flags = 0;
+  uint8_t stop_errno = 0;  // Why recording stopped early, or 0.
+  uint16_t size_kib = 0;   // Of the file.
+
+  // The rest is the writer's own, here so that it touches one cache line.
+  static constexpr uint32_t no_clock = UINT32_MAX;
+  uint32_t wanted_room = UINT32_MAX;
+  uint64_t clocks_begin = 0;
+  uint32_t high_clock = no_clock;
+  uint32_t high_ticks = no_clock;  // Equals high_clock if the clock is the counter.
+};
+static_assert(sizeof(BufferHeader) == 64);
+
+// Keys of attribute chunks. A later value replaces an earlier one.
+namespace attribute {
+constexpr std::string_view host = "host";
+constexpr std::string_view clock_id = "clock_id";
+constexpr std::string_view wall_offset = "wall_offset";
+constexpr std::string_view process_id = "process_id";
+constexpr std::string_view pid = "pid";
+constexpr std::string_view tid = "tid";
+constexpr std::string_view program = "program";
+constexpr std::string_view cpus = "cpus";
+constexpr std::string_view buffer = "buffer";
+constexpr std::string_view job = "job";
+constexpr std::string_view launch_rank = "launch.rank";
+constexpr std::string_view launch_ranks = "launch.ranks";
+constexpr std::string_view rank = "rank";
+constexpr std::string_view ranks = "ranks";
+constexpr std::string_view mpi_library = "mpi.library";
+constexpr std::string_view mpi_state = "mpi.state";
+}  // namespace attribute
+
+namespace mpi_state {
+constexpr std::string_view starting = "starting";
+constexpr std::string_view started = "started";
+constexpr std::string_view finalized = "finalized";
+constexpr std::string_view aborted = "aborted";
+}  // namespace mpi_state
+
+}  // namespace weft::format

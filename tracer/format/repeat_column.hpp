@@ -1,0 +1,23 @@
+// Takes the long repeats of a tight loop out of the records, at the speed of memcmp. zstd would
+// find them too, but five times slower.
+#pragma once
+
+#include <vector>
+
+#include "tracer/format/column.hpp"
+
+namespace weft::format {
+
+// The `length` bytes at `position` repeat those `distance` bytes earlier.
+struct Repeat {
+  uint32_t position, length, distance;
+};
+
+// Returns what is left of `records`, in `scratch`; or, with no repeats, all of them if they are
+// not mostly repeats.
+Bytes remove_repeats(Bytes records, std::vector<Repeat>& repeats, Column& scratch);
+
+// False if the repeats and the rest do not fill `records` exactly.
+bool restore_repeats(Bytes repeats, Bytes rest, std::span<std::byte> records);
+
+}  // namespace weft::format

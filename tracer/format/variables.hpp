@@ -1,0 +1,39 @@
+// The environment variables that steer the tracer: the source of `weft run`'s options and of the
+// settings page of the manual.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace weft::variable {
+
+struct Spec {
+  const char* name;
+  std::string_view option;
+  std::string_view value;
+  std::string_view fallback;
+  std::string_view meaning;
+};
+
+inline constexpr Spec dir{"WEFT_DIR", "-o,--dir", "DIR", "weft-trace",
+                          "The trace folder. Each run adds a folder of its own inside it"};
+inline constexpr Spec tmpdir{
+    "WEFT_TMPDIR", "--tmpdir", "DIR", "the run's folder",
+    "Where the buffers live while the program runs, such as node-local storage"};
+inline constexpr Spec buffer{"WEFT_BUFFER_KIB", "--buffer-kib", "N", "512",
+                             "The size of a thread's buffer in KiB, from 32 to 512"};
+inline constexpr Spec clock{
+    "WEFT_CLOCK", "--clock", "auto|monotonic", "auto",
+    "auto reads the cycle counter where the kernel does; monotonic never does"};
+inline constexpr Spec exclude{"WEFT_EXCLUDE", "--exclude", "LIST", "none",
+                              "MPI functions and families to leave out, with commas between. "
+                              "* matches any text, as in MPI_Type_*"};
+inline constexpr Spec include{
+    "WEFT_INCLUDE", "--include", "LIST", "none",
+    "Functions and families to record although WEFT_EXCLUDE names them. "
+    "Clock reads and handle conversions are recorded only when a name or a "
+    "pattern here matches them"};
+
+inline constexpr std::array all = {dir, tmpdir, buffer, clock, exclude, include};
+
+}  // namespace weft::variable

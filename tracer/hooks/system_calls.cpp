@@ -1,0 +1,34 @@
+// The few C library functions whose effects the trace must follow. Each passes straight through.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include "tracer/record/modules.hpp"
+#include "tracer/record/recorder.hpp"
+
+#define WEFT_NEXT(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+#pragma GCC visibility push(default)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
+extern "C" {
+
+int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t* mask) noexcept {
+  const int result = WEFT_NEXT(sched_setaffinity)(pid, size, mask);
+  weft::record::affinity_changed();
+  return result;
+}
+
+int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t* mask) noexcept {
+  const int result = WEFT_NEXT(pthread_setaffinity_np)(thread, size, mask);
+  weft::record::affinity_changed();
+  return result;
+}
+
+int dlclose(void* library) noexcept {
+  const int result = WEFT_NEXT(dlclose)(library);
+  if (const auto listener = weft::record::on_unload.load()) listener();
+  return result;
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+#pragma GCC visibility pop

@@ -1,0 +1,47 @@
+#include "tracer/record/append.hpp"
+
+#include <algorithm>
+
+namespace weft::record {
+namespace {
+
+void put_bytes(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text) {
+  const auto size = static_cast<uint32_t>(fields.size() + text.size());
+  const bool is_long = size >= format::long_size;
+  const uint32_t head[] = {format::record_head(code, is_long ? format::long_size : size), size};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the header holds its cursors as addresses.
+  auto* out = reinterpret_cast<std::byte*>(buffer->records_end);
+  std::memcpy(out, head, sizeof head);
+  out += is_long ? sizeof head : sizeof head[0];
+  out = std::ranges::copy(text, std::ranges::copy(fields, out).out).out;
+  __atomic_store_n(&buffer->records_end, reinterpret_cast<uint64_t>(out), __ATOMIC_RELEASE);
+}
+
+}  // namespace
+
+void put_high_clock(format::BufferHeader* buffer, uint32_t high) noexcept {
+  put_record(buffer, format::high_clock_code, high);
+  buffer->high_clock = high;
+  if ((buffer->flags & format::chunk_flag::counts_ticks) != 0) buffer->high_ticks = high;
+}
+
+void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noexcept {
+  const uint16_t scope = writer.scope;
+  if (scope == busy) return;
+  set_scope(busy);
+  text = text.substr(0, max_text);
+  const auto room = static_cast<uint32_t>(fields.size() + text.size() + room_for_a_record);
+  format::BufferHeader* buffer = writer.buffer;
+  // Inside a call, what is not urgent waits.
+  if (room_in(buffer) < room || (scope == 0 && !is_ready(buffer))) buffer = make_room(room);
+  if (buffer != nullptr) {
+    if (model_of(code) == format::definition_model) {
+      buffer->flags |= format::chunk_flag::has_definitions;
+    }
+    if (format::has_clock(code)) put_clock(buffer, clock == now ? now_for(buffer) : clock);
+    put_bytes(buffer, code, fields, bytes_of(text));
+  }
+  set_scope(scope);
+}
+
+}  // namespace weft::record

@@ -1,0 +1,15 @@
+// Records which files the process has loaded, so that call sites can be named offline.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace weft::record {
+
+// Makes sure that the stream has a definition of the module that holds `address`.
+void define_module_at(uintptr_t address);
+
+// Called after a library may have been unloaded, when its addresses can take on a new meaning.
+extern constinit std::atomic<void (*)()> on_unload;
+
+}  // namespace weft::record

@@ -1,0 +1,12 @@
+// The tracer's messages to the user.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weft::record {
+
+// Prints "weft: message" on stderr, once for each topic among a launch's processes on this host.
+void notice(std::string_view topic, const std::string& message);
+
+}  // namespace weft::record

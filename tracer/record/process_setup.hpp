@@ -1,0 +1,20 @@
+// What all streams of a process share: where their files go and what they say of the process.
+#pragma once
+
+#include "tracer/format/variables.hpp"
+#include "tracer/record/thread_stream.hpp"
+
+namespace weft::record {
+
+class ProcessSetup {
+ public:
+  // Reads the settings and joins the run. Throws std::system_error.
+  ProcessSetup();
+
+  ThreadStream::Setup for_thread(int ordinal, uint64_t first_clock) const;
+
+ private:
+  ThreadStream::Setup shared_{};
+};
+
+}  // namespace weft::record

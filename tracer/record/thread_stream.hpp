@@ -1,0 +1,55 @@
+// One thread's stream: its buffer, and the flush that moves the buffer into the stream file.
+#pragma once
+
+#include <sched.h>
+
+#include <mutex>
+
+#include "tracer/format/encoder.hpp"
+#include "tracer/record/files.hpp"
+
+namespace weft::record {
+
+// Only its own thread appends and flushes; any thread may close it. Failures throw.
+class ThreadStream {
+ public:
+  struct Setup {
+    std::string stem;           // The stream's path, less the suffix.
+    std::string buffer_folder;  // Empty to keep the buffer beside the stream.
+    uint32_t buffer_size;
+    bool stays_open;
+    format::Anchor process_start;
+    uint64_t first_clock;
+    format::Attributes attributes;
+  };
+
+  explicit ThreadStream(const Setup& setup);
+
+  format::BufferHeader* buffer() const { return buffer_.header(); }
+
+  // Flushes if need be, and looks whether the thread's binding has changed.
+  void make_room(uint32_t bytes);
+  // From any thread: has the owner call make_room before its next call.
+  void call_for_attention();
+  void describe(const format::Attributes& attributes);
+  // Ends the thread, stores what it has published and removes the buffer file.
+  void close();
+
+ private:
+  void store(format::BufferContent content, uint8_t flags);
+  void flush();
+  void empty_buffer();
+  void follow_affinity();
+
+  uint64_t id_;
+  StreamFile file_;
+  BufferFile buffer_;
+  format::Encoder encoder_;
+  std::mutex writing_;
+  bool closed_ = false;
+  int cpu_ = -1;
+};
+
+uint64_t random_id();
+
+}  // namespace weft::record
