@@ -1,0 +1,63 @@
+"""Measures the time and the bytes that tracing adds to an MPI call, on each MPI of a build."""
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+# Each round spans many flushes, so every round pays its share of them.
+ROUNDS, CALLS_A_ROUND = 40, 300_000
+
+
+@dataclass
+class Loop:
+    name: str
+    calls_an_iteration: int
+    most_units: float
+    most_bytes: float
+
+
+LOOPS = [Loop("iprobe", 1, 0.75, 2.5)]
+
+
+def measure(loop: Loop, program: Path, library: Path) -> str:
+    with tempfile.TemporaryDirectory(dir=program.parent) as trace:
+        output = subprocess.run(
+            [str(program), loop.name, str(ROUNDS), str(CALLS_A_ROUND // loop.calls_an_iteration)],
+            env={**os.environ, "LD_PRELOAD": str(library), "WEFT_DIR": trace},
+            check=True,
+            stdout=subprocess.PIPE,
+            text=True,
+        ).stdout
+        stored = sum(file.stat().st_size for file in Path(trace).glob("*/*"))
+    rounds = [[float(word) for word in line.split()[1:]] for line in output.splitlines()]
+    unit = statistics.median(row[0] for row in rounds)
+    added = statistics.median((traced - plain) / clocks for clocks, plain, traced, _ in rounds)
+    floor = statistics.median((least - plain) / clocks for clocks, plain, _, least in rounds)
+    size = stored / (ROUNDS * CALLS_A_ROUND)
+    verdict = "met" if added <= loop.most_units and size <= loop.most_bytes else "MISSED"
+    return (
+        f"{unit:8.1f} {added:7.2f} {floor:7.2f} {size:7.2f}   "
+        f"{loop.most_units} and {loop.most_bytes}: {verdict}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    build = parser.parse_args().build.resolve()
+    print("A unit is two clock_gettime calls; the floor is two counter reads.\n")
+    print(f"{'MPI':8} {'loop':9} {'unit ns':>8} {'added':>7} {'floor':>7} {'B/call':>7}   target")
+    for abi, mpi in json.loads((build / "mpi.json").read_text()).items():
+        program = build / f"benchmark-{abi}"
+        source = Path(__file__).with_name("calls.c")
+        subprocess.run([mpi["mpicc"], "-O2", str(source), "-o", str(program)], check=True)
+        for loop in LOOPS:
+            print(f"{abi:8} {loop.name:9} {measure(loop, program, build / 'lib/libtrace.so')}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Real programs from Debian, which are linked with Open MPI."""
+import collections
+import re
+import shutil
+import unittest
+from pathlib import Path
+
+from support.product import MPIS, ProductTest
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+
+# As Extrae and Sonar count them.
+MELT_CALLS = {
+    "MPI_Send": 1017,
+    "MPI_Irecv": 1017,
+    "MPI_Wait": 1017,
+    "MPI_Allreduce": 90,
+    "MPI_Bcast": 64,
+    "MPI_Sendrecv": 39,
+}
+
+
+@unittest.skipUnless("openmpi" in MPIS, "needs Open MPI")
+class Applications(ProductTest):
+    abi = "openmpi"
+
+    def paramedir(self, prv, cfg):
+        """A table as {row: {column: number}}. paramedir exits 0 on garbage, so stderr is read."""
+        self.assertEqual(self.execute("paramedir", prv, cfg, "table.txt", traced=False).stderr, "")
+        head, *rows = (self.folder / "table.txt").read_text().split("\n\n")[0].splitlines()
+        return [dict(zip(head.split(), map(float, row.split("\t")[1:-1]))) for row in rows]
+
+    @unittest.skipUnless(MELT.exists(), "needs lammps and lammps-examples")
+    def test_lammps_gives_the_same_results_and_the_known_counts(self):
+        def thermodynamics(traced):
+            out = self.mpirun(2, "lmp", "-in", MELT, traced=traced).stdout
+            return re.search(r"Step .*(?=Loop time)", out, re.S)[0]
+
+        self.assertEqual(thermodynamics(True), thermodynamics(False))
+        view = self.convert()
+        tables = [[collections.Counter(view.calls(rank)) for rank in range(2)]]
+        if shutil.which("paramedir"):
+            tables.append(
+                self.paramedir(
+                    self.trace / "thread.prv", self.trace / "cfg/thread/mpi/call-count.cfg"
+                )
+            )
+            for cfg in self.trace.glob("cfg/*/*/*.cfg"):
+                self.assertEqual(
+                    self.execute(
+                        "paramedir",
+                        self.trace / f"{cfg.parts[-3]}.prv",
+                        cfg,
+                        "out.txt",
+                        traced=False,
+                    ).stderr,
+                    "",
+                )
+        for table in tables:
+            self.assertEqual(
+                [{name: row[name] for name in MELT_CALLS} for row in table], [MELT_CALLS] * 2
+            )
+
+    @unittest.skipUnless(shutil.which("hpcc"), "needs hpcc")
+    def test_hpcc_passes_its_own_checks(self):
+        # The order of the lines is HPL's: a problem of 200 in blocks of 40, on a grid of 1 by 2.
+        lines = "- - HPL.out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 1200 0 40"
+        (self.folder / "hpccinf.txt").write_text("\n".join(lines.split()) + "\n")
+        self.mpirun(2, "hpcc")
+        self.assertIn("Success=1", (self.folder / "hpccoutf.txt").read_text())
+        calls = set(self.convert().calls(1))
+        self.assertLessEqual(
+            {"MPI_Alltoall", "MPI_Testany", "MPI_Comm_split", "MPI_Finalize"}, calls
+        )

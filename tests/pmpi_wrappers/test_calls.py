@@ -1,0 +1,128 @@
+"""Which calls are seen, wherever they come from."""
+import re
+import shutil
+import subprocess
+
+from support.product import LIBRARY, MPIS, ProductTest, compiled, on_each_mpi
+
+SHARED_OBJECT = ("-shared", "-fPIC")
+
+
+class Calls(ProductTest):
+    @on_each_mpi
+    def test_calls_before_init_and_after_finalize_are_recorded_but_no_clock_read(self):
+        self.assertEqual(self.mpirun(1, self.program("life_cycle.c"), "plain").stdout, "0 1\n")
+        self.assertEqual(
+            self.convert().calls(0),
+            ["MPI_Initialized", "MPI_Init", "MPI_Finalize", "MPI_Finalized"],
+        )
+
+    @on_each_mpi
+    def test_settings_choose_functions_and_families(self):
+        self.mpirun(
+            1,
+            self.program("life_cycle.c"),
+            "callbacks",
+            WEFT_EXCLUDE="common, communicators,MPI_Barrier",
+            WEFT_INCLUDE="mpi_wtime,*_c2f,MPI_Comm_d*",
+        )
+        self.assertEqual(
+            self.convert().calls(0),
+            [
+                "MPI_Init",
+                "MPI_Wtime",
+                "MPI_File_c2f",
+                "MPI_Comm_dup",
+                "MPI_Comm_dup",
+                "MPI_Finalize",
+            ],
+        )
+
+    @on_each_mpi
+    def test_calls_from_callbacks_nest(self):
+        self.mpirun(2, self.program("life_cycle.c", "-O2"), "callbacks")
+        self.assertEqual(
+            self.convert().values(1, 25)[-8:-2],
+            ["MPI_Comm_free", 0, "MPI_Finalize", "MPI_Barrier", "MPI_Finalize", 0],
+        )
+        self.assertRegex(
+            self.weft("dump", "--summary", self.trace).stdout, r" 4  enters MPI_Comm_free"
+        )
+
+    @on_each_mpi
+    def test_finalize_from_a_destructor_ends_the_trace_in_order(self):
+        self.mpirun(2, self.program("life_cycle.c"), "late")
+        self.assertEqual(self.convert().calls(1)[-1], "MPI_Finalize")
+
+    def test_sessions_and_large_counts_are_recorded(self):
+        if "mpich" not in MPIS:
+            self.skipTest("needs MPICH")
+        self.abi = "mpich"
+        self.mpirun(2, self.program("life_cycle.c"), "session")
+        self.assertEqual(
+            self.convert().calls(1)[1:5],
+            [
+                "MPI_Session_init",
+                "MPI_Group_from_session_pset",
+                "MPI_Comm_create_from_group",
+                "MPI_Bcast_c",
+            ],
+        )
+
+    @on_each_mpi
+    def test_a_call_site_is_the_address_in_the_program(self):
+        program = self.program("life_cycle.c", "-no-pie")
+        self.mpirun(1, program, "plain")
+        site = re.search(r"enters MPI_Init site=(\w+)", self.weft("dump", self.trace).stdout)[1]
+        place = subprocess.run(
+            ["addr2line", "-e", program, hex(int(site, 16) - 1)],
+            check=True,
+            capture_output=True,
+            text=True,
+        ).stdout
+        path, line = place.split()[0].split(":")
+        with open(path) as source:
+            self.assertIn("MPI_Init(", source.readlines()[int(line) - 1])
+
+    @on_each_mpi
+    def test_a_plugin_with_a_private_mpi_is_traced(self):
+        self.mpirun(2, compiled("cc", "host.c"), "plugin", self.program("plugin.c", *SHARED_OBJECT))
+        self.assertEqual(self.convert().calls(1), ["MPI_Init", "MPI_Barrier", "MPI_Finalize"])
+
+    @on_each_mpi
+    def test_calls_through_dlsym_are_reported_as_unseen(self):
+        result = self.mpirun(1, compiled("cc", "host.c"), "direct", MPIS[self.abi]["library"])
+        self.assertIn("nothing was recorded", self.notices(result)[0])
+
+    def test_a_weak_reference_learns_that_there_is_no_mpi(self):
+        self.assertEqual(self.execute(compiled("cc", "host.c"), "weak").stderr, "")
+
+    def test_an_unknown_mpi_is_named_once_and_calls_pass_through(self):
+        stub = compiled("cc", "stub_mpi.c", *SHARED_OBJECT)
+        [notice] = self.notices(
+            self.execute(compiled("cc", "stub_mpi.c", "-DUSER", str(stub)), status=37)
+        )
+        self.assertIn(str(stub), notice)
+        self.assertFalse(self.trace.exists())
+
+    @on_each_mpi
+    def test_a_later_tool_sees_the_calls_too_and_an_earlier_one_is_reported(self):
+        other = self.program("counter_tool.c", *SHARED_OBJECT)
+        command = [self.program("process.c"), "polls", 2]
+        result = self.mpirun(1, "env", f"LD_PRELOAD={LIBRARY}:{other}", *command, traced=False)
+        self.assertEqual((result.stdout, result.stderr), ("counted\ncounted\ndone\n", ""))
+        self.assertEqual(self.convert().calls(0).count("MPI_Comm_size"), 2)
+
+        result = self.mpirun(1, "env", f"LD_PRELOAD={other}:{LIBRARY}", *command, traced=False)
+        self.assertEqual(result.stdout, "counted\ncounted\ndone\n")
+        self.assertIn("put libtrace.so first", self.notices(result)[0])
+
+    @on_each_mpi
+    def test_two_copies_of_the_tracer_record_each_call_once(self):
+        copy = shutil.copy(LIBRARY, self.folder)
+        result = self.mpirun(
+            2, self.program("process.c"), "polls", 2, LD_PRELOAD=f"{LIBRARY} {copy}"
+        )
+        self.assertEqual(result.stderr, "")
+        self.assertEqual(len(list(self.trace.iterdir())), 1)
+        self.assertEqual(self.convert().calls(0).count("MPI_Iprobe"), 2)

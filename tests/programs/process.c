@@ -1,0 +1,177 @@
+/* What a process can do around its MPI calls: end badly, fork, start threads, move, use up files.
+ */
+#include "scenarios.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static void poll_times(long count) {
+  int found;
+  for (long i = 0; i < count; i++) MPI_Iprobe(0, 1, WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+static void polls(void) {
+  errno = 0;
+  for (long i = number(2); i > 0; i--) {
+    int size;
+    errno = EDOM;
+    MPI_Comm_size(WORLD, &size);
+    CHECK(errno == EDOM);
+    poll_times(1);
+  }
+}
+
+/* Rank 1 ends in the given way, while rank 0 waits for it. */
+static void dies(void) {
+  const char* way = arguments[2];
+  poll_times(30000);
+  MPI_Barrier(WORLD);
+  if (me == 1) {
+    usleep(300000);
+    if (!strcmp(way, "kill")) raise(SIGKILL);
+    if (!strcmp(way, "segv")) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
+    if (!strcmp(way, "abort")) MPI_Abort(WORLD, 3);
+    if (!strcmp(way, "_exit")) _exit(3);
+    exit(3);
+  }
+  MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Counts its finished calls in a file, until it is killed. The pattern shows any loss or repeat. */
+static void counts(void) {
+  int file = open("count", O_RDWR), value;
+  volatile long* count = mmap(NULL, sizeof(long), PROT_WRITE, MAP_SHARED, file, 0);
+  for (unsigned long i = 0;; *count = ++i) {
+    if (__builtin_parityl(i)) {
+      MPI_Comm_rank(WORLD, &value);
+    } else {
+      MPI_Comm_size(WORLD, &value);
+    }
+  }
+}
+
+static void forks(void) {
+  poll_times(10);
+  pid_t child = fork();
+  if (child == 0) {
+    for (int i = 0, flag; i < 50000; i++) MPI_Initialized(&flag);
+    exit(0);
+  }
+  int status;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  CHECK(system("true") == 0);
+  poll_times(5);
+}
+
+static void* poll_in_thread(void* count) {
+  poll_times((long)count);
+  return NULL;
+}
+
+static void* poll_and_stay(void* barrier) {
+  poll_times(7);
+  pthread_barrier_wait(barrier);
+  for (;;) pause();
+}
+
+static void threads(void) {
+  pthread_t workers[12];
+  static pthread_barrier_t polled;
+  for (long i = 0; i < 12; i++)
+    pthread_create(&workers[i], NULL, poll_in_thread, (void*)(2000 * (i + 1)));
+  for (int i = 0; i < 12; i++) pthread_join(workers[i], NULL);
+  pthread_barrier_init(&polled, NULL, 2);
+  pthread_create(&workers[0], NULL, poll_and_stay, &polled);
+  pthread_barrier_wait(&polled);
+}
+
+/* Prints the most heap that one more thread needs, with calls too irregular for the short cut. */
+static void* call_irregularly(void* heap) {
+  int value;
+  for (int i = 0; i < 300000; i++) {
+    if (rand() % 2) {
+      MPI_Comm_rank(WORLD, &value);
+    } else {
+      MPI_Comm_size(WORLD, &value);
+    }
+  }
+  *(struct mallinfo2*)heap = mallinfo2();
+  return NULL;
+}
+
+static void memory(void) {
+  struct mallinfo2 before = mallinfo2(), after;
+  pthread_t worker;
+  pthread_create(&worker, NULL, call_irregularly, &after);
+  pthread_join(worker, NULL);
+  printf("%zu\n", after.uordblks + after.hblkhd - before.uordblks - before.hblkhd);
+}
+
+static void bind_to(int first, int last) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET(first, &cpus);
+  CPU_SET(last, &cpus);
+  CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+}
+
+static void moves(void) {
+  int value;
+  bind_to(number(2), number(2));
+  MPI_Comm_rank(WORLD, &value);
+  bind_to(number(3), number(3));
+  MPI_Comm_size(WORLD, &value);
+  bind_to(number(2), number(3));
+  MPI_Barrier(WORLD);
+}
+
+/* Puts a file of its own under the descriptor that the stream had. */
+static void takes_descriptor(void) {
+  int own = open("own", O_WRONLY | O_CREAT, 0666), taken = 0;
+  for (int file = 3; file < 256; file++) {
+    char link[64], target[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    if (readlink(link, target, sizeof target - 1) > 0 && strstr(target, ".stream"))
+      taken = dup2(own, file);
+  }
+  poll_times(100000);
+  struct stat status;
+  CHECK(taken > 0 && fstat(taken, &status) == 0 && status.st_size == 0);
+}
+
+static void limits_file_size(void) {
+  struct rlimit before, limit;
+  getrlimit(RLIMIT_FSIZE, &before);
+  limit = (struct rlimit){20000, before.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &limit);
+  poll_times(2000000);
+  setrlimit(RLIMIT_FSIZE, &before);
+}
+
+static void removes_trace(void) {
+  CHECK(system("rm -r weft-trace") == 0);
+  poll_times(100000);
+}
+
+int main(int argc, char** argv) {
+  static const struct scenario all[] = {SCENARIO(polls),
+                                        SCENARIO(dies),
+                                        SCENARIO(counts),
+                                        SCENARIO(forks),
+                                        SCENARIO(threads),
+                                        SCENARIO(memory),
+                                        SCENARIO(moves),
+                                        SCENARIO(takes_descriptor),
+                                        SCENARIO(limits_file_size),
+                                        SCENARIO(removes_trace),
+                                        {0}};
+  return run_scenario(all, argc, argv);
+}

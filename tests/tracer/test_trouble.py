@@ -1,0 +1,87 @@
+"""Trouble gets one message that names it, and the program ends as it would untraced."""
+import subprocess
+import unittest
+
+from support.product import ProductTest, on_each_mpi, tool
+
+CAN_MOUNT = subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode == 0
+
+
+class Trouble(ProductTest):
+    def assert_one_notice(self, result, *words):
+        self.assertEqual(result.stdout, "done\n")
+        [notice] = self.notices(result)
+        for word in words:
+            self.assertIn(word, notice)
+
+    @on_each_mpi
+    def test_a_bad_setting_is_named_and_its_default_holds(self):
+        for name, value in [
+            ("WEFT_DIR", ""),
+            ("WEFT_BUFFER_KIB", "12x"),
+            ("WEFT_BUFFER_KIB", "4096"),
+            ("WEFT_CLOCK", "sundial"),
+            ("WEFT_TMPDIR", "/proc/none"),
+            ("WEFT_EXCLUDE", "MPI_Snd"),
+        ]:
+            with self.subTest(name=name, value=value):
+                self.assert_one_notice(
+                    self.mpirun(2, self.program("process.c"), "polls", 5, **{name: value}),
+                    name,
+                    value,
+                )
+                self.assertEqual(self.convert().calls(1).count("MPI_Iprobe"), 5)
+
+    def test_settings_from_a_script_saved_on_windows_read_like_clean_ones(self):
+        result = self.mpirun(
+            1,
+            self.program("process.c"),
+            "polls",
+            1,
+            WEFT_DIR="a b/c\r",
+            WEFT_BUFFER_KIB=" 64\r",
+            WEFT_CLOCK="Monotonic\r",
+        )
+        self.assertEqual(result.stderr, "")
+        self.assertTrue((self.folder / "a b/c/run-001").is_dir())
+
+    @on_each_mpi
+    def test_an_unwritable_folder_is_named(self):
+        (self.folder / "file").touch()
+        for folder in ("/proc/none", "/proc", "file", "file/below"):
+            result = self.mpirun(2, self.program("process.c"), "polls", 5, WEFT_DIR=folder)
+            self.assert_one_notice(result, "WEFT_DIR", folder)
+
+    @unittest.skipUnless(CAN_MOUNT, "needs a mount namespace")
+    @on_each_mpi
+    def test_a_full_disk_stops_the_recording_and_keeps_what_there_is(self):
+        (self.folder / "disk").mkdir()
+        for size, holds_buffers in [("64k", False), ("1200k", True)]:
+            result = self.execute(
+                "unshare",
+                "-rm",
+                "sh",
+                "-ec",
+                f"""
+                mount -t tmpfs -o size={size} none disk
+                {tool(self.abi, "mpirun")} -n 2 {self.program("process.c")} polls 1000000
+                cp -r disk {size}""",
+                WEFT_DIR="disk",
+            )
+            self.assert_one_notice(result, "No space left on device", "disk")
+            if holds_buffers:
+                self.trace = self.folder / size
+                warnings = self.weft("convert", self.trace).stderr
+                self.assertIn("ranks 0, 1 stopped recording early: No space left", warnings)
+                self.assertNotIn("damaged", warnings)
+                self.assertGreater(len(self.view().calls(0)), 20000)
+
+    def test_a_limit_on_file_size_raises_no_signal(self):
+        self.assert_one_notice(
+            self.mpirun(1, self.program("process.c"), "limits_file_size"), "ulimit -f"
+        )
+
+    def test_a_removed_folder_is_noticed(self):
+        self.assert_one_notice(
+            self.mpirun(1, self.program("process.c"), "removes_trace"), "No such file"
+        )
