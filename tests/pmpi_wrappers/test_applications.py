@@ -64,7 +64,8 @@ class Applications(ProductTest):
     @unittest.skipUnless(shutil.which("hpcc"), "needs hpcc")
     def test_hpcc_passes_its_own_checks(self):
         # The order of the lines is HPL's: a problem of 200 in blocks of 40, on a grid of 1 by 2.
-        lines = "- - HPL.out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 1200 0 40"
+        lines = "- - HPL.out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8"
+        lines += " - 0 1200 0 40"
         (self.folder / "hpccinf.txt").write_text("\n".join(lines.split()) + "\n")
         self.mpirun(2, "hpcc")
         self.assertIn("Success=1", (self.folder / "hpccoutf.txt").read_text())
