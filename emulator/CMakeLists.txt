@@ -1,15 +1,30 @@
+find_package(absl REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp write/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp mpi/*.cpp write/*.cpp)
 add_library(weft_emulator STATIC ${sources})
+target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
 target_link_libraries(weft_emulator
-  PUBLIC weft_format weft_events fmt::fmt
-  PRIVATE nlohmann_json::nlohmann_json TBB::tbb)
+  PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
+         absl::node_hash_map
+  PRIVATE nlohmann_json::nlohmann_json TBB::tbb Eigen3::Eigen)
+
+find_library(WEFT_DW_LIBRARY dw)
+find_path(WEFT_DW_INCLUDE elfutils/libdwfl.h)
+if(WEFT_DW_LIBRARY AND WEFT_DW_INCLUDE)
+  set_source_files_properties(mpi/symbols.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_LIBDW)
+  target_include_directories(weft_emulator SYSTEM PRIVATE "${WEFT_DW_INCLUDE}")
+  target_link_libraries(weft_emulator PRIVATE "${WEFT_DW_LIBRARY}")
+else()
+  message(WARNING "libdw was not found, so call sites will be shown as offsets.")
+endif()
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${commands})
+target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
 target_link_libraries(weft PRIVATE weft_emulator CLI11::CLI11)
 install(TARGETS weft RUNTIME DESTINATION bin)

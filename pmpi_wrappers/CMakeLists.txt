@@ -25,8 +25,8 @@ if(count EQUAL 0)
   message(FATAL_ERROR "Found neither Open MPI nor MPICH. Install one, or set WEFT_MPICC to its mpicc.")
 endif()
 
-add_library(trace SHARED entries.S back_end.cpp call.cpp early_calls.cpp filter.cpp front.cpp
-                         loaded_mpi.cpp)
+file(GLOB front_sources CONFIGURE_DEPENDS *.cpp)
+add_library(trace SHARED entries.S ${front_sources})
 set(generated "${out}/symbols.inc" "${out}/back_ends.inc")
 file(GLOB role_sources CONFIGURE_DEPENDS roles/*.cpp)
 file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py)

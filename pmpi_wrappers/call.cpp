@@ -1,6 +1,9 @@
 #include "pmpi_wrappers/call.hpp"
 
 #include "pmpi_wrappers/back_end.hpp"
+#include "pmpi_wrappers/bindings.hpp"
+#include "pmpi_wrappers/callers.hpp"
+#include "pmpi_wrappers/control.hpp"
 #include "pmpi_wrappers/early_calls.hpp"
 #include "pmpi_wrappers/filter.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
@@ -14,33 +17,54 @@ constinit AdmittedSites admitted_sites;
 
 namespace {
 
+constinit AdmittedSites known_addresses;
+
 // Starts with the first call that starts MPI, or that finds it started behind our back.
 void start_if_due(Function function) {
   const BackEnd& back_end = *fitting_back_end();
   const bool missed_start = back_end.world_is_running();
   if (!starts_mpi(function) && !missed_start) return;
-  record::on_unload = [] { admitted_sites.clear(); };
+  record::on_unload = [] {
+    known_addresses.clear();
+    admitted_sites.clear();
+  };
   start_with_early_calls();
   record::describe({{format::attribute::mpi_state, format::mpi_state::starting}});
+  apply_start_setting();
   if (missed_start) back_end.describe_world();
 }
 
 // MPI-IO layers call MPI_ functions themselves. Elsewhere, communication that seems to come from
 // the library is a user's callback that ends in a tail call.
-bool is_made_by_mpi(Function function, uint64_t site, Function outer) {
+bool is_made_by_mpi(Function function, uint64_t site, uint16_t outer) {
   using enum mpi::Family;
+  if (outer == 0 || outer == in_binding) return false;
   const mpi::Family family = mpi::spec_of(function).family;
-  const bool suspect = mpi::spec_of(outer).family == io || family == io || family == datatypes ||
-                       family == requests || family == common;
+  const bool suspect = mpi::function_specs[outer].family == io || family == io ||
+                       family == datatypes || family == requests || family == common;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the site was a return address.
   return suspect && is_inside_mpi(reinterpret_cast<const void*>(site));
 }
 
+// Rough times take almost no room in the trace. Several threads need exact ones, which order their
+// use of the process's handles.
+uint64_t rough_clock() {
+  constexpr uint64_t fine_bits = (1 << 20) - 1;
+  return record::stream_count() > 1 ? record::now
+                                    : record::now_for(record::writer.buffer) & ~fine_bits;
+}
+
 }  // namespace
 
-Call::Mode Call::choose_mode(uint64_t site) const {
-  const auto outer = static_cast<Function>(outer_scope_);
-  if (record::state() == record::State::idle && outer == Function::none) {
+void make_known(uint64_t address) {
+  if (known_addresses.holds(Function::none, address)) return;
+  const uint64_t epoch = known_addresses.epoch();
+  record::define_module_at(address);
+  known_addresses.admit(Function::none, address, epoch);
+}
+
+Call::Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) const {
+  if (record::state() == record::State::idle && outer == 0) {
     start_if_due(function_);
     if (record::state() == record::State::idle && is_selected(function_)) {
       begin_early_call(site);
@@ -48,39 +72,76 @@ Call::Mode Call::choose_mode(uint64_t site) const {
     }
   }
   const uint64_t epoch = admitted_sites.epoch();
-  if (record::state() != record::State::recording || !is_selected(function_)) return Mode::skipped;
-  if (outer != Function::none && is_made_by_mpi(function_, site, outer)) return Mode::skipped;
-  record::define_module_at(site);
+  if (record::state() != record::State::recording || is_made_by_mpi(function_, site, outer))
+    return Mode::skipped;
+  const bool paused = is_paused();
+  if (paused && !starts_mpi(function_) && !ends_mpi(function_))
+    return has_details ? Mode::paused : Mode::skipped;
+  if (!is_selected(function_)) return has_details ? Mode::filtered : Mode::skipped;
+  make_known(site);
+  if (wants_callers()) return Mode::shown_with_callers;
   admitted_sites.admit(function_, site, epoch);
   return Mode::shown;
 }
 
-Call::Call(Function function, const void* return_address) noexcept
+Call::Call(Function function, uint64_t site, bool has_details, uint64_t entry) noexcept
     : function_(function), outer_scope_(record::writer.scope) {
   if (outer_scope_ == record::busy) return;  // A signal handler has interrupted the tracer.
-  const auto site = reinterpret_cast<uint64_t>(return_address);
+  uint16_t outer = outer_scope_;
+  if (outer == in_binding && is_inside_binding(site)) {
+    BindingCall& binding = this_binding_call();
+    if (binding.is_recorded || (function != binding.function &&
+                                mpi::base_name(function) != mpi::base_name(binding.function))) {
+      // The binding's own business. It may build a datatype that the user's call then sends.
+      if (has_details) enter(Mode::filtered, site, entry);
+      record::set_scope(static_cast<uint16_t>(function));
+      return;
+    }
+    binding.is_recorded = true;
+    site = binding.site;
+    outer = binding.outer_scope;
+  }
   if (admitted_sites.holds(function, site)) {
-    mode_ = Mode::shown;
+    enter(Mode::shown, site, entry);
   } else {
     const record::Undisturbed undisturbed;
     try {
-      mode_ = choose_mode(site);
+      enter(choose_mode(site, outer, has_details), site, entry);
     } catch (const std::bad_alloc&) {
       record::stop_for_lack_of_memory();
     }
   }
-  const Code entry = mpi::spec_of(function).entry;
-  if (mode_ == Mode::shown && !record::try_append<true>(outer_scope_, entry, site)) {
-    record::set_scope(outer_scope_);
-    record::append(entry, record::fields_of(site));
-  }
   record::set_scope(static_cast<uint16_t>(function));
 }
 
+void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
+  const mpi::FunctionSpec& spec = mpi::spec_of(function_);
+  mode_ = mode;
+  if (mode == Mode::shown || mode == Mode::shown_with_callers) {
+    if (clock != record::now || !record::try_append<true>(outer_scope_, spec.entry, site)) {
+      record::set_scope(outer_scope_);
+      record::append(spec.entry, record::fields_of(site), {}, clock);
+    }
+    if (mode == Mode::shown_with_callers) record_callers(site);
+  } else if (mode == Mode::paused || mode == Mode::filtered) {
+    const event::HiddenEntry entry{static_cast<uint32_t>(function_),
+                                   mode == Mode::paused ? 1U : 0U};
+    const bool rough = mode == Mode::paused || spec.kind == mpi::Kind::poll;
+    record::append(entry.code, record::fields_of(entry), {}, rough ? rough_clock() : record::now);
+    records_after_entry_ = record::writer.buffer->records_end;
+  }
+}
+
 Call::~Call() {
-  if (mode_ == Mode::early) end_early_call(function_);
-  if (mode_ == Mode::shown && !record::try_append<false>(0, mpi::spec_of(function_).exit)) {
-    leave_slowly(function_);
+  if (mode_ == Mode::early) {
+    end_early_call(function_);
+  } else if (mode_ == Mode::shown || mode_ == Mode::shown_with_callers) {
+    if (!record::try_append<false>(0, mpi::spec_of(function_).exit)) leave_slowly(function_);
+  } else if (mode_ != Mode::skipped) {
+    // A filtered call that has done something may be the end of an arrow.
+    const bool rough =
+        mode_ == Mode::paused || record::writer.buffer->records_end == records_after_entry_;
+    record::append(event::HiddenExit::code, {}, {}, rough ? rough_clock() : record::now);
   }
   record::set_scope(outer_scope_);
 }

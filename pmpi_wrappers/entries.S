@@ -72,10 +72,14 @@ bind:   .cfi_startproc
         .globl  \name
         .type   \name, %function
         .balign 16
-\name:  body    \index
+\name:
+2:      body    \index
         .size   \name, . - \name
         .pushsection .data
         .quad   1b
+        .popsection
+        .pushsection .rodata
+        .long   2b - weft_entries
         .popsection
 .endm
 
@@ -84,6 +88,13 @@ bind:   .cfi_startproc
         .hidden weft_slots
         .balign 8
 weft_slots:
+        .popsection
+
+        .pushsection .rodata
+        .globl  weft_entries
+        .hidden weft_entries
+        .balign 4
+weft_entries:
         .popsection
 
         .cfi_startproc

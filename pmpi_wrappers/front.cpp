@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "pmpi_wrappers/back_end.hpp"
+#include "pmpi_wrappers/bindings.hpp"
 #include "pmpi_wrappers/filter.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
 #include "pmpi_wrappers/symbols.hpp"
@@ -43,6 +44,7 @@ void* stand_in_for(const Symbol& symbol) {
 // A tool that comes before libtrace.so calls PMPI_ functions, past us.
 void report_earlier_tool() {
   for (const Symbol& symbol : symbols) {
+    if (symbol.language != Language::c) continue;
     void* first = dlsym(RTLD_DEFAULT, symbol.name);
     Dl_info file{};
     ElfW(Sym)* entry = nullptr;
@@ -57,6 +59,7 @@ void report_earlier_tool() {
   }
 }
 
+// Null if each call must go through begin_binding_call.
 void* target_of(size_t index, void* next) {
   const Symbol& symbol = symbols[index];
   if (!is_first_copy()) return next;
@@ -71,11 +74,13 @@ void* target_of(size_t index, void* next) {
   if (mpi::spec_of(symbol.function).kind == mpi::Kind::quiet && !is_selected(symbol.function)) {
     return next;
   }
+  if (symbol.language == Language::fortran) return adopt_bindings(next) ? nullptr : next;
   if (void* wrapper = back_end->wrapper_of(index)) return wrapper;
-  record::notice("newer MPI", std::string(symbol.name) +
-                                  " is newer than the MPI that weft was built with, so such calls "
-                                  "go unrecorded; build weft with this MPI");
-  return next;
+  record::notice("newer MPI",
+                 std::string(symbol.name) +
+                     " is newer than the MPI that weft was built with, so the messages "
+                     "of such calls go unrecorded; build weft with this MPI");
+  return nullptr;
 }
 
 // An empty result must not pass in silence.
@@ -96,9 +101,13 @@ void* target_of(size_t index, void* next) {
 // Threads that race here come to the same answer.
 void* weft_bind(size_t index, void* site) noexcept {
   using namespace weft::pmpi;
+  static std::atomic<bool> is_binding[std::size(symbols)];
+  if (is_binding[index]) return begin_binding_call(index, site);
   const weft::record::Undisturbed undisturbed;
   void* next = next_definition(symbols[index].name, site);
   if (next == nullptr) return stand_in_for(symbols[index]);
   next_definitions[index] = next;
-  return weft_slots[index] = target_of(index, next);
+  if (void* target = target_of(index, next)) return weft_slots[index] = target;
+  is_binding[index] = true;
+  return begin_binding_call(index, site);
 }

@@ -15,6 +15,7 @@ struct Symbol {
   Language language;
 };
 
+// Sorted by name.
 inline constexpr Symbol symbols[] = {
 #define WEFT_SYMBOL(index, name, function, language) \
   {#name, mpi::Function::function, Language::language},

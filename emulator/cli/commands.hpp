@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "emulator/read/problems.hpp"
+#include "emulator/read/poll_folding.hpp"
 
 namespace weft::cli {
 
@@ -14,13 +14,15 @@ struct ConvertArguments {
   std::string trace, output, clock_offsets;
   std::vector<std::string> views;
   int workers = 0;
+  int64_t poll_gap = default_poll_gap;
   bool all_models = false;
 };
 void convert(const ConvertArguments& arguments, Anomalies& anomalies);
 
 struct DumpArguments {
   std::string trace;
-  bool summary = false;
+  bool summary = false, messages = false, collectives = false, communicators = false,
+       datatypes = false;
 };
 void dump(const DumpArguments& arguments, Anomalies& anomalies);
 

@@ -1,31 +1,45 @@
 // weft convert
 #include "emulator/cli/commands.hpp"
 #include "emulator/cli/progress.hpp"
-#include "emulator/read/clock_offsets.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/conversion.hpp"
 
 namespace weft::cli {
 
 void convert(const ConvertArguments& arguments, Anomalies& anomalies) {
-  Trace trace = open_trace(arguments.trace, anomalies);
-  set_clocks(trace, arguments.clock_offsets, anomalies);
+  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies);
+  Trace& trace = run.trace;
   for (size_t model = 0; arguments.all_models && model < Catalog::get().models().size(); ++model) {
     trace.models.insert(static_cast<ModelId>(model));
   }
 
   Progress progress("converting");
   const ConversionResult result =
-      convert(trace,
+      convert(run,
               {arguments.output.empty() ? arguments.trace : arguments.output,
                {arguments.views.begin(), arguments.views.end()},
                arguments.workers,
+               arguments.poll_gap,
                std::ref(progress)},
               anomalies);
   progress.clear();
   fmt::print("{}: {}, {}, {} in {}\n", printable(trace.folder.string()),
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),
              counted(result.events, "event"), duration_text(result.duration));
+  if (!run.clocks.empty()) fmt::print("clocks: {}\n", run.clocks);
+  if (const auto& messages = result.messages) {
+    fmt::print("{} matched{}, {} and {}; {}\n", counted(messages->matched, "message"),
+               messages->across_edge > 0
+                   ? fmt::format(" ({} across the edge of a pause)", messages->across_edge)
+                   : "",
+               counted(messages->unmatched_sends, "unmatched send"),
+               counted(messages->unmatched_receives, "unmatched receive"),
+               counted(result.collectives, "collective"));
+    if (messages->unmatched_sends + messages->unmatched_receives > 0) {
+      fmt::print("wrote {}\n",
+                 printable((result.files[0].parent_path() / "unmatched.txt").string()));
+    }
+  }
   for (const fs::path& file : result.files) fmt::print("wrote {}\n", printable(file.string()));
 }
 

@@ -1,15 +1,19 @@
 // weft dump
 #include "emulator/cli/commands.hpp"
-#include "emulator/read/clock_offsets.hpp"
 #include "emulator/write/event_text.hpp"
+#include "emulator/write/message_text.hpp"
 
 namespace weft::cli {
 
 void dump(const DumpArguments& arguments, Anomalies& anomalies) {
-  Trace trace = open_trace(arguments.trace, anomalies);
-  set_clocks(trace, {}, anomalies);
-  Merge merge(trace, anomalies);
-  arguments.summary ? write_event_counts(merge, stdout) : write_events(trace, merge, stdout);
+  const mpi::Run run = mpi::open_run(arguments.trace, {}, anomalies);
+  if (arguments.messages) return write_mpi_table(run, MpiTable::messages, stdout, anomalies);
+  if (arguments.collectives) return write_mpi_table(run, MpiTable::collectives, stdout, anomalies);
+  if (arguments.communicators)
+    return write_mpi_table(run, MpiTable::communicators, stdout, anomalies);
+  if (arguments.datatypes) return write_mpi_table(run, MpiTable::datatypes, stdout, anomalies);
+  Merge merge(run.trace, anomalies);
+  arguments.summary ? write_event_counts(merge, stdout) : write_events(run.trace, merge, stdout);
 }
 
 }  // namespace weft::cli

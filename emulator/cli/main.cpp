@@ -13,6 +13,24 @@ constexpr int refused = 1, wrong_call = 2;
 constexpr const char* trace_help =
     "A weft trace (its newest run), one of its runs, or an ovni trace";
 
+// Reads a time such as 2.5us into nanoseconds.
+CLI::Validator duration() {
+  const auto convert = [](std::string& text) -> std::string {
+    static const std::map<std::string, double> units = {
+        {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    char* rest = nullptr;
+    const double number = std::strtod(text.c_str(), &rest);
+    const auto unit = units.find(text == "0" ? "ns" : CLI::detail::trim_copy(rest));
+    if (rest == text.c_str() || unit == units.end() ||
+        !(number >= 0 && number * unit->second < 1e18)) {
+      return text + " is not a time such as 500ns, 2.5us, 3ms or 1s";
+    }
+    text = std::to_string(std::llround(number * unit->second));
+    return {};
+  };
+  return {convert, ""};
+}
+
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
   CLI::App* command = app.add_subcommand("convert", "Write Paraver timelines of a trace");
   command->add_option("TRACE", arguments.trace, trace_help)->required()->type_name("");
@@ -21,11 +39,16 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
   command->add_option("--views", arguments.views, "The views to write (default: all that apply)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"thread", "cpu"}))
+      ->check(CLI::IsMember({"mpi", "thread", "cpu"}))
       ->type_name("LIST");
   command->add_option("-j,--jobs", arguments.workers, "Worker threads (default: one for each CPU)")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N");
+  command
+      ->add_option("--poll-gap", arguments.poll_gap,
+                   "Failed polls closer than this fold into one state; 0 folds none (default: 5us)")
+      ->transform(duration())
+      ->type_name("TIME");
   command->add_flag("-l,--lint", lint, "Refuse the trace at its first anomaly");
   command->add_flag("-a,--all-models", arguments.all_models,
                     "Enable the models that no stream requires, too");
@@ -36,14 +59,22 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
       ->type_name("FILE");
   command->footer(
       "Example:\n  weft convert weft-trace\n"
-      "  wxparaver weft-trace/thread.prv weft-trace/cfg/thread/mpi/function.cfg");
+      "  wxparaver weft-trace/mpi.prv weft-trace/cfg/mpi/calls.cfg");
   return command;
 }
 
 CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
   CLI::App* command = app.add_subcommand("dump", "Print a trace's events as text");
   command->add_option("TRACE", arguments.trace, trace_help)->required()->type_name("");
-  command->add_flag("--summary", arguments.summary, "Count the events by code");
+  CLI::App* tables = command->add_option_group("Instead of the events")->require_option(0, 1);
+  tables->add_flag("--summary", arguments.summary, "Count the events by code");
+  tables->add_flag("--messages", arguments.messages, "List the messages, matched or not");
+  tables->add_flag("--collectives", arguments.collectives,
+                   "List each member's part in each collective operation");
+  tables->add_flag("--communicators", arguments.communicators,
+                   "List the communicators and their members");
+  tables->add_flag("--datatypes", arguments.datatypes,
+                   "List the datatypes and how they were built");
   command->footer(
       "Each line has the time in ns, the rank and thread id, the code, its meaning and its "
       "fields.\n\n"
@@ -79,7 +110,7 @@ void warn_of(const Anomalies& anomalies) {
     fmt::print(stderr, "weft: warning: {}\n", printable(message));
 }
 
-int main(int argc, char** argv) {
+int run_command_line(int argc, char** argv) {
   CLI::App app("weft traces MPI programs and turns the traces into Paraver timelines.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
@@ -126,4 +157,4 @@ int main(int argc, char** argv) {
 }  // namespace weft::cli
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the options above can escape.
-int main(int argc, char** argv) { return weft::cli::main(argc, argv); }
+int main(int argc, char** argv) { return weft::cli::run_command_line(argc, argv); }

@@ -32,6 +32,30 @@ void preload_tracer() {
   prepend("LD_PRELOAD", has_space ? library.filename() : library, ':');
 }
 
+// Launchers pass the environment on, and the library sees to Open MPI's. But Hydra's and srun's
+// options can restrict it, and then the tracer's variables are named outright.
+void widen_exports(std::vector<std::string>& words) {
+  std::vector<std::string> names = {"LD_PRELOAD"};
+  for (const variable::Spec& setting : variable::all) {
+    if (std::getenv(setting.name) != nullptr) names.emplace_back(setting.name);
+  }
+  const std::string launcher = fs::path(words[0]).filename();
+  const auto restricts_hydra = [](const std::string& word) {
+    return word == "-genvnone" || word == "-envnone" || word == "-genvlist" || word == "-envlist";
+  };
+  if ((launcher.starts_with("mpirun") || launcher.starts_with("mpiexec")) &&
+      std::ranges::any_of(words, restricts_hydra)) {
+    for (const std::string& name : names)
+      words.insert(words.begin() + 1, {"-genv", name, environment(name.c_str())});
+  } else if (launcher == "srun") {
+    const auto list = std::ranges::find_if(
+        words, [](const std::string& word) { return word.starts_with("--export="); });
+    if (list == words.end() || list->starts_with("--export=ALL")) return;
+    *list = fmt::format("{}{}", *list == "--export=NONE" ? "--export=" : *list + ",",
+                        fmt::join(names, ","));
+  }
+}
+
 }  // namespace
 
 int run(const RunArguments& arguments) {
@@ -43,6 +67,7 @@ int run(const RunArguments& arguments) {
   preload_tracer();
 
   std::vector<std::string> words = arguments.command;
+  widen_exports(words);
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   execvp(pointers[0], pointers.data());

@@ -48,6 +48,14 @@ void Emulator::end(size_t channel, int64_t value) {
   system_.set(thread_, channel, stack.empty() ? 0 : stack.back());
 }
 
+void Emulator::show_pause(size_t channel) {
+  const auto recording = payload<event::Recording>();
+  if (!recording) return;
+  for (const uint32_t thread : trace_.threads_of(trace_.threads[thread_].process)) {
+    system_.set(thread, channel, recording->on != 0 ? 0 : 1);
+  }
+}
+
 void Emulator::apply_mark(Rule rule) {
   const auto mark = payload<event::MarkSet>();
   if (!mark) return;

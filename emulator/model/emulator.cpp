@@ -82,6 +82,8 @@ void Emulator::apply() {
     case Rule::MarkPop:
     case Rule::MarkSet:
       return apply_mark(spec.rule);
+    case Rule::Recording:
+      return show_pause(channel_of_catalog_[spec.channel]);
     default:
       return;
   }

@@ -16,6 +16,7 @@ class Emulator {
   // Reports what never ended.
   void finish();
 
+  std::vector<View*> views() { return {&system_.thread_view, &system_.cpu_view}; }
   System& system() { return system_; }
 
  private:
@@ -32,6 +33,7 @@ class Emulator {
   void end(size_t channel, int64_t value);
   void set(size_t channel, int64_t value);
   std::string label(size_t channel, int64_t value) const;
+  void show_pause(size_t channel);
   void apply_mark(Rule rule);
 
   // thread_rules.cpp

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "emulator/read/poll_folding.hpp"
+
 namespace weft {
 namespace {
 
@@ -13,10 +15,12 @@ size_t memory_for_each(size_t streams) {
 
 }  // namespace
 
-Merge::Merge(const Trace& trace, Anomalies& anomalies, bool only_definitions) : trace_(trace) {
-  const ReadOptions options{memory_for_each(trace.threads.size()), only_definitions};
+Merge::Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options) : trace_(trace) {
+  options.memory = memory_for_each(trace.threads.size());
   for (uint32_t thread = 0; thread < trace.threads.size(); ++thread) {
-    cursors_.push_back({trace.threads[thread].open(options, anomalies)});
+    auto reader = trace.threads[thread].open(options, anomalies);
+    cursors_.push_back({options.poll_gap > 0 ? fold_polls(std::move(reader), options.poll_gap)
+                                             : std::move(reader)});
     if (refill(thread)) heap_.push_back({cursors_[thread].event->time, thread});
   }
   std::sort(heap_.begin(), heap_.end());

@@ -7,7 +7,7 @@ namespace weft {
 
 class Merge {
  public:
-  Merge(const Trace& trace, Anomalies& anomalies, bool only_definitions = false);
+  Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options = {});
 
   // Moves to the next event; false at the end. Times count from the trace's earliest event.
   bool next() {
@@ -37,7 +37,9 @@ class Merge {
   struct Head {
     int64_t time;
     uint32_t thread;
-    auto operator<=>(const Head&) const = default;
+    bool operator<(const Head& other) const {
+      return time != other.time ? time < other.time : thread < other.thread;
+    }
   };
 
   bool settle() {

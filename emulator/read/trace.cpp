@@ -52,11 +52,23 @@ std::string Trace::process_name(size_t process) const {
                      named.job > 0 ? fmt::format(" of job {}", named.job) : "");
 }
 
-std::string Trace::thread_name(size_t thread) const {
+std::vector<uint32_t> Trace::threads_of(uint32_t process) const {
+  const auto first = std::ranges::lower_bound(threads, process, {}, &Thread::process);
+  const auto last = std::ranges::upper_bound(threads, process, {}, &Thread::process);
+  std::vector<uint32_t> found(last - first);
+  std::iota(found.begin(), found.end(), first - threads.begin());
+  return found;
+}
+
+bool Trace::has_siblings(size_t thread) const {
   const uint32_t process = threads[thread].process;
-  const bool alone = (thread == 0 || threads[thread - 1].process != process) &&
-                     (thread + 1 == threads.size() || threads[thread + 1].process != process);
-  return process_name(process) + (alone ? "" : fmt::format(" thread {}", threads[thread].tid));
+  return (thread > 0 && threads[thread - 1].process == process) ||
+         (thread + 1 < threads.size() && threads[thread + 1].process == process);
+}
+
+std::string Trace::thread_name(size_t thread) const {
+  return process_name(threads[thread].process) +
+         (has_siblings(thread) ? fmt::format(" thread {}", threads[thread].tid) : "");
 }
 
 void Trace::arrange() {

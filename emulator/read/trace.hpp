@@ -4,7 +4,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "emulator/read/input_file.hpp"
 #include "emulator/read/problems.hpp"
@@ -36,6 +38,8 @@ class StreamReader {
 struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
   bool only_definitions = false;  // The reader may then leave other events out.
+  // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
+  int64_t poll_gap = 0;
 };
 
 // Turns a loom's time into the trace's: time + offset + drift * (time - pivot).
@@ -92,6 +96,9 @@ struct Trace {
 
   const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
   const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }
+  std::vector<uint32_t> threads_of(uint32_t process) const;
+  // Whether the thread's process has other threads.
+  bool has_siblings(size_t thread) const;
   // "rank 3", "rank 3 of job 1" or "process 4242".
   std::string process_name(size_t process) const;
   // The same, with the thread where the process has several.

@@ -183,7 +183,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
         std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
   }
   for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
-  trace.models.insert({ModelId::mpi, ModelId::definitions});
+  trace.models.insert({ModelId::mpi, ModelId::definitions, ModelId::facts, ModelId::hidden});
   trace.arrange();
   number_processes(trace, anomalies);
   return trace;

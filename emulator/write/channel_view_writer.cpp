@@ -14,11 +14,9 @@ constexpr std::array<uint32_t, 17> palette = {
     0xcc3311, 0xffaabb, 0x99ddff, 0x999933, 0xeedd88, 0xaa4499, 0x44bb99, 0x0077bb};
 
 std::string colours(int64_t count) {
-  std::string text = "STATES_COLOR\n0   {0,0,0}\n";
-  for (int64_t value = 1; value <= count; ++value) {
-    const uint32_t rgb = palette[(value - 1) % palette.size()];
-    text += fmt::format("{:<3} {{{},{},{}}}\n", value, rgb >> 16, rgb >> 8 & 0xff, rgb & 0xff);
-  }
+  std::string text = "STATES_COLOR\n" + pcf_colour(0, 0);
+  for (int64_t value = 1; value <= count; ++value)
+    text += pcf_colour(value, palette[(value - 1) % palette.size()]);
   return text + "\n\n";
 }
 

@@ -1,7 +1,9 @@
 // Converts a trace to Paraver views.
 #pragma once
 
-#include "emulator/read/trace.hpp"
+#include "emulator/mpi/matcher.hpp"
+#include "emulator/mpi/run.hpp"
+#include "emulator/read/poll_folding.hpp"
 
 namespace weft {
 
@@ -9,15 +11,18 @@ struct Conversion {
   fs::path folder;
   std::set<std::string> views;  // Empty for all that apply.
   int workers = 0;
+  int64_t poll_gap = default_poll_gap;
   std::function<void(double fraction)> progress = [](double) {};
 };
 
 struct ConversionResult {
   uint64_t events = 0;
   int64_t duration = 0;
+  std::optional<mpi::MessageCounts> messages;  // With the mpi view.
+  uint64_t collectives = 0;
   std::vector<fs::path> files;
 };
 
-ConversionResult convert(const Trace& trace, const Conversion& conversion, Anomalies& anomalies);
+ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies);
 
 }  // namespace weft

@@ -19,6 +19,10 @@ std::string pcf_options() {
          "THREAD_FUNC         State As Is\n\n\n";
 }
 
+std::string pcf_colour(int64_t value, uint32_t rgb) {
+  return fmt::format("{:<4} {{{},{},{}}}\n", value, rgb >> 16, rgb >> 8 & 0xff, rgb & 0xff);
+}
+
 std::string pcf_event_type(int64_t type, std::string_view title,
                            const std::map<int64_t, std::string>& labels) {
   std::string text = fmt::format("EVENT_TYPE\n0 {:<10} {}\n", type, printable(title));

@@ -8,8 +8,8 @@
 
 namespace weft {
 
-void run_pipeline(const std::function<bool()>& emulate_window,
-                  std::span<const std::unique_ptr<ViewWriter>> writers, int workers) {
+void run_pipeline(const std::function<bool()>& emulate_window, std::span<ViewWriter* const> writers,
+                  int workers) {
   // One worker emulates, and it keeps no more than this many busy with formatting and writing.
   constexpr int most_workers = 8;
   workers = std::min(

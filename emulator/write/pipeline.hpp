@@ -10,7 +10,7 @@ namespace weft {
 
 // `emulate_window` returns false once the events have ended. Only a few windows exist at a time,
 // and the output does not depend on `workers`; 0 means one for each CPU.
-void run_pipeline(const std::function<bool()>& emulate_window,
-                  std::span<const std::unique_ptr<ViewWriter>> writers, int workers);
+void run_pipeline(const std::function<bool()>& emulate_window, std::span<ViewWriter* const> writers,
+                  int workers);
 
 }  // namespace weft

@@ -34,14 +34,14 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
     )
     body += f"  return finish({forward}{''.join(f', role{i}' for i in range(len(roles)))});\n"
     general = (
-        f"  const Call call({listed}, site);\n"
+        f"  const Call call({listed}, site, {str(bool(roles)).lower()});\n"
         + (f"  if (!call.wants_details()) return {forward};\n" if roles else "")
         + body
     )
-    site = "  const void* site = __builtin_return_address(0);\n"
+    site = "  const auto site = reinterpret_cast<uint64_t>(__builtin_return_address(0));\n"
     if not read_functions()[listed_as].is_frequent:
         return f"{signature} {{\n{site}{general}}}\n"
-    parameters = ", ".join([*function.parameters, "const void* site"])
+    parameters = ", ".join([*function.parameters, "uint64_t site"])
     return (
         f"{signature};\n"
         f"[[gnu::noinline]] {result} general_{name}({parameters}) {{\n{general}}}\n"
@@ -52,12 +52,31 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
     )
 
 
+def roles_of(function: Prototype, roles: dict[str, list[str]]) -> list[str]:
+    last = function.parameters[-1] if len(function.parameters) > 1 else ""
+    returns_request = re.fullmatch(r"MPI_Request \* a\d+", last)
+    return roles.get(base_name(function.name), []) + ["NewRequest(last)"] * bool(returns_request)
+
+
+def fortran_names(function: str) -> list[str]:
+    """Its symbols in mpif.h, `use mpi` and `use mpi_f08`, as Linux compilers spell them."""
+    name = function.lower()
+    if name.startswith("mpi_t_") or read_functions()[function].kind == "quiet":
+        return []
+    if name.endswith("_c"):
+        return [name[:-2] + suffix for suffix in ("_f08_large_", "_f08ts_large_")]
+    suffixes = ["_", "__", "_f08_", "_f08ts_"]
+    if re.fullmatch(r"mpi_(alloc_mem|win_allocate|win_allocate_shared|win_shared_query)", name):
+        suffixes.append("_cptr_")
+    return [name + suffix for suffix in suffixes]
+
+
 def back_end(
     functions: dict[str, Prototype], symbols: dict[str, int], listed_as: dict[str, str]
 ) -> str:
     roles = read_roles()
     wrappers = [
-        wrapper(function, symbols[name], listed_as[name], roles.get(base_name(name), []))
+        wrapper(function, symbols[name], listed_as[name], roles_of(function, roles))
         for name, function in functions.items()
     ]
     cases = [
@@ -84,9 +103,14 @@ def main(out_dir: str, compiler: str, nm: str, installations: str) -> None:
         )
 
     out = Path(out_dir)
-    symbols = {name: index for index, name in enumerate(names)}
+    for name in names:
+        if name in listed:
+            listed_as.update(dict.fromkeys(fortran_names(name), name))
+    symbols = {name: index for index, name in enumerate(sorted(listed_as))}
     rows = [
-        f"WEFT_SYMBOL({index}, {name}, {listed_as[name]}_, c)\n" for name, index in symbols.items()
+        f"WEFT_SYMBOL({index}, {name}, {listed_as[name]}_, "
+        f"{'fortran' if name.islower() else 'c'})\n"
+        for name, index in symbols.items()
     ]
     (out / "symbols.inc").write_text(NOTICE + "".join(rows))
     (out / "back_ends.inc").write_text(NOTICE + "".join(f"WEFT_BACK_END({a})\n" for a in back_ends))

@@ -2,7 +2,12 @@
 #include "pmpi_wrappers/back_end.hpp"
 
 #include "pmpi_wrappers/call.hpp"
+#include "pmpi_wrappers/roles/communicators.hpp"
+#include "pmpi_wrappers/roles/datatypes.hpp"
 #include "pmpi_wrappers/roles/life_cycle.hpp"
+#include "pmpi_wrappers/roles/point_to_point.hpp"
+#include "pmpi_wrappers/roles/requests.hpp"
+#include "pmpi_wrappers/roles/windows_and_files.hpp"
 #include "pmpi_wrappers/symbols.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -16,6 +21,10 @@ Wrapper* next_as(Wrapper* /*wrapper*/, size_t symbol) {
 template <class Result, class... Roles>
 [[gnu::always_inline]] inline Result finish(Result result, Roles&... roles) {
   (roles.after(result), ...);
+  if constexpr (sizeof...(roles) > 0) {
+    if (result != MPI_SUCCESS) [[unlikely]]
+      record::append(event::Failed{result});
+  }
   return result;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "pmpi_wrappers/roles/communicators.hpp"
+#include "pmpi_wrappers/roles/datatypes.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -17,9 +19,9 @@ void describe_start(MPI_Group world) {
   char library[MPI_MAX_LIBRARY_VERSION_STRING] = {};
   WEFT_PMPI(Group_rank)(world, &rank);
   WEFT_PMPI(Group_size)(world, &ranks);
-  WEFT_PMPI(Group_free)(&world);
+  keep_job_group(world);
   WEFT_PMPI(Get_library_version)(library, &length);
-  ++open_instances;
+  if (open_instances++ == 0) define_predefined_types();
   record::describe({{key::rank, std::to_string(rank)},
                     {key::ranks, std::to_string(ranks)},
                     {key::mpi_library, std::string_view(library, std::strcspn(library, ",\n"))},
@@ -39,6 +41,7 @@ void describe_world() {
   MPI_Group world{};
   WEFT_PMPI(Comm_group)(MPI_COMM_WORLD, &world);
   describe_start(world);
+  define_world();
 }
 
 #if MPI_VERSION >= 4
@@ -50,6 +53,10 @@ void StartSession::after(int result) const {
   }
 }
 #endif
+
+Finalize::Finalize() {
+  if (open_instances == 1) release_job_group();
+}
 
 void Finalize::after(int result) {
   if (result == MPI_SUCCESS && --open_instances == 0) describe_end(format::mpi_state::finalized);

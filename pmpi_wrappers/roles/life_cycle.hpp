@@ -1,7 +1,8 @@
 // The roles of the calls that start and end MPI.
 #pragma once
 
-#include "pmpi_wrappers/roles/abi.hpp"
+#include "pmpi_wrappers/control.hpp"
+#include "pmpi_wrappers/roles/facts.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
 
@@ -21,7 +22,12 @@ struct StartSession {
 };
 #endif
 
+inline auto Control(int level) {
+  return OnSuccess{[=] { control(level); }};
+}
+
 struct Finalize {
+  Finalize();
   static void after(int result);
 };
 

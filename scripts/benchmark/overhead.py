@@ -20,7 +20,7 @@ class Loop:
     most_bytes: float
 
 
-LOOPS = [Loop("iprobe", 1, 0.75, 2.5)]
+LOOPS = [Loop("iprobe", 1, 0.75, 2.5), Loop("exchange", 3, 1.1, 4)]
 
 
 def measure(loop: Loop, program: Path, library: Path) -> str:

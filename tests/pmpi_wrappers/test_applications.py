@@ -5,7 +5,8 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support.product import MPIS, ProductTest
+from support.mpi_view import MessageTest
+from support.product import MPIS, SHARED, needs_shared
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
@@ -21,7 +22,7 @@ MELT_CALLS = {
 
 
 @unittest.skipUnless("openmpi" in MPIS, "needs Open MPI")
-class Applications(ProductTest):
+class Applications(MessageTest):
     abi = "openmpi"
 
     def paramedir(self, prv, cfg):
@@ -45,11 +46,11 @@ class Applications(ProductTest):
                     self.trace / "thread.prv", self.trace / "cfg/thread/mpi/call-count.cfg"
                 )
             )
-            for cfg in self.trace.glob("cfg/*/*/*.cfg"):
+            for cfg in self.trace.rglob("*.cfg"):
                 self.assertEqual(
                     self.execute(
                         "paramedir",
-                        self.trace / f"{cfg.parts[-3]}.prv",
+                        self.trace / f"{cfg.relative_to(self.trace).parts[1]}.prv",
                         cfg,
                         "out.txt",
                         traced=False,
@@ -60,6 +61,19 @@ class Applications(ProductTest):
             self.assertEqual(
                 [{name: row[name] for name in MELT_CALLS} for row in table], [MELT_CALLS] * 2
             )
+
+    @needs_shared
+    @unittest.skipUnless(MELT.exists() and shutil.which("paramedir"), "needs lammps and paramedir")
+    def test_extraes_configuration_counts_the_same_calls_in_both_traces(self):
+        self.mpirun(2, "lmp", "-in", MELT)
+        self.convert()
+        self.execute("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst", traced=False)
+        cfg = SHARED / "paraver/mpi-call-count.cfg"
+        theirs = self.paramedir("lammps-melt.prv", cfg)
+        ours = self.paramedir(self.trace / "mpi.prv", cfg)
+        self.assertEqual([{name: row[name] for name in theirs[0]} for row in ours], theirs)
+        sample = (self.folder / "lammps-melt.prv").read_text()
+        self.assertEqual(len(self.mpi_view().arrows), sample.count("\n3:"))
 
     @unittest.skipUnless(shutil.which("hpcc"), "needs hpcc")
     def test_hpcc_passes_its_own_checks(self):

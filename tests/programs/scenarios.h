@@ -29,7 +29,9 @@ static int run_scenario(const struct scenario* scenario, int argc, char** argv) 
   arguments = argv;
   while (scenario->name && strcmp(scenario->name, argv[1]) != 0) scenario++;
   CHECK(scenario->name);
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+  /* With threads, Open MPI 4 hangs in an MPI_Waitall on a request that has failed already. */
+  MPI_Init_thread(&argc, &argv, strcmp(argv[1], "errors") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                  &provided);
   PMPI_Comm_rank(WORLD, &me);
   PMPI_Comm_size(WORLD, &ranks);
   scenario->run();

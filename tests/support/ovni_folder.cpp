@@ -1,6 +1,5 @@
 #include "tests/support/ovni_folder.hpp"
 
-#include "emulator/read/clock_offsets.hpp"
 #include "emulator/write/conversion.hpp"
 
 namespace weft::test {
@@ -32,9 +31,7 @@ void OvniFolder::add_thread(int tid, const std::vector<OvniEvent>& events, const
 }
 
 void OvniFolder::convert(Anomalies& anomalies) {
-  Trace trace = open_trace(path(), anomalies);
-  set_clocks(trace, {}, anomalies);
-  weft::convert(trace, {path()}, anomalies);
+  weft::convert(mpi::open_run(path(), {}, anomalies), {path()}, anomalies);
 }
 
 Steps OvniFolder::steps(const std::string& view, int row, int type) const {

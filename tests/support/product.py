@@ -46,6 +46,7 @@ def compiled(compiler, source, *flags):
         [
             compiler,
             "-g",
+            "-w",
             "-O1",
             str(ROOT / "tests/programs" / source),
             "-pthread",
@@ -140,7 +141,7 @@ class ProductTest(unittest.TestCase):
         """Returns stdout and stderr. A status of None accepts any."""
         with self.start(*command, **variables) as process:
             try:
-                out, err = process.communicate(timeout=240)
+                out, err = process.communicate(timeout=90)
             finally:
                 process.terminate()
         if status is not None:

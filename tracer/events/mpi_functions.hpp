@@ -79,6 +79,14 @@ constexpr const FunctionSpec& spec_of(Function function) {
   return function_specs[static_cast<size_t>(function)];
 }
 
+// What MPI_Send, MPI_Send_c and an MPIX_ forerunner of either have in common.
+constexpr std::string_view base_name(Function function) {
+  std::string_view name = spec_of(function).name();
+  name.remove_prefix(name.find('_') + 1);
+  if (name.ends_with("_c")) name.remove_suffix(2);
+  return name;
+}
+
 constexpr const FamilySpec& spec_of(Family family) { return families[static_cast<size_t>(family)]; }
 
 }  // namespace weft::mpi

@@ -34,6 +34,12 @@ inline constexpr Spec include{
     "Clock reads and handle conversions are recorded only when a name or a "
     "pattern here matches them"};
 
-inline constexpr std::array all = {dir, tmpdir, buffer, clock, exclude, include};
+inline constexpr Spec start{"WEFT_START", "--start", "recording|paused", "recording",
+                            "paused records nothing until MPI_Pcontrol(1)"};
+inline constexpr Spec stack_depth{"WEFT_STACK_DEPTH", "--stack-depth", "N", "1",
+                                  "How many frames to record for each call, from 1 to 32"};
+
+inline constexpr std::array all = {dir,     tmpdir,  buffer, clock,
+                                   exclude, include, start,  stack_depth};
 
 }  // namespace weft::variable

@@ -111,4 +111,17 @@ void append(const Payload& payload, std::string_view text = {}) {
   append(Payload::code, fields_of(payload), text);
 }
 
+// The quick way for a record without a clock, inside a call.
+template <class Fact>
+[[gnu::always_inline]] inline void append_fact(const Fact& fact) {
+  static_assert(!format::has_clock(Fact::code));
+  const uint16_t scope = writer.scope;
+  set_scope(busy);
+  format::BufferHeader* buffer = writer.buffer;
+  if (__builtin_expect(room_in(buffer) < room_for_a_record, 0))
+    buffer = make_room(room_for_a_record);
+  if (buffer != nullptr) put_record(buffer, Fact::code, fact);
+  set_scope(scope);
+}
+
 }  // namespace weft::record

@@ -3,10 +3,12 @@
 #include <link.h>
 
 #include <cstdio>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <utility>
 
+#include "tracer/format/file_stamp.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/small_file.hpp"
 
@@ -77,12 +79,13 @@ void define_module_at(uintptr_t address) {
   if (dl_iterate_phdr(find_module, &search) == 0) return;
 
   static std::mutex mutex;
-  static auto* const defined = new std::set<uint64_t>;
+  static auto* const defined = std::make_unique<std::set<uint64_t>>().release();  // Outlives exit.
   static uint64_t unloads = 0;
   const std::lock_guard lock(mutex);
   if (std::exchange(unloads, search.unloads) != search.unloads) defined->clear();
   if (!defined->insert(uint64_t{search.module.begin}).second) return;
-  append(search.module, build_id(search.found) + " " + absolute_path(search.found.dlpi_name));
+  const std::string path = absolute_path(search.found.dlpi_name), id = build_id(search.found);
+  append(search.module, (id.empty() ? format::file_stamp(path) : id) + " " + path);
 }
 
 }  // namespace weft::record

@@ -141,7 +141,7 @@ int stream_count() noexcept { return opened_streams.load(std::memory_order_relax
 void start(uint64_t first_clock) noexcept {
   guarded([&] {
     if (const std::lock_guard lock(process_mutex); state() == State::idle) {
-      process = new Process;
+      process = std::make_unique<Process>().release();
       if (const int error = pthread_key_create(&process->thread_end, end_thread); error != 0) {
         fail("cannot watch for the end of threads", error);
       }

@@ -11,9 +11,9 @@
 
 namespace weft::record {
 
-// The first 4 KiB of a file; empty if it cannot be read.
+// The first 16 KiB of a file; empty if it cannot be read.
 inline std::string read_small_file(const std::string& path) {
-  std::string text(4096, '\0');
+  std::string text(16 << 10, '\0');
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};
   text.resize(std::max<ssize_t>(read(file, text.data(), text.size()), 0));

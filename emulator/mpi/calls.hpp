@@ -1,0 +1,120 @@
+// What the MPI model tells its listeners: calls, messages and collective operations.
+#pragma once
+
+#include "emulator/mpi/communicators.hpp"
+#include "emulator/mpi/datatypes.hpp"
+#include "emulator/mpi/sites.hpp"
+
+namespace weft::mpi {
+
+enum class Visibility : uint8_t {
+  shown,
+  filtered,  // Its times are exact.
+  paused,    // Its times are rough.
+};
+
+constexpr int64_t never = INT64_MAX;
+
+struct Call {
+  uint32_t thread = 0;
+  Function function = Function::none;
+  Visibility visibility = Visibility::shown;
+  SiteId site = 0;
+  int64_t entry = 0, exit = never;
+};
+
+// A message's address. Source and destination are slots of the communicator.
+struct Envelope {
+  CommId comm = unknown_comm;
+  int32_t source = 0, destination = 0, tag = 0;
+  uint32_t lane = 0;  // Above 0 for a pair of partitioned requests, which match only each other.
+
+  bool operator==(const Envelope&) const = default;
+  template <class State>
+  friend State AbslHashValue(State state, const Envelope& e) {
+    return State::combine(
+        std::move(state), uint64_t{e.comm} << 32 | e.lane,
+        uint64_t{static_cast<uint32_t>(e.source)} << 32 | static_cast<uint32_t>(e.destination),
+        e.tag);
+  }
+};
+
+using Token = uint64_t;  // A listener's own note.
+constexpr Token no_token = UINT64_MAX;
+
+// One side of a message.
+struct Half {
+  Call posted;     // The call that started it.
+  Call completed;  // A receive's; its function is none until then.
+  TypeId datatype = 0;
+  int64_t count = 0;
+  int64_t bytes = unknown_bytes;
+  Token token = no_token;
+};
+
+enum class Mismatch : uint8_t {
+  no_receive,
+  no_send,
+  never_completed,
+  ambiguous,
+  size_differs,
+  unknown_communicator
+};
+std::string_view reason_for(Mismatch mismatch);
+
+// What a call did besides sending and receiving.
+struct Details {
+  CommId comm = unknown_comm;
+  uint64_t operation = 0;  // The collective's number on its communicator, from 1.
+  bool is_root = false;
+  int32_t root = no_peer;
+  uint32_t window = 0, file = 0;  // From 1; see Model::windows and Model::files.
+  int32_t target = no_peer;
+  int64_t sent = unknown_bytes, received = unknown_bytes;
+};
+
+struct Participant {
+  Call posted, completed;
+  Details details;
+};
+
+// One collective operation, on all traced members.
+struct Operation {
+  CommId comm;
+  uint64_t number;
+  uint64_t start;  // Which start of a persistent operation, from 1; else 0.
+  std::vector<Participant> participants;
+};
+
+// Calls come in time order. The rest comes once it is known, which can be much later.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void thread_begins(uint32_t /*thread*/, int64_t /*time*/) {}
+  virtual void thread_ends(uint32_t /*thread*/, int64_t /*time*/) {}
+  virtual void flush(uint32_t /*thread*/, int64_t /*time*/, bool /*begins*/) {}
+  virtual void recording(uint32_t /*process*/, int64_t /*time*/, bool /*is_on*/) {}
+
+  virtual void call_begins(const Call& /*call*/) {}
+  virtual void caller(const Call& /*call*/, int64_t /*time*/, int /*level*/, SiteId /*site*/) {}
+  virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, Function /*function*/,
+                            uint64_t /*count*/, int64_t /*nanoseconds*/) {}
+  // The call will have details. They follow at its end.
+  virtual void details_begin(const Call& /*call*/, int64_t /*time*/) {}
+  // Its exit is `never` if the trace ends inside it.
+  virtual void call_ends(const Call& /*call*/, const Details& /*details*/) {}
+
+  // Each token comes back exactly once: in a message, as unmatched, or dropped.
+  virtual Token send_begins(const Call& /*call*/, int64_t /*time*/) { return no_token; }
+  virtual Token receive_ends(const Call& /*call*/) { return no_token; }
+  virtual void message(const Envelope& /*envelope*/, const Half& /*send*/,
+                       const Half& /*receive*/) {}
+  virtual void unmatched(const Envelope& /*envelope*/, const Half& /*half*/, bool /*is_send*/,
+                         Mismatch /*why*/) {}
+  virtual void dropped(Token /*token*/) {}
+
+  virtual void operation(const Operation& /*operation*/) {}
+};
+
+}  // namespace weft::mpi

@@ -1,0 +1,282 @@
+#include "emulator/mpi/communicator_identity.hpp"
+
+#include <algorithm>
+
+#include "tracer/events/mpi_constants.hpp"
+
+namespace weft::mpi {
+
+bool defines_communicator(Code code) {
+  return code == event::World::code || code == event::CommCopy::code ||
+         code == event::CommPart::code || code == event::CommOfGroup::code ||
+         code == event::CommBridge::code || code == event::CommParent::code;
+}
+
+CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomalies)
+    : trace_(trace), anomalies_(anomalies), members_(trace.processes.size()) {
+  result_.memberships.resize(trace.threads.size());
+  std::map<int32_t, std::map<int32_t, uint32_t>> jobs;
+  for (uint32_t process = 0; process < trace.processes.size(); ++process) {
+    const Process& member = trace.processes[process];
+    if (member.rank >= 0) jobs[member.job][member.rank] = process;
+  }
+  for (const auto& [job, processes] : jobs) {
+    const int32_t size = trace.processes[processes.begin()->second].ranks;
+    all_ranks_ += size;
+    const CommId world = communicator({Origin::world, job, 0, 0, 0, 0}, {size, 0}, unknown_comm);
+    result_.all[world].kind = Communicator::Kind::world;
+    result_.all[world].name =
+        job == 0 ? "MPI_COMM_WORLD" : fmt::format("MPI_COMM_WORLD of job {}", job);
+    for (const auto& [rank, process] : processes) {
+      process_ = process;
+      join({Origin::world, job, 0, 0, 0, 0}, {rank, size, 0, false}, unknown_comm);
+      Communicator& self =
+          result_
+              .all[join({Origin::self, process, 0, 0, 0, 0}, {0, 1, 0, false}, unknown_comm).comm];
+      self.kind = Communicator::Kind::self;
+      self.name = "MPI_COMM_SELF of " + trace.process_name(process);
+    }
+  }
+}
+
+void CommunicatorIdentity::add(uint32_t thread, const Event& event) {
+  Member& member = members_[trace_.threads[thread].process];
+  if (!member.first_time) member.first_time = event.time;
+  const Bytes payload = event.payload();
+  const auto keep = [&]<class Payload>(Payload /*kind*/) {
+    member.steps.push_back({thread, load<Payload>(payload)});
+  };
+  switch (Catalog::get().find(event.code).rule) {
+    case Rule::World:
+      return keep(event::World{});
+    case Rule::CommCopy:
+      return keep(event::CommCopy{});
+    case Rule::CommPart:
+      return keep(event::CommPart{});
+    case Rule::CommOfGroup:
+      return keep(event::CommOfGroup{});
+    case Rule::CommParent:
+      return keep(event::CommParent{});
+    case Rule::CommFree:
+      return keep(event::CommFree{});
+    case Rule::CommBridge:
+      return add_bridge(thread, event.time, load<event::CommBridge>(payload));
+    case Rule::Spawning:
+      spawning_since_[thread] = event.time;
+      return;
+    case Rule::CommName:
+      return member.steps.push_back(
+          {thread, Named{load<uint64_t>(payload),
+                         std::string(event::text_after<event::CommName>(payload))}});
+    default:
+      return;
+  }
+}
+
+// A port serves one connection at a time, so its n-th accept goes with its n-th connect. That
+// number takes the place of the tag.
+void CommunicatorIdentity::add_bridge(uint32_t thread, int64_t time, event::CommBridge bridge) {
+  const uint32_t process = trace_.threads[thread].process;
+  const auto link = static_cast<Link>(bridge.link);
+  if (link == Link::accept || link == Link::connect)
+    bridge.tag = port_uses_[{int32_t{bridge.link}, uint64_t{bridge.via}}]++;
+  if (link == Link::spawn)
+    spawns_.push_back({process, members_[process].steps.size(), spawning_since_[thread], time});
+  members_[process].steps.push_back({thread, bridge});
+}
+
+// A job belongs to the spawn of its shape during which it started. That job takes the place of
+// `via`.
+void CommunicatorIdentity::link_spawns() {
+  std::set<int32_t> jobs;
+  for (uint32_t process = 0; process < members_.size(); ++process) {
+    const std::vector<Step>& steps = members_[process].steps;
+    const auto step = std::ranges::find_if(
+        steps, [](const Step& s) { return std::holds_alternative<event::CommParent>(s.what); });
+    const int32_t job = trace_.processes[process].job;
+    if (step == steps.end() || !jobs.insert(job).second) continue;
+    const auto child = std::get<event::CommParent>(step->what);
+    std::vector<event::CommBridge*> fitting, meanwhile;
+    for (const Spawn& spawn : spawns_) {
+      auto& bridge = std::get<event::CommBridge>(members_[spawn.process].steps[spawn.step].what);
+      if (bridge.size != child.remote_size || bridge.remote_size != child.size) continue;
+      fitting.push_back(&bridge);
+      const int64_t start = members_[process].first_time.value_or(0);
+      if (spawn.begin <= start && start <= spawn.end) meanwhile.push_back(&bridge);
+    }
+    if (fitting.size() > 1) fitting = meanwhile;
+    if (fitting.size() == 1) {
+      fitting[0]->via = job;
+    } else {
+      anomalies_.add(
+          "unknown parent",
+          fmt::format(
+              "cannot tell which call spawned job {}, so its messages to its parent stay unmatched",
+              job));
+    }
+  }
+}
+
+Communicators CommunicatorIdentity::resolve() && {
+  link_spawns();
+  // When all wait, some leader is not in the trace, and one process goes on without it.
+  while (advance(false) || advance(true)) {
+  }
+  return std::move(result_);
+}
+
+bool CommunicatorIdentity::advance(bool force_one) {
+  bool moved = false;
+  may_wait_ = !force_one;
+  for (process_ = 0; process_ < members_.size(); ++process_) {
+    for (Member& current = member(); current.next < current.steps.size(); ++current.next) {
+      const Step& step = current.steps[current.next];
+      thread_ = step.thread;
+      if (!std::visit([&](const auto& what) { return take(what); }, step.what)) break;
+      moved = may_wait_ = true;
+    }
+  }
+  return moved;
+}
+
+Membership CommunicatorIdentity::find(uint64_t handle) {
+  const auto found = member().handles.find(handle);
+  return found == member().handles.end() ? Membership{} : found->second;
+}
+
+bool CommunicatorIdentity::is_in_second_group(const Membership& membership) const {
+  return membership.slot >= result_.all[membership.comm].sizes[0];
+}
+
+CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2> sizes,
+                                          CommId parent) {
+  const auto [found, is_new] = ids_.try_emplace(key, result_.all.size());
+  if (is_new) {
+    result_.all.push_back({.parent = parent,
+                           .sizes = sizes,
+                           .members = std::vector(sizes[0] + sizes[1], unknown_process)});
+  }
+  return found->second;
+}
+
+Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent) {
+  // A job that was launched apart, and connected to, can add ranks that the trace does not know.
+  const int64_t largest = all_ranks_ + (1 << 20);
+  if (shape.rank >= 0 && shape.rank < shape.size && shape.remote_size >= 0 &&
+      int64_t{shape.size} + shape.remote_size <= largest) {
+    std::array sizes = {shape.size, shape.remote_size};
+    if (shape.is_second_group) std::swap(sizes[0], sizes[1]);
+    const CommId id = communicator(key, sizes, parent);
+    Communicator& comm = result_.all[id];
+    const int32_t slot = shape.rank + (shape.is_second_group ? sizes[0] : 0);
+    if (comm.sizes == sizes &&
+        (comm.members[slot] == unknown_process || comm.members[slot] == process_)) {
+      comm.traced_members += std::exchange(comm.members[slot], process_) == unknown_process ? 1 : 0;
+      const bool faces_second = comm.is_inter() && !shape.is_second_group;
+      return {id, slot, faces_second ? sizes[0] : 0, sizes[faces_second ? 1 : 0]};
+    }
+  }
+  anomalies_.add(
+      "communicator conflict",
+      fmt::format(
+          "{} disagrees with the others on a communicator; its messages there stay unmatched",
+          trace_.process_name(process_)));
+  return {};
+}
+
+bool CommunicatorIdentity::bind(uint64_t handle, Membership membership) {
+  member().handles[handle] = membership;
+  result_.memberships[thread_].push_back(membership);
+  return true;
+}
+
+bool CommunicatorIdentity::take(const event::World& world) {
+  bind(world.world, join({Origin::world, trace_.processes[process_].job, 0, 0, 0, 0},
+                         {world.rank, world.size, 0, false}, unknown_comm));
+  return bind(world.self,
+              join({Origin::self, process_, 0, 0, 0, 0}, {0, 1, 0, false}, unknown_comm));
+}
+
+bool CommunicatorIdentity::take(const event::CommCopy& copy) {
+  const Membership parent = find(copy.parent);
+  if (parent.comm == unknown_comm) return bind(copy.comm, {});
+  const auto sizes = result_.all[parent.comm].sizes;
+  const bool second = is_in_second_group(parent);
+  return bind(copy.comm, join({Origin::child, parent.comm, next_child(parent), 0, 0, 0},
+                              {parent.slot - (second ? sizes[0] : 0), sizes[second ? 1 : 0],
+                               sizes[second ? 0 : 1], second},
+                              parent.comm));
+}
+
+bool CommunicatorIdentity::take(const event::CommPart& part) {
+  const Membership parent = find(part.parent);
+  if (parent.comm == unknown_comm) return bind(part.comm, {});
+  const uint64_t number = next_child(parent);
+  if (part.comm == 0) return bind(0, {});
+  const bool second = part.remote_size > 0 && is_in_second_group(parent);
+  return bind(part.comm, join({Origin::child, parent.comm, number,
+                               second ? part.remote_leader : part.leader, 0, 0},
+                              {part.rank, part.size, part.remote_size, second}, parent.comm));
+}
+
+bool CommunicatorIdentity::take(const event::CommOfGroup& made) {
+  const CommId parent = find(made.parent).comm;
+  if (made.parent != 0 && parent == unknown_comm) return bind(made.comm, {});
+  const uint64_t own = made.members, remote = made.remote_members;
+  const uint64_t scope =
+      uint64_t{parent} << 32 | (made.parent == 0 ? trace_.processes[process_].job : 0);
+  Key key{Origin::group,         scope, uint64_t{made.tag}, std::min(own, remote),
+          std::max(own, remote), 0};
+  std::get<5>(key) = next_number(key);
+  return bind(
+      made.comm,
+      join(key, {made.rank, made.size, made.remote_size, made.remote_size > 0 && own > remote},
+           parent));
+}
+
+bool CommunicatorIdentity::take(const event::CommBridge& bridge) {
+  const Membership local = find(bridge.parent);
+  if (local.comm == unknown_comm) return bind(bridge.comm, {});
+  const std::pair half{local.comm, member().made[{Origin::child, local.comm, 0, 0, 0, 0}]};
+  const auto link = static_cast<Link>(bridge.link);
+  if (link == Link::not_leader && may_wait_ && !links_.contains(half)) return false;
+
+  std::pair<Key, bool> meeting{{Origin::alone, half.first, half.second, 0, 0, 0}, false};
+  if (const Membership peer = find(bridge.via); link == Link::peer && peer.comm != unknown_comm) {
+    const int64_t own = peer.slot, other = int64_t{peer.first_peer} + bridge.remote_leader;
+    meeting = {{Origin::peers, peer.comm, std::min(own, other), std::max(own, other),
+                int32_t{bridge.tag}, 0},
+               own > other};
+    std::get<5>(meeting.first) = next_number(meeting.first);
+  } else if (link == Link::accept || link == Link::connect) {
+    meeting = {{Origin::port, uint64_t{bridge.via}, int32_t{bridge.tag}, 0, 0, 0},
+               link == Link::connect};
+  } else if (link == Link::spawn && bridge.via != 0) {
+    meeting = {{Origin::spawn, uint64_t{bridge.via}, 0, 0, 0, 0}, false};
+  }
+  const auto [key, second] = links_.try_emplace(half, meeting).first->second;
+  next_child(local);
+  return bind(bridge.comm,
+              join(key, {bridge.rank, bridge.size, bridge.remote_size, second}, local.comm));
+}
+
+bool CommunicatorIdentity::take(const event::CommParent& parent) {
+  return bind(parent.comm,
+              join({Origin::spawn, trace_.processes[process_].job, 0, 0, 0, 0},
+                   {parent.rank, parent.size, parent.remote_size, true}, unknown_comm));
+}
+
+bool CommunicatorIdentity::take(const event::CommFree& freed) {
+  member().handles.erase(uint64_t{freed.comm});
+  return true;
+}
+
+bool CommunicatorIdentity::take(const Named& named) {
+  const CommId id = find(named.comm).comm;
+  if (id == unknown_comm) return true;
+  Communicator& comm = result_.all[id];
+  if (comm.name.empty() || comm.name.starts_with("MPI_COMM_")) comm.name = named.name;
+  return true;
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,96 @@
+// Works out which processes' handles are the same communicator.
+//
+// MPI has the members of a communicator make collective calls in one order. So "the n-th made from
+// that parent, with that leader" names a communicator on all its members, with no message and no
+// clock. Communicators that have no common parent are named by their members or by their leaders'
+// rendezvous.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <variant>
+
+#include "emulator/mpi/communicators.hpp"
+#include "tracer/events/payloads.hpp"
+
+namespace weft::mpi {
+
+class CommunicatorIdentity {
+ public:
+  CommunicatorIdentity(const Trace& trace, Anomalies& anomalies);
+
+  // Takes every definition, in time order.
+  void add(uint32_t thread, const Event& event);
+  Communicators resolve() &&;
+
+ private:
+  enum class Origin : uint8_t { world, self, child, group, peers, port, spawn, alone };
+  using Key = std::tuple<Origin, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t>;
+
+  struct Named {
+    uint64_t comm;
+    std::string name;
+  };
+  struct Step {
+    uint32_t thread;
+    std::variant<event::World, event::CommCopy, event::CommPart, event::CommOfGroup,
+                 event::CommBridge, event::CommParent, event::CommFree, Named>
+        what;
+  };
+  struct Member {
+    std::vector<Step> steps;
+    size_t next = 0;
+    std::optional<int64_t> first_time;
+    absl::flat_hash_map<uint64_t, Membership> handles;
+    absl::flat_hash_map<Key, uint64_t> made;  // How many it has made with each key so far.
+  };
+  struct Spawn {
+    uint32_t process;
+    size_t step;
+    int64_t begin, end;
+  };
+  struct Shape {
+    int32_t rank, size, remote_size;
+    bool is_second_group;
+  };
+
+  void add_bridge(uint32_t thread, int64_t time, event::CommBridge bridge);
+  void link_spawns();
+  bool advance(bool force_one);
+  Member& member() { return members_[process_]; }
+  Membership find(uint64_t handle);
+  uint64_t next_number(const Key& key) { return member().made[key]++; }
+  uint64_t next_child(const Membership& parent) {
+    return next_number({Origin::child, parent.comm, 0, 0, 0, 0});
+  }
+  bool is_in_second_group(const Membership& membership) const;
+  CommId communicator(const Key& key, std::array<int32_t, 2> sizes, CommId parent);
+  Membership join(const Key& key, Shape shape, CommId parent);
+  bool bind(uint64_t handle, Membership membership);
+
+  // Each is false if the process must wait for another's steps.
+  bool take(const event::World& world);
+  bool take(const event::CommCopy& copy);
+  bool take(const event::CommPart& part);
+  bool take(const event::CommOfGroup& made);
+  bool take(const event::CommBridge& bridge);
+  bool take(const event::CommParent& parent);
+  bool take(const event::CommFree& freed);
+  bool take(const Named& named);
+
+  const Trace& trace_;
+  Anomalies& anomalies_;
+  Communicators result_;
+  std::vector<Member> members_;
+  int64_t all_ranks_ = 0;
+  absl::flat_hash_map<Key, CommId> ids_;
+  // What a bridge's leader has learnt, for the rest of its side: by parent and number.
+  absl::flat_hash_map<std::pair<CommId, uint64_t>, std::pair<Key, bool>> links_;
+  absl::flat_hash_map<std::pair<int32_t, uint64_t>, int32_t> port_uses_;
+  absl::flat_hash_map<uint32_t, int64_t> spawning_since_;  // By thread.
+  std::vector<Spawn> spawns_;
+  uint32_t process_ = 0, thread_ = 0;
+  bool may_wait_ = true;
+};
+
+}  // namespace weft::mpi

@@ -1,0 +1,51 @@
+// The communicators of a run, each with one identity on all its members.
+#pragma once
+
+#include <array>
+
+#include "emulator/read/trace.hpp"
+
+namespace weft::mpi {
+
+using CommId = uint32_t;
+constexpr CommId unknown_comm = UINT32_MAX;
+constexpr uint32_t unknown_process = UINT32_MAX;
+
+struct Communicator {
+  enum class Kind : uint8_t { world, self, made };
+
+  Kind kind = Kind::made;
+  std::string name;  // The first that a member gave it.
+  CommId parent = unknown_comm;
+  std::array<int32_t, 2> sizes{};  // An intercommunicator has a second group.
+  // The process in each slot: the first group by rank, then the second.
+  std::vector<uint32_t> members;
+  uint32_t traced_members = 0;
+
+  bool is_inter() const { return sizes[1] > 0; }
+};
+
+// What a handle means to one process.
+struct Membership {
+  CommId comm = unknown_comm;
+  int32_t slot = 0;
+  int32_t first_peer = 0;  // The slot of the rank 0 that it sends to.
+  int32_t peers = 0;
+};
+
+struct Communicators {
+  std::vector<Communicator> all;  // A job's world first, then its MPI_COMM_SELFs, as in Extrae.
+  // For each thread, what each of its definitions of a handle means, in turn.
+  std::vector<std::vector<Membership>> memberships;
+
+  // Its name, or else its number as the mpi view shows it.
+  std::string label(CommId comm) const {
+    if (comm == unknown_comm) return "an unknown communicator";
+    return all[comm].name.empty() ? fmt::format("communicator {}", comm + 1) : all[comm].name;
+  }
+};
+
+// Whether the event gives a new handle, as its first field. A World event gives two.
+bool defines_communicator(Code code);
+
+}  // namespace weft::mpi

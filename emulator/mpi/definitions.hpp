@@ -1,0 +1,17 @@
+// What must be known of a whole trace before its calls can be followed.
+#pragma once
+
+#include "emulator/mpi/communicators.hpp"
+#include "emulator/mpi/modules.hpp"
+
+namespace weft::mpi {
+
+struct Definitions {
+  Communicators communicators;
+  std::vector<std::vector<Module>> modules;  // By process.
+};
+
+// Decodes only the chunks that hold definitions.
+Definitions read_definitions(const Trace& trace, Anomalies& anomalies);
+
+}  // namespace weft::mpi

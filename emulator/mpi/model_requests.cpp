@@ -1,0 +1,179 @@
+// The model's part that follows messages and collectives from their start, through requests, to
+// their end.
+#include "emulator/mpi/model.hpp"
+
+namespace weft::mpi {
+namespace {
+
+int64_t times(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return a < 0 || b < 0 || __builtin_mul_overflow(a, b, &product) ? unknown_bytes : product;
+}
+
+int32_t slot_of(const Membership& member, int32_t peer) {
+  return peer >= 0 && peer < member.peers ? member.first_peer + peer : peer < 0 ? peer : INT32_MAX;
+}
+
+}  // namespace
+
+Model::Side Model::side_of(uint64_t comm, int32_t peer, int32_t tag) const {
+  return {membership(comm), peer, tag};
+}
+
+// Partitioned requests match in the order they were made, and then for good.
+void Model::partition(Work& work, int32_t partitions) {
+  const bool sends = work.send.peer != null_peer;
+  Side& side = sends ? work.send : work.receive;
+  side.count = times(side.count, partitions);
+  side.lane =
+      ++handles().lanes[{{side.member.comm, slot_of(side.member, side.peer), 0, side.tag}, sends}];
+}
+
+void Model::start_send(Work& work, const Call& call) {
+  const Side& side = work.send;
+  if (side.peer == null_peer) return;
+  const int64_t bytes = side.count == 0 ? 0 : times(side.count, datatypes_[side.datatype].size);
+  const Half half{call, {}, side.datatype, side.count, bytes, listener_.send_begins(call, time_)};
+  const Envelope envelope{side.member.comm, side.member.slot, slot_of(side.member, side.peer),
+                          side.tag, side.lane};
+  work.send_ticket = matcher_.send(envelope, half);
+}
+
+void Model::start_receive(Work& work, const Call& call) {
+  const Side& side = work.receive;
+  if (side.peer == null_peer) return;
+  // On an unknown communicator, no send can have this source.
+  const int32_t source =
+      side.member.comm == unknown_comm ? -INT32_MAX : slot_of(side.member, side.peer);
+  work.receive_ticket =
+      matcher_.post({side.member.comm, source, side.member.slot, side.tag, side.lane},
+                    {call, {}, side.datatype, side.count});
+}
+
+void Model::confirm(const Work& work, int64_t time) {
+  if (work.send_ticket.serial != 0) matcher_.confirm_send(work.send_ticket, time);
+  if (work.receive_ticket.serial != 0) matcher_.confirm_post(work.receive_ticket, time);
+}
+
+void Model::withdraw(Work& work) {
+  matcher_.withdraw_send(std::exchange(work.send_ticket, {}));
+  matcher_.withdraw_post(std::exchange(work.receive_ticket, {}));
+}
+
+void Model::resolve_receive(Work& work, const event::Status& status) {
+  if (work.receive_ticket.serial == 0) return;
+  // The MPIs do not give a partitioned receive's size, nor MPICH 4.0 that of an MPI_Isendrecv.
+  const bool has_size = work.receive.lane == 0 && status.bytes >= 0 &&
+                        !base_name(work.posted.function).starts_with("Isendrecv");
+  work.receive_ticket =
+      matcher_.resolve(work.receive_ticket, slot_of(work.receive.member, status.peer), status.tag,
+                       has_size ? status.bytes : unknown_bytes);
+}
+
+void Model::complete_receive(Work& work, const Call& call) {
+  const Matcher::Ticket ticket = std::exchange(work.receive_ticket, {});
+  Half* half = ticket.serial != 0 ? matcher_.resolved(ticket) : nullptr;
+  if (half == nullptr) return;
+  half->completed = call;
+  half->datatype = work.receive.datatype;
+  half->count = work.receive.count;
+  half->token = listener_.receive_ends(call);
+  matcher_.complete(ticket);
+}
+
+void Model::take_matched(OpenCall& open, const event::ReceiveMatched& fact) {
+  auto message = handles().messages.extract(uint64_t{fact.message});
+  if (message.empty()) return;
+  std::tie(open.work.receive, open.work.receive_ticket) = message.mapped();
+  open.work.receive.datatype = datatypes_.find(process_, fact.datatype);
+  open.work.receive.count = fact.count;
+}
+
+// The newest that existed when the call began.
+Model::Work* Model::find_request(uint64_t handle, const OpenCall& open) {
+  const auto found = handles().requests.find(handle);
+  if (found == handles().requests.end()) return nullptr;
+  for (auto work = found->second.rbegin(); work != found->second.rend(); ++work) {
+    if (work->made_at <= open.requests_before) return &*work;
+  }
+  return nullptr;
+}
+
+void Model::start_request(OpenCall& open, uint64_t handle) {
+  Work* work = find_request(handle, open);
+  if (work == nullptr || !work->is_persistent) return;
+  work->is_active = true;
+  work->is_cancelling = false;
+  ++work->starts;
+  const Function made_by = work->posted.function;
+  work->posted = open.call;
+  if (work->details.comm != unknown_comm) work->posted.function = made_by;
+  start_send(*work, open.call);
+  start_receive(*work, open.call);
+  open.started.push_back(handle);
+}
+
+void Model::end_request(const OpenCall& open, const Ending& ending) {
+  const uint64_t handle = ending.status.request;
+  Work* work = find_request(handle, open);
+  if (work == nullptr) return;
+  if (ending.rule == Rule::Cancel) {
+    work->is_cancelling = true;
+    matcher_.doubt_send(work->send_ticket);
+    return matcher_.doubt_post(work->receive_ticket);
+  }
+  if (ending.rule == Rule::FreeRequest) {
+    matcher_.abandon(work->receive_ticket);
+  } else if (std::exchange(work->is_active, false)) {
+    if (work->is_cancelling && ending.status.bytes == cancelled) withdraw(*work);
+    if (work->is_cancelling) matcher_.confirm_send(work->send_ticket, never);
+    resolve_receive(*work, {ending.status.peer, ending.status.tag, ending.status.bytes});
+    complete_receive(*work, open.call);
+    if (work->details.comm != unknown_comm)
+      operations_.add(work->starts, {work->posted, open.call, work->details});
+  }
+  if (ending.rule == Rule::FreeRequest ||
+      (ending.rule == Rule::Completed && !work->is_persistent)) {
+    const auto sharing = handles().requests.find(handle);
+    sharing->second.erase(work);
+    if (sharing->second.empty()) handles().requests.erase(sharing);
+  }
+}
+
+// Applies the results of a call that has ended.
+void Model::settle(OpenCall& open) {
+  Work& work = open.work;
+  work.posted = open.call;
+  // A call that has a status has received a message, even if it failed for want of room.
+  const bool took_effect = !open.has_failed || open.status.has_value();
+  for (const uint64_t handle : open.started) {
+    Work* started = find_request(handle, open);
+    if (started != nullptr) took_effect ? confirm(*started, open.call.exit) : withdraw(*started);
+  }
+  for (const Ending& ending : open.endings) end_request(open, ending);
+  if (!took_effect) {
+    if (work.details.operation != 0) operations_.take_back_number(work.collective);
+    return withdraw(work);
+  }
+  confirm(work, open.call.exit);
+  if (open.status) resolve_receive(work, *open.status);
+
+  if (open.message) {
+    if (work.receive_ticket.serial != 0)
+      handles().messages[*open.message] = {work.receive, work.receive_ticket};
+  } else if (open.request) {
+    work.is_active = !work.is_persistent;
+    work.made_at = ++request_count_;
+    auto& sharing = handles().requests[*open.request];
+    // Only requests that were complete at once pile up under a handle, and their order is of no
+    // use.
+    if (sharing.size() >= 64 && sharing.front().details.operation == 0)
+      sharing.erase(sharing.begin());
+    sharing.push_back(work);
+  } else {
+    if (open.status) complete_receive(work, open.call);
+    if (work.details.comm != unknown_comm) operations_.add(0, {open.call, open.call, work.details});
+  }
+}
+
+}  // namespace weft::mpi

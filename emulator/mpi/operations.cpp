@@ -1,0 +1,52 @@
+#include "emulator/mpi/operations.hpp"
+
+namespace weft::mpi {
+namespace {
+
+bool agree(const Participant& a, const Participant& b, bool is_inter) {
+  return base_name(a.posted.function) == base_name(b.posted.function) &&
+         (is_inter || a.details.root == b.details.root);
+}
+
+std::string describe(const Trace& trace, const Participant& participant) {
+  const int32_t root = participant.details.root;
+  return fmt::format("{} calls {}{}", trace.thread_name(participant.posted.thread),
+                     spec_of(participant.posted.function).name(),
+                     root >= 0 ? fmt::format(" with root {}", root) : "");
+}
+
+}  // namespace
+
+void Operations::add(uint64_t start, const Participant& participant) {
+  const CommId id = participant.details.comm;
+  const uint64_t number = participant.details.operation;
+  const Communicator& comm = communicators_.all[id];
+  const auto found = open_.try_emplace({id, number, start}, Operation{id, number, start, {}}).first;
+  std::vector<Participant>& participants = found->second.participants;
+  if (!participants.empty() && !agree(participants[0], participant, comm.is_inter())) {
+    anomalies_.add(
+        "mismatched collective",
+        fmt::format("as collective {} on {}, {} and {}", number, communicators_.label(id),
+                    describe(trace_, participants[0]), describe(trace_, participant)));
+  }
+  participants.push_back(participant);
+  if (participants.size() < comm.traced_members) return;
+  ++count_;
+  listener_.operation(found->second);
+  open_.erase(found);
+}
+
+void Operations::finish() {
+  for (const auto& [key, operation] : open_) {
+    anomalies_.remark(
+        "unfinished collective",
+        fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
+                    operation.number, communicators_.label(operation.comm),
+                    describe(trace_, operation.participants[0]), operation.participants.size(),
+                    communicators_.all[operation.comm].traced_members));
+    listener_.operation(operation);
+  }
+  open_.clear();
+}
+
+}  // namespace weft::mpi

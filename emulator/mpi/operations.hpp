@@ -1,0 +1,36 @@
+// Groups the members' collective calls into operations.
+#pragma once
+
+#include "emulator/mpi/calls.hpp"
+
+namespace weft::mpi {
+
+class Operations {
+ public:
+  Operations(const Trace& trace, const Communicators& communicators, Listener& listener,
+             Anomalies& anomalies)
+      : trace_(trace), communicators_(communicators), listener_(listener), anomalies_(anomalies) {}
+
+  // Members make their collective calls on a communicator in one order, so a count names each.
+  uint64_t next_number(const Membership& member) { return ++numbers_[{member.comm, member.slot}]; }
+  void take_back_number(const Membership& member) { --numbers_[{member.comm, member.slot}]; }
+
+  void add(uint64_t start, const Participant& participant);
+  // Reports the operations that not all members finished.
+  void finish();
+
+  uint64_t count() const { return count_; }
+
+ private:
+  using Key = std::tuple<CommId, uint64_t, uint64_t>;
+
+  const Trace& trace_;
+  const Communicators& communicators_;
+  Listener& listener_;
+  Anomalies& anomalies_;
+  absl::flat_hash_map<std::pair<CommId, int32_t>, uint64_t> numbers_;
+  std::map<Key, Operation> open_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace weft::mpi

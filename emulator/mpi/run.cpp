@@ -1,0 +1,18 @@
+#include "emulator/mpi/run.hpp"
+
+#include "emulator/mpi/clock_alignment.hpp"
+#include "emulator/read/clock_offsets.hpp"
+
+namespace weft::mpi {
+
+Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies) {
+  Run run{open_trace(path, anomalies)};
+  const bool has_offsets = set_clocks(run.trace, clock_offsets, anomalies);
+  if (run.trace.format != Format::weft) return run;
+  run.definitions = read_definitions(run.trace, anomalies);
+  if (!has_offsets && run.trace.looms.size() > 1)
+    run.clocks = align_clocks(run.trace, run.definitions, anomalies);
+  return run;
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,100 @@
+// The numbers of the mpi view: Extrae's, so that its users' configurations work, and a few more.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "tracer/events/mpi_functions.hpp"
+
+namespace weft::extrae {
+
+enum State : uint8_t { running = 1, not_created = 2, input_output = 12, tracing_disabled = 14 };
+
+struct StateSpec {
+  std::string_view label;
+  uint32_t rgb;
+};
+
+inline constexpr std::array<StateSpec, 18> states = {{{"Idle", 0x75c3ff},
+                                                      {"Running", 0x0000ff},
+                                                      {"Not created", 0xffffff},
+                                                      {"Waiting a message", 0xff0000},
+                                                      {"Blocking Send", 0xff00ae},
+                                                      {"Synchronization", 0xb30000},
+                                                      {"Test/Probe", 0x00ff00},
+                                                      {"Scheduling and Fork/Join", 0xffff00},
+                                                      {"Wait/WaitAll", 0xeb0000},
+                                                      {"Blocked", 0x00a200},
+                                                      {"Immediate Send", 0xff00ff},
+                                                      {"Immediate Receive", 0x6464b1},
+                                                      {"I/O", 0xacae29},
+                                                      {"Group Communication", 0xff901a},
+                                                      {"Tracing Disabled", 0x02ffb1},
+                                                      {"Others", 0xc0e000},
+                                                      {"Send Receive", 0x424242},
+                                                      {"Memory transfer", 0x00003c}}};
+
+// Name, number and title. Those from 50200001 are weft's own.
+#define WEFT_EXTRAE_TYPES(ROW)                                             \
+  ROW(application, 40000001, "Application")                                \
+  ROW(flushing, 40000003, "Flushing Traces")                               \
+  ROW(tracing, 40000012, "Tracing")                                        \
+  ROW(point_to_point, 50000001, "MPI Point-to-point")                      \
+  ROW(collective, 50000002, "MPI Collective Comm")                         \
+  ROW(other, 50000003, "MPI Other")                                        \
+  ROW(one_sided, 50000004, "MPI One-sided")                                \
+  ROW(io, 50000005, "MPI I/O")                                             \
+  ROW(io_size, 50000110, "MPI-IO size in bytes")                           \
+  ROW(iprobe_misses, 50000300, "MPI_Iprobe misses")                        \
+  ROW(iprobe_time, 50000301, "Elapsed time in MPI_Iprobe")                 \
+  ROW(get_status_misses, 50000302, "MPI_Request_get_status counter")       \
+  ROW(get_status_time, 50000303, "Elapsed time in MPI_Request_get_status") \
+  ROW(test_misses, 50000304, "MPI_Test misses")                            \
+  ROW(test_time, 50000305, "Elapsed time in MPI_Test")                     \
+  ROW(improbe_misses, 50000306, "MPI_Improbe misses")                      \
+  ROW(improbe_time, 50000307, "Elapsed time in MPI_Improbe")               \
+  ROW(one_sided_size, 50001000, "MPI One-sided size")                      \
+  ROW(one_sided_target, 50001001, "MPI One-sided target rank")             \
+  ROW(send_size, 50100001, "Send Size in MPI Global OP")                   \
+  ROW(receive_size, 50100002, "Recv Size in MPI Global OP")                \
+  ROW(root, 50100003, "Root in MPI Global OP")                             \
+  ROW(communicator, 50100004, "Communicator in MPI Global OP")             \
+  ROW(operation, 50200001, "Number of the collective on its communicator") \
+  ROW(window, 50200002, "MPI window")                                      \
+  ROW(file, 50200003, "MPI-IO file")                                       \
+  ROW(message_note, 50200004, "Message without a plain arrow")
+
+#define WEFT_ROW(name, number, title) name = (number),
+enum Type : int64_t { WEFT_EXTRAE_TYPES(WEFT_ROW) };
+#undef WEFT_ROW
+
+// Plus the level, which is 1 for the call itself.
+constexpr int64_t caller_function = 70000000, caller_line = 80000000;
+
+enum MessageNote : uint8_t {
+  unmatched_send = 1,
+  unmatched_receive,
+  received_in_pause,
+  sent_in_pause,
+  posted_in_pause
+};
+inline constexpr std::array<std::string_view, 6> message_notes = {
+    "None",
+    "Unmatched send",
+    "Unmatched receive",
+    "Crosses the edge: received while paused",
+    "Crosses the edge: sent while paused",
+    "Crosses the edge: posted while paused"};
+
+constexpr int64_t type_of(const mpi::FunctionSpec& function) {
+  return point_to_point - 1 + function.extrae_type;
+}
+
+// Functions that Extrae has no value for get theirs above all of its.
+constexpr int64_t value_of(mpi::Function function) {
+  const int64_t known = mpi::spec_of(function).extrae_value;
+  return known != 0 ? known : 1000 + static_cast<int64_t>(function);
+}
+
+}  // namespace weft::extrae

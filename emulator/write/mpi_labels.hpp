@@ -1,0 +1,25 @@
+// The labels and ready configurations of the mpi view.
+#pragma once
+
+#include "emulator/mpi/model.hpp"
+#include "emulator/write/mpi_records.hpp"
+
+namespace weft {
+
+// Gives the sites in one function the same number, as far as they are known so far.
+class FunctionNumbers {
+ public:
+  void update(const mpi::Sites& sites);
+  int64_t of(int64_t site) const { return by_site_[site]; }
+  const std::map<std::string, int64_t>& by_name() const { return by_name_; }
+
+ private:
+  std::vector<int64_t> by_site_{0};
+  std::map<std::string, int64_t> by_name_;
+};
+
+std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communicators,
+                    const MpiRecords& records, const FunctionNumbers& functions);
+void write_mpi_cfgs(const fs::path& folder);
+
+}  // namespace weft

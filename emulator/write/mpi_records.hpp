@@ -1,0 +1,83 @@
+// Turns what the MPI model reports into the records of the mpi view.
+#pragma once
+
+#include "emulator/mpi/calls.hpp"
+#include "emulator/write/extrae_numbering.hpp"
+#include "emulator/write/record_queue.hpp"
+
+namespace weft {
+
+// The values of each kind of MpiRecord.
+namespace segment_field {
+// A stretch in one state, with the function that it leaves and the one that it is in.
+enum : uint8_t { end, state, left, entered, site };
+}  // namespace segment_field
+namespace arrow_field {
+enum : uint8_t { logical_send, receiver, logical_receive, physical_receive, bytes, tag };
+}  // namespace arrow_field
+// A record of pairs has up to three: type, value, type, value, type, value.
+
+class MpiRecords : public mpi::Listener {
+ public:
+  MpiRecords(const Trace& trace, RecordQueue& queue);
+
+  void thread_begins(uint32_t thread, int64_t time) override;
+  void thread_ends(uint32_t thread, int64_t time) override;
+  void flush(uint32_t thread, int64_t time, bool begins) override;
+  void recording(uint32_t process, int64_t time, bool is_on) override;
+  void call_begins(const mpi::Call& call) override;
+  void caller(const mpi::Call& call, int64_t time, int level, mpi::SiteId site) override;
+  void failed_polls(const mpi::Call& call, int64_t time, mpi::Function function, uint64_t count,
+                    int64_t nanoseconds) override;
+  void details_begin(const mpi::Call& call, int64_t time) override;
+  void call_ends(const mpi::Call& call, const mpi::Details& details) override;
+  mpi::Token send_begins(const mpi::Call& call, int64_t time) override;
+  mpi::Token receive_ends(const mpi::Call& call) override;
+  void message(const mpi::Envelope& envelope, const mpi::Half& send,
+               const mpi::Half& receive) override;
+  void unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
+                 mpi::Mismatch why) override;
+  void dropped(mpi::Token token) override;
+
+  // Ends every state that is still open.
+  void finish(int64_t time);
+
+  struct Unmatched {
+    mpi::Envelope envelope;
+    mpi::Half half;
+    bool is_send;
+    mpi::Mismatch why;
+  };
+  std::function<void(const Unmatched&)> on_unmatched;
+
+  const std::vector<bool>& used_functions() const { return used_functions_; }
+  int deepest_caller() const { return deepest_caller_; }
+  uint64_t bent_arrows() const { return bent_arrows_; }  // They would have pointed backwards.
+
+ private:
+  struct Frame {
+    mpi::Call call;
+    std::array<RecordQueue::Place, 2> details = {mpi::no_token, mpi::no_token};
+  };
+  struct Row {
+    RecordQueue::Place segment = mpi::no_token;
+    int64_t state = 0;
+    bool is_alive = false, is_flushing = false, is_paused = false;
+    std::vector<Frame> frames;
+  };
+
+  static const mpi::Call* shown_call(const Row& row);
+  void begin_segment(uint32_t thread, int64_t time, mpi::Function left, const mpi::Call* entered);
+  void end_segment(Row& row, int64_t time);
+  void put_pair(uint32_t thread, int64_t time, int64_t type, int64_t value);
+  void note(mpi::Token token, extrae::MessageNote note);
+
+  const Trace& trace_;
+  RecordQueue& queue_;
+  std::vector<Row> rows_;
+  std::vector<bool> used_functions_ = std::vector<bool>(mpi::function_limit);
+  int deepest_caller_ = 1;
+  uint64_t bent_arrows_ = 0;
+};
+
+}  // namespace weft

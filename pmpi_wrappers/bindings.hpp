@@ -1,0 +1,33 @@
+// Calls that come through a Fortran binding.
+//
+// The binding turns handles, markers and array descriptors into C's, and calls the C function. So
+// weft only notes the Fortran call's name and site, and has the binding's C calls come through its
+// own wrappers: one of those is the user's call, and is recorded once, with true C arguments.
+#pragma once
+
+#include "pmpi_wrappers/symbols.hpp"
+
+namespace weft::pmpi {
+
+// The thread's scope while the binding runs.
+constexpr uint16_t in_binding = UINT16_MAX - 1;
+
+struct BindingCall {
+  mpi::Function function;
+  uint64_t site;
+  uint16_t outer_scope;
+  bool is_recorded = false;
+};
+
+BindingCall& this_binding_call();
+
+// Makes the loaded bindings call weft's C wrappers where they would call PMPI_ functions. False if
+// the library at `definition` is no binding of an MPI.
+bool adopt_bindings(const void* definition);
+bool is_inside_binding(uint64_t address);
+
+// Returns the function that a symbol's entry must now jump to. It records the call itself if no C
+// wrapper does, so it also serves C functions that have no wrapper.
+void* begin_binding_call(size_t symbol, const void* site);
+
+}  // namespace weft::pmpi

@@ -1,0 +1,130 @@
+#include "pmpi_wrappers/roles/communicators.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft::pmpi::WEFT_ABI {
+namespace {
+
+constinit std::atomic<MPI_Group> job_group{};
+
+class GroupOf {
+ public:
+  GroupOf(MPI_Comm comm, bool remote) {
+    (remote ? WEFT_PMPI(Comm_remote_group) : WEFT_PMPI(Comm_group))(comm, &group_);
+  }
+  GroupOf(const GroupOf&) = delete;
+  GroupOf& operator=(const GroupOf&) = delete;
+  ~GroupOf() { WEFT_PMPI(Group_free)(&group_); }
+  MPI_Group operator*() const { return group_; }
+
+ private:
+  MPI_Group group_{};
+};
+
+// Only the leader is translated: doing all members takes quadratic time in Open MPI.
+int leader_in(MPI_Comm parent, MPI_Comm part, bool remote) {
+  int first = 0, leader = 0;
+  WEFT_PMPI(Group_translate_ranks)
+  (*GroupOf(part, remote), 1, &first, *GroupOf(parent, remote), &leader);
+  return leader;
+}
+
+// FNV-1a, which is the same in every build.
+uint64_t hash(Bytes bytes, uint64_t sum = 0xcbf29ce484222325) {
+  for (const std::byte byte : bytes) sum = (sum ^ std::to_integer<uint64_t>(byte)) * 0x100000001b3;
+  return sum;
+}
+
+uint64_t hash_members(MPI_Group group, MPI_Group whole) {
+  constexpr int batch = 256;
+  int size = 0, ranks[batch], translated[batch];
+  WEFT_PMPI(Group_size)(group, &size);
+  uint64_t sum = hash({});
+  for (int first = 0; first < size; first += batch) {
+    const int count = std::min(batch, size - first);
+    std::iota(ranks, ranks + count, first);
+    WEFT_PMPI(Group_translate_ranks)(group, count, ranks, whole, translated);
+    sum = hash(std::as_bytes(std::span(translated, count)), sum);
+  }
+  return sum;
+}
+
+}  // namespace
+
+void define_world() {
+  const Place world(MPI_COMM_WORLD);
+  record::append(event::World{id_of(MPI_COMM_WORLD), id_of(MPI_COMM_SELF), world.rank, world.size});
+  MPI_Comm parent = MPI_COMM_NULL;
+  WEFT_PMPI(Comm_get_parent)(&parent);
+  if (parent == MPI_COMM_NULL) return;
+  const Place here(parent);
+  record::append(event::CommParent{id_of(parent), here.rank, here.size, here.remote_size});
+}
+
+void keep_job_group(MPI_Group group) {
+  MPI_Group none{};
+  if (!job_group.compare_exchange_strong(none, group)) WEFT_PMPI(Group_free)(&group);
+}
+
+void release_job_group() {
+  if (MPI_Group group = job_group.exchange({}); group != MPI_Group{}) WEFT_PMPI(Group_free)(&group);
+}
+
+void define_part(MPI_Comm parent, MPI_Comm part) {
+  if (part == MPI_COMM_NULL) return record::append(event::CommPart{0, id_of(parent)});
+  const Place here(part);
+  const bool is_merged = Place(parent).is_inter() && !here.is_inter();
+  record::append(event::CommPart{id_of(part), id_of(parent), here.rank, here.size, here.remote_size,
+                                 is_merged ? 0 : leader_in(parent, part, false),
+                                 here.is_inter() ? leader_in(parent, part, true) : 0});
+}
+
+void define_of_group(MPI_Comm parent, MPI_Group group, int tag, MPI_Comm made) {
+  if (made == MPI_COMM_NULL) return;
+  const Place here(made);
+  record::append(event::CommOfGroup{id_of(made), id_of(parent), here.rank, here.size, 0,
+                                    static_cast<uint64_t>(tag),
+                                    hash_members(group, *GroupOf(parent, false)), 0});
+}
+
+void define_of_session_groups(MPI_Group group, MPI_Group remote, const char* tag, MPI_Comm made) {
+  MPI_Group job = job_group;
+  if (made == MPI_COMM_NULL || job == MPI_Group{}) return;
+  const Place here(made);
+  record::append(event::CommOfGroup{id_of(made), 0, here.rank, here.size, here.remote_size,
+                                    hash(bytes_of(tag != nullptr ? tag : "")),
+                                    hash_members(group, job),
+                                    here.is_inter() ? hash_members(remote, job) : 0});
+}
+
+void define_bridge(MPI_Comm local, int leader, MPI_Comm made, event::CommBridge link) {
+  if (made == MPI_COMM_NULL) return record::append(event::CommPart{0, id_of(local)});
+  const Place here(made);
+  if (here.rank != leader) link = {};
+  record::append(event::CommBridge{id_of(made), id_of(local), here.rank, here.size,
+                                   here.remote_size, link.link, link.via, link.remote_leader,
+                                   link.tag});
+}
+
+event::CommBridge link_by_port(mpi::Link link, const char* port) {
+  return {.link = static_cast<int32_t>(link), .via = hash(bytes_of(port))};
+}
+
+// The two ends' addresses serve as the port, and the lower one as the side that accepts.
+event::CommBridge link_by_socket(int socket) {
+  const auto end = [&](auto query) {
+    sockaddr_storage address{};
+    socklen_t size = sizeof address;
+    query(socket, reinterpret_cast<sockaddr*>(&address), &size);
+    return hash(record::fields_of(address));
+  };
+  const uint64_t own = end(getsockname), other = end(getpeername);
+  return {.link = static_cast<int32_t>(own < other ? mpi::Link::accept : mpi::Link::connect),
+          .via = own + other};
+}
+
+}  // namespace weft::pmpi::WEFT_ABI

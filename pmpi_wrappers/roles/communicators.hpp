@@ -1,0 +1,73 @@
+// The roles of calls that make communicators. Each records only what this process knows by itself;
+// the emulator works out which communicators are one.
+#pragma once
+
+#include "pmpi_wrappers/roles/collectives.hpp"
+
+namespace weft::pmpi::WEFT_ABI {
+
+void define_world();
+// Keeps the group of all the job's processes, against which a session's groups are told apart.
+void keep_job_group(MPI_Group group);
+void release_job_group();
+
+void define_part(MPI_Comm parent, MPI_Comm part);
+void define_of_group(MPI_Comm parent, MPI_Group group, int tag, MPI_Comm made);
+void define_of_session_groups(MPI_Group group, MPI_Group remote, const char* tag, MPI_Comm made);
+void define_bridge(MPI_Comm local, int leader, MPI_Comm made, event::CommBridge link);
+event::CommBridge link_by_port(mpi::Link link, const char* port);
+event::CommBridge link_by_socket(int socket);
+
+// The handle of an MPI_Comm_idup is set at once, but may not be queried until it completes.
+inline auto Duplicate(MPI_Comm parent, const MPI_Comm* copy) {
+  return OnSuccess{[=] { record::append(event::CommCopy{id_of(*copy), id_of(parent)}); }};
+}
+
+inline auto Divide(MPI_Comm parent, const MPI_Comm* part) {
+  return OnSuccess{[=] { define_part(parent, *part); }};
+}
+
+inline auto OfGroup(MPI_Comm parent, MPI_Group group, int tag, const MPI_Comm* made) {
+  return OnSuccess{[=] { define_of_group(parent, group, tag, *made); }};
+}
+
+inline auto OfSessionGroups(MPI_Group group, MPI_Group remote, const char* tag,
+                            const MPI_Comm* made) {
+  return OnSuccess{[=] { define_of_session_groups(group, remote, tag, *made); }};
+}
+
+inline auto BridgeByPeer(MPI_Comm local, int leader, MPI_Comm peer, int remote_leader, int tag,
+                         const MPI_Comm* made) {
+  return OnSuccess{[=] {
+    define_bridge(local, leader, *made,
+                  {.link = static_cast<int32_t>(mpi::Link::peer),
+                   .via = id_of(peer),
+                   .remote_leader = remote_leader,
+                   .tag = tag});
+  }};
+}
+
+inline auto BridgeByPort(mpi::Link link, const char* port, int root, MPI_Comm local,
+                         const MPI_Comm* made) {
+  return OnSuccess{[=] {
+    define_bridge(local, root, *made, link_by_port(link, Place(local).rank == root ? port : ""));
+  }};
+}
+
+inline auto BridgeBySocket(int socket, const MPI_Comm* made) {
+  return OnSuccess{[=] { define_bridge(MPI_COMM_SELF, 0, *made, link_by_socket(socket)); }};
+}
+
+inline auto Spawn(int root, MPI_Comm local, const MPI_Comm* made) {
+  record::append(event::Spawning{});
+  return OnSuccess{
+      [=] { define_bridge(local, root, *made, {.link = static_cast<int32_t>(mpi::Link::spawn)}); }};
+}
+
+// Recorded before the call: afterwards, another thread may have the handle already.
+inline Done FreeComm(const MPI_Comm* comm) {
+  if (comm != nullptr) record::append(event::CommFree{id_of(*comm)});
+  return {};
+}
+
+}  // namespace weft::pmpi::WEFT_ABI

@@ -1,0 +1,135 @@
+// What all roles share: MPI's values in the trace's terms, and the shapes of simple roles.
+#pragma once
+
+#include "pmpi_wrappers/roles/abi.hpp"
+#include "tracer/events/mpi_constants.hpp"
+#include "tracer/record/append.hpp"
+
+namespace weft::pmpi::WEFT_ABI {
+
+using record::append_fact;
+
+template <class Handle>
+uint64_t id_of(Handle handle) {
+  if constexpr (std::is_pointer_v<Handle>) {
+    return reinterpret_cast<uint64_t>(handle);
+  } else {
+    return static_cast<uint32_t>(handle);
+  }
+}
+
+inline int32_t peer_of(int rank) {
+  if (rank >= 0) [[likely]]
+    return rank;
+  return rank == MPI_ANY_SOURCE  ? mpi::any_peer
+         : rank == MPI_PROC_NULL ? mpi::null_peer
+         : rank == MPI_ROOT      ? mpi::root_here
+                                 : mpi::no_peer;
+}
+
+static_assert(MPI_ANY_TAG == mpi::any_tag);
+
+// Reads the fields that each ABI's mpi.h shows, since two more MPI calls would double the cost.
+inline int64_t bytes_in(const MPI_Status& status) {
+#ifdef OPEN_MPI
+  return status._cancelled != 0 ? mpi::cancelled : static_cast<int64_t>(status._ucount);
+#else
+  const auto high = static_cast<uint32_t>(status.count_hi_and_cancelled);
+  return (high & 1) != 0 ? mpi::cancelled
+                         : int64_t{high >> 1} << 32 | static_cast<uint32_t>(status.count_lo);
+#endif
+}
+
+inline int class_of(int error) {
+  WEFT_PMPI(Error_class)(error, &error);
+  return error;
+}
+
+// A message that was too long for its buffer has been received all the same.
+inline bool has_received(int result) {
+  return result == MPI_SUCCESS || class_of(result) == MPI_ERR_TRUNCATE;
+}
+
+inline event::Status status_of(const MPI_Status& status, int result) {
+  return {peer_of(status.MPI_SOURCE), status.MPI_TAG,
+          result == MPI_SUCCESS ? bytes_in(status) : mpi::unknown_bytes};
+}
+
+// A role that has nothing to do after the call.
+struct Done {
+  static void after(int /*result*/) {}
+};
+
+// A role that acts after a call that succeeded. Only then are the arguments known to be valid, and
+// so safe to query.
+template <class Action>
+struct OnSuccess {
+  Action action;
+  void after(int result) const {
+    if (result == MPI_SUCCESS) action();
+  }
+};
+template <class Action>
+OnSuccess(Action) -> OnSuccess<Action>;
+
+// Stands in for a status that the program ignores.
+class OwnStatus {
+ public:
+  explicit OwnStatus(MPI_Status*& status) {
+    if (status == MPI_STATUS_IGNORE) status = &own_;
+    status_ = status;
+  }
+  OwnStatus(const OwnStatus&) = delete;
+  OwnStatus& operator=(const OwnStatus&) = delete;
+  const MPI_Status& operator*() const { return *status_; }
+
+ private:
+  MPI_Status own_;
+  const MPI_Status* status_;
+};
+
+// Counts and datatypes: each is one for all peers, or an array with one for each.
+template <class Counts, class Types>
+struct Data {
+  Counts counts;
+  Types types;
+
+  int64_t bytes_for(int peer) const {
+    const int64_t count = at(counts, peer);
+    MPI_Count size = 0;
+    // Without elements, the datatype need not be valid.
+    if (count > 0) WEFT_PMPI(Type_size_x)(at(types, peer), &size);
+    return count * size;
+  }
+
+  int64_t bytes_for_all(int peers) const {
+    if constexpr (!is_array<Counts>) return peers == 0 ? 0 : peers * bytes_for(0);
+    int64_t total = 0;
+    for (int peer = 0; peer < peers; ++peer) total += bytes_for(peer);
+    return total;
+  }
+
+ private:
+  template <class T>
+  static constexpr bool is_array = std::is_pointer_v<T> && !std::is_same_v<T, MPI_Datatype>;
+
+  template <class T>
+  static auto at(T values, int peer) {
+    if constexpr (is_array<T>) {
+      return values[peer];
+    } else {
+      return values;
+    }
+  }
+};
+template <class Counts, class Types>
+Data(Counts, Types) -> Data<Counts, Types>;
+
+inline constexpr Data nothing{0, MPI_Datatype{}};
+
+template <class Definition, class Handle>
+auto Name(Handle handle, const char* name) {
+  return OnSuccess{[=] { record::append(Definition{id_of(handle)}, name); }};
+}
+
+}  // namespace weft::pmpi::WEFT_ABI

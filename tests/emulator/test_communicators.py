@@ -1,0 +1,53 @@
+"""A communicator has one identity on all its members, however it was made."""
+from support.mpi_view import MessageTest
+from support.product import MPIS, on_each_mpi
+
+
+class Communicators(MessageTest):
+    def use(self, abi):
+        if abi not in MPIS:
+            self.skipTest(f"needs {abi}")
+        self.abi = abi
+
+    @on_each_mpi
+    def test_random_traffic_over_random_communicators(self):
+        self.check_scenarios(
+            4, "communicators.c", *(f"random_traffic {seed}" for seed in (1, 2, 3))
+        )
+
+    @on_each_mpi
+    def test_topologies_and_an_idup_that_starts_late(self):
+        self.check_scenarios(4, "communicators.c", "topologies", "late_idup")
+        self.assertEqual(
+            self.table("communicators")[-1],
+            {"number": "6", "name": "my\\x0acopy", "parent": "1", "members": "0 1 2 3"},
+        )
+
+    def test_sessions(self):
+        self.use("mpich")
+        self.check_scenarios(4, "communicators.c", "sessions")
+        self.assertCountEqual(
+            [sorted(row["members"].split(" | ")) for row in self.table("communicators")[5:]],
+            [["2 0"], ["1 3"], ["1 3", "2 0"]],
+        )
+
+    def test_ports_and_sockets(self):
+        self.use("openmpi")  # Debian's MPICH has no dynamic processes.
+        self.check_scenarios(4, "communicators.c", "ports")
+
+    def test_spawned_jobs_are_further_applications(self):
+        self.use("openmpi")
+        self.mpirun(2, self.program("communicators.c"), "spawns")
+        self.convert()
+        self.assertEqual(
+            [
+                (arrow.send_row[:2], arrow.receive_row[:2], arrow.tag, arrow.bytes)
+                for arrow in self.mpi_view().arrows
+            ],
+            [
+                ((1, 2), (2, 2), 0, 7),
+                ((2, 2), (1, 1), 0, 9),
+                ((1, 2), (3, 2), 1, 7),
+                ((3, 2), (1, 1), 0, 9),
+            ],
+        )

@@ -1,0 +1,60 @@
+"""Call sites resolve to functions, files and lines, or say why not."""
+import shutil
+
+from support.mpi_view import MessageTest
+from support.product import ROOT, on_each_mpi
+
+SOURCE = (ROOT / "tests/programs/frames.c").read_text().splitlines()
+LINES = [
+    f"frames.c:{n}"
+    for mark in ("first", "second", "third")
+    for n, line in enumerate(SOURCE, 1)
+    if f"/* {mark} */" in line
+]
+
+
+class Sites(MessageTest):
+    def callers(self, *kinds):
+        """Without those of MPI_Init and MPI_Finalize."""
+        return [name.split()[0] for name in self.mpi_view().values(0, *kinds)][1:-1]
+
+    @on_each_mpi
+    def test_programs_and_plugins_that_share_an_address_resolve(self):
+        plugins = [
+            self.program("frames.c", "-shared", "-fPIC", f"-DINNER=in_{name}") for name in "ab"
+        ]
+        for flag in ("-pie", "-no-pie"):
+            self.mpirun(1, self.program("frames.c", flag), *plugins)
+            self.convert()
+            self.assertEqual(self.callers(70000001), ["inner", "in_a", "in_b"])
+            self.assertEqual(self.callers(80000001), [LINES[0]] * 3)
+
+    @on_each_mpi
+    def test_deeper_stacks(self):
+        self.mpirun(1, self.program("frames.c"), WEFT_STACK_DEPTH=3)
+        self.convert()
+        view = self.mpi_view()
+        self.assertEqual(
+            [view.values(0, 70000000 + level)[1] for level in (1, 2, 3)], ["inner", "outer", "main"]
+        )
+        self.assertEqual(
+            [view.values(0, 80000000 + level)[1].split()[0] for level in (1, 2, 3)], LINES
+        )
+        self.assertEqual(view.values(0, 80000004), [])
+
+    def test_a_stripped_binary_gives_offsets(self):
+        self.mpirun(1, self.program("frames.c", "-s"))
+        self.convert()
+        self.assertRegex(
+            " ".join(self.callers(70000001) + self.callers(80000001)), r"^(frames\+0x\w+) \1$"
+        )
+
+    def test_a_rebuilt_or_removed_binary_is_noticed(self):
+        for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
+            self.mpirun(1, shutil.copy(self.program("frames.c", flag), self.folder))
+            self.convert()
+            shutil.copy(self.program("frames.c", flag, "-DINNER=renamed", "-O0"), self.folder)
+            self.assertIn("frames has been rebuilt", self.weft("convert", self.trace).stderr)
+            self.assertRegex(self.callers(80000001)[0], r"^frames\+0x")
+        (self.folder / "frames").unlink()
+        self.assertIn("frames cannot be read", self.weft("convert", self.trace).stderr)

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Runs a command on "alpha", with a host "beta" beside it that ./remote reaches as ssh would.
+# Call it inside `unshare -rnmu`. Beta has network, UTS and time namespaces of its own.
+set -euo pipefail
+
+hostname alpha
+printf '127.0.0.1 localhost\n10.77.0.1 alpha\n10.77.0.2 beta\n' >hosts
+mount --bind hosts /etc/hosts
+mkfifo ready
+unshare -nuT --monotonic 5000 sh -c 'hostname beta; sleep 200 & echo $! >ready; wait' >/dev/null 2>&1 &
+read -r beta <ready
+trap 'kill "$beta"' EXIT
+
+ip link add to-beta type veth peer name to-alpha netns "$beta"
+ip address add 10.77.0.1/24 dev to-beta
+ip link set to-beta up
+ip link set lo up
+nsenter -t "$beta" -n sh -ec \
+  'ip address add 10.77.0.2/24 dev to-alpha; ip link set to-alpha up; ip link set lo up'
+
+# Like ssh, it starts from an empty environment in another folder.
+cat >remote <<EOF
+#!/bin/sh
+while [ "\$1" != beta ]; do shift; done
+shift
+cd /
+exec env -i PATH="$PATH" HOME="$PWD" nsenter -t $beta -n -u -T sh -c "\$*"
+EOF
+chmod +x remote
+"$@"
