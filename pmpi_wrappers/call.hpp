@@ -37,28 +37,54 @@ class Call {
 
 void leave_slowly(Function function) noexcept;
 
-// The common case of a frequent call, inlined: an admitted site, outside any other call.
+// The most requests that a QuickCall may have, so that their facts fit the room of its batches.
+constexpr int few_requests = 16;
+static_assert(few_requests * (4 + sizeof(event::Completed)) + 128 < record::room_for_an_exit);
+
+// The common case of a frequent call, inlined: an admitted site, outside any other call. Its entry
+// and its arguments are one batch, its results and its exit another.
 template <Function function>
 class QuickCall {
  public:
   // If this succeeds, a QuickCall must follow; if not, a Call.
-  [[gnu::always_inline]] static bool enter(uint64_t site) {
+  [[gnu::always_inline]] static bool enter(uint64_t site, record::Batch& batch) {
     if (__builtin_expect(record::writer.scope != 0, 0)) return false;
     if (__builtin_expect(!admitted_sites.holds(function, site), 0)) return false;
-    if (record::try_append<true>(static_cast<uint16_t>(function), spec.entry, site)) return true;
-    record::set_scope(0);
-    return false;
+    if (!record::try_begin<true>(batch)) {
+      record::set_scope(0);
+      return false;
+    }
+    batch.add(spec.entry, site);
+    return true;
   }
 
-  QuickCall() = default;
+  [[gnu::always_inline]] explicit QuickCall(record::Batch& batch) {
+    batch.publish();
+    record::set_scope(static_cast<uint16_t>(function));
+  }
   QuickCall(const QuickCall&) = delete;
   QuickCall& operator=(const QuickCall&) = delete;
   [[gnu::always_inline]] ~QuickCall() {
-    if (!record::try_append<false>(0, spec.exit)) leave_slowly(function);
+    if (!has_left_) leave_slowly(function);
+  }
+
+  // `add_results` gets the batch, unless this returns false.
+  [[gnu::always_inline]] bool try_leave(auto add_results) {
+    record::Batch batch;
+    if (!record::try_begin<false>(batch)) {
+      record::set_scope(static_cast<uint16_t>(function));
+      return false;
+    }
+    add_results(batch);
+    batch.add(spec.exit);
+    batch.publish();
+    record::set_scope(0);
+    return has_left_ = true;
   }
 
  private:
   static constexpr const mpi::FunctionSpec& spec = mpi::spec_of(function);
+  bool has_left_ = false;
 };
 
 }  // namespace weft::pmpi

@@ -46,11 +46,12 @@ void report_earlier_tool() {
   for (const Symbol& symbol : symbols) {
     if (symbol.language != Language::c) continue;
     void* first = dlsym(RTLD_DEFAULT, symbol.name);
+    if (is_inside_weft(first)) continue;
     Dl_info file{};
     ElfW(Sym)* entry = nullptr;
     dladdr1(first, &file, reinterpret_cast<void**>(&entry), RTLD_DL_SYMENT);
     // An undefined entry is only the executable's own jump to the function.
-    if (entry == nullptr || entry->st_shndx == SHN_UNDEF || is_inside_weft(first)) continue;
+    if (entry == nullptr || entry->st_shndx == SHN_UNDEF) continue;
     record::notice("earlier tool",
                    std::string(file.dli_fname) + " defines " + symbol.name +
                        " ahead of libtrace.so, so the calls that it takes go unrecorded; if it is "

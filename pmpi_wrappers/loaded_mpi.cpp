@@ -5,6 +5,9 @@
 
 #include <vector>
 
+// The linker's marks of this library's start and of the end of its code.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start, etext;
+
 namespace weft::pmpi {
 namespace {
 
@@ -37,9 +40,7 @@ std::string file_at(const void* address) {
   return dladdr(address, &info) != 0 ? info.dli_fname : "";
 }
 
-bool is_inside_weft(const void* address) {
-  return file_at(address) == file_at(reinterpret_cast<void*>(is_inside_weft));
-}
+bool is_inside_weft(const void* address) { return address >= &__ehdr_start && address < &etext; }
 
 void* next_definition(const char* name, const void* site) {
   void* address = dlsym(RTLD_NEXT, name);

@@ -28,27 +28,33 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
     signature = f"{result} wrap_{name}({', '.join(function.parameters)})"
     listed = f"Function::{listed_as}_"
     forward = f"next_as(wrap_{name}, {symbol})({', '.join(arguments)})"
-    body = "".join(
+    make_roles = "".join(
         f"  auto role{i} = {role.replace('last', f'a{count - 1}')};\n"
         for i, role in enumerate(roles)
     )
-    body += f"  return finish({forward}{''.join(f', role{i}' for i in range(len(roles)))});\n"
-    general = (
-        f"  const Call call({listed}, site, {str(bool(roles)).lower()});\n"
-        + (f"  if (!call.wants_details()) return {forward};\n" if roles else "")
-        + body
-    )
+    make_roles = "  Stack stack;\n" * ("stack" in make_roles) + make_roles
+    outcome = ", ".join([forward, *(f"role{i}" for i in range(len(roles)))])
+    general = f"  const Call call({listed}, site, {str(bool(roles)).lower()});\n"
+    if roles:
+        general += f"  if (!call.wants_details()) return {forward};\n"
+        general += f"  [[maybe_unused]] record::EachFact out;\n{make_roles}"
+    general += f"  return finish({outcome});\n"
     site = "  const auto site = reinterpret_cast<uint64_t>(__builtin_return_address(0));\n"
-    if not read_functions()[listed_as].is_frequent:
+    if not read_functions()[listed_as].is_frequent or result != "int":
         return f"{signature} {{\n{site}{general}}}\n"
+
+    has_requests = "(int a0, MPI_Request" in signature
+    is_unfit = "static_cast<unsigned>(a0) > few_requests || " if has_requests else ""
     parameters = ", ".join([*function.parameters, "uint64_t site"])
     return (
         f"{signature};\n"
-        f"[[gnu::noinline]] {result} general_{name}({parameters}) {{\n{general}}}\n"
-        f"{signature} {{\n{site}"
-        f"  if (!QuickCall<{listed}>::enter(site)) "
-        f"return general_{name}({', '.join([*arguments, 'site'])});\n"
-        f"  const QuickCall<{listed}> call;\n{body}}}\n"
+        f"[[gnu::noinline]] int general_{name}({parameters}) {{\n{general}}}\n"
+        f"[[gnu::flatten]] {signature} {{\n{site}"
+        f"  record::Batch out;\n"
+        f"  if ({is_unfit}!QuickCall<{listed}>::enter(site, out)) [[unlikely]]\n"
+        f"    return general_{name}({', '.join([*arguments, 'site'])});\n"
+        f"{make_roles}  QuickCall<{listed}> call(out);\n"
+        f"  return finish_quickly(call, {outcome});\n}}\n"
     )
 
 

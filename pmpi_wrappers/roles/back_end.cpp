@@ -19,13 +19,29 @@ Wrapper* next_as(Wrapper* /*wrapper*/, size_t symbol) {
 }
 
 template <class Result, class... Roles>
-[[gnu::always_inline]] inline Result finish(Result result, Roles&... roles) {
-  (roles.after(result), ...);
+Result finish(Result result, Roles&... roles) {
+  [[maybe_unused]] const auto tell = [&](auto& role) {
+    if constexpr (record::EachFact out; requires { role.after(out, result); }) {
+      role.after(out, result);
+    } else {
+      role.after(result);
+    }
+  };
+  (tell(roles), ...);
   if constexpr (sizeof...(roles) > 0) {
-    if (result != MPI_SUCCESS) [[unlikely]]
-      record::append(event::Failed{result});
+    if (result != MPI_SUCCESS) record::append_fact(event::Failed{result});
   }
   return result;
+}
+
+template <Function function, class... Roles>
+int finish_quickly(QuickCall<function>& call, int result, Roles&... roles) {
+  const auto add_results = [&]([[maybe_unused]] record::Batch& out) {
+    (roles.after(out, MPI_SUCCESS), ...);
+  };
+  if (__builtin_expect(result == MPI_SUCCESS, 1) && call.try_leave(add_results)) [[likely]]
+    return MPI_SUCCESS;
+  return finish(result, roles...);
 }
 
 #include WEFT_WRAPPERS

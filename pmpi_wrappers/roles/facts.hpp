@@ -1,6 +1,7 @@
 // What all roles share: MPI's values in the trace's terms, and the shapes of simple roles.
 #pragma once
 
+#include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/roles/abi.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/record/append.hpp"
@@ -40,7 +41,7 @@ inline int64_t bytes_in(const MPI_Status& status) {
 #endif
 }
 
-inline int class_of(int error) {
+[[gnu::noinline]] inline int class_of(int error) {
   WEFT_PMPI(Error_class)(error, &error);
   return error;
 }
@@ -57,7 +58,7 @@ inline event::Status status_of(const MPI_Status& status, int result) {
 
 // A role that has nothing to do after the call.
 struct Done {
-  static void after(int /*result*/) {}
+  static void after(const auto&... /*outcome*/) {}
 };
 
 // A role that acts after a call that succeeded. Only then are the arguments known to be valid, and
@@ -65,27 +66,35 @@ struct Done {
 template <class Action>
 struct OnSuccess {
   Action action;
-  void after(int result) const {
-    if (result == MPI_SUCCESS) action();
+  template <class... Out>
+  void tell(int result, Out&... out) const {
+    if (result == MPI_SUCCESS) action(out...);
   }
+  void after(int result) const requires std::is_invocable_v<Action> { tell(result); }
+  template <class Out>
+  requires std::is_invocable_v<Action, Out&>
+  void after(Out& out, int result) const { tell(result, out); }
 };
 template <class Action>
 OnSuccess(Action) -> OnSuccess<Action>;
 
+// A wrapper's room for its roles. It is apart from them so that they can stay in registers.
+struct Stack {
+  MPI_Request requests[few_requests];
+  MPI_Status statuses[few_requests];
+};
+
 // Stands in for a status that the program ignores.
 class OwnStatus {
  public:
-  explicit OwnStatus(MPI_Status*& status) {
-    if (status == MPI_STATUS_IGNORE) status = &own_;
-    status_ = status;
+  OwnStatus(MPI_Status*& status, Stack& stack)
+      : status_(status == MPI_STATUS_IGNORE ? stack.statuses : status) {
+    status = status_;
   }
-  OwnStatus(const OwnStatus&) = delete;
-  OwnStatus& operator=(const OwnStatus&) = delete;
   const MPI_Status& operator*() const { return *status_; }
 
  private:
-  MPI_Status own_;
-  const MPI_Status* status_;
+  MPI_Status* status_;
 };
 
 // Counts and datatypes: each is one for all peers, or an array with one for each.

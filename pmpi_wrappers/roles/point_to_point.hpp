@@ -6,42 +6,40 @@
 
 namespace weft::pmpi::WEFT_ABI {
 
-[[gnu::always_inline]] inline Done Send(int64_t count, MPI_Datatype type, int peer, int tag,
-                                        MPI_Comm comm) {
-  append_fact(event::Send{id_of(comm), id_of(type), count, peer_of(peer), tag});
+Done Send(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+  out.add(event::Send{id_of(comm), id_of(type), count, peer_of(peer), tag});
   return {};
 }
 
-[[gnu::always_inline]] inline Done Receive(int64_t count, MPI_Datatype type, int peer, int tag,
-                                           MPI_Comm comm) {
-  append_fact(event::Receive{id_of(comm), id_of(type), count, peer_of(peer), tag});
+Done Receive(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+  out.add(event::Receive{id_of(comm), id_of(type), count, peer_of(peer), tag});
   return {};
 }
 
-inline Done Partitions(int partitions) {
-  append_fact(event::Partitions{partitions});
+Done Partitions(auto& out, int partitions) {
+  out.add(event::Partitions{partitions});
   return {};
 }
 
-inline Done Probe(int peer, int tag, MPI_Comm comm) {
-  append_fact(event::Probe{id_of(comm), peer_of(peer), tag});
+Done Probe(auto& out, int peer, int tag, MPI_Comm comm) {
+  out.add(event::Probe{id_of(comm), peer_of(peer), tag});
   return {};
 }
 
 inline auto Matched(const MPI_Message* message) {
-  return OnSuccess{[=] { append_fact(event::Matched{id_of(*message)}); }};
+  return OnSuccess{[=](auto& out) { out.add(event::Matched{id_of(*message)}); }};
 }
 
-inline Done ReceiveMatched(int64_t count, MPI_Datatype type, const MPI_Message* message) {
-  if (message != nullptr) append_fact(event::ReceiveMatched{id_of(*message), id_of(type), count});
+Done ReceiveMatched(auto& out, int64_t count, MPI_Datatype type, const MPI_Message* message) {
+  if (message != nullptr) out.add(event::ReceiveMatched{id_of(*message), id_of(type), count});
   return {};
 }
 
 class Status {
  public:
-  explicit Status(MPI_Status*& status) : status_(status) {}
-  void after(int result) const {
-    if (has_received(result)) append_fact(status_of(*status_, result));
+  Status(Stack& stack, MPI_Status*& status) : status_(status, stack) {}
+  void after(auto& out, int result) const {
+    if (has_received(result)) out.add(status_of(*status_, result));
   }
 
  private:
@@ -51,15 +49,20 @@ class Status {
 // A poll that finds nothing records no fact.
 class PollProbe {
  public:
-  PollProbe(int peer, int tag, MPI_Comm comm, const int* found, const MPI_Message* message,
-            MPI_Status*& status)
-      : peer_(peer), tag_(tag), comm_(comm), found_(found), message_(message), status_(status) {}
+  PollProbe(Stack& stack, int peer, int tag, MPI_Comm comm, const int* found,
+            const MPI_Message* message, MPI_Status*& status)
+      : peer_(peer),
+        tag_(tag),
+        comm_(comm),
+        found_(found),
+        message_(message),
+        status_(status, stack) {}
 
-  [[gnu::always_inline]] void after(int result) const {
+  void after(auto& out, int result) const {
     if (__builtin_expect(result != MPI_SUCCESS || *found_ == 0, 1)) return;
-    Probe(peer_, tag_, comm_);
-    if (message_ != nullptr) Matched(message_).after(result);
-    append_fact(status_of(*status_, result));
+    Probe(out, peer_, tag_, comm_);
+    if (message_ != nullptr) Matched(message_).after(out, result);
+    out.add(status_of(*status_, result));
   }
 
  private:
@@ -71,8 +74,8 @@ class PollProbe {
 };
 
 inline auto Flag(const int* flag) {
-  return OnSuccess{[=] {
-    if (*flag != 0) append_fact(event::Succeeded{});
+  return OnSuccess{[=](auto& out) {
+    if (*flag != 0) out.add(event::Succeeded{});
   }};
 }
 

@@ -9,67 +9,69 @@
 
 namespace weft::pmpi::WEFT_ABI {
 
-[[gnu::always_inline]] inline auto NewRequest(const MPI_Request* request) {
-  return OnSuccess{[=] { append_fact(event::NewRequest{id_of(*request)}); }};
+inline auto NewRequest(const MPI_Request* request) {
+  return OnSuccess{[=](auto& out) { out.add(event::NewRequest{id_of(*request)}); }};
 }
 
 template <class Fact>
-[[gnu::always_inline]] inline Done OnRequests(int count, const MPI_Request* requests) {
-  for (int i = 0; requests != nullptr && i < count; ++i) append_fact(Fact{id_of(requests[i])});
+Done OnRequests(auto& out, int count, const MPI_Request* requests) {
+  for (int i = 0; requests != nullptr && i < count; ++i) out.add(Fact{id_of(requests[i])});
   return {};
 }
 
 template <class Fact>
-Done OnRequest(const MPI_Request* request) {
-  return OnRequests<Fact>(1, request);
+Done OnRequest(auto& out, const MPI_Request* request) {
+  return OnRequests<Fact>(out, 1, request);
 }
-inline Done Start(int count, const MPI_Request* requests) {
-  return OnRequests<event::Start>(count, requests);
+Done Start(auto& out, int count, const MPI_Request* requests) {
+  return OnRequests<event::Start>(out, count, requests);
 }
-[[gnu::always_inline]] inline Done Await(int count, const MPI_Request* requests) {
-  return OnRequests<event::Await>(count, requests);
+Done Await(auto& out, int count, const MPI_Request* requests) {
+  return OnRequests<event::Await>(out, count, requests);
 }
 
 // Room for a call's worth of items: on the stack, unless they are many. Null if memory fails.
 template <class T>
 class Scratch {
  public:
-  explicit Scratch(int count) {
-    if (count <= few) [[likely]]
-      return;
-    items_ = static_cast<T*>(std::malloc(count * sizeof(T)));
+  Scratch(int count, T* near)
+      : is_far_(count > few_requests),
+        items_(is_far_ ? static_cast<T*>(std::malloc(count * sizeof(T))) : near) {
     if (items_ == nullptr) record::stop_for_lack_of_memory();
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
-    if (items_ != near_) std::free(items_);
+    if (is_far_) std::free(items_);
   }
   T* get() const { return items_; }
 
  private:
-  static constexpr int few = 16;
-  T near_[few];
-  T* items_ = near_;
+  bool is_far_;
+  T* items_;
 };
 
 // The handles as they were before the call, which erases those that it completes.
 class Requests {
  public:
-  Requests(int count, const MPI_Request* requests) : before_(count), after_(requests) {
+  Requests(int count, const MPI_Request* requests, Stack& stack)
+      : before_(count, stack.requests), after_(requests) {
     if (requests == nullptr || before_.get() == nullptr) return;
-    for (; count_ < count; ++count_) before_.get()[count_] = requests[count_];
+    count_ = std::max(count, 0);
+    // Volatile keeps this a plain loop: a call of memcpy costs more than a few items do.
+    for (int i = 0; i < count; ++i)
+      before_.get()[i] = static_cast<const volatile MPI_Request*>(requests)[i];
   }
 
   int count() const { return count_; }
 
   // After an error, a request has ended if it is gone or has received a message.
-  [[gnu::always_inline]] void complete(int index, const MPI_Status& status, int result) const {
+  void complete(auto& out, int index, const MPI_Status& status, int result) const {
     if (index < 0 || index >= count_) return;
     MPI_Request request = before_.get()[index];
-    if (request == after_[index] && !has_received(result)) return;
+    if (result != MPI_SUCCESS && request == after_[index] && !has_received(result)) return;
     const event::Status found = status_of(status, result);
-    append_fact(event::Completed{id_of(request), found.peer, found.tag, found.bytes});
+    out.add(event::Completed{id_of(request), found.peer, found.tag, found.bytes});
   }
 
  private:
@@ -81,8 +83,8 @@ class Requests {
 // Stands in for statuses that the program ignores.
 class OwnStatuses {
  public:
-  OwnStatuses(int count, MPI_Status*& statuses)
-      : own_(statuses == MPI_STATUSES_IGNORE ? count : 0) {
+  OwnStatuses(int count, MPI_Status*& statuses, Stack& stack)
+      : own_(statuses == MPI_STATUSES_IGNORE ? count : 0, stack.statuses) {
     if (statuses == MPI_STATUSES_IGNORE && own_.get() != nullptr) statuses = own_.get();
     statuses_ = statuses == MPI_STATUSES_IGNORE ? nullptr : statuses;
   }
@@ -92,10 +94,10 @@ class OwnStatuses {
     return statuses_ != nullptr && (result == MPI_SUCCESS || class_of(result) == MPI_ERR_IN_STATUS);
   }
 
-  [[gnu::always_inline]] void complete(const Requests& requests, int request, int status,
-                                       int result) const {
+  void complete(auto& out, const Requests& requests, int request, int status, int result) const {
     const int own_result = result == MPI_SUCCESS ? result : statuses_[status].MPI_ERROR;
-    if (own_result != MPI_ERR_PENDING) requests.complete(request, statuses_[status], own_result);
+    if (own_result != MPI_ERR_PENDING)
+      requests.complete(out, request, statuses_[status], own_result);
   }
 
  private:
@@ -106,13 +108,13 @@ class OwnStatuses {
 // Without `index` there is one request, and without `done` the call waits.
 class CompleteOne {
  public:
-  CompleteOne(int count, const MPI_Request* requests, const int* index, const int* done,
-              MPI_Status*& status)
-      : requests_(count, requests), index_(index), done_(done), status_(status) {}
+  CompleteOne(Stack& stack, int count, const MPI_Request* requests, const int* index,
+              const int* done, MPI_Status*& status)
+      : requests_(count, requests, stack), index_(index), done_(done), status_(status, stack) {}
 
-  [[gnu::always_inline]] void after(int result) const {
+  void after(auto& out, int result) const {
     if (result == MPI_SUCCESS ? done_ != nullptr && *done_ == 0 : is_bad_argument(result)) return;
-    requests_.complete(index_ != nullptr ? *index_ : 0, *status_, result);
+    requests_.complete(out, index_ != nullptr ? *index_ : 0, *status_, result);
   }
 
  private:
@@ -128,13 +130,14 @@ class CompleteOne {
 
 class CompleteAll {
  public:
-  CompleteAll(int count, const MPI_Request* requests, const int* done, MPI_Status*& statuses)
-      : requests_(count, requests), done_(done), statuses_(count, statuses) {}
+  CompleteAll(Stack& stack, int count, const MPI_Request* requests, const int* done,
+              MPI_Status*& statuses)
+      : requests_(count, requests, stack), done_(done), statuses_(count, statuses, stack) {}
 
-  [[gnu::always_inline]] void after(int result) const {
+  void after(auto& out, int result) const {
     if (!statuses_.are_valid(result) || (result == MPI_SUCCESS && done_ != nullptr && *done_ == 0))
       return;
-    for (int i = 0; i < requests_.count(); ++i) statuses_.complete(requests_, i, i, result);
+    for (int i = 0; i < requests_.count(); ++i) statuses_.complete(out, requests_, i, i, result);
   }
 
  private:
@@ -145,16 +148,17 @@ class CompleteAll {
 
 class CompleteSome {
  public:
-  CompleteSome(int count, const MPI_Request* requests, const int* done_count, const int* indices,
-               MPI_Status*& statuses)
-      : requests_(count, requests),
+  CompleteSome(Stack& stack, int count, const MPI_Request* requests, const int* done_count,
+               const int* indices, MPI_Status*& statuses)
+      : requests_(count, requests, stack),
         done_count_(done_count),
         indices_(indices),
-        statuses_(count, statuses) {}
+        statuses_(count, statuses, stack) {}
 
-  void after(int result) const {
+  void after(auto& out, int result) const {
     if (!statuses_.are_valid(result) || requests_.count() == 0) return;
-    for (int i = 0; i < *done_count_; ++i) statuses_.complete(requests_, indices_[i], i, result);
+    for (int i = 0; i < *done_count_; ++i)
+      statuses_.complete(out, requests_, indices_[i], i, result);
   }
 
  private:
@@ -165,13 +169,13 @@ class CompleteSome {
 
 class Observe {
  public:
-  Observe(MPI_Request request, const int* done, MPI_Status*& status)
-      : request_(request), done_(done), status_(status) {}
+  Observe(Stack& stack, MPI_Request request, const int* done, MPI_Status*& status)
+      : request_(request), done_(done), status_(status, stack) {}
 
-  void after(int result) const {
+  void after(auto& out, int result) const {
     if (result != MPI_SUCCESS || *done_ == 0) return;
     const event::Status found = status_of(*status_, result);
-    append_fact(event::Observed{id_of(request_), found.peer, found.tag, found.bytes});
+    out.add(event::Observed{id_of(request_), found.peer, found.tag, found.bytes});
   }
 
  private:

@@ -44,18 +44,19 @@ auto AccessFile(MPI_File file, auto written, auto read) {
 // A read can stop short at the end of the file.
 class ReadFile {
  public:
-  ReadFile(MPI_File file, MPI_Status*& status) : status_(status), filled_(status) { UseFile(file); }
+  ReadFile(Stack& stack, MPI_File file, MPI_Status*& status) : status_(status, stack) {
+    UseFile(file);
+  }
 
   void after(int result) const {
     MPI_Count bytes = 0;
     if (result != MPI_SUCCESS) return;
-    WEFT_PMPI(Get_elements_x)(filled_, MPI_BYTE, &bytes);
+    WEFT_PMPI(Get_elements_x)(&*status_, MPI_BYTE, &bytes);
     append_fact(event::Transfer{0, bytes});
   }
 
  private:
   OwnStatus status_;
-  const MPI_Status* filled_;
 };
 
 }  // namespace weft::pmpi::WEFT_ABI

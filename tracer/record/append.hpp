@@ -31,6 +31,7 @@ constexpr uint16_t busy = UINT16_MAX;
 constexpr uint32_t room_for_a_record = 256;
 // With this much room, a flush falls before a call and seldom inside it.
 constexpr uint32_t room_for_a_call = 1024;
+constexpr uint32_t room_for_an_exit = 640;
 
 // For a busy thread: opens its stream or flushes it, as needed. Null if it cannot record.
 format::BufferHeader* make_room(uint32_t bytes) noexcept;
@@ -44,25 +45,52 @@ format::BufferHeader* make_room(uint32_t bytes) noexcept;
   return room_in(buffer) >= __atomic_load_n(&buffer->wanted_room, __ATOMIC_RELAXED);
 }
 
-// The put functions are for a busy thread that has room. The store to `records_end` publishes.
+// Records that a busy thread writes where it has room, and publishes with one store.
 // NOLINTBEGIN(performance-no-int-to-ptr): the header holds its cursors as addresses.
+class Batch {
+ public:
+  Batch() = default;
+  explicit Batch(format::BufferHeader* buffer)
+      : buffer_(buffer), out_(reinterpret_cast<std::byte*>(buffer->records_end)) {}
+
+  template <class... Parts>
+  [[gnu::always_inline]] void add(Code code, const Parts&... parts) {
+    constexpr size_t size = (0 + ... + event::size_of<Parts>);
+    static_assert(size < room_for_a_record / 2);
+    const uint32_t head = format::record_head(code, size);
+    std::memcpy(out_, &head, sizeof head);
+    out_ += sizeof head;
+    ((std::memcpy(out_, &parts, event::size_of<Parts>), out_ += event::size_of<Parts>), ...);
+  }
+
+  template <class Fact>
+  requires std::is_class_v<Fact>
+  [[gnu::always_inline]] void add(const Fact& fact) {
+    static_assert(!format::has_clock(Fact::code));
+    add(Fact::code, fact);
+  }
+
+  [[gnu::always_inline]] void publish() {
+    __atomic_store_n(&buffer_->records_end, reinterpret_cast<uint64_t>(out_), __ATOMIC_RELEASE);
+  }
+
+ private:
+  format::BufferHeader* buffer_ = nullptr;
+  std::byte* out_ = nullptr;
+};
+
 [[gnu::always_inline]] inline void put_low_clock(format::BufferHeader* buffer, uint32_t low) {
   *reinterpret_cast<uint32_t*>(buffer->clocks_begin -= sizeof low) = low;
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
 template <class... Parts>
 [[gnu::always_inline]] inline void put_record(format::BufferHeader* buffer, Code code,
                                               const Parts&... parts) {
-  constexpr size_t size = (0 + ... + event::size_of<Parts>);
-  static_assert(size < room_for_a_record / 2);
-  const uint32_t head = format::record_head(code, size);
-  auto* out = reinterpret_cast<std::byte*>(buffer->records_end);
-  std::memcpy(out, &head, sizeof head);
-  out += sizeof head;
-  ((std::memcpy(out, &parts, event::size_of<Parts>), out += event::size_of<Parts>), ...);
-  __atomic_store_n(&buffer->records_end, reinterpret_cast<uint64_t>(out), __ATOMIC_RELEASE);
+  Batch batch(buffer);
+  batch.add(code, parts...);
+  batch.publish();
 }
-// NOLINTEND(performance-no-int-to-ptr)
 
 void put_high_clock(format::BufferHeader* buffer, uint32_t high) noexcept;
 
@@ -77,19 +105,27 @@ inline uint64_t now_for(const format::BufferHeader* buffer) {
                                                                  : read_nanoseconds();
 }
 
-// The quickest way to record a timed event and go from one scope to the next. It gives up, with
-// nothing written and the thread still busy, whenever there is more to do than a few stores.
-template <bool opens_call, class... Parts>
-[[gnu::always_inline]] inline bool try_append(uint16_t next_scope, Code code,
-                                              const Parts&... parts) {
+// The quickest way to start a batch that has one timed event, now. It gives up, with nothing
+// written, whenever there is more to do than a few stores. Either way the thread is left busy.
+template <bool opens_call>
+[[gnu::always_inline]] inline bool try_begin(Batch& batch) {
   set_scope(busy);
   format::BufferHeader* buffer = writer.buffer;
-  const bool has_room = opens_call ? is_ready(buffer) : room_in(buffer) >= room_for_a_record;
+  const bool has_room = opens_call ? is_ready(buffer) : room_in(buffer) >= room_for_an_exit;
   if (__builtin_expect(!has_room, 0)) return false;
+  batch = Batch(buffer);
   const auto [low, high] = read_counter_halves();
   if (__builtin_expect(high != buffer->high_ticks, 0)) return false;
   put_low_clock(buffer, low);
-  put_record(buffer, code, parts...);
+  return true;
+}
+
+template <bool opens_call, class... Parts>
+bool try_append(uint16_t next_scope, Code code, const Parts&... parts) {
+  Batch batch;
+  if (!try_begin<opens_call>(batch)) return false;
+  batch.add(code, parts...);
+  batch.publish();
   set_scope(next_scope);
   return true;
 }
@@ -111,9 +147,9 @@ void append(const Payload& payload, std::string_view text = {}) {
   append(Payload::code, fields_of(payload), text);
 }
 
-// The quick way for a record without a clock, inside a call.
+// A record without a clock, inside a call.
 template <class Fact>
-[[gnu::always_inline]] inline void append_fact(const Fact& fact) {
+void append_fact(const Fact& fact) {
   static_assert(!format::has_clock(Fact::code));
   const uint16_t scope = writer.scope;
   set_scope(busy);
@@ -123,5 +159,10 @@ template <class Fact>
   if (buffer != nullptr) put_record(buffer, Fact::code, fact);
   set_scope(scope);
 }
+
+// Takes facts as a Batch does, but in any number and in any state.
+struct EachFact {
+  static void add(const auto& fact) { append_fact(fact); }
+};
 
 }  // namespace weft::record
