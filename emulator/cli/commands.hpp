@@ -15,7 +15,7 @@ struct ConvertArguments {
   std::vector<std::string> views;
   int workers = 0;
   int64_t poll_gap = default_poll_gap;
-  bool all_models = false;
+  bool all_models = false, breakdowns = false;
 };
 void convert(const ConvertArguments& arguments, Anomalies& anomalies);
 

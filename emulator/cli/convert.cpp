@@ -20,12 +20,14 @@ void convert(const ConvertArguments& arguments, Anomalies& anomalies) {
                {arguments.views.begin(), arguments.views.end()},
                arguments.workers,
                arguments.poll_gap,
+               arguments.breakdowns,
                std::ref(progress)},
               anomalies);
   progress.clear();
   fmt::print("{}: {}, {}, {} in {}\n", printable(trace.folder.string()),
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),
              counted(result.events, "event"), duration_text(result.duration));
+  if (!result.bursts.empty()) fmt::print("burst stats: {}\n", result.bursts);
   if (!run.clocks.empty()) fmt::print("clocks: {}\n", run.clocks);
   if (const auto& messages = result.messages) {
     fmt::print("{} matched{}, {} and {}; {}\n", counted(messages->matched, "message"),

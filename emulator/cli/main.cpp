@@ -50,6 +50,8 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
       ->transform(duration())
       ->type_name("TIME");
   command->add_flag("-l,--lint", lint, "Refuse the trace at its first anomaly");
+  command->add_flag("-b,--breakdown", arguments.breakdowns,
+                    "Also write the nOS-V, Nanos6 and OpenMP breakdowns");
   command->add_flag("-a,--all-models", arguments.all_models,
                     "Enable the models that no stream requires, too");
   command

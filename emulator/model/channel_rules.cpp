@@ -23,6 +23,7 @@ void Emulator::set(size_t channel, int64_t value) {
 }
 
 void Emulator::begin(size_t channel, int64_t value) {
+  stack_channel_ = channel;
   if (system_.channels()[channel].is_stack) {
     std::vector<int64_t>& stack = system_.stack(thread_, channel);
     if (stack.size() == deepest_stack) [[unlikely]] {
@@ -35,6 +36,7 @@ void Emulator::begin(size_t channel, int64_t value) {
 }
 
 void Emulator::end(size_t channel, int64_t value) {
+  stack_channel_ = channel;
   std::vector<int64_t>& stack = system_.stack(thread_, channel);
   if (const int64_t current = system_.value(thread_, channel); current != value) [[unlikely]] {
     complain("mismatched exit", fmt::format("leaves {} while inside {}", label(channel, value),
@@ -54,6 +56,37 @@ void Emulator::show_pause(size_t channel) {
   for (const uint32_t thread : trace_.threads_of(trace_.threads[thread_].process)) {
     system_.set(thread, channel, recording->on != 0 ? 0 : 1);
   }
+}
+
+void Emulator::read_counters() {
+  const Bytes values = merge_.event().payload();
+  const size_t count = trace_.counters.size();
+  if (count == 0 || values.size() != count * sizeof(int64_t)) {
+    return complain("bad payload", fmt::format("has {} bytes for the {} counters of nosv.hwc",
+                                               values.size(), count));
+  }
+  for (size_t i = 0; i < count; ++i)
+    system_.set_counter(thread_, first_counter_ + i,
+                        load<int64_t>(values.subspan(i * sizeof(int64_t))));
+}
+
+void Emulator::note_burst() {
+  const auto [last, is_first] = last_burst_.try_emplace(thread_, system_.time());
+  if (!is_first) ++burst_gaps_[system_.time() - std::exchange(last->second, system_.time())];
+}
+
+std::string Emulator::burst_statistics() {
+  if (burst_gaps_.empty()) return {};
+  uint64_t count = 0, below = 0;
+  double sum = 0;
+  for (const auto& [gap, times] : burst_gaps_) {
+    count += times;
+    sum += static_cast<double>(gap) * static_cast<double>(times);
+  }
+  const auto median = std::ranges::find_if(
+      burst_gaps_, [&](const auto& entry) { return (below += entry.second) > count / 2; });
+  return fmt::format("median/avg/max = {}/{:.0f}/{} ns between events", median->first,
+                     sum / static_cast<double>(count), burst_gaps_.rbegin()->first);
 }
 
 void Emulator::apply_mark(Rule rule) {

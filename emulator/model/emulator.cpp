@@ -2,7 +2,8 @@
 
 namespace weft {
 
-Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies)
+Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies,
+                   bool with_breakdowns)
     : trace_(trace), merge_(merge), anomalies_(anomalies), system_(trace, choose_channels()) {
   enabled_models_.resize(catalog_.models().size());
   for (const ModelId model : trace.models) {
@@ -11,6 +12,33 @@ Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies)
   for (uint32_t thread = 0; thread < trace.threads.size(); ++thread) {
     threads_by_tid_.insert({{trace.process_of(thread).loom, trace.threads[thread].tid}, thread});
   }
+  first_counter_ = system_.channels().size() - trace.counters.size();
+  context_switch_ = trace.models.contains(ModelId::kernel)
+                        ? system_.channel(ModelId::kernel, "context_switch")
+                        : absent;
+  set_up_tasks();
+  if (with_breakdowns) add_breakdowns();
+}
+
+void Emulator::add_breakdowns() {
+  for (const TaskModel& model : task_models_) {
+    if (model.id == ModelId::nosv && !trace_.nosv_can_breakdown) {
+      anomalies_.remark(
+          "no breakdown",
+          "nosv.can_breakdown is not true for every thread, so there is no nOS-V breakdown. "
+          "Raise ovni.level to 3 or more in nosv.toml, or with NOSV_CONFIG_OVERRIDE");
+    } else {
+      breakdowns_.emplace_back(system_, model.id, model.subsystem, model.type, model.in_body);
+    }
+  }
+  if (task_models_.empty())
+    anomalies_.remark("no breakdown", "-b needs a trace of nOS-V, Nanos6 or OpenMP");
+}
+
+std::vector<View*> Emulator::views() {
+  std::vector<View*> all = {&system_.thread_view, &system_.cpu_view};
+  for (Breakdown& breakdown : breakdowns_) all.push_back(&breakdown.view);
+  return all;
 }
 
 std::vector<ChannelSpec> Emulator::choose_channels() {
@@ -28,6 +56,18 @@ std::vector<ChannelSpec> Emulator::choose_channels() {
     channel_of_mark_[type] = channels.size();
     channels.push_back(channel);
   }
+  for (int32_t number = 0; const std::string& name : trace_.counters) {
+    channels.push_back({ModelId::nosv,
+                        fmt::format("counter-{}", number),
+                        200 + number,
+                        name,
+                        false,
+                        true,
+                        While::active,
+                        {},
+                        true});
+    ++number;
+  }
   return channels;
 }
 
@@ -39,13 +79,17 @@ void Emulator::complain(std::string_view rule, const std::string& what) {
 }
 
 void Emulator::apply() {
-  using enum ThreadState;
   const Event& event = merge_.event();
   const EventSpec& spec = catalog_.find(event.code);
   thread_ = merge_.thread();
   system_.advance_to(event.time);
-  if (spec.rule == Rule::unknown) [[unlikely]]
-    return complain("unknown event", "is in no model");
+  if (spec.rule == Rule::unknown) [[unlikely]] {
+    // ovni takes any value letter in these two categories.
+    const std::string category = letters_of(event.code).substr(0, 2);
+    return category == "OU"   ? void()
+           : category == "OB" ? note_burst()
+                              : complain("unknown event", "is in no model");
+  }
   const std::optional<While> occurs_while = enabled_models_[static_cast<size_t>(spec.model)];
   if (!occurs_while) [[unlikely]] {
     return complain(
@@ -57,7 +101,54 @@ void Emulator::apply() {
     complain("thread state",
              fmt::format("comes while the thread is {}", name_of(system_.state(thread_))));
   }
+  if (context_switch_ != absent && (spec.model == ModelId::ovni || spec.model == ModelId::nosv) &&
+      system_.value(thread_, context_switch_) != 0) {
+    complain("thread state", "comes while the thread is out of its CPU");
+  }
+  apply_rule(spec);
+  for (Breakdown& breakdown : breakdowns_) {
+    breakdown.update(system_.cpu(thread_), stack_channel_);
+    for (const System::CpuRow cpu : moved_cpus_) breakdown.update(cpu, absent);
+  }
+  moved_cpus_.clear();
+  stack_channel_ = absent;
+}
+
+void Emulator::apply_rule(const EventSpec& spec) {
+  using enum ThreadState;
   switch (spec.rule) {
+    case Rule::set:
+      return set(channel_of_catalog_[spec.channel], spec.value);
+    case Rule::Burst:
+      return note_burst();
+    case Rule::NosvCounters:
+      return read_counters();
+    case Rule::NosvType:
+    case Rule::Nanos6Type:
+    case Rule::OpenmpType:
+      return define_task_type(tasks_of(spec.model));
+    case Rule::NosvCreate:
+    case Rule::NosvCreateParallel:
+    case Rule::Nanos6Create:
+    case Rule::OpenmpCreate:
+      return create_task(tasks_of(spec.model), spec.rule == Rule::NosvCreateParallel);
+    case Rule::NosvExecute:
+    case Rule::Nanos6Execute:
+    case Rule::OpenmpExecute:
+      return move_task(tasks_of(spec.model), Transition::execute);
+    case Rule::NosvEnd:
+    case Rule::Nanos6End:
+    case Rule::OpenmpEnd:
+      return move_task(tasks_of(spec.model), Transition::end);
+    case Rule::NosvPause:
+    case Rule::Nanos6Pause:
+      return move_task(tasks_of(spec.model), Transition::pause);
+    case Rule::NosvResume:
+    case Rule::Nanos6Resume:
+      return move_task(tasks_of(spec.model), Transition::resume);
+    case Rule::OpenmpWorkBegin:
+    case Rule::OpenmpWorkEnd:
+      return share_work(tasks_of(spec.model), spec.rule == Rule::OpenmpWorkBegin);
     case Rule::begin:
       return begin(channel_of_catalog_[spec.channel], spec.value);
     case Rule::end:
@@ -90,14 +181,15 @@ void Emulator::apply() {
 }
 
 void Emulator::finish() {
+  for (Breakdown& breakdown : breakdowns_) breakdown.take_labels();
   for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
     // That a process is unfinished has been said; where it was is worth adding.
     const bool is_unfinished = !trace_.process_of(thread).unfinished.empty();
     const std::string name = trace_.thread_name(thread);
     for (size_t channel = 0; channel < system_.channels().size(); ++channel) {
-      // ovni lets marks stay open.
-      if (system_.stack(thread, channel).empty() ||
-          system_.channels()[channel].model == ModelId::ovni)
+      // ovni lets other stacks, such as marks, stay open.
+      const std::string& kind = system_.channels()[channel].name;
+      if (system_.stack(thread, channel).empty() || (kind != "subsystem" && kind != "function"))
         continue;
       const std::string place = label(channel, system_.value(thread, channel));
       if (is_unfinished) {

@@ -1,7 +1,11 @@
 // Applies events to the System by the rules of their models.
 #pragma once
 
+#include <algorithm>
+
+#include "emulator/model/breakdown.hpp"
 #include "emulator/model/system.hpp"
+#include "emulator/model/tasks.hpp"
 #include "emulator/read/merge.hpp"
 
 namespace weft {
@@ -9,14 +13,16 @@ namespace weft {
 // An event that breaks a rule is an anomaly. It then takes effect as far as it makes sense.
 class Emulator {
  public:
-  Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies);
+  Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies, bool with_breakdowns);
 
   // Applies the merge's current event.
   void apply();
   // Reports what never ended.
   void finish();
 
-  std::vector<View*> views() { return {&system_.thread_view, &system_.cpu_view}; }
+  std::vector<View*> views();
+  // What the OB. events measured, in words; empty without them.
+  std::string burst_statistics();
   System& system() { return system_; }
 
  private:
@@ -24,6 +30,8 @@ class Emulator {
   static constexpr size_t deepest_stack = 512;  // As in ovni.
 
   std::vector<ChannelSpec> choose_channels();
+  void add_breakdowns();
+  void apply_rule(const EventSpec& spec);
   void complain(std::string_view rule, const std::string& what);
   template <class Payload>
   std::optional<Payload> payload(size_t least_size = sizeof(Payload));
@@ -34,6 +42,8 @@ class Emulator {
   void set(size_t channel, int64_t value);
   std::string label(size_t channel, int64_t value) const;
   void show_pause(size_t channel);
+  void read_counters();
+  void note_burst();
   void apply_mark(Rule rule);
 
   // thread_rules.cpp
@@ -44,6 +54,24 @@ class Emulator {
   System::CpuRow cpu_at(int32_t index);
   void place(uint32_t thread, ThreadState state, System::CpuRow cpu);
 
+  // task_rules.cpp
+  struct TaskModel {
+    ModelId id;
+    TaskRules rules;
+    size_t subsystem = absent, task = absent, type = absent, body = absent, app = absent,
+           rank = absent;
+    int64_t in_body = 0;  // The subsystem's value while a task runs.
+    Tasks tasks{};
+  };
+  void set_up_tasks();
+  TaskModel& tasks_of(ModelId model) {
+    return *std::ranges::find(task_models_, model, &TaskModel::id);
+  }
+  void define_task_type(TaskModel& model);
+  void create_task(TaskModel& model, bool is_parallel);
+  void move_task(TaskModel& model, Transition transition);
+  void share_work(TaskModel& model, bool begins);
+
   const Catalog& catalog_ = Catalog::get();
   const Trace& trace_;
   const Merge& merge_;
@@ -53,6 +81,14 @@ class Emulator {
   std::map<int32_t, size_t> channel_of_mark_;
   std::multimap<std::pair<uint32_t, int32_t>, uint32_t> threads_by_tid_;  // By loom and tid.
   System system_;
+  size_t first_counter_ = 0, context_switch_ = 0;
+  std::vector<TaskModel> task_models_;
+  std::map<int64_t, std::string> task_labels_;
+  std::vector<Breakdown> breakdowns_;
+  std::vector<System::CpuRow> moved_cpus_;  // Those that the event has put a thread on or off.
+  size_t stack_channel_ = absent;           // The one that it has pushed or popped.
+  std::map<uint32_t, int64_t> last_burst_;  // By thread.
+  std::map<int64_t, uint64_t> burst_gaps_;  // How often each occurred.
   uint32_t thread_ = 0;
 };
 

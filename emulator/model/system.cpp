@@ -1,5 +1,6 @@
 #include "emulator/model/system.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace weft {
@@ -56,9 +57,38 @@ System::System(const Trace& trace, std::vector<ChannelSpec> channels)
       width_(channels_.size()),
       threads_(trace.threads.size()),
       values_(threads_.size() * width_),
+      on_empty_cpu_(width_),
       stacks_(values_.size()),
       cpu_view("cpu", lay_out_cpus(), cpu_channels(channels_)),
-      thread_view("thread", thread_names(trace), thread_channels(cpu_view.rows(), channels_)) {}
+      thread_view("thread", thread_names(trace), thread_channels(cpu_view.rows(), channels_)) {
+  for (size_t channel = 0; channel < width_; ++channel) {
+    if (channels_[channel].name != "idle") continue;
+    on_empty_cpu_[channel] = resting;
+    for (uint32_t thread = 0; thread < threads_.size(); ++thread)
+      values_[slot(thread, channel)] = progressing;
+  }
+}
+
+size_t System::channel(ModelId model, std::string_view name) const {
+  return std::ranges::find_if(
+             channels_, [&](const ChannelSpec& c) { return c.model == model && c.name == name; }) -
+         channels_.begin();
+}
+
+void System::add_label(size_t channel, int64_t value, const std::string& label) {
+  channels_[channel].labels[value] = label;
+  thread_view.add_label(own_channels + channel, value, label);
+  cpu_view.add_label(own_channels + channel, value, label);
+}
+
+void System::set_counter(uint32_t thread, size_t channel, int64_t value) {
+  const auto [state, cpu] = threads_[thread];
+  if (is_one_of(state, channels_[channel].shown_while))
+    thread_view.forget(thread, own_channels + channel);
+  if (state == ThreadState::running && cpus_[cpu].running == 1)
+    cpu_view.forget(cpu, own_channels + channel);
+  set(thread, channel, value);
+}
 
 // Each loom's CPUs by the operating system's number, then its virtual CPU.
 std::vector<std::string> System::lay_out_cpus() {
@@ -118,7 +148,8 @@ void System::show_cpu(CpuRow cpu) {
   cpu_view.show(cpu, pid_channel, has_one ? trace_.process_of(thread).pid : 0, time_);
   cpu_view.show(cpu, running_channel, cpus_[cpu].running, time_);
   for (size_t channel = 0; channel < width_; ++channel) {
-    cpu_view.show(cpu, own_channels + channel, has_one ? value(thread, channel) : 0, time_);
+    cpu_view.show(cpu, own_channels + channel,
+                  has_one ? value(thread, channel) : on_empty_cpu_[channel], time_);
   }
 }
 

@@ -19,6 +19,10 @@ constexpr bool is_one_of(ThreadState state, While states) {
          (states == While::active && state >= ThreadState::cooling);
 }
 
+// The values of the idle channels. A thread starts out progressing, and a CPU that has lost its
+// thread rests.
+constexpr int64_t progressing = 100, resting = 101;
+
 // Takes every change as given: the rules of the models are the Emulator's.
 class System {
  public:
@@ -43,6 +47,21 @@ class System {
   int64_t value(uint32_t thread, size_t channel) const { return values_[slot(thread, channel)]; }
   std::vector<int64_t>& stack(uint32_t thread, size_t channel) {
     return stacks_[slot(thread, channel)];
+  }
+
+  size_t channel(ModelId model, std::string_view name) const;
+  void add_label(size_t channel, int64_t value, const std::string& label);
+  void set_counter(uint32_t thread, size_t channel, int64_t value);
+
+  // For views that follow from the cpu view.
+  size_t cpu_count() const { return cpus_.size(); }
+  bool is_virtual(CpuRow cpu) const { return cpus_[cpu].is_virtual; }
+  // Its one running thread, or UINT32_MAX.
+  uint32_t thread_on(CpuRow cpu) const {
+    return cpus_[cpu].running == 1 ? cpus_[cpu].running_threads : UINT32_MAX;
+  }
+  int64_t on_cpu(CpuRow cpu, size_t channel) const {
+    return cpu_view.shown(cpu, own_channels + channel);
   }
 
   void set(uint32_t thread, size_t channel, int64_t value) {
@@ -82,6 +101,7 @@ class System {
   std::vector<CpuNow> cpus_;
   std::map<std::pair<uint32_t, int32_t>, CpuRow> cpu_rows_;  // By loom and index.
   std::vector<int64_t> values_;
+  std::vector<int64_t> on_empty_cpu_;  // By channel.
   std::vector<std::vector<int64_t>> stacks_;
   int64_t time_ = 0;
 

@@ -15,6 +15,7 @@ System::CpuRow Emulator::cpu_at(int32_t index) {
 }
 
 void Emulator::place(uint32_t thread, ThreadState state, System::CpuRow cpu) {
+  moved_cpus_ = {system_.cpu(thread), cpu};
   system_.place(thread, state, cpu);
   // ovni's runtimes run one thread a CPU. The threads of a bound rank do share theirs.
   if (trace_.format == Format::ovni && state == ThreadState::running &&

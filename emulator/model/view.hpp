@@ -31,6 +31,13 @@ class View {
     if (is_wanted) changes.push_back({time, value, row, channels_[channel].paraver_type});
   }
 
+  int64_t shown(uint32_t row, size_t channel) const { return shown_[row * width_ + channel]; }
+  // The next value is written even if it is the one that shows.
+  void forget(uint32_t row, size_t channel) { shown_[row * width_ + channel] = INT64_MIN; }
+  void add_label(size_t channel, int64_t value, const std::string& label) {
+    channels_[channel].labels[value] = label;
+  }
+
   const std::string& name() const { return name_; }
   const std::vector<std::string>& rows() const { return rows_; }
   const std::vector<ChannelSpec>& channels() const { return channels_; }

@@ -139,11 +139,6 @@ bool CommunicatorIdentity::advance(bool force_one) {
   return moved;
 }
 
-Membership CommunicatorIdentity::find(uint64_t handle) {
-  const auto found = member().handles.find(handle);
-  return found == member().handles.end() ? Membership{} : found->second;
-}
-
 bool CommunicatorIdentity::is_in_second_group(const Membership& membership) const {
   return membership.slot >= result_.all[membership.comm].sizes[0];
 }
@@ -185,7 +180,7 @@ Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent
 }
 
 bool CommunicatorIdentity::bind(uint64_t handle, Membership membership) {
-  member().handles[handle] = membership;
+  member().handles.bind(handle, membership);
   result_.memberships[thread_].push_back(membership);
   return true;
 }
@@ -251,7 +246,11 @@ bool CommunicatorIdentity::take(const event::CommBridge& bridge) {
   } else if (link == Link::accept || link == Link::connect) {
     meeting = {{Origin::port, uint64_t{bridge.via}, int32_t{bridge.tag}, 0, 0, 0},
                link == Link::connect};
-  } else if (link == Link::spawn && bridge.via != 0) {
+  } else if (link == Link::spawn && bridge.via == 0) {
+    anomalies_.add("missing job",
+                   fmt::format("the trace is incomplete: it has nothing of a job that {} spawned",
+                               trace_.process_name(process_)));
+  } else if (link == Link::spawn) {
     meeting = {{Origin::spawn, uint64_t{bridge.via}, 0, 0, 0, 0}, false};
   }
   const auto [key, second] = links_.try_emplace(half, meeting).first->second;
@@ -267,7 +266,7 @@ bool CommunicatorIdentity::take(const event::CommParent& parent) {
 }
 
 bool CommunicatorIdentity::take(const event::CommFree& freed) {
-  member().handles.erase(uint64_t{freed.comm});
+  member().handles.free(freed);
   return true;
 }
 

@@ -41,7 +41,7 @@ class CommunicatorIdentity {
     std::vector<Step> steps;
     size_t next = 0;
     std::optional<int64_t> first_time;
-    absl::flat_hash_map<uint64_t, Membership> handles;
+    CommHandles handles;
     absl::flat_hash_map<Key, uint64_t> made;  // How many it has made with each key so far.
   };
   struct Spawn {
@@ -58,7 +58,7 @@ class CommunicatorIdentity {
   void link_spawns();
   bool advance(bool force_one);
   Member& member() { return members_[process_]; }
-  Membership find(uint64_t handle);
+  Membership find(uint64_t handle) { return member().handles.find(handle); }
   uint64_t next_number(const Key& key) { return member().made[key]++; }
   uint64_t next_child(const Membership& parent) {
     return next_number({Origin::child, parent.comm, 0, 0, 0, 0});

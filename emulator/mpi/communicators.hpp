@@ -1,9 +1,12 @@
 // The communicators of a run, each with one identity on all its members.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 
 #include "emulator/read/trace.hpp"
+#include "tracer/events/payloads.hpp"
 
 namespace weft::mpi {
 
@@ -31,6 +34,36 @@ struct Membership {
   int32_t slot = 0;
   int32_t first_peer = 0;  // The slot of the rank 0 that it sends to.
   int32_t peers = 0;
+};
+
+// One process's handles.
+class CommHandles {
+ public:
+  Membership find(uint64_t handle) const {
+    const auto found = entries_.find(handle);
+    return found == entries_.end() ? Membership{} : found->second.membership;
+  }
+
+  void bind(uint64_t handle, Membership membership) { entries_[handle] = {membership}; }
+
+  // A handle works until the call that frees it succeeds, as callbacks may use it. But by the time
+  // that is recorded, another thread may have been given the handle anew.
+  void free(const event::CommFree& fact) {
+    const auto found = entries_.find(uint64_t{fact.comm});
+    if (found == entries_.end()) return;
+    if (fact.done == 0) {
+      found->second.is_going = true;
+    } else if (found->second.is_going) {
+      entries_.erase(found);
+    }
+  }
+
+ private:
+  struct Entry {
+    Membership membership;
+    bool is_going = false;
+  };
+  absl::flat_hash_map<uint64_t, Entry> entries_;
 };
 
 struct Communicators {

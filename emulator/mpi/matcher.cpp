@@ -53,6 +53,7 @@ void Matcher::sweep() {
 
 Matcher::Ticket Matcher::send(const Envelope& envelope, const Half& half) {
   sweep();
+  note_poster(half);
   Queue& sends = channels_[envelope].sends;
   sends.emplace_hint(sends.end(), ++serial_, Entry{half});
   return {envelope, serial_};
@@ -81,6 +82,7 @@ void Matcher::withdraw_send(const Ticket& ticket) {
 
 Matcher::Ticket Matcher::post(const Envelope& pattern, const Half& half) {
   sweep();
+  note_poster(half);
   Queue& open = channels_[pattern].open_receives;
   open.emplace_hint(open.end(), ++serial_, Entry{half});
   open_wildcards_ += has_wildcard(pattern) ? 1 : 0;
@@ -115,7 +117,11 @@ void Matcher::withdraw_post(const Ticket& ticket) {
 
 Matcher::Ticket Matcher::resolve(const Ticket& ticket, int32_t source, int32_t tag, int64_t bytes) {
   std::optional<Entry> entry = close_post(ticket);
-  if (!entry) return ticket;
+  if (!entry) {
+    if (const auto promised = promises_.find(ticket.serial); promised != promises_.end())
+      promised->second.receive.bytes = bytes;
+    return ticket;
+  }
   Ticket resolved = ticket;
   if (resolved.envelope.source == any_peer) resolved.envelope.source = source;
   if (resolved.envelope.tag == any_tag) resolved.envelope.tag = tag;
@@ -126,11 +132,14 @@ Matcher::Ticket Matcher::resolve(const Ticket& ticket, int32_t source, int32_t t
 }
 
 Half* Matcher::resolved(const Ticket& ticket) {
+  if (const auto promised = promises_.find(ticket.serial); promised != promises_.end())
+    return &promised->second.receive;
   Entry* entry = find(ticket, &Channel::receives);
   return entry == nullptr || entry->is_settled ? nullptr : &entry->half;
 }
 
 void Matcher::complete(const Ticket& ticket) {
+  keep_promise(ticket);
   if (Entry* entry = find(ticket, &Channel::receives)) {
     entry->is_settled = true;
     pair_up(ticket.envelope, channels_[ticket.envelope]);
@@ -163,6 +172,7 @@ void Matcher::pair_up(const Envelope& envelope, Channel& channel) {
     auto send = channel.sends.begin();
     if (!is_finishing_ && (!receive->second.is_settled || !send->second.is_settled)) return;
     if (Channel* blocker = blocker_of(envelope, channel, receive->first)) {
+      if (blocker == &channel && promise(envelope, channel)) continue;
       if (blocker->held_up.empty() || blocker->held_up.back() != envelope)
         blocker->held_up.push_back(envelope);
       return;
@@ -193,8 +203,57 @@ void Matcher::pair_up(const Envelope& envelope, Channel& channel) {
   }
 }
 
+void Matcher::note_poster(const Half& half) {
+  uint32_t& poster = posters_[trace_.threads[half.posted.thread].process];
+  poster =
+      poster == no_thread || poster == half.posted.thread ? half.posted.thread : several_threads;
+}
+
 bool Matcher::is_threaded(const Half& half) const {
-  return trace_.has_siblings(half.posted.thread);
+  return posters_[trace_.threads[half.posted.thread].process] == several_threads;
+}
+
+// A later receive of the same thread and envelope has a message, so the first open one has the
+// first send, and it is too late to cancel it.
+bool Matcher::promise(const Envelope& envelope, Channel& channel) {
+  const auto open = channel.open_receives.begin();
+  const Half& send = channel.sends.begin()->second.half;
+  const Half& later = channel.receives.begin()->second.half;
+  if (is_threaded(send) || is_threaded(later) || later.completed.function == Function::none ||
+      blocker_of(envelope, channel, open->first) != nullptr) {
+    return false;
+  }
+  promises_.emplace(open->first, Promise{envelope, send, open->second.half});
+  channel.open_receives.erase(open);
+  channel.sends.erase(channel.sends.begin());
+  return true;
+}
+
+void Matcher::keep_promise(const Ticket& ticket) {
+  const auto kept = promises_.extract(ticket.serial);
+  if (kept.empty()) return;
+  const auto& [envelope, send, receive] = kept.mapped();
+  if (sizes_agree(send, receive)) return pair(envelope, channels_[envelope], send, receive);
+  give_up(envelope, send, true, Mismatch::size_differs);
+  give_up(envelope, receive, false, Mismatch::size_differs);
+}
+
+// An open receive has taken nothing if every send that it could take has another receive.
+void Matcher::close_harmless_posts() {
+  absl::flat_hash_map<Envelope, bool> may_have_taken;
+  std::vector<Ticket> open;
+  for (const auto& [envelope, channel] : channels_) {
+    for (const auto& entry : channel.open_receives) open.push_back({envelope, entry.first});
+    if (channel.sends.size() <= channel.receives.size()) continue;
+    may_have_taken[envelope] = true;
+    for (const Envelope& pattern : wider_patterns(envelope)) may_have_taken[pattern] = true;
+  }
+  std::ranges::sort(open, {}, &Ticket::serial);
+  for (const Ticket& ticket : open) {
+    const auto entry = may_have_taken.contains(ticket.envelope) ? std::nullopt : close_post(ticket);
+    if (entry && !entry->is_doubted)
+      give_up(ticket.envelope, entry->half, false, Mismatch::never_completed);
+  }
 }
 
 void Matcher::pair(const Envelope& envelope, Channel& channel, const Half& send,
@@ -236,6 +295,8 @@ void Matcher::finish() {
   };
   is_finishing_ = true;
   for (const Ticket& ticket : left_in(&Channel::open_receives)) abandon(ticket);
+  while (!promises_.empty()) keep_promise({{}, promises_.begin()->first});
+  close_harmless_posts();
   for (const Ticket& ticket : left_in(&Channel::receives))
     pair_up(ticket.envelope, channels_[ticket.envelope]);
 

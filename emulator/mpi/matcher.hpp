@@ -26,7 +26,8 @@ class Matcher {
     uint64_t serial = 0;  // 0 for none.
   };
 
-  Matcher(const Trace& trace, Listener& listener) : trace_(trace), listener_(listener) {}
+  Matcher(const Trace& trace, Listener& listener)
+      : trace_(trace), listener_(listener), posters_(trace.processes.size(), no_thread) {}
 
   // A send waits for `confirm`, since its call may yet fail.
   Ticket send(const Envelope& envelope, const Half& half);
@@ -77,12 +78,25 @@ class Matcher {
   void release_held(const Envelope& pattern);
   void pair_up(const Envelope& envelope, Channel& channel);
   void pair(const Envelope& envelope, Channel& channel, const Half& send, const Half& receive);
+  void note_poster(const Half& half);
   bool is_threaded(const Half& half) const;
+  bool promise(const Envelope& envelope, Channel& channel);
+  void keep_promise(const Ticket& ticket);
+  void close_harmless_posts();
   void sweep();
 
   const Trace& trace_;
   Listener& listener_;
   absl::node_hash_map<Envelope, Channel> channels_;
+  // Open receives whose send is certain already, so that they hold up no others. By serial.
+  struct Promise {
+    Envelope envelope;
+    Half send, receive;
+  };
+  std::map<uint64_t, Promise> promises_;
+  // By process: the one thread that has sent or received so far.
+  static constexpr uint32_t no_thread = UINT32_MAX, several_threads = UINT32_MAX - 1;
+  std::vector<uint32_t> posters_;
   size_t sweep_at_ = 4096;
   uint64_t serial_ = 0, open_wildcards_ = 0;
   bool is_finishing_ = false;

@@ -36,6 +36,8 @@ void Model::apply(uint32_t thread, const Event& event) {
   } else if (spec.rule == Rule::ThreadExecute) {
     listener_.thread_begins(thread, time_);
   } else if (spec.rule == Rule::ThreadEnd) {
+    // A call that the thread has gone on from without its exit was left by an error handler's jump.
+    for (OpenCall& open : calls_[thread]) open.has_failed = open.has_failed || open.has_inner_calls;
     listener_.thread_ends(thread, time_);
   } else if (event.code == code_of("OF[") || event.code == code_of("OF]")) {
     listener_.flush(thread, time_, spec.rule == Rule::begin);
@@ -45,6 +47,7 @@ void Model::apply(uint32_t thread, const Event& event) {
 void Model::enter(Function function, Visibility visibility, uint64_t address) {
   constexpr size_t deepest = 512;
   if (calls_[thread_].size() == deepest) leave(time_);
+  if (!calls_[thread_].empty()) calls_[thread_].back().has_inner_calls = true;
   OpenCall& open = calls_[thread_].emplace_back();
   open.call = {thread_, function, visibility, address != 0 ? sites_.find(process_, address) : 0,
                time_};
@@ -59,11 +62,6 @@ void Model::leave(int64_t time) {
   listener_.call_ends(open.call, open.work.details);
   settle(open);
   calls_[thread_].pop_back();
-}
-
-Membership Model::membership(uint64_t comm) const {
-  const auto found = handles_[process_].comms.find(comm);
-  return found == handles_[process_].comms.end() ? Membership{} : found->second;
 }
 
 void Model::begin_details(OpenCall& open) {
@@ -91,6 +89,9 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       work.receive = side_of(probe.comm, probe.peer, probe.tag);
       return start_receive(work, open.call);
     }
+    case Rule::BlankStatus:
+      work.has_blank_status = true;
+      return;
     case Rule::Partitions:
       return partition(work, load<event::Partitions>(payload).partitions);
     case Rule::ReceiveMatched:
@@ -165,10 +166,10 @@ void Model::apply_definition(Rule rule, const Event& event) {
       const size_t index = memberships_taken_[thread_]++;
       return index < resolved.size() ? resolved[index] : Membership{};
     };
-    handles().comms[handle] = next();
-    if (rule == Rule::World) handles().comms[uint64_t{load<event::World>(payload).self}] = next();
+    handles().comms.bind(handle, next());
+    if (rule == Rule::World) handles().comms.bind(load<event::World>(payload).self, next());
   } else if (rule == Rule::CommFree) {
-    handles().comms.erase(handle);
+    handles().comms.free(load<event::CommFree>(payload));
   } else if (rule == Rule::NewType || rule == Rule::TypeName) {
     datatypes_.apply(thread_, rule, payload,
                      open != nullptr ? open->call.function : Function::none);

@@ -43,7 +43,7 @@ class Model {
     Details details;
     Call posted;
     uint64_t starts = 0;
-    bool is_persistent = false, is_active = false, is_cancelling = false;
+    bool is_persistent = false, is_active = false, is_cancelling = false, has_blank_status = false;
     uint64_t made_at = 0;  // On the count of requests.
   };
 
@@ -60,13 +60,13 @@ class Model {
     // Its results, which take effect at its exit.
     std::optional<event::Status> status;
     std::optional<uint64_t> request, message;
-    bool has_failed = false, has_details = false;
+    bool has_failed = false, has_details = false, has_inner_calls = false;
     absl::InlinedVector<Ending, 2> endings;
     absl::InlinedVector<uint64_t, 2> started;
   };
 
   struct Handles {
-    absl::flat_hash_map<uint64_t, Membership> comms;
+    CommHandles comms;
     // Several can share a handle: MPIs have one for all that complete at once, and a handle can be
     // in use again before the thread that freed it has recorded so.
     absl::flat_hash_map<uint64_t, absl::InlinedVector<Work, 1>> requests;
@@ -81,7 +81,7 @@ class Model {
   void apply_definition(Rule rule, const Event& event);
   void apply_fact(Rule rule, Bytes payload, OpenCall& open);
   void begin_details(OpenCall& open);
-  Membership membership(uint64_t comm) const;
+  Membership membership(uint64_t comm) const { return handles_[process_].comms.find(comm); }
   Handles& handles() { return handles_[process_]; }
 
   // model_requests.cpp: messages and requests

@@ -62,9 +62,10 @@ void Model::withdraw(Work& work) {
 
 void Model::resolve_receive(Work& work, const event::Status& status) {
   if (work.receive_ticket.serial == 0) return;
-  // The MPIs do not give a partitioned receive's size, nor MPICH 4.0 that of an MPI_Isendrecv.
-  const bool has_size = work.receive.lane == 0 && status.bytes >= 0 &&
-                        !base_name(work.posted.function).starts_with("Isendrecv");
+  // Without a status, wildcards stay unknown. No MPI gives the size of a partitioned receive.
+  const bool is_blank = work.has_blank_status;
+  if (is_blank && (work.receive.peer == any_peer || work.receive.tag == any_tag)) return;
+  const bool has_size = work.receive.lane == 0 && status.bytes >= 0 && !is_blank;
   work.receive_ticket =
       matcher_.resolve(work.receive_ticket, slot_of(work.receive.member, status.peer), status.tag,
                        has_size ? status.bytes : unknown_bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emulator/read/poll_folding.hpp"
+#include "emulator/read/text.hpp"
 
 namespace weft {
 namespace {
@@ -26,6 +27,15 @@ Merge::Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options) : tr
   std::sort(heap_.begin(), heap_.end());
   if (heap_.empty()) return;
   origin_ = heap_[0].time;
+  // ovni's clocks count from each host's boot.
+  if (constexpr int64_t hour = 3600'000'000'000;
+      trace.format == Format::ovni && heap_.back().time - origin_ > hour) {
+    anomalies.add("clocks apart",
+                  fmt::format("{} starts {} after {}; give the hosts' clock offsets with -c",
+                              trace.threads[heap_.back().thread].file.string(),
+                              duration_text(heap_.back().time - origin_),
+                              trace.threads[heap_[0].thread].file.string()));
+  }
   for (Head& head : heap_) {
     head.time -= origin_;
     const Cursor& cursor = cursors_[head.thread];

@@ -1,5 +1,7 @@
 #include "emulator/read/ovni_stream.hpp"
 
+#include "emulator/read/unordered_regions.hpp"
+#include "tracer/events/payloads.hpp"
 #include "tracer/format/column.hpp"
 
 namespace weft {
@@ -93,6 +95,8 @@ class OvniStream : public StreamReader {
   }
 
   void keep_in_order(Event& event) {
+    if (is_in_region_ && event.code != event::UnorderedEnd::code) return;
+    is_in_region_ = event.code == event::UnorderedBegin::code;
     if (event.time < time_) [[unlikely]] {
       anomalies_.add("time goes back",
                      fmt::format("{}: {} is {} ns earlier than the event before it", locate(event),
@@ -106,18 +110,33 @@ class OvniStream : public StreamReader {
   size_t block_size_;
   Anomalies& anomalies_;
   uint64_t offset_ = 0, next_offset_ = 0;
-  bool ended_ = false;
+  bool ended_ = false, is_in_region_ = false;
   int64_t time_ = INT64_MIN;
   format::Column block_;
   std::vector<Event> events_;
   std::vector<uint32_t> starts_;
 };
 
+// A search for the bytes is far quicker than a pass over the events, and few streams have them.
+bool may_have_regions(const fs::path& path) {
+  constexpr std::string_view mark = "OU[";
+  thread_local std::vector<std::byte> block(256 << 10);
+  const InputFile file(path);
+  for (uint64_t offset = 0; offset < file.size(); offset += block.size() - mark.size()) {
+    const Bytes bytes = file.read(offset, block);
+    if (memmem(bytes.data(), bytes.size(), mark.data(), mark.size()) != nullptr) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::unique_ptr<StreamReader> open_ovni_stream(const fs::path& path, const ReadOptions& options,
                                                Anomalies& anomalies) {
-  return std::make_unique<OvniStream>(path, options, anomalies);
+  const auto open = [&](Anomalies& problems) {
+    return std::make_unique<OvniStream>(path, options, problems);
+  };
+  return may_have_regions(path) ? sort_regions(open, path, anomalies) : open(anomalies);
 }
 
 }  // namespace weft

@@ -10,7 +10,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int mark_types = 100, first_mark_paraver_type = 100;
+constexpr int most_counters = 100, mark_types = 100, first_mark_paraver_type = 100;
 
 // Merges each stream's metadata into the trace.
 class Builder {
@@ -18,10 +18,15 @@ class Builder {
   Builder(const fs::path& folder, Anomalies& anomalies)
       : trace_{.format = Format::ovni, .folder = folder}, anomalies_(anomalies) {}
 
-  void add_stream(const fs::path& metadata_path) {
-    path_ = metadata_path;
+  // Version 3 has stream.json beside stream.obs, and version 2 thread.N.json beside thread.N.obs.
+  void add_stream(const fs::path& events) {
+    path_ = fs::path(events).replace_extension(".json");
+    const bool is_old = events.stem() != "stream";
+    if (!fs::exists(is_old ? events.parent_path() / "metadata.json" : path_)) {
+      return fault("damaged file", "the metadata is missing; the stream is left out");
+    }
     try {
-      add_thread(Json::parse(read_text_file(path_), nullptr, true, true));
+      add_thread(is_old ? upgraded(events) : parse(path_), events);
     } catch (const Json::exception& error) {
       const std::string_view cause = error.what();
       fault("damaged file",
@@ -54,9 +59,41 @@ class Builder {
     anomalies_.add(name, fmt::format("{}: {}", path_.string(), what));
   }
 
-  void add_thread(const Json& metadata) {
+  static Json parse(const fs::path& path) {
+    return Json::parse(read_text_file(path), nullptr, true, true);
+  }
+
+  // Older traces keep the process's metadata apart, and the ids in the names of their folders.
+  Json upgraded(const fs::path& events) {
+    const fs::path folder = fs::absolute(events).lexically_normal().parent_path();
+    const auto after_dot = [](const fs::path& name) {
+      return name.string().substr(name.string().find('.') + 1);
+    };
+    // Version 1 has no thread metadata, and so no list of the models that it needs.
+    const bool has_own = fs::exists(path_);
+    Json metadata = has_own ? parse(path_) : Json{{"ovni", {{"finished", 1}}}};
+    path_ = events.parent_path() / "metadata.json";
+    const Json process = parse(path_);
+    if (process.at("version") > 2)
+      throw Refusal("{} has version {}, and weft reads such files up to 2", path_.string(),
+                    process["version"].dump());
+    for (size_t model = 0; !has_own && model < Catalog::get().models().size(); ++model)
+      trace_.models.insert(static_cast<ModelId>(model));
+
+    metadata["version"] = 3;
+    Json& ovni = metadata["ovni"];
+    ovni.update(process);
+    if (process.contains("cpus")) ovni["loom_cpus"] = process["cpus"];
+    ovni.update({{"part", "thread"},
+                 {"loom", after_dot(folder.parent_path().filename())},
+                 {"pid", Json::parse(after_dot(folder.filename()))},
+                 {"tid", Json::parse(after_dot(events.stem()))}});
+    return metadata;
+  }
+
+  void add_thread(const Json& metadata, const fs::path& events) {
     if (metadata.at("version") != 3) {
-      throw Refusal("{} has trace version {}, and weft reads version 3", path_.string(),
+      throw Refusal("{} has trace version {}, and weft reads up to version 3", path_.string(),
                     metadata.at("version").dump());
     }
     const Json& ovni = metadata.at("ovni");
@@ -66,7 +103,6 @@ class Builder {
     }
     const auto loom_name = ovni.at("loom").get<std::string>();
     const auto pid = ovni.at("pid").get<int32_t>(), tid = ovni.at("tid").get<int32_t>();
-    const fs::path events = path_.parent_path() / "stream.obs";
     std::error_code error;
     const uint64_t size = fs::file_size(events, error);
     if (error) return fault("damaged file", "its stream.obs cannot be read: " + error.message());
@@ -82,6 +118,7 @@ class Builder {
     trace_.threads.push_back(
         {process->second, tid, events, size, std::bind_front(open_ovni_stream, events)});
 
+    merge_nosv(metadata.value("nosv", Json::object()));
     merge_process(trace_.processes[process->second], ovni);
     if (ovni.contains("loom_cpus")) merge_cpus(trace_.looms[loom->second], ovni["loom_cpus"]);
     const Json required = ovni.value("require", Json::object()),
@@ -111,6 +148,17 @@ class Builder {
       process.unfinished =
           fmt::format("did not finish: ovni.finished is not set in {}", path_.string());
     }
+  }
+
+  void merge_nosv(const Json& nosv) {
+    if (!nosv.value("can_breakdown", false)) trace_.nosv_can_breakdown = false;
+    const Json counters = nosv.value("hwc", Json::object());
+    std::vector<std::string> names;
+    for (size_t i = 0; i < std::min<size_t>(counters.size(), most_counters); ++i)
+      names.push_back(counters.at(std::to_string(i)).at("name"));
+    if (trace_.counters.empty()) trace_.counters = names;
+    if (!names.empty() && names != trace_.counters)
+      fault("bad metadata", "its counters differ from another stream's");
   }
 
   void merge_cpus(Loom& loom, const Json& cpus) {
@@ -193,21 +241,17 @@ Trace read_ovni_trace(const fs::path& folder, Anomalies& anomalies) {
   std::set<fs::path> streams;
   for (const auto& entry :
        fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    const fs::path name = entry.path().filename();
-    if (name == "stream.json" || name == "stream.obs") streams.insert(entry.path().parent_path());
+    const std::string name = entry.path().filename();
+    if (name == "stream.json" || name == "stream.obs" ||
+        (name.starts_with("thread.") && name.ends_with(".obs"))) {
+      streams.insert(fs::path(entry.path()).replace_extension(".obs"));
+    }
   }
   if (streams.empty()) {
     throw Refusal("{} is not a trace: it has no weft run and no ovni stream.json", folder.string());
   }
   Builder builder(folder, anomalies);
-  for (const fs::path& stream : streams) {
-    if (fs::exists(stream / "stream.json")) {
-      builder.add_stream(stream / "stream.json");
-    } else {
-      anomalies.add("damaged file",
-                    (stream / "stream.json").string() + " is missing; the stream is left out");
-    }
-  }
+  for (const fs::path& stream : streams) builder.add_stream(stream);
   return std::move(builder).finish();
 }
 

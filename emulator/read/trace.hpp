@@ -93,6 +93,8 @@ struct Trace {
 
   std::set<ModelId> models = {ModelId::ovni};
   std::map<int32_t, ChannelSpec> marks;  // By mark type.
+  std::vector<std::string> counters;     // The names of nOS-V's.
+  bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
   const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
   const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }

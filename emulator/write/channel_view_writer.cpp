@@ -75,6 +75,7 @@ class ChannelViewWriter : public ViewWriter {
     Cfg cfg{channel.title + suffix,
             {channel.paraver_type},
             channel.labels.empty() ? 0 : channel.labels.rbegin()->first};
+    cfg.looks_back = channel.is_counter;
     write_file(folder / (channel.name + ".cfg"), cfg_text(cfg));
     if (channel.model != ModelId::mpi) return;
     for (const auto& [file, title, statistic] :

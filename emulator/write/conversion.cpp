@@ -53,10 +53,10 @@ ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anom
   ConversionResult result;
   std::vector<std::unique_ptr<ViewWriter>> writers;
   std::optional<Merge> merge(std::in_place, trace, anomalies);
-  Emulator emulator(trace, *merge, anomalies);
+  Emulator emulator(trace, *merge, anomalies, conversion.breakdowns);
   std::vector<ViewWriter*> active;
   for (View* view : emulator.views()) {
-    view->is_wanted = is_wanted(view->name());
+    view->is_wanted = is_wanted(view->name()) || view->name().ends_with("breakdown");
     if (view->is_wanted)
       active.push_back(
           writers.emplace_back(make_channel_view_writer(*view, conversion.folder, trace.start_date))
@@ -66,6 +66,7 @@ ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anom
       *merge, [&] { emulator.apply(); }, [&] { emulator.finish(); }, active, conversion.workers,
       [&](double done) { conversion.progress(done / passes); });
   if (result.events == 0) throw Refusal("{} holds no events", trace.folder.string());
+  result.bursts = emulator.burst_statistics();
   result.duration = emulator.system().time();
 
   if (passes == 2) {

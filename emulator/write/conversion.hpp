@@ -12,6 +12,7 @@ struct Conversion {
   std::set<std::string> views;  // Empty for all that apply.
   int workers = 0;
   int64_t poll_gap = default_poll_gap;
+  bool breakdowns = false;
   std::function<void(double fraction)> progress = [](double) {};
 };
 
@@ -20,6 +21,7 @@ struct ConversionResult {
   int64_t duration = 0;
   std::optional<mpi::MessageCounts> messages;  // With the mpi view.
   uint64_t collectives = 0;
+  std::string bursts;
   std::vector<fs::path> files;
 };
 

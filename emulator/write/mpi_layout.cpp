@@ -1,5 +1,6 @@
 #include "emulator/write/mpi_layout.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "emulator/write/paraver_files.hpp"
@@ -27,9 +28,9 @@ MpiLayout::MpiLayout(const mpi::Run& run) : run_(run), objects_(run.trace.thread
 
 // Paraver keeps a communicator inside one application, so one that spans jobs has a line in each.
 // An intercommunicator's groups get numbers of their own, after all others.
-std::map<int32_t, std::string> MpiLayout::communicator_lines(std::map<int32_t, int>& counts) const {
+std::string MpiLayout::communicator_lines() const {
   const std::vector<mpi::Communicator>& all = run_.definitions.communicators.all;
-  std::map<int32_t, std::string> lines;
+  std::string lines;
   const auto add_group = [&](size_t id, std::span<const uint32_t> members, bool is_world) {
     std::map<int32_t, std::vector<int32_t>> tasks;
     for (const uint32_t member : members) {
@@ -41,9 +42,8 @@ std::map<int32_t, std::string> MpiLayout::communicator_lines(std::map<int32_t, i
         list.resize(members.size());
         std::iota(list.begin(), list.end(), 1);
       }
-      lines[job] += fmt::format("c:{}:{}:{}:{}\n", application_of_job_.at(job), id, list.size(),
-                                fmt::join(list, ":"));
-      ++counts[job];
+      lines += fmt::format("c:{}:{}:{}:{}\n", application_of_job_.at(job), id, list.size(),
+                           fmt::join(list, ":"));
     }
     return tasks;
   };
@@ -59,9 +59,8 @@ std::map<int32_t, std::string> MpiLayout::communicator_lines(std::map<int32_t, i
     const auto second = add_group(++last_id, members.last(comm.sizes[1]), false);
     if (first.empty() || second.empty()) continue;
     const auto& [job, tasks] = *first.begin();
-    lines[job] += fmt::format("i:{}:{}:{}:{}:{}:{}\n", application_of_job_.at(job), id, last_id - 1,
-                              tasks[0], last_id, second.begin()->second[0]);
-    ++counts[job];
+    lines += fmt::format("i:{}:{}:{}:{}:{}:{}\n", application_of_job_.at(job), id, last_id - 1,
+                         tasks[0], last_id, second.begin()->second[0]);
   }
   return lines;
 }
@@ -72,8 +71,6 @@ std::string MpiLayout::header() const {
   for (size_t thread = 0; thread < trace.threads.size(); ++thread)
     ++cpus[trace.process_of(thread).loom];
   std::string text = fmt::format(":{}({}):{}", cpus.size(), fmt::join(cpus, ","), jobs_.size());
-  std::map<int32_t, int> counts;
-  const auto lines = communicator_lines(counts);
   for (const auto& [job, tasks] : jobs_) {
     std::vector<std::string> shapes;
     for (const Task& task : tasks) {
@@ -82,11 +79,10 @@ std::string MpiLayout::header() const {
                            : fmt::format("{}:{}", task.threads.size(),
                                          trace.process_of(task.threads[0]).loom + 1));
     }
-    text += fmt::format(":{}({}),{}", tasks.size(), fmt::join(shapes, ","), counts[job]);
+    text += fmt::format(":{}({})", tasks.size(), fmt::join(shapes, ","));
   }
-  text += "\n";
-  for (const auto& [job, of_job] : lines) text += of_job;
-  return text;
+  const std::string lines = communicator_lines();
+  return fmt::format("{},{}\n{}", text, std::ranges::count(lines, '\n'), lines);
 }
 
 std::string MpiLayout::row_file() const {

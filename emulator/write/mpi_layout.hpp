@@ -21,7 +21,7 @@ class MpiLayout {
     std::vector<uint32_t> threads;  // None for a rank that is not in the trace.
   };
 
-  std::map<int32_t, std::string> communicator_lines(std::map<int32_t, int>& counts) const;
+  std::string communicator_lines() const;
 
   const mpi::Run& run_;
   std::map<int32_t, std::vector<Task>> jobs_;

@@ -82,7 +82,9 @@ window_selected_functions {{ 14, {{ {{cpu, Active Thd}}, {{appl, Adding}}, {{tas
       fmt::arg("title", printable(cfg.title)), fmt::arg("messages", cfg.shows_messages),
       fmt::arg("highest", std::max<int64_t>(cfg.highest_value, 1)),
       fmt::arg("compute", cfg.highest_value == 0), fmt::arg("open", !is_table),
-      fmt::arg("function", of_states ? "State As Is" : "Last Evt Val"),
+      fmt::arg("function", of_states        ? "State As Is"
+                           : cfg.looks_back ? "Next Evt Val"
+                                            : "Last Evt Val"),
       fmt::arg("filter", of_states ? "All" : "="));
   if (!of_states) {
     text += fmt::format("window_filter_module evt_type {} {}\n", cfg.event_types.size(),

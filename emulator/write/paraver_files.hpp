@@ -22,6 +22,7 @@ struct Cfg {
   bool shows_messages = false;
   // With a Paraver statistic such as "Time" or "# Bursts", the view is a table of it by value.
   std::string statistic;
+  bool looks_back = false;  // An event's value is about the time before it.
 };
 
 std::string cfg_text(const Cfg& cfg);

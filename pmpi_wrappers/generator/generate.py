@@ -33,7 +33,8 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
         for i, role in enumerate(roles)
     )
     make_roles = "  Stack stack;\n" * ("stack" in make_roles) + make_roles
-    outcome = ", ".join([forward, *(f"role{i}" for i in range(len(roles)))])
+    names = "".join(f", role{i}" for i in range(len(roles)))
+    outcome = f"pass_on([&] {{ return {forward}; }}{names}){names}" if roles else forward
     general = f"  const Call call({listed}, site, {str(bool(roles)).lower()});\n"
     if roles:
         general += f"  if (!call.wants_details()) return {forward};\n"

@@ -18,6 +18,24 @@ Wrapper* next_as(Wrapper* /*wrapper*/, size_t symbol) {
   return reinterpret_cast<Wrapper*>(next_definitions[symbol].load(std::memory_order_relaxed));
 }
 
+// Makes the call. An error handler may leave it by an exception, and then it has failed.
+template <class... Roles>
+auto pass_on(auto call, Roles&... roles) {
+  struct Unwinding {
+    bool has_returned = sizeof...(Roles) == 0;
+    ~Unwinding() {
+      if (!has_returned) record::append(event::Failed{MPI_ERR_UNKNOWN});
+    }
+  } unwinding;
+  auto result = call();
+  [[maybe_unused]] const auto amend = [&](auto& role) {
+    if constexpr (requires { role.amend(result); }) result = role.amend(result);
+  };
+  (amend(roles), ...);
+  unwinding.has_returned = true;
+  return result;
+}
+
 template <class Result, class... Roles>
 Result finish(Result result, Roles&... roles) {
   [[maybe_unused]] const auto tell = [&](auto& role) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pmpi_wrappers/roles/collectives.hpp"
+#include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
 
@@ -59,15 +60,16 @@ inline auto BridgeBySocket(int socket, const MPI_Comm* made) {
 }
 
 inline auto Spawn(int root, MPI_Comm local, const MPI_Comm* made) {
+  record::expect_spawned_jobs();
   record::append(event::Spawning{});
   return OnSuccess{
       [=] { define_bridge(local, root, *made, {.link = static_cast<int32_t>(mpi::Link::spawn)}); }};
 }
 
-// Recorded before the call: afterwards, another thread may have the handle already.
-inline Done FreeComm(const MPI_Comm* comm) {
-  if (comm != nullptr) record::append(event::CommFree{id_of(*comm)});
-  return {};
+inline auto FreeComm(const MPI_Comm* comm) {
+  const uint64_t handle = comm != nullptr ? id_of(*comm) : 0;
+  record::append(event::CommFree{handle, 0});
+  return OnSuccess{[=] { record::append(event::CommFree{handle, 1}); }};
 }
 
 }  // namespace weft::pmpi::WEFT_ABI

@@ -16,6 +16,14 @@ Done Receive(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI
   return {};
 }
 
+// MPICH leaves an earlier request's values in the status of an MPI_Isendrecv.
+Done BlankStatusInMpich([[maybe_unused]] auto& out) {
+#ifdef MPICH
+  out.add(event::BlankStatus{});
+#endif
+  return {};
+}
+
 Done Partitions(auto& out, int partitions) {
   out.add(event::Partitions{partitions});
   return {};

@@ -64,6 +64,7 @@ class Requests {
   }
 
   int count() const { return count_; }
+  const MPI_Request* now() const { return after_; }
 
   // After an error, a request has ended if it is gone or has received a message.
   void complete(auto& out, int index, const MPI_Status& status, int result) const {
@@ -87,6 +88,13 @@ class OwnStatuses {
       : own_(statuses == MPI_STATUSES_IGNORE ? count : 0, stack.statuses) {
     if (statuses == MPI_STATUSES_IGNORE && own_.get() != nullptr) statuses = own_.get();
     statuses_ = statuses == MPI_STATUSES_IGNORE ? nullptr : statuses;
+  }
+
+  bool has_hidden_error(int count) const {
+    int errors = 0;
+    for (int i = 0; statuses_ == own_.get() && statuses_ != nullptr && i < count; ++i)
+      errors |= statuses_[i].MPI_ERROR;
+    return errors != 0;
   }
 
   // Whether the call has filled them in.
@@ -130,6 +138,21 @@ class CompleteOne {
 
 class CompleteAll {
  public:
+  // Open MPI's MPI_Waitall reports a persistent request's error only if it was given no statuses.
+  // Where ours stand in, this raises the error as it would have.
+  int amend(int result) const {
+#ifdef OPEN_MPI
+    if (result != MPI_SUCCESS || done_ != nullptr || !statuses_.has_hidden_error(requests_.count()))
+        [[likely]]
+      return result;
+    using Raise = int (*)(int, const MPI_Request*, const char*);
+    const Raise raise = WEFT_CACHED_SYMBOL(Raise, "ompi_errhandler_request_invoke");
+    if (raise != nullptr && raise(requests_.count(), requests_.now(), "MPI_Waitall") != MPI_SUCCESS)
+      return MPI_ERR_IN_STATUS;
+#endif
+    return result;
+  }
+
   CompleteAll(Stack& stack, int count, const MPI_Request* requests, const int* done,
               MPI_Status*& statuses)
       : requests_(count, requests, stack), done_(done), statuses_(count, statuses, stack) {}

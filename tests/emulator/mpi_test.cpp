@@ -64,6 +64,33 @@ TEST_F(TwoRanks, NothingIsGuessedBehindAWildcardThatNeverCompletes) {
             std::tuple(0, 2, 2));
 }
 
+TEST_F(TwoRanks, AWildcardThatCanHaveTakenNothingHoldsNothingUp) {
+  second.call(MPI_Irecv_, 10, 20, event::Receive{world, byte_type, 99, mpi::any_peer, 0},
+              event::NewRequest{7});
+  second.call(MPI_Cancel_, 21, 22, event::Cancel{7});
+  second.call(MPI_Request_free_, 23, 24, event::FreeRequest{7});
+  send(first, 1, 4, 30);
+  receive(second, 0, 4, 100);
+  EXPECT_EQ(trace.convert(anomalies).messages->matched, 1);
+  EXPECT_TRUE(anomalies.messages().empty());
+}
+
+TEST_F(TwoRanks, ACallThatAnErrorHandlerJumpsOutOfSendsNothing) {
+  first.enter(MPI_Send_, 10, event::Send{world, byte_type, 4, 1, 0});
+  send(first, 1, 4, 50);
+  receive(second, 0, 4, 100);
+  trace.convert(anomalies);
+  EXPECT_EQ(trace.records('3').at(0)[sent], 50);
+}
+
+TEST_F(TwoRanks, ABlankStatusOfAWildcardIsendrecvIsNotBelieved) {
+  second.call(MPI_Isendrecv_, 10, 20, event::BlankStatus{},
+              event::Receive{world, byte_type, 99, mpi::any_peer, 0}, event::NewRequest{7});
+  second.call(MPI_Wait_, 30, 40, event::Completed{7, 0, 0, 0});
+  send(first, 1, 4, 50);
+  EXPECT_EQ(trace.convert(anomalies).messages->matched, 0);
+}
+
 TEST_F(TwoRanks, AFreedReceiveTakesItsMessage) {
   second.call(MPI_Irecv_, 10, 20, event::Receive{world, byte_type, 99, 0, 0}, event::NewRequest{7});
   second.call(MPI_Request_free_, 21, 22, event::FreeRequest{7});

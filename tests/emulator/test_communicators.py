@@ -17,7 +17,7 @@ class Communicators(MessageTest):
 
     @on_each_mpi
     def test_topologies_and_an_idup_that_starts_late(self):
-        self.check_scenarios(4, "communicators.c", "topologies", "late_idup")
+        self.check_scenarios(4, "communicators.c", "frees", "topologies", "late_idup")
         self.assertEqual(
             self.table("communicators")[-1],
             {"number": "6", "name": "my\\x0acopy", "parent": "1", "members": "0 1 2 3"},
@@ -51,3 +51,12 @@ class Communicators(MessageTest):
                 ((3, 2), (1, 1), 0, 9),
             ],
         )
+        header, *lines = (self.trace / "mpi.prv").read_text().splitlines()
+        listed = sum(line[0] in "ci" for line in lines)
+        self.assertTrue(header.endswith(":3" + ":2(1:1,1:1)" * 3 + f",{listed}"), header)
+
+    def test_jobs_that_a_program_without_a_launcher_spawns_join_its_run(self):
+        self.use("openmpi")
+        self.execute(self.program("communicators.c"), "spawns")
+        self.convert()
+        self.assertEqual(len(self.mpi_view().arrows), 4)

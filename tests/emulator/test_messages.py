@@ -50,6 +50,12 @@ class Messages(MessageTest):
         )
 
     @on_each_mpi
+    def test_a_send_that_ends_in_an_exception_is_no_message(self):
+        self.mpirun(2, self.program("throws.cc"))
+        self.assertEqual(self.convert().calls(0).count("MPI_Send"), 3)
+        self.assertEqual([row["count"] for row in self.table("messages")], ["1"])
+
+    @on_each_mpi
     def test_unmatched_messages_are_counted_listed_and_marked(self):
         self.mpirun(2, self.program("requests.c"), "unmatched")
         self.assertIn(

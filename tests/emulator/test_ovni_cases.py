@@ -8,8 +8,8 @@ from support.product import SHARED, ProductTest, needs_shared
 class OvniCases(ProductTest):
     def test_each_case_gives_its_timelines_or_is_refused(self):
         self.execute("tar", "xf", SHARED / "ovni/cases.tar.zst", traced=False)
-        cases = [*self.folder.glob("cases/mpi-*"), self.folder / "cases/random-mpi"]
-        self.assertEqual(len(cases), 4)
+        cases = sorted(self.folder.glob("cases/*"))
+        self.assertEqual(len(cases), 71)
         for case in cases:
             with self.subTest(case=case.name):
                 arguments = [
@@ -30,5 +30,5 @@ class OvniCases(ProductTest):
                     )
                 else:
                     self.assertRegex(
-                        self.weft(*arguments, status=1).stderr, rf"{case}/trace.*: .* \[[\w ]+\]"
+                        self.weft(*arguments, status=1).stderr, rf"{case}/trace.* \[[\w ]+\]"
                     )

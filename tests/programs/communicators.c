@@ -114,6 +114,23 @@ static void late_idup(void) {
   exchange(copy);
 }
 
+static int exchange_on_delete(MPI_Comm comm, int key, void* value, void* extra) {
+  exchange(comm);
+  return MPI_SUCCESS;
+}
+
+/* A communicator works while it is being freed, and after an attempt that fails. */
+static void frees(void) {
+  MPI_Comm world = WORLD, copy;
+  int key;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  CHECK(MPI_Comm_free(&world) != MPI_SUCCESS);
+  MPI_Comm_dup(WORLD, &copy);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange_on_delete, &key, NULL);
+  MPI_Comm_set_attr(copy, key, NULL);
+  MPI_Comm_free(&copy);
+}
+
 static void topologies(void) {
   MPI_Comm grid, row, graph, spread, adjacent;
   int dims[] = {2, 2}, no[] = {0, 0}, keep[] = {0, 1}, index[] = {1, 2, 3}, edges[] = {1, 2, 0};
@@ -194,12 +211,8 @@ static void spawns(void) {
 }
 
 int main(int argc, char** argv) {
-  static const struct scenario all[] = {SCENARIO(random_traffic),
-                                        SCENARIO(late_idup),
-                                        SCENARIO(topologies),
-                                        SCENARIO(sessions),
-                                        SCENARIO(ports),
-                                        SCENARIO(spawns),
-                                        {0}};
+  static const struct scenario all[] = {
+      SCENARIO(random_traffic), SCENARIO(late_idup), SCENARIO(topologies), SCENARIO(frees),
+      SCENARIO(sessions),       SCENARIO(ports),     SCENARIO(spawns),     {0}};
   return run_scenario(all, argc, argv);
 }

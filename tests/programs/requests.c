@@ -101,20 +101,23 @@ static void probes(void) {
 /* A failed send is no message, and a truncated receive is one. Prints the error classes. */
 static void errors(void) {
   MPI_Request request;
-  int results[4] = {0};
+  int results[5] = {0};
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   results[0] = MPI_Send(out, -1, MPI_BYTE, 1, 0, WORLD);
-  for (int bytes = 11; bytes <= 14 && me == 0; bytes++) send_bytes(bytes, 0);
+  for (int bytes = 11; bytes <= 15 && me == 0; bytes++) send_bytes(bytes, 0);
   if (me == 0) return;
   results[1] = MPI_Recv(in[0], 1, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
   MPI_Irecv(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
   results[2] = MPI_Wait(&request, MPI_STATUS_IGNORE);
   MPI_Irecv(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
   results[3] = MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+  MPI_Recv_init(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
+  MPI_Start(&request);
+  results[4] = MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
   MPI_Recv(in[0], 99, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
-  for (int bytes = 11; bytes <= 14; bytes++) received(0, 0, bytes, bytes);
-  for (int i = 0; i < 4; i++)
+  for (int bytes = 11; bytes <= 15; bytes++) received(0, 0, bytes, bytes);
+  for (int i = 0; i < 5; i++)
     MPI_Error_class(results[i], &results[i]), fprintf(stderr, "%d ", results[i]);
 }
 

@@ -10,7 +10,8 @@ void OvniFolder::add_thread(int tid, const std::vector<OvniEvent>& events, const
   write(
       stream + "json",
       fmt::format(R"({{"version": 3, "ovni": {{"part": "thread", "tid": {}, "pid": 1, "loom": "{}",
-      "app_id": 1, "finished": 1, "require": {{"ovni": "1.1.0", "mpi": "1.0.0"}},
+      "app_id": 1, "finished": 1, "require": {{"ovni": "1.1.0", "mpi": "1.0.0", "kernel": "1.0.0",
+      "openmp": "1.2.1", "nosv": "2.7.0"}},
       "loom_cpus": [{{"index": 0, "phyid": 0}}, {{"index": 1, "phyid": 1}}] {}}}}})",
                   tid, loom, more));
   std::string bytes("ovni\1\0\0\0", 8);
@@ -31,7 +32,8 @@ void OvniFolder::add_thread(int tid, const std::vector<OvniEvent>& events, const
 }
 
 void OvniFolder::convert(Anomalies& anomalies) {
-  weft::convert(mpi::open_run(path(), {}, anomalies), {path()}, anomalies);
+  weft::convert(mpi::open_run(path(), {}, anomalies), {.folder = path(), .breakdowns = breakdowns},
+                anomalies);
 }
 
 Steps OvniFolder::steps(const std::string& view, int row, int type) const {

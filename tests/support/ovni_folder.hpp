@@ -25,6 +25,8 @@ class OvniFolder : public ScratchFolder {
                   const std::string& loom = "node");
   void convert(Anomalies& anomalies);
   Steps steps(const std::string& view, int row, int type) const;
+
+  bool breakdowns = false;
 };
 
 }  // namespace weft::test

@@ -7,7 +7,7 @@ namespace weft {
 namespace {
 
 constexpr bool single = false, stack = true, no_repeats = false;
-[[maybe_unused]] constexpr bool repeats = true;
+constexpr bool repeats = true;
 
 // Parses declarations such as "i32 cpu; x64 tag; str label;".
 std::vector<Field> parse_fields(std::string_view declarations) {
@@ -32,7 +32,7 @@ const Catalog& Catalog::get() {
 Catalog::Catalog() {
   // A loop over rows compiles far faster than a statement for each of a thousand rows.
   struct Row {
-    enum { model, channel, span, event } kind;
+    enum { model, channel, span, set, label, event } kind;
     const char *name, *second = "", *text = "", *fields = "";
     int64_t number = 0;
     Rule rule{};
@@ -46,6 +46,9 @@ Catalog::Catalog() {
   {Row::channel, #name, "", title, "", type, {}, kind, repeat, While::shown},
 #define WEFT_SPAN(begin, end, value, label) {Row::span, begin, end, label, "", value},
 #define WEFT_CALL(entry, exit, value, label) {Row::span, entry, exit, label, "x64 site;", value},
+#define WEFT_SET(code, value, label) {Row::set, code, "", label, "", value},
+#define WEFT_LABEL(value, text) {Row::label, "", "", text, "", value},
+#define WEFT_IGNORED(code, description) {Row::event, code, "", description, "", 0, Rule::ignored},
 #define WEFT_EVENT(Name, code, description, text, ...) \
   {Row::event, code, "", description, #__VA_ARGS__ " str " text ";", 0, Rule::Name},
 #include "tracer/events/models.def"
@@ -69,6 +72,12 @@ Catalog::Catalog() {
         break;
       case Row::span:
         add_span(row.name, row.second, row.number, row.text, row.fields);
+        break;
+      case Row::set:
+        add(row.name, Rule::set, row.number, std::string("becomes ") + row.text, "");
+        [[fallthrough]];
+      case Row::label:
+        channels_.back().labels[row.number] = row.text;
         break;
       case Row::event:
         add(row.name, row.rule, 0, row.text, row.fields);

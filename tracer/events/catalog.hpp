@@ -5,6 +5,9 @@
 //   WEFT_CHANNEL(name, Paraver type, title, single|stack, repeats|no_repeats, when a row shows it)
 //   WEFT_SPAN(begin, end, value, label)   the channel above holds the value from begin to end
 //   WEFT_CALL(entry, exit, value, label)  a span whose entry carries the call site
+//   WEFT_SET(code, value, label)          sets the channel above
+//   WEFT_LABEL(value, label)              a value that only rules write
+//   WEFT_IGNORED(code, description)       changes nothing
 //   WEFT_EVENT(Name, code, description, name of the trailing text, fields)   has a rule of its own
 #pragma once
 
@@ -22,6 +25,8 @@ enum class Rule : uint8_t {
   unknown,
   begin,
   end,
+  set,
+  ignored,
 #define WEFT_EVENT(Name, ...) Name,
 #include "tracer/events/models.def"
 };
@@ -43,6 +48,7 @@ struct ChannelSpec {
   bool allows_repeats = false;
   While shown_while = While::always;
   std::map<int64_t, std::string> labels;
+  bool is_counter = false;  // Each value is about the time before it, and counts even if repeated.
 };
 
 struct Field {

@@ -34,6 +34,17 @@ void make_preload_absolute(const char* preload) {
   setenv("LD_PRELOAD", result.c_str(), 1);
 }
 
+// A spawned job may start in another working directory.
+void make_folder_absolute() {
+  const char* setting = std::getenv(variable::dir.name);
+  const std::string folder(setting != nullptr ? setting : variable::dir.fallback);
+  char here[PATH_MAX];
+  if (folder.empty() || folder[0] == '/' || std::isspace(folder[0]) != 0 ||
+      getcwd(here, sizeof here) == nullptr)
+    return;
+  setenv(variable::dir.name, (here + ("/" + folder)).c_str(), 1);
+}
+
 std::string with_our_names(const char* list) {
   std::string names =
       list != nullptr && *list != '\0' ? std::string(list) + ";LD_PRELOAD" : "LD_PRELOAD";
@@ -90,6 +101,7 @@ void forward_variables(std::span<char*> arguments, const std::string& program, b
   make_preload_absolute(preload);
   if (program.ends_with("/orterun") || program.ends_with("/prte") ||
       program.ends_with("/prterun")) {
+    make_folder_absolute();
     forward_variables({arguments, static_cast<size_t>(count)}, program,
                       program.ends_with("/orterun"));
   }

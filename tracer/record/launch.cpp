@@ -46,9 +46,12 @@ std::optional<Launch> hydra_launch() {
 Launch identify() {
   if (const auto launch = hydra_launch()) return *launch;
   const std::string space = variable("PMIX_NAMESPACE");
-  // Open MPI 4 numbers its jobs from 1 in the low half of the job id, Open MPI 5 after an "@".
-  if (const std::string mpirun = variable("OMPI_MCA_orte_hnp_uri"); !mpirun.empty()) {
-    return {mpirun, std::max((number(variable("OMPI_MCA_ess_base_jobid")) & 0xffff) - 1, 0)};
+  // Open MPI 4 numbers its jobs from 1 in the low half of the namespace, Open MPI 5 after an "@".
+  if (!space.empty() && space.find_first_not_of("0123456789") == std::string::npos) {
+    const auto id = static_cast<uint32_t>(number(space));
+    const std::string family = std::to_string(id >> 16);
+    return {family + variable("OMPI_MCA_orte_hnp_uri"),
+            std::max(static_cast<int>(id & 0xffff) - 1, 0), family};
   }
   if (const size_t at = space.rfind('@'); at != std::string::npos) {
     return {space.substr(0, at), std::max(number(space.substr(at + 1)) - 1, 0)};

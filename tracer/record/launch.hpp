@@ -7,10 +7,11 @@
 namespace weft::record {
 
 struct Launch {
-  std::string key;  // Equal in all processes of a launch, and rarely in those of another.
-  int job = 0;      // 0 for the job that the user started; those that it spawns count up.
-  int rank = -1;    // -1 without a launcher.
-  int ranks = 0;    // 0 if the launcher does not say.
+  std::string key;       // Equal in all processes of a launch, and rarely in those of another.
+  int job = 0;           // 0 for the job that the user started; those that it spawns count up.
+  std::string family{};  // What spawned jobs know of it, if less than the key.
+  int rank = -1;         // -1 without a launcher.
+  int ranks = 0;         // 0 if the launcher does not say.
 };
 
 Launch this_launch();

@@ -13,6 +13,8 @@ class ProcessSetup {
 
   ThreadStream::Setup for_thread(int ordinal, uint64_t first_clock) const;
 
+  const std::string& stem() const { return shared_.stem; }
+
  private:
   ThreadStream::Setup shared_{};
 };

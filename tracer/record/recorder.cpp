@@ -8,6 +8,7 @@
 #include "tracer/record/failure.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/process_setup.hpp"
+#include "tracer/record/run_folder.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 namespace weft::record {
@@ -179,6 +180,11 @@ void describe(
 
 void flush() noexcept {
   guarded([] { make_room(UINT32_MAX); });
+}
+
+void expect_spawned_jobs() noexcept {
+  if (state() == State::recording)
+    guarded([] { open_run_to(process->setup.stem(), this_launch()); });
 }
 
 void affinity_changed() noexcept {

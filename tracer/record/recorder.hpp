@@ -28,6 +28,9 @@ void describe(
     std::initializer_list<std::pair<std::string_view, std::string_view>> attributes) noexcept;
 void flush() noexcept;
 
+// Before a spawn. A process that was started without a launcher has had one started for it by now.
+void expect_spawned_jobs() noexcept;
+
 // Some thread's CPU binding may have changed. The caller looks now, the others at their next event.
 void affinity_changed() noexcept;
 

@@ -35,7 +35,8 @@ std::string run_path(const std::string& folder, int number) {
 // A run holds an empty marker file for its launch. The first job also asks for its size to agree,
 // which makes a chance repeat of a key harmless; the jobs that it spawns do not know that size.
 std::string marker(const Launch& launch, bool with_size) {
-  return "/.launch-" + std::to_string(format::checksum(bytes_of(launch.key))) +
+  const std::string& key = with_size || launch.family.empty() ? launch.key : launch.family;
+  return "/.launch-" + std::to_string(format::checksum(bytes_of(key))) +
          (with_size ? "-" + std::to_string(launch.ranks) : "");
 }
 
@@ -99,6 +100,10 @@ std::string join_run(const std::string& trace_folder, const Launch& launch) {
     runs.insert(next);
   }
   fail("cannot add a run to " + folder, EBUSY);
+}
+
+void open_run_to(const std::string& process_stem, const Launch& launch) {
+  create_file(process_stem.substr(0, process_stem.rfind('/')) + marker(launch, false));
 }
 
 std::string stream_stem(const std::string& process_stem, int thread) {

@@ -15,6 +15,9 @@ std::string make_folder(const std::string& path);
 // the same key out. Throws std::system_error.
 std::string join_run(const std::string& trace_folder, const Launch& launch);
 
+// Lets the jobs that another launch spawns find this run.
+void open_run_to(const std::string& process_stem, const Launch& launch);
+
 std::string stream_stem(const std::string& process_stem, int thread);
 
 }  // namespace weft::record

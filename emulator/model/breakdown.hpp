@@ -1,0 +1,37 @@
+// A view of how many CPUs do what: each one's task type, subsystem or idleness, sorted.
+#pragma once
+
+#include "emulator/model/system.hpp"
+
+namespace weft {
+
+class Breakdown {
+ public:
+  // The channels of the model's subsystem and task type, and the subsystem's value in a task.
+  Breakdown(const System& system, ModelId model, size_t subsystem, size_t type, int64_t in_body);
+
+  // Looks at a CPU whose row may have changed, by an event that pushed or popped that channel.
+  void update(System::CpuRow cpu, size_t stack_channel);
+  // Once all task types are known.
+  void take_labels();
+
+  View view;
+
+ private:
+  struct Cpu {
+    int64_t activity = 0;
+    uint32_t thread = UINT32_MAX;
+    bool shows_task = false;
+  };
+
+  int64_t activity(System::CpuRow cpu) const;
+  void replace(int64_t old_value, int64_t new_value);
+
+  const System& system_;
+  size_t subsystem_, type_, idle_;
+  int64_t in_body_;
+  std::vector<Cpu> cpus_;
+  std::vector<int64_t> sorted_;
+};
+
+}  // namespace weft

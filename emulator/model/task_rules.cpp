@@ -1,0 +1,99 @@
+// The rules of task events in the nOS-V, Nanos6 and OpenMP models.
+#include "emulator/model/emulator.hpp"
+#include "tracer/events/payloads.hpp"
+#include "tracer/format/checksum.hpp"
+
+namespace weft {
+
+void Emulator::set_up_tasks() {
+  const auto add = [&](ModelId id, TaskRules rules, std::string_view in_body) {
+    if (!trace_.models.contains(id)) return;
+    const auto channel = [&](std::string_view name) {
+      const size_t index = system_.channel(id, name);
+      return index < system_.channels().size() ? index : absent;
+    };
+    TaskModel model{id,
+                    rules,
+                    channel("subsystem"),
+                    channel("taskid"),
+                    std::min(channel("task_type"), channel("label")),
+                    channel("bodyid"),
+                    channel("appid"),
+                    channel("rank")};
+    for (const auto& [value, label] : system_.channels()[model.subsystem].labels) {
+      if (label == in_body) model.in_body = value;
+    }
+    task_models_.push_back(std::move(model));
+  };
+  add(ModelId::nosv, {.may_run_again = true, .may_nest_unpaused = false}, "Task: In body");
+  add(ModelId::nanos6, {.may_run_again = false, .may_nest_unpaused = true}, "Task: Running body");
+  add(ModelId::openmp, {.may_run_again = true, .may_nest_unpaused = true}, "");
+}
+
+// A type's value comes from its label, so that it has one colour in all processes and runs.
+void Emulator::define_task_type(TaskModel& model) {
+  constexpr int64_t first_value = 1000;  // Above those of subsystems, which breakdowns mix in.
+  const auto type = payload<event::NosvType>();
+  if (!type) return;
+  const uint32_t id = type->type;
+  std::string label(event::text_after<event::NosvType>(merge_.event().payload()));
+  if (label.empty()) label = fmt::format("(unlabeled task type {})", id);
+  int64_t value = first_value + format::checksum(bytes_of(label)) % (1 << 30);
+  while (task_labels_.try_emplace(value, label).first->second != label) ++value;
+  if (const auto fault = model.tasks.define_type(trace_.threads[thread_].process, id, value))
+    return complain("task rule", *fault);
+  system_.add_label(model.type, value, label);
+}
+
+void Emulator::create_task(TaskModel& model, bool is_parallel) {
+  const auto made = payload<event::NosvCreate>();
+  if (!made) return;
+  if (const auto fault =
+          model.tasks.create(trace_.threads[thread_].process, made->task, made->type, is_parallel))
+    complain("task rule", *fault);
+}
+
+void Emulator::move_task(TaskModel& model, Transition transition) {
+  const bool has_bodies = model.body != absent;
+  const auto moved = payload<event::NosvExecute>(has_bodies ? sizeof(event::NosvExecute)
+                                                            : sizeof(event::Nanos6Execute));
+  if (!moved) return;
+  const Tasks::Body* top = model.tasks.top(thread_);
+  const Tasks::Body before = top != nullptr ? *top : Tasks::Body{};
+  if (const auto fault = model.tasks.move(trace_.threads[thread_].process, thread_, moved->task,
+                                          has_bodies ? moved->body : 0, transition, model.rules)) {
+    return complain("task rule", *fault);
+  }
+  top = model.tasks.top(thread_);
+
+  // OpenMP's channels are stacks, since its worksharings nest among its tasks.
+  if (model.id == ModelId::openmp) {
+    const bool begins = transition == Transition::execute;
+    begins ? begin(model.task, top->task) : end(model.task, before.task);
+    return begins ? begin(model.type, top->type) : end(model.type, before.type);
+  }
+  if (transition == Transition::execute) begin(model.subsystem, model.in_body);
+  if (transition == Transition::end) end(model.subsystem, model.in_body);
+  const bool runs = top != nullptr && !top->is_paused;
+  const Tasks::Body body = runs ? *top : Tasks::Body{};
+  const Process& process = trace_.process_of(thread_);
+  for (const auto& [channel, value] : {std::pair<size_t, int64_t>{model.body, body.number},
+                                       {model.task, body.task},
+                                       {model.type, body.type},
+                                       {model.app, process.app},
+                                       {model.rank, process.rank + 1}}) {
+    if (channel != absent) system_.set(thread_, channel, runs ? value : 0);
+  }
+}
+
+void Emulator::share_work(TaskModel& model, bool begins) {
+  const auto work = payload<event::OpenmpWorkBegin>();
+  if (!work) return;
+  const uint32_t type = work->type;
+  const auto value = model.tasks.type_value(trace_.threads[thread_].process, type);
+  if (!value)
+    return complain("task rule", fmt::format("is of type {}, which is not defined", type));
+  begins ? begin(model.type, *value) : end(model.type, *value);
+}
+
+}  // namespace weft

@@ -1,0 +1,71 @@
+#include "emulator/model/tasks.hpp"
+
+#include <fmt/format.h>
+
+namespace weft {
+
+Tasks::Fault Tasks::define_type(uint32_t process, uint32_t type, int64_t value) {
+  if (type != 0 && types_.try_emplace({process, type}, value).second) return std::nullopt;
+  return fmt::format("defines type {}, which is 0 or exists already", type);
+}
+
+std::optional<int64_t> Tasks::type_value(uint32_t process, uint32_t type) const {
+  const auto found = types_.find({process, type});
+  return found == types_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Tasks::Fault Tasks::create(uint32_t process, uint32_t task, uint32_t type, bool is_parallel) {
+  const auto value = type_value(process, type);
+  if (!value) return fmt::format("creates task {} of type {}, which is not defined", task, type);
+  if (task != 0 && tasks_.try_emplace({process, task}, Task{*value, is_parallel}).second)
+    return std::nullopt;
+  return fmt::format("creates task {}, which is 0 or exists already", task);
+}
+
+const Tasks::Body* Tasks::top(uint32_t thread) const {
+  return thread >= stacks_.size() || stacks_[thread].empty() ? nullptr : &stacks_[thread].back();
+}
+
+Tasks::Fault Tasks::move(uint32_t process, uint32_t thread, uint32_t id, uint32_t body,
+                         Transition transition, TaskRules rules) {
+  const auto found = tasks_.find({process, id});
+  if (found == tasks_.end()) return fmt::format("is about task {}, which was never created", id);
+  Task& task = found->second;
+  if (task.is_parallel != (body != 0))
+    return fmt::format("gives task {} body {}; exactly the parallel tasks have bodies above 0", id,
+                       body);
+  Life& life = task.is_parallel ? parallel_bodies_[{process, id, body}] : task.life;
+  const uint32_t number = std::max(body, 1U);
+  if (thread >= stacks_.size()) stacks_.resize(thread + 1);
+  std::vector<Body>& stack = stacks_[thread];
+
+  if (transition == Transition::execute) {
+    if (life == Life::started)
+      return fmt::format("starts task {}, which has started and not ended", id);
+    if (life == Life::ended && (task.is_parallel || !rules.may_run_again))
+      return fmt::format("starts task {}, which may not run again", id);
+    if (!stack.empty() && !stack.back().is_paused && !rules.may_nest_unpaused) {
+      return fmt::format("starts task {} inside task {}, which has not paused", id,
+                         stack.back().task);
+    }
+    life = Life::started;
+    stack.push_back({id, number, task.type});
+    return std::nullopt;
+  }
+  if (stack.empty() || stack.back().task != id || stack.back().number != number) {
+    return fmt::format("is about task {}, which is not this thread's innermost", id);
+  }
+  if (stack.back().is_paused != (transition == Transition::resume)) {
+    return fmt::format("finds task {} {}", id, stack.back().is_paused ? "paused" : "running");
+  }
+  if (transition == Transition::pause && task.is_parallel)
+    return fmt::format("pauses task {}, which is parallel", id);
+  stack.back().is_paused = transition == Transition::pause;
+  if (transition == Transition::end) {
+    life = Life::ended;
+    stack.pop_back();
+  }
+  return std::nullopt;
+}
+
+}  // namespace weft

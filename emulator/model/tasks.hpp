@@ -1,0 +1,55 @@
+// One runtime's task types, tasks and bodies, and the rules of their life cycle.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+struct TaskRules {
+  bool may_run_again;
+  bool may_nest_unpaused;
+};
+
+enum class Transition : uint8_t { execute, end, pause, resume };
+
+// A function that returns text has changed nothing, and the text says which rule was broken.
+class Tasks {
+ public:
+  using Fault = std::optional<std::string>;
+
+  // A task runs as one body. A parallel task has many, which can neither pause nor run again.
+  struct Body {
+    uint32_t task, number;
+    int64_t type;  // Its value in the views.
+    bool is_paused = false;
+  };
+
+  Fault define_type(uint32_t process, uint32_t type, int64_t value);
+  std::optional<int64_t> type_value(uint32_t process, uint32_t type) const;
+  Fault create(uint32_t process, uint32_t task, uint32_t type, bool is_parallel);
+  // `body` is 0 unless the task is parallel.
+  Fault move(uint32_t process, uint32_t thread, uint32_t task, uint32_t body, Transition transition,
+             TaskRules rules);
+
+  // The thread's innermost body, paused or not.
+  const Body* top(uint32_t thread) const;
+
+ private:
+  enum class Life : uint8_t { created, started, ended };
+  struct Task {
+    int64_t type;
+    bool is_parallel;
+    Life life = Life::created;
+  };
+
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, int64_t> types_;  // By process and id.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Task> tasks_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, Life> parallel_bodies_;
+  std::vector<std::vector<Body>> stacks_;  // By thread.
+};
+
+}  // namespace weft
