@@ -26,5 +26,5 @@ endif()
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${commands})
 target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
-target_link_libraries(weft PRIVATE weft_emulator CLI11::CLI11)
+target_link_libraries(weft PRIVATE weft_emulator CLI11::CLI11 ${CMAKE_DL_LIBS})
 install(TARGETS weft RUNTIME DESTINATION bin)

@@ -65,3 +65,7 @@ target_link_options(trace PRIVATE -static-libstdc++
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,-z,defs,-z,nodelete,-z,now")
 set_target_properties(trace PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 install(TARGETS trace LIBRARY DESTINATION lib)
+# So that -lovni finds weft.
+add_custom_command(TARGET trace POST_BUILD COMMAND "${CMAKE_COMMAND}" -E create_symlink libtrace.so
+                   "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libovni.so")
+install(FILES "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libovni.so" DESTINATION lib)

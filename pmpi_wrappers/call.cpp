@@ -8,6 +8,7 @@
 #include "pmpi_wrappers/filter.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
 #include "tracer/record/modules.hpp"
+#include "tracer/record/perf.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/undisturbed.hpp"
 
@@ -18,12 +19,14 @@ constinit AdmittedSites admitted_sites;
 namespace {
 
 constinit AdmittedSites known_addresses;
+// Another hook may have started the recording before.
+constinit std::atomic<bool> has_seen_start = false;
 
 // Starts with the first call that starts MPI, or that finds it started behind our back.
 void start_if_due(Function function) {
   const BackEnd& back_end = *fitting_back_end();
   const bool missed_start = back_end.world_is_running();
-  if (!starts_mpi(function) && !missed_start) return;
+  if ((!starts_mpi(function) && !missed_start) || has_seen_start.exchange(true)) return;
   record::on_unload = [] {
     known_addresses.clear();
     admitted_sites.clear();
@@ -64,7 +67,7 @@ void make_known(uint64_t address) {
 }
 
 Call::Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) const {
-  if (record::state() == record::State::idle && outer == 0) {
+  if (!has_seen_start && record::state() != record::State::stopped && outer == 0) {
     start_if_due(function_);
     if (record::state() == record::State::idle && is_selected(function_)) {
       begin_early_call(site);
@@ -79,8 +82,8 @@ Call::Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) co
     return has_details ? Mode::paused : Mode::skipped;
   if (!is_selected(function_)) return has_details ? Mode::filtered : Mode::skipped;
   make_known(site);
-  if (wants_callers()) return Mode::shown_with_callers;
-  admitted_sites.admit(function_, site, epoch);
+  if (wants_callers() || record::wants_perf()) return Mode::shown_with_extras;
+  if (has_seen_start) admitted_sites.admit(function_, site, epoch);
   return Mode::shown;
 }
 
@@ -117,12 +120,13 @@ Call::Call(Function function, uint64_t site, bool has_details, uint64_t entry) n
 void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
   const mpi::FunctionSpec& spec = mpi::spec_of(function_);
   mode_ = mode;
-  if (mode == Mode::shown || mode == Mode::shown_with_callers) {
+  if (mode == Mode::shown_with_extras) record::end_burst();
+  if (mode == Mode::shown || mode == Mode::shown_with_extras) {
     if (clock != record::now || !record::try_append<true>(outer_scope_, spec.entry, site)) {
       record::set_scope(outer_scope_);
       record::append(spec.entry, record::fields_of(site), {}, clock);
     }
-    if (mode == Mode::shown_with_callers) record_callers(site);
+    if (mode == Mode::shown_with_extras && wants_callers()) record_callers(site);
   } else if (mode == Mode::paused || mode == Mode::filtered) {
     const event::HiddenEntry entry{static_cast<uint32_t>(function_),
                                    mode == Mode::paused ? 1U : 0U};
@@ -135,8 +139,9 @@ void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
 Call::~Call() {
   if (mode_ == Mode::early) {
     end_early_call(function_);
-  } else if (mode_ == Mode::shown || mode_ == Mode::shown_with_callers) {
+  } else if (mode_ == Mode::shown || mode_ == Mode::shown_with_extras) {
     if (!record::try_append<false>(0, mpi::spec_of(function_).exit)) leave_slowly(function_);
+    if (mode_ == Mode::shown_with_extras) record::begin_burst();
   } else if (mode_ != Mode::skipped) {
     // A filtered call that has done something may be the end of an arrow.
     const bool rough =

@@ -24,7 +24,7 @@ class Call {
   bool wants_details() const { return mode_ > Mode::early; }
 
  private:
-  enum class Mode : uint8_t { skipped, early, paused, filtered, shown, shown_with_callers };
+  enum class Mode : uint8_t { skipped, early, paused, filtered, shown, shown_with_extras };
 
   Mode choose_mode(uint64_t site, uint16_t outer, bool has_details) const;
   void enter(Mode mode, uint64_t site, uint64_t clock);

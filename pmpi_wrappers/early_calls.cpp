@@ -43,9 +43,10 @@ void end_early_call(mpi::Function function) {
 void start_with_early_calls() {
   const auto is_own = [thread = gettid()](const EarlyCall& call) { return call.thread == thread; };
   const auto* const first = std::ranges::find_if(calls, is_own);
+  const bool was_idle = record::state() == record::State::idle;
   record::start(first != calls.end() ? first->entry : record::read_clock());
   for (const EarlyCall& call : calls) {
-    if (!is_own(call)) continue;
+    if (!was_idle || !is_own(call)) continue;
     record::append(mpi::spec_of(call.function).entry, record::fields_of(call.site), {}, call.entry);
     record::append(mpi::spec_of(call.function).exit, {}, {}, call.exit);
   }

@@ -7,6 +7,7 @@
 #include "pmpi_wrappers/filter.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
 #include "pmpi_wrappers/symbols.hpp"
+#include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -86,7 +87,8 @@ void* target_of(size_t index, void* next) {
 
 // An empty result must not pass in silence.
 [[gnu::destructor]] void report_unseen_mpi() {
-  if (record::state() != record::State::idle || !mpi_may_be_loaded() || !is_first_copy()) return;
+  if (record::state() != record::State::idle || !record::is_loaded("libmpi") || !is_first_copy())
+    return;
   const auto initialized = reinterpret_cast<int (*)(int*)>(mpi_symbol("PMPI_Initialized"));
   int was_started = 0;
   if (initialized == nullptr || initialized(&was_started) != 0 || was_started == 0) return;

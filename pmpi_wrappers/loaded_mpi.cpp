@@ -74,12 +74,4 @@ bool is_inside_mpi(const void* address) {
          path == file_at(next_definition("PMPI_Init", nullptr));
 }
 
-bool mpi_may_be_loaded() {
-  return dl_iterate_phdr(
-             [](dl_phdr_info* module, size_t, void*) {
-               return static_cast<int>(file_name(module->dlpi_name).starts_with("libmpi"));
-             },
-             nullptr) != 0;
-}
-
 }  // namespace weft::pmpi

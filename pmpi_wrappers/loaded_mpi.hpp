@@ -23,9 +23,6 @@ bool has_native_abi();
 // Whether a library of MPI's own holds the address.
 bool is_inside_mpi(const void* address);
 
-// Whether any loaded library is named like an MPI. Cheap enough for every process.
-bool mpi_may_be_loaded();
-
 // The path of the loaded file that holds the address; empty if there is none.
 std::string file_at(const void* address);
 

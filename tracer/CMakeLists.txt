@@ -17,4 +17,17 @@ target_link_libraries(weft_record PUBLIC weft_format)
 
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
 add_library(weft_hooks OBJECT ${hook_sources})
-target_link_libraries(weft_hooks PUBLIC weft_format)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(weft_hooks PUBLIC weft_format PRIVATE nlohmann_json::nlohmann_json)
+install(DIRECTORY hooks/include/ DESTINATION include)
+
+# The header lies among Clang's own, which must not come before the compiler's.
+file(GLOB clang_headers /usr/lib/llvm-*/lib/clang/*/include)
+find_file(WEFT_OMPT_HEADER omp-tools.h PATHS ${clang_headers})
+if(WEFT_OMPT_HEADER)
+  configure_file("${WEFT_OMPT_HEADER}" ompt/omp-tools.h COPYONLY)
+  target_include_directories(weft_hooks SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/ompt")
+  target_compile_definitions(weft_hooks PRIVATE WEFT_HAS_OMPT)
+else()
+  message(WARNING "omp-tools.h was not found, so OpenMP will go unrecorded.")
+endif()

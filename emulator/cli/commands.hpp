@@ -26,11 +26,17 @@ struct DumpArguments {
 };
 void dump(const DumpArguments& arguments, Anomalies& anomalies);
 
+struct ExportArguments {
+  std::string trace, format, output;
+};
+void export_trace(const ExportArguments& arguments, Anomalies& anomalies);
+
 void events();
 
 struct RunArguments {
   std::map<std::string, std::string> settings;  // By the name of the variable.
   std::vector<std::string> command;
+  bool uses_llvm_openmp = false;
 };
 // Becomes the command. Returns, with a shell's exit status, only if that cannot be started.
 int run(const RunArguments& arguments);

@@ -84,6 +84,20 @@ CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
   return command;
 }
 
+CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
+  CLI::App* command = app.add_subcommand("export", "Write a trace in another tool's format");
+  command->add_option("TRACE", arguments.trace, trace_help)->required()->type_name("");
+  command->add_option("--to", arguments.format, "The format")
+      ->required()
+      ->check(CLI::IsMember({"ovni"}))
+      ->type_name("FORMAT");
+  command->add_option("-o,--output", arguments.output, "Where to write; it must not exist")
+      ->required()
+      ->type_name("PATH");
+  command->footer("Example:\n  weft export weft-trace --to ovni -o ovni");
+  return command;
+}
+
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App* command = app.add_subcommand("run", "Run a command with the tracer preloaded");
   for (const variable::Spec& setting : variable::all) {
@@ -97,6 +111,8 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
                         setting.fallback))
         ->type_name(std::string(setting.value));
   }
+  command->add_flag("--openmp", arguments.uses_llvm_openmp,
+                    "Run OpenMP on LLVM's libomp, which can be traced, and record it");
   command->add_option("COMMAND", arguments.command, "The launcher and the program, after --")
       ->required()
       ->type_name("");
@@ -120,10 +136,12 @@ int run_command_line(int argc, char** argv) {
   RunArguments run_arguments;
   ConvertArguments convert_arguments;
   DumpArguments dump_arguments;
+  ExportArguments export_arguments;
   bool lint = false;
   const CLI::App* run_command = add_run(app, run_arguments);
   const CLI::App* convert_command = add_convert(app, convert_arguments, lint);
   const CLI::App* dump_command = add_dump(app, dump_arguments);
+  const CLI::App* export_command = add_export(app, export_arguments);
   const CLI::App* events_command =
       app.add_subcommand("events", "Print the list of all events, as Markdown")
           ->footer("Example:\n  weft events | grep MPI_Send");
@@ -143,6 +161,7 @@ int run_command_line(int argc, char** argv) {
     std::signal(SIGXFSZ, SIG_IGN);  // The failed write then gets a message.
     if (convert_command->parsed()) convert(convert_arguments, anomalies);
     if (dump_command->parsed()) dump(dump_arguments, anomalies);
+    if (export_command->parsed()) export_trace(export_arguments, anomalies);
     if (events_command->parsed()) events();
     if (std::fflush(stdout) != 0)
       throw Refusal("cannot write the output: {}", std::strerror(errno));

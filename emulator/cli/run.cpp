@@ -1,8 +1,10 @@
 // weft run
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <random>
 
 #include "emulator/cli/commands.hpp"
 #include "tracer/format/variables.hpp"
@@ -30,6 +32,16 @@ void preload_tracer() {
   const bool has_space = library.string().find(' ') != std::string::npos;
   if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path(), ':');
   prepend("LD_PRELOAD", has_space ? library.filename() : library, ':');
+}
+
+// LLVM's runtime also has GCC's entry points.
+void preload_llvm_openmp() {
+  for (const char* name : {"libomp.so.5", "libomp.so"}) {
+    if (dlopen(name, RTLD_LAZY) == nullptr) continue;
+    setenv(variable::openmp.name, "on", 0);
+    return prepend("LD_PRELOAD", name, ':');
+  }
+  throw Refusal("--openmp needs LLVM's libomp (Debian's libomp-dev), and the loader finds none");
 }
 
 // Launchers pass the environment on, and the library sees to Open MPI's. But Hydra's and srun's
@@ -61,9 +73,12 @@ void widen_exports(std::vector<std::string>& words) {
 int run(const RunArguments& arguments) {
   for (const auto& [name, value] : arguments.settings) setenv(name.c_str(), value.c_str(), 1);
   // Ranks may start in another folder.
-  const std::string folder = environment(variable::dir.name);
+  std::string folder = environment(variable::dir.name);
+  if (folder.empty()) folder = environment("OVNI_TRACEDIR");
   setenv(variable::dir.name, fs::absolute(folder.empty() ? variable::dir.fallback : folder).c_str(),
          1);
+  setenv(variable::run_key, fmt::format("{}.{}", getpid(), std::random_device()()).c_str(), 1);
+  if (arguments.uses_llvm_openmp) preload_llvm_openmp();
   preload_tracer();
 
   std::vector<std::string> words = arguments.command;

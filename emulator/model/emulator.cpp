@@ -2,9 +2,13 @@
 
 namespace weft {
 
-Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies,
-                   bool with_breakdowns)
-    : trace_(trace), merge_(merge), anomalies_(anomalies), system_(trace, choose_channels()) {
+Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies, Options options)
+    : trace_(trace),
+      merge_(merge),
+      anomalies_(anomalies),
+      system_(trace, choose_channels()),
+      owners_(trace.threads.size()),
+      options_(std::move(options)) {
   enabled_models_.resize(catalog_.models().size());
   for (const ModelId model : trace.models) {
     enabled_models_[static_cast<size_t>(model)] = catalog_.model(model).occurs_while;
@@ -17,7 +21,9 @@ Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies,
                         ? system_.channel(ModelId::kernel, "context_switch")
                         : absent;
   set_up_tasks();
-  if (with_breakdowns) add_breakdowns();
+  region_ = system_.channel(ModelId::user, "region");
+  instant_ = system_.channel(ModelId::user, "instant");
+  if (options_.with_breakdowns) add_breakdowns();
 }
 
 void Emulator::add_breakdowns() {
@@ -56,8 +62,20 @@ std::vector<ChannelSpec> Emulator::choose_channels() {
     channel_of_mark_[type] = channels.size();
     channels.push_back(channel);
   }
+  for (const std::string& name : trace_.values) {
+    const auto number = static_cast<int32_t>(channel_of_value_.size());
+    channel_of_value_[name] = channels.size();
+    channels.push_back({ModelId::user,
+                        fmt::format("value-{}", number),
+                        1000 + number,
+                        name,
+                        false,
+                        true,
+                        While::active,
+                        {}});
+  }
   for (int32_t number = 0; const std::string& name : trace_.counters) {
-    channels.push_back({ModelId::nosv,
+    channels.push_back({trace_.models.contains(ModelId::nosv) ? ModelId::nosv : ModelId::user,
                         fmt::format("counter-{}", number),
                         200 + number,
                         name,
@@ -82,7 +100,16 @@ void Emulator::apply() {
   const Event& event = merge_.event();
   const EventSpec& spec = catalog_.find(event.code);
   thread_ = merge_.thread();
+  const bool is_off = system_.cpu(thread_) == System::no_cpu;
+  // A runtime has ended the thread already.
+  if (spec.rule == Rule::ThreadEnd && is_off && trace_.format == Format::weft && event.size > 0)
+    return;
   system_.advance_to(event.time);
+  if (is_off && trace_.format == Format::weft &&
+      (spec.model == ModelId::mpi || spec.model == ModelId::user ||
+       spec.model == ModelId::openmp)) {
+    start_by_itself(cpu_at(-1));
+  }
   if (spec.rule == Rule::unknown) [[unlikely]] {
     // ovni takes any value letter in these two categories.
     const std::string category = letters_of(event.code).substr(0, 2);
@@ -121,6 +148,12 @@ void Emulator::apply_rule(const EventSpec& spec) {
       return set(channel_of_catalog_[spec.channel], spec.value);
     case Rule::Burst:
       return note_burst();
+    case Rule::RegionBegin:
+    case Rule::RegionEnd:
+    case Rule::Instant:
+    case Rule::Value:
+      return apply_user_mark(spec.rule);
+    case Rule::BurstCounters:
     case Rule::NosvCounters:
       return read_counters();
     case Rule::NosvType:
@@ -156,7 +189,7 @@ void Emulator::apply_rule(const EventSpec& spec) {
     case Rule::ThreadExecute:
       return execute();
     case Rule::ThreadEnd:
-      return change_state(dead, {running, cooling});
+      return end_thread();
     case Rule::ThreadPause:
       return change_state(paused, {running, cooling});
     case Rule::ThreadResume:
@@ -189,7 +222,8 @@ void Emulator::finish() {
     for (size_t channel = 0; channel < system_.channels().size(); ++channel) {
       // ovni lets other stacks, such as marks, stay open.
       const std::string& kind = system_.channels()[channel].name;
-      if (system_.stack(thread, channel).empty() || (kind != "subsystem" && kind != "function"))
+      if (system_.stack(thread, channel).empty() ||
+          (kind != "subsystem" && kind != "function" && kind != "region"))
         continue;
       const std::string place = label(channel, system_.value(thread, channel));
       if (is_unfinished) {
@@ -200,7 +234,8 @@ void Emulator::finish() {
                                    name, place));
       }
     }
-    if (!is_unfinished && system_.state(thread) != ThreadState::dead) {
+    if (!is_unfinished && system_.state(thread) != ThreadState::dead &&
+        (trace_.format != Format::weft || system_.state(thread) != ThreadState::unknown)) {
       anomalies_.add("never ended", fmt::format("{}: {} has no OHe and stays {}",
                                                 trace_.threads[thread].file.string(), name,
                                                 name_of(system_.state(thread))));

@@ -7,13 +7,18 @@
 #include "emulator/model/system.hpp"
 #include "emulator/model/tasks.hpp"
 #include "emulator/read/merge.hpp"
+#include "tracer/events/payloads.hpp"
 
 namespace weft {
 
 // An event that breaks a rule is an anomaly. It then takes effect as far as it makes sense.
 class Emulator {
  public:
-  Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies, bool with_breakdowns);
+  struct Options {
+    bool with_breakdowns;
+    std::function<std::string(uint32_t process, std::string label)> rewrite_label;  // May be empty.
+  };
+  Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies, Options options);
 
   // Applies the merge's current event.
   void apply();
@@ -23,6 +28,8 @@ class Emulator {
   std::vector<View*> views();
   // What the OB. events measured, in words; empty without them.
   std::string burst_statistics();
+  // Those that the last event moved from afar.
+  const std::vector<uint32_t>& moved_threads() const { return moved_threads_; }
   System& system() { return system_; }
 
  private:
@@ -48,11 +55,18 @@ class Emulator {
 
   // thread_rules.cpp
   void execute();
+  void end_thread();
+  void start_by_itself(System::CpuRow cpu);
+  System::CpuRow cpu_with_id(int32_t id) const;
   void change_state(ThreadState to, std::initializer_list<ThreadState> from);
   void set_affinity();
   void set_remote_affinity();
   System::CpuRow cpu_at(int32_t index);
   void place(uint32_t thread, ThreadState state, System::CpuRow cpu);
+
+  // user_rules.cpp
+  int64_t number_of_name(size_t channel);
+  void apply_user_mark(Rule rule);
 
   // task_rules.cpp
   struct TaskModel {
@@ -79,8 +93,19 @@ class Emulator {
   std::vector<std::optional<While>> enabled_models_;  // When each one's events may occur.
   std::vector<size_t> channel_of_catalog_;
   std::map<int32_t, size_t> channel_of_mark_;
+  std::map<std::string, size_t, std::less<>> channel_of_value_;
   std::multimap<std::pair<uint32_t, int32_t>, uint32_t> threads_by_tid_;  // By loom and tid.
   System system_;
+  // A thread in a weft trace runs by itself, on the CPU given here, whenever no runtime has it.
+  struct Owner {
+    System::CpuRow own_cpu = System::no_cpu;
+    bool has_runtime = false;
+  };
+  std::vector<Owner> owners_;
+  std::vector<uint32_t> moved_threads_;
+  Options options_;
+  size_t region_ = 0, instant_ = 0;
+  std::map<size_t, std::map<std::string, int64_t, std::less<>>> names_;  // By channel.
   size_t first_counter_ = 0, context_switch_ = 0;
   std::vector<TaskModel> task_models_;
   std::map<int64_t, std::string> task_labels_;

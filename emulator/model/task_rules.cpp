@@ -37,6 +37,8 @@ void Emulator::define_task_type(TaskModel& model) {
   if (!type) return;
   const uint32_t id = type->type;
   std::string label(event::text_after<event::NosvType>(merge_.event().payload()));
+  if (options_.rewrite_label)
+    label = options_.rewrite_label(trace_.threads[thread_].process, label);
   if (label.empty()) label = fmt::format("(unlabeled task type {})", id);
   int64_t value = first_value + format::checksum(bytes_of(label)) % (1 << 30);
   while (task_labels_.try_emplace(value, label).first->second != label) ++value;

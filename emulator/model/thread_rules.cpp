@@ -25,11 +25,34 @@ void Emulator::place(uint32_t thread, ThreadState state, System::CpuRow cpu) {
   }
 }
 
+// weft's own events give the operating system's number of a CPU, and not a runtime's index.
+System::CpuRow Emulator::cpu_with_id(int32_t id) const {
+  const auto& cpus = trace_.loom_of(thread_).cpus;
+  const auto found = std::ranges::find_if(cpus, [&](const auto& cpu) { return cpu.second == id; });
+  return system_.find_cpu(thread_, found == cpus.end() ? -1 : found->first).value();
+}
+
+void Emulator::start_by_itself(System::CpuRow cpu) {
+  owners_[thread_].own_cpu = cpu;
+  if (!owners_[thread_].has_runtime) place(thread_, ThreadState::running, cpu);
+}
+
 void Emulator::execute() {
   const auto start = payload<event::ThreadExecute>(sizeof(int32_t));
-  if (system_.cpu(thread_) != System::no_cpu)
+  if (trace_.format == Format::weft && start && start->creator == event::created_by_weft)
+    return start_by_itself(cpu_with_id(start->cpu));
+  if (std::exchange(owners_[thread_].has_runtime, true))
     complain("thread state", "starts a thread that has started already");
   place(thread_, ThreadState::running, cpu_at(start ? start->cpu : -1));
+}
+
+void Emulator::end_thread() {
+  Owner& owner = owners_[thread_];
+  owner.has_runtime = false;
+  const bool is_last = trace_.format == Format::weft && merge_.event().size > 0;
+  if (is_last) return place(thread_, ThreadState::dead, System::no_cpu);
+  change_state(ThreadState::dead, {ThreadState::running, ThreadState::cooling});
+  if (owner.own_cpu != System::no_cpu) start_by_itself(owner.own_cpu);
 }
 
 void Emulator::change_state(ThreadState to, std::initializer_list<ThreadState> from) {
@@ -46,10 +69,12 @@ void Emulator::change_state(ThreadState to, std::initializer_list<ThreadState> f
 }
 
 void Emulator::set_affinity() {
+  const auto move = payload<event::AffinitySet>(sizeof(int32_t));
+  if (trace_.format == Format::weft && move && move->by_weft != 0)
+    return start_by_itself(cpu_with_id(move->cpu));
   const ThreadState state = system_.state(thread_);
   if (!is_one_of(state, While::active))
     complain("thread state", fmt::format("moves a thread that is {}", name_of(state)));
-  const auto move = payload<event::AffinitySet>();
   if (move && system_.cpu(thread_) != System::no_cpu) place(thread_, state, cpu_at(move->cpu));
 }
 
@@ -68,6 +93,7 @@ void Emulator::set_remote_affinity() {
     return complain("thread state",
                     fmt::format("moves thread {}, which is not alive in this loom", tid));
   }
+  moved_threads_ = {*moved};
   place(*moved, system_.state(*moved), cpu_at(move->cpu));
 }
 

@@ -22,10 +22,20 @@ bool synchronises(const Participant& member) {
          });
 }
 
+// The fit's number for each host. That of the first loom is 0.
+std::map<uint32_t, uint32_t> number_hosts(const Trace& trace) {
+  std::map<uint32_t, uint32_t> numbers;
+  for (const Loom& loom : trace.looms) numbers.try_emplace(loom.host, numbers.size());
+  return numbers;
+}
+
 class Causes : public Listener {
  public:
   Causes(const Trace& trace, const Communicators& communicators)
-      : fit(trace.looms.size()), trace_(trace), communicators_(communicators) {}
+      : hosts(number_hosts(trace)),
+        fit(hosts.size()),
+        trace_(trace),
+        communicators_(communicators) {}
 
   void message(const Envelope& /*envelope*/, const Half& send, const Half& receive) override {
     add(send.posted, receive.completed);
@@ -49,6 +59,7 @@ class Causes : public Listener {
     }
   }
 
+  std::map<uint32_t, uint32_t> hosts;
   ClockFit fit;
 
  private:
@@ -58,7 +69,7 @@ class Causes : public Listener {
   }
 
   void add(const Call& cause, const Call& effect) {
-    if (has_exact_exit(effect)) fit.add(loom_of(cause), cause.entry, loom_of(effect), effect.exit);
+    if (has_exact_exit(effect)) fit.add(host_of(cause), cause.entry, host_of(effect), effect.exit);
   }
 
   // Every pair of looms would be quadratic. Each is tied to the first and to its neighbour.
@@ -66,7 +77,7 @@ class Causes : public Listener {
     std::map<uint32_t, std::pair<Call, Call>> last_in_and_first_out;
     for (const Participant& member : members) {
       auto& [in, out] =
-          last_in_and_first_out.try_emplace(loom_of(member.posted), member.posted, member.completed)
+          last_in_and_first_out.try_emplace(host_of(member.posted), member.posted, member.completed)
               .first->second;
       if (member.posted.entry > in.entry) in = member.posted;
       if (has_exact_exit(member.completed) &&
@@ -84,7 +95,7 @@ class Causes : public Listener {
     }
   }
 
-  uint32_t loom_of(const Call& call) const { return trace_.process_of(call.thread).loom; }
+  uint32_t host_of(const Call& call) const { return hosts.at(trace_.loom_of(call.thread).host); }
 
   const Trace& trace_;
   const Communicators& communicators_;
@@ -105,13 +116,14 @@ std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies
   double drift = 0;
   std::vector<std::string> loose;
   for (size_t loom = 0; loom < trace.looms.size(); ++loom) {
+    const uint32_t host = causes.hosts.at(trace.looms[loom].host);
     ClockCorrection& clock = trace.looms[loom].clock;
-    const ClockCorrection& found = fit.corrections[loom];
+    const ClockCorrection& found = fit.corrections[host];
     clock = {clock.offset + found.offset, found.drift, found.pivot + merge.origin() - clock.offset};
     moved = std::max(moved, std::abs(found.offset));
     drift = std::max(drift, std::abs(found.drift));
-    uncertainty = std::max(uncertainty, fit.uncertainties[loom].value_or(0));
-    if (!fit.uncertainties[loom]) loose.push_back(trace.looms[loom].name);
+    uncertainty = std::max(uncertainty, fit.uncertainties[host].value_or(0));
+    if (!fit.uncertainties[host]) loose.push_back(trace.looms[loom].name);
   }
   if (!loose.empty()) {
     anomalies.remark(
@@ -129,7 +141,7 @@ std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies
   }
   return fmt::format(
       "{} aligned, moved by up to {} and {:.1f} ppm; uncertainty {}",
-      counted(trace.looms.size(), "host"), duration_text(moved), drift * 1e6,
+      counted(causes.hosts.size(), "host"), duration_text(moved), drift * 1e6,
       loose.empty() ? duration_text(std::max(uncertainty, fit.worst_violation)) : "unknown");
 }
 

@@ -35,7 +35,8 @@ void Model::apply(uint32_t thread, const Event& event) {
     apply_definition(spec.rule, event);
   } else if (spec.rule == Rule::ThreadExecute) {
     listener_.thread_begins(thread, time_);
-  } else if (spec.rule == Rule::ThreadEnd) {
+  } else if (spec.rule == Rule::ThreadEnd &&
+             event.size > 0) {  // Not a runtime's, which calls may follow.
     // A call that the thread has gone on from without its exit was left by an error handler's jump.
     for (OpenCall& open : calls_[thread]) open.has_failed = open.has_failed || open.has_inner_calls;
     listener_.thread_ends(thread, time_);

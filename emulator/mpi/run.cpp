@@ -1,5 +1,7 @@
 #include "emulator/mpi/run.hpp"
 
+#include <algorithm>
+
 #include "emulator/mpi/clock_alignment.hpp"
 #include "emulator/read/clock_offsets.hpp"
 
@@ -10,7 +12,8 @@ Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& ano
   const bool has_offsets = set_clocks(run.trace, clock_offsets, anomalies);
   if (run.trace.format != Format::weft) return run;
   run.definitions = read_definitions(run.trace, anomalies);
-  if (!has_offsets && run.trace.looms.size() > 1)
+  const auto is_remote = [&](const Loom& loom) { return loom.host != run.trace.looms[0].host; };
+  if (!has_offsets && std::ranges::any_of(run.trace.looms, is_remote))
     run.clocks = align_clocks(run.trace, run.definitions, anomalies);
   return run;
 }

@@ -58,6 +58,7 @@ struct Loom {
   std::string name;
   std::map<int32_t, int32_t> cpus;  // The operating system's number for each index that events use.
   ClockCorrection clock;
+  uint32_t host = 0;  // Looms of one host have one clock.
 };
 
 struct Process {
@@ -93,7 +94,8 @@ struct Trace {
 
   std::set<ModelId> models = {ModelId::ovni};
   std::map<int32_t, ChannelSpec> marks;  // By mark type.
-  std::vector<std::string> counters;     // The names of nOS-V's.
+  std::set<std::string> values;          // The names that weft_value was given.
+  std::vector<std::string> counters;     // Their names.
   bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
   const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }

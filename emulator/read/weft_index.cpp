@@ -77,6 +77,8 @@ class Indexer {
       if (!damage_.empty()) return;
       event_chunks_ += chunk.kind == format::ChunkKind::events ? 1 : 0;
       index_.is_closed = (chunk.flags & format::chunk_flag::last) != 0;
+      index_.has_regions =
+          index_.has_regions || (chunk.flags & format::chunk_flag::has_regions) != 0;
       index_.intact_size = body + chunk.body_size;
       add_anchor(chunk.anchor);
     }
@@ -166,6 +168,8 @@ class Indexer {
                      buffer_path_.string() + " is damaged; the thread's last events are lost");
       return;
     }
+    index_.has_regions =
+        index_.has_regions || (buffer.header.flags & format::chunk_flag::has_regions) != 0;
     format::Encoder encoder;
     const Bytes chunk = encoder.encode(*content, buffer.header.flags, {});
     index_.unflushed.assign(chunk.begin(), chunk.end());

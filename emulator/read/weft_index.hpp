@@ -19,7 +19,7 @@ struct StreamIndex {
   uint64_t intact_size = 0;  // The chunks end here.
   std::vector<Attribute> attributes;
   std::vector<format::Anchor> anchors;
-  bool is_closed = false;
+  bool is_closed = false, has_regions = false;
   int stop_errno = 0;
   // The events that were still in the buffer, as one more chunk.
   std::vector<std::byte> unflushed;

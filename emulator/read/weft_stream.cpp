@@ -1,5 +1,7 @@
 #include "emulator/read/weft_stream.hpp"
 
+#include "emulator/read/unordered_regions.hpp"
+#include "tracer/events/payloads.hpp"
 #include "tracer/format/decoder.hpp"
 
 namespace weft {
@@ -80,7 +82,7 @@ class WeftStream : public StreamReader {
         segment_ = scale_->segment_at(clock);
       time = segment_(clock);
     }
-    return std::max(time, time_);
+    return is_in_region_ ? time : latest_ = std::max(time, latest_);
   }
 
   bool take_slice() {
@@ -97,7 +99,9 @@ class WeftStream : public StreamReader {
       if (!format::take_record(rest, record)) return false;
       if (format::has_clock(record.code)) {
         if (clocks_taken_ == clocks.size()) return false;
+        is_in_region_ = is_in_region_ && record.code != event::UnorderedEnd::code;
         time_ = time_of(high_clock_ | clocks[clocks.size() - ++clocks_taken_]);
+        is_in_region_ = is_in_region_ || record.code == event::UnorderedBegin::code;
       } else if (record.code == format::high_clock_code) {
         high_clock_ = uint64_t{load<uint32_t>(record.payload)} << 32;
         continue;
@@ -127,7 +131,8 @@ class WeftStream : public StreamReader {
 
   uint64_t high_clock_ = 0;
   TickScale::Segment segment_;
-  int64_t time_ = 0;
+  int64_t time_ = 0, latest_ = 0;
+  bool is_in_region_ = false;
 
   std::vector<std::byte> records_;
   std::vector<Event> events_;
@@ -135,10 +140,15 @@ class WeftStream : public StreamReader {
 
 }  // namespace
 
-std::unique_ptr<StreamReader> open_weft_stream(std::shared_ptr<const StreamIndex> index,
-                                               std::shared_ptr<const TickScale> scale,
+std::unique_ptr<StreamReader> open_weft_stream(const std::shared_ptr<const StreamIndex>& index,
+                                               const std::shared_ptr<const TickScale>& scale,
                                                const ReadOptions& options, Anomalies& anomalies) {
-  return std::make_unique<WeftStream>(std::move(index), std::move(scale), options, anomalies);
+  const auto open = [&](Anomalies& problems) {
+    return std::make_unique<WeftStream>(index, scale, options, problems);
+  };
+  return index->has_regions && !options.only_definitions
+             ? sort_regions(open, index->path, anomalies)
+             : open(anomalies);
 }
 
 }  // namespace weft

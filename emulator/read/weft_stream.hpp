@@ -7,8 +7,8 @@
 
 namespace weft {
 
-std::unique_ptr<StreamReader> open_weft_stream(std::shared_ptr<const StreamIndex> index,
-                                               std::shared_ptr<const TickScale> scale,
+std::unique_ptr<StreamReader> open_weft_stream(const std::shared_ptr<const StreamIndex>& index,
+                                               const std::shared_ptr<const TickScale>& scale,
                                                const ReadOptions& options, Anomalies& anomalies);
 
 }  // namespace weft

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 #include <utility>
 
+#include "emulator/read/runtime_metadata.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/read/weft_stream.hpp"
 
@@ -77,8 +79,8 @@ struct ProcessFacts {
   }
 };
 
-// Gives each process an application id of its own, rank + 1 in the first job, and names the ranks
-// that left no stream.
+// Gives each process that has no application id one of its own, rank + 1 in the first job, and
+// names the ranks that left no stream.
 void number_processes(Trace& trace, Anomalies& anomalies) {
   std::map<int32_t, std::map<int32_t, Process*>> jobs;
   std::map<int32_t, int32_t> sizes;
@@ -101,7 +103,7 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
       if (found == ranks.end()) {
         missing.push_back(rank);
       } else {
-        found->second->app = taken + rank + 1;
+        if (found->second->app == 0) found->second->app = taken + rank + 1;
         found->second->ranks = sizes[job];
       }
     }
@@ -114,7 +116,7 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
                               trace.folder.string()));
   }
   for (Process& process : trace.processes) {
-    if (process.rank < 0) process.app = ++taken;
+    if (process.app == 0) process.app = ++taken;
   }
 }
 
@@ -151,7 +153,8 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
       const int namesakes = clocks_of_host[host]++;
       trace.looms.push_back({namesakes == 0 ? host : fmt::format("{}.{}", host, namesakes),
                              {},
-                             {number<int64_t>(stream->attribute(key::wall_offset))}});
+                             {number<int64_t>(stream->attribute(key::wall_offset))},
+                             loom->second});
       anchors.emplace_back();
     }
     const auto [process, is_new_process] =
@@ -168,7 +171,11 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
                       std::back_inserter(anchors[loom->second]));
     trace.threads.push_back({process->second, number<int32_t>(stream->attribute(key::tid)), path,
                              stream->intact_size + stream->unflushed.size()});
-    stream->attributes = {};
+    for (const auto& attribute : stream->attributes) {
+      if (attribute.key == key::value_name) trace.values.insert(attribute.value);
+    }
+    std::istringstream counters(trace.counters.empty() ? stream->attribute(key::counters) : "");
+    for (std::string name; std::getline(counters, name, ',');) trace.counters.push_back(name);
     streams.push_back(std::make_shared<StreamIndex>(std::move(*stream)));
   }
   if (streams.empty()) throw Refusal("{} holds no stream that can be read", run.string());
@@ -183,7 +190,10 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
         std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
   }
   for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
-  trace.models.insert({ModelId::mpi, ModelId::definitions, ModelId::facts, ModelId::hidden});
+  apply_runtime_metadata(trace, streams, anomalies);
+  for (const auto& stream : streams) stream->attributes = {};
+  trace.models.insert(
+      {ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts, ModelId::hidden});
   trace.arrange();
   number_processes(trace, anomalies);
   return trace;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emulator/model/emulator.hpp"
+#include "emulator/mpi/label_sites.hpp"
 #include "emulator/write/channel_view_writer.hpp"
 #include "emulator/write/mpi_view_writer.hpp"
 #include "emulator/write/pipeline.hpp"
@@ -53,7 +54,8 @@ ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anom
   ConversionResult result;
   std::vector<std::unique_ptr<ViewWriter>> writers;
   std::optional<Merge> merge(std::in_place, trace, anomalies);
-  Emulator emulator(trace, *merge, anomalies, conversion.breakdowns);
+  Emulator emulator(trace, *merge, anomalies,
+                    {conversion.breakdowns, mpi::label_sites(run, anomalies)});
   std::vector<ViewWriter*> active;
   for (View* view : emulator.views()) {
     view->is_wanted = is_wanted(view->name()) || view->name().ends_with("breakdown");

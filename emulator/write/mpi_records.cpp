@@ -87,7 +87,7 @@ void MpiRecords::put_pair(uint32_t thread, int64_t time, int64_t type, int64_t v
 }
 
 void MpiRecords::thread_begins(uint32_t thread, int64_t time) {
-  rows_[thread].is_alive = true;
+  if (std::exchange(rows_[thread].is_alive, true)) return;
   begin_segment(thread, time, Function::none, nullptr);
   put_pair(thread, time, extrae::application, 1);
 }
@@ -114,6 +114,7 @@ void MpiRecords::recording(uint32_t process, int64_t time, bool is_on) {
 }
 
 void MpiRecords::call_begins(const mpi::Call& call) {
+  thread_begins(call.thread, call.entry);
   rows_[call.thread].frames.push_back({call});
   if (call.visibility != Visibility::shown) return;
   used_functions_[static_cast<size_t>(call.function)] = true;

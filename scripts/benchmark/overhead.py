@@ -45,10 +45,26 @@ def measure(loop: Loop, program: Path, library: Path) -> str:
     )
 
 
+def compare_with_libovni(build: Path, prefix: Path) -> str:
+    program, source = build / "benchmark-ovni", Path(__file__).with_name("ovni_emit.c")
+    link = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lovni"]
+    subprocess.run(["cc", "-O2", str(source), *link, "-o", str(program)], check=True)
+
+    def cost(preload: str) -> float:
+        with tempfile.TemporaryDirectory(dir=build) as trace:
+            variables = {**os.environ, "LD_PRELOAD": preload, "OVNI_TRACEDIR": trace}
+            return float(subprocess.check_output([str(program)], env=variables))
+
+    ratio = statistics.median(cost(str(build / "lib/libtrace.so")) / cost("") for _ in range(9))
+    return f"ovni_ev_emit costs {ratio:.2f} of libovni's   1.0: {'met' if ratio <= 1 else 'MISSED'}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    build = parser.parse_args().build.resolve()
+    parser.add_argument("--libovni", type=Path, help="the prefix of an ovni to compare with")
+    arguments = parser.parse_args()
+    build = arguments.build.resolve()
     print("A unit is two clock_gettime calls; the floor is two counter reads.\n")
     print(f"{'MPI':8} {'loop':9} {'unit ns':>8} {'added':>7} {'floor':>7} {'B/call':>7}   target")
     for abi, mpi in json.loads((build / "mpi.json").read_text()).items():
@@ -57,6 +73,8 @@ def main() -> None:
         subprocess.run([mpi["mpicc"], "-O2", str(source), "-o", str(program)], check=True)
         for loop in LOOPS:
             print(f"{abi:8} {loop.name:9} {measure(loop, program, build / 'lib/libtrace.so')}")
+    if arguments.libovni:
+        print(compare_with_libovni(build, arguments.libovni.resolve()))
 
 
 if __name__ == "__main__":

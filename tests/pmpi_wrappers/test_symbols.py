@@ -41,7 +41,16 @@ class Symbols(unittest.TestCase):
         others = {
             name for name in exports(LIBRARY) if not re.match(r"MPIX?_|mpix?_|weft_|ovni_", name)
         }
-        self.assertEqual(others, {"dlclose", "pthread_setaffinity_np", "sched_setaffinity"})
+        self.assertEqual(
+            others,
+            {
+                "dlclose",
+                "ompt_start_tool",
+                "pthread_create",
+                "pthread_setaffinity_np",
+                "sched_setaffinity",
+            },
+        )
 
     def test_no_library_is_forced_on_the_program(self):
         dynamic = subprocess.run(

@@ -24,7 +24,7 @@ void Rank::add(Code code, int64_t time, const std::string& payload) {
 
 void WeftFolder::start() {
   for (int number = 0; Rank & rank : ranks) {
-    rank.add(event::ThreadExecute{-1}, 0);
+    rank.add(event::ThreadExecute{-1, event::created_by_weft}, 0);
     rank.add(event::World{world, 2, number++, static_cast<int32_t>(ranks.size())}, 0);
     rank.add(event::NewType{byte_type, 1, 1}, 0);
   }

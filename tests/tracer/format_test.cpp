@@ -13,6 +13,7 @@
 #include "tracer/format/encoder.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/recorder.hpp"
+#include "tracer/record/small_file.hpp"
 
 namespace weft {
 namespace {
@@ -104,7 +105,8 @@ TEST(Flush, LosesAndRepeatsNothingAtAnyInstruction) {
     record_numbers(20, 22);
     raise(SIGSTOP);
   });
-  const std::string stem = folder.path() / fmt::format("run-001/pid{}.thread0", child);
+  const std::string stem =
+      folder.path() / fmt::format("run-001/{}.pid{}.thread0", record::host_name(), child);
   const InputFile buffer(stem + ".buffer");
   std::set<uint32_t> counts;
   std::string seen;
@@ -138,7 +140,7 @@ class ClosedStream : public testing::Test {
       for (uint32_t from = 0; from < 300; from += 100)
         record_numbers(from, from + 100), record::flush();
     });
-    name = fmt::format("run-001/pid{}.thread0.stream", child);
+    name = fmt::format("run-001/{}.pid{}.thread0.stream", record::host_name(), child);
     bytes = read_text_file(folder.path() / name);
   }
 

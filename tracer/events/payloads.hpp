@@ -23,6 +23,9 @@ using x64 = uint64_t;  // An address or a handle, shown in hex.
 #include "tracer/events/models.def"
 #pragma pack(pop)
 
+// The creator in a ThreadExecute that weft records by itself, and not for a runtime.
+constexpr int32_t created_by_weft = -2;
+
 template <class Payload>
 constexpr size_t size_of = std::is_empty_v<Payload> ? 0 : sizeof(Payload);
 

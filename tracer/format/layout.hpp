@@ -51,7 +51,8 @@ enum class ChunkKind : uint8_t { events = 1, attributes = 2 };
 namespace chunk_flag {
 constexpr uint8_t counts_ticks = 1;  // Clocks are counter ticks, not nanoseconds.
 constexpr uint8_t has_definitions = 2;
-constexpr uint8_t last = 4;  // The stream was closed in order.
+constexpr uint8_t last = 4;         // The stream was closed in order.
+constexpr uint8_t has_regions = 8;  // It has an OU[.
 }  // namespace chunk_flag
 
 struct ChunkHeader {
@@ -120,7 +121,15 @@ constexpr std::string_view rank = "rank";
 constexpr std::string_view ranks = "ranks";
 constexpr std::string_view mpi_library = "mpi.library";
 constexpr std::string_view mpi_state = "mpi.state";
+constexpr std::string_view counters = "counters";
+// These two add up.
+constexpr std::string_view ovni = "ovni";
+constexpr std::string_view value_name = "value";
 }  // namespace attribute
+
+constexpr size_t most_values = 256;  // Names in one process.
+// In the label of an OpenMP construct, an address in hex follows this.
+constexpr std::string_view site_in_label = " @0x";
 
 namespace mpi_state {
 constexpr std::string_view starting = "starting";

@@ -39,7 +39,18 @@ inline constexpr Spec start{"WEFT_START", "--start", "recording|paused", "record
 inline constexpr Spec stack_depth{"WEFT_STACK_DEPTH", "--stack-depth", "N", "1",
                                   "How many frames to record for each call, from 1 to 32"};
 
-inline constexpr std::array all = {dir,     tmpdir,  buffer, clock,
-                                   exclude, include, start,  stack_depth};
+inline constexpr Spec openmp{
+    "WEFT_OPENMP", "--record-openmp", "auto|on|off", "auto",
+    "auto records OpenMP once the process records anything else; on also in a program without MPI"};
+inline constexpr Spec perf{
+    "WEFT_PERF", "--perf", "LIST", "none",
+    "switches, for context switches, and counters to read for each compute burst: task-clock, "
+    "page-faults, cycles, instructions, cache-references, cache-misses, branches, branch-misses"};
+
+// Set by `weft run`, so that processes without a launcher share a run.
+constexpr const char* run_key = "WEFT_RUN";
+
+inline constexpr std::array all = {dir,     tmpdir, buffer,      clock,  exclude,
+                                   include, start,  stack_depth, openmp, perf};
 
 }  // namespace weft::variable

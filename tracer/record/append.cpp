@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tracer/record/notice.hpp"
+
 namespace weft::record {
 namespace {
 
@@ -32,14 +34,21 @@ void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noex
   text = text.substr(0, max_text);
   const auto room = static_cast<uint32_t>(fields.size() + text.size() + room_for_a_record);
   format::BufferHeader* buffer = writer.buffer;
-  // Inside a call, what is not urgent waits.
-  if (room_in(buffer) < room || (scope == 0 && !is_ready(buffer))) buffer = make_room(room);
-  if (buffer != nullptr) {
+  // Inside a call, what is not urgent waits. An event that has its time already goes before a
+  // flush.
+  const bool may_tidy = scope == 0;
+  if (room_in(buffer) < room || (may_tidy && clock == now && !is_ready(buffer)))
+    buffer = make_room(room);
+  if (buffer != nullptr && room_in(buffer) < room) {
+    notice("large event", "an event is larger than the buffer, and is left out");
+  } else if (buffer != nullptr) {
+    if (code == event::UnorderedBegin::code) buffer->flags |= format::chunk_flag::has_regions;
     if (model_of(code) == format::definition_model) {
       buffer->flags |= format::chunk_flag::has_definitions;
     }
     if (format::has_clock(code)) put_clock(buffer, clock == now ? now_for(buffer) : clock);
     put_bytes(buffer, code, fields, bytes_of(text));
+    if (may_tidy && clock != now && !is_ready(buffer)) make_room(0);
   }
   set_scope(scope);
 }

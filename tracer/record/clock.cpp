@@ -1,5 +1,6 @@
 #include "tracer/record/clock.hpp"
 
+#include "tracer/record/perf.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/small_file.hpp"
 
@@ -40,7 +41,7 @@ uint64_t read_nanoseconds(clockid_t clock) {
 
 bool counter_is_used() {
   static const bool used =
-      choice_setting(variable::clock) == "auto" &&
+      choice_setting(variable::clock) == "auto" && !wants_perf() &&  // The kernel logs nanoseconds.
       read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") ==
           counter_source;
   return used;

@@ -74,6 +74,15 @@ std::string absolute_path(const char* name) {
 
 constinit std::atomic<void (*)()> on_unload = nullptr;
 
+bool is_loaded(const char* prefix) {
+  const auto matches = [](dl_phdr_info* module, size_t, void* wanted) {
+    const std::string_view path = module->dlpi_name;
+    return static_cast<int>(
+        path.substr(path.rfind('/') + 1).starts_with(static_cast<const char*>(wanted)));
+  };
+  return dl_iterate_phdr(matches, const_cast<char*>(prefix)) != 0;
+}
+
 void define_module_at(uintptr_t address) {
   Search search{address};
   if (dl_iterate_phdr(find_module, &search) == 0) return;

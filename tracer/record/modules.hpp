@@ -9,6 +9,9 @@ namespace weft::record {
 // Makes sure that the stream has a definition of the module that holds `address`.
 void define_module_at(uintptr_t address);
 
+// Whether the name of some loaded library starts so. Cheap enough for every process.
+bool is_loaded(const char* prefix);
+
 // Called after a library may have been unloaded, when its addresses can take on a new meaning.
 extern constinit std::atomic<void (*)()> on_unload;
 

@@ -11,9 +11,14 @@ namespace {
 
 constexpr int streams_that_stay_open = 8;
 
+std::optional<std::string> folder_setting(const variable::Spec& ours, const char* ovnis) {
+  const auto folder = text_setting(ours);
+  return folder ? folder : text_setting({ovnis, "", "", ours.fallback, ""});
+}
+
 // Empty if the buffers are to lie beside the streams.
 std::string choose_buffer_folder(uint32_t buffer_size) {
-  const auto setting = text_setting(variable::tmpdir);
+  const auto setting = folder_setting(variable::tmpdir, "OVNI_TMPDIR");
   if (!setting) return {};
   try {
     std::string folder = make_folder(*setting);
@@ -35,12 +40,18 @@ std::string clock_id() {
 
 }  // namespace
 
-ProcessSetup::ProcessSetup() {
+ProcessSetup::ProcessSetup(bool is_rank) {
   namespace key = format::attribute;
-  const Launch launch = this_launch();
+  Launch launch = this_launch();
+  // A helper that a rank starts has the rank's environment, but must not take its place.
+  if (const char* shared = std::getenv(variable::run_key);
+      !is_rank && launch.rank < 0 && shared != nullptr)
+    launch.key = shared;
+  if (!is_rank) launch.rank = -1;
   shared_.process_start = take_anchor();
-  shared_.stem =
-      join_run(text_setting(variable::dir).value_or(std::string(variable::dir.fallback)), launch);
+  shared_.stem = join_run(
+      folder_setting(variable::dir, "OVNI_TRACEDIR").value_or(std::string(variable::dir.fallback)),
+      launch);
   shared_.buffer_size = number_setting(variable::buffer, 32, 512) * 1024;
   shared_.buffer_folder = choose_buffer_folder(shared_.buffer_size);
   shared_.attributes.add(key::host, host_name())
@@ -56,7 +67,8 @@ ProcessSetup::ProcessSetup() {
   }
 }
 
-ThreadStream::Setup ProcessSetup::for_thread(int ordinal, uint64_t first_clock) const {
+ThreadStream::Setup ProcessSetup::for_thread(int ordinal,
+                                             std::optional<uint64_t> first_clock) const {
   ThreadStream::Setup setup = shared_;
   setup.stem = stream_stem(shared_.stem, ordinal);
   setup.stays_open = ordinal < streams_that_stay_open;

@@ -9,9 +9,9 @@ namespace weft::record {
 class ProcessSetup {
  public:
   // Reads the settings and joins the run. Throws std::system_error.
-  ProcessSetup();
+  explicit ProcessSetup(bool is_rank);
 
-  ThreadStream::Setup for_thread(int ordinal, uint64_t first_clock) const;
+  ThreadStream::Setup for_thread(int ordinal, std::optional<uint64_t> first_clock) const;
 
   const std::string& stem() const { return shared_.stem; }
 

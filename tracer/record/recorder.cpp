@@ -6,6 +6,7 @@
 
 #include "tracer/record/append.hpp"
 #include "tracer/record/failure.hpp"
+#include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/process_setup.hpp"
 #include "tracer/record/run_folder.hpp"
@@ -25,6 +26,8 @@ struct Thread {
 
 // Never destroyed: other threads may record until the process is gone.
 struct Process {
+  explicit Process(bool is_rank) : setup(is_rank) {}
+
   ProcessSetup setup;
   pid_t pid = getpid();
   pthread_key_t thread_end{};
@@ -33,6 +36,7 @@ struct Process {
 constinit Process* process = nullptr;
 constinit std::mutex process_mutex;
 constinit std::atomic<State> current_state = State::idle;
+constinit std::atomic<bool> has_runtime = false;
 constinit std::atomic<int> opened_streams = 0;
 
 // The buffer files stay, so everything that was published still converts.
@@ -78,7 +82,7 @@ void guarded(Work work) noexcept {
 }
 
 // Null if the thread cannot record. The files are made outside the lock, as that may be slow.
-ThreadStream* own_stream(uint64_t first_clock) {
+ThreadStream* own_stream(std::optional<uint64_t> first_clock) {
   if (state() != State::recording || this_thread.ended) return nullptr;
   if (this_thread.stream != nullptr) return this_thread.stream;
   std::list<ThreadStream> opened;
@@ -131,18 +135,10 @@ void leave_parent_alone() {
   this_thread.stream = nullptr;
 }
 
-}  // namespace
-
-[[gnu::tls_model("initial-exec")]] constinit thread_local Writer writer{&no_buffer, 0};
-
-State state() noexcept { return current_state.load(std::memory_order_acquire); }
-
-int stream_count() noexcept { return opened_streams.load(std::memory_order_relaxed); }
-
-void start(uint64_t first_clock) noexcept {
+void start_as(bool is_rank, std::optional<uint64_t> first_clock) {
   guarded([&] {
     if (const std::lock_guard lock(process_mutex); state() == State::idle) {
-      process = std::make_unique<Process>().release();
+      process = std::make_unique<Process>(is_rank).release();
       if (const int error = pthread_key_create(&process->thread_end, end_thread); error != 0) {
         fail("cannot watch for the end of threads", error);
       }
@@ -151,6 +147,36 @@ void start(uint64_t first_clock) noexcept {
     }
     own_stream(first_clock);
   });
+}
+
+}  // namespace
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Writer writer{&no_buffer, 0};
+
+State state() noexcept { return current_state.load(std::memory_order_acquire); }
+
+int stream_count() noexcept { return opened_streams.load(std::memory_order_relaxed); }
+
+void start(uint64_t first_clock) noexcept { start_as(true, first_clock); }
+
+void start_without_mpi() noexcept { start_as(is_loaded("libmpi"), read_clock()); }
+
+void start_for_runtime() noexcept {
+  start_as(is_loaded("libmpi"), std::nullopt);
+  guarded([] {
+    if (this_thread.stream != nullptr && state() == State::recording)
+      this_thread.stream->hand_over();
+  });
+}
+
+void leave_threads_to_runtime() noexcept { has_runtime = true; }
+
+bool follows_new_threads() noexcept {
+  return state() == State::recording && !has_runtime && this_thread.stream != nullptr;
+}
+
+void open_stream() noexcept {
+  guarded([] { own_stream(read_clock()); });
 }
 
 void stop_for_lack_of_memory() noexcept {

@@ -21,6 +21,16 @@ State state() noexcept;
 // Starts recording, if idle, with the calling thread running since `first_clock`.
 void start(uint64_t first_clock) noexcept;
 
+// The same for a hook that comes before MPI, or in a program that has none.
+void start_without_mpi() noexcept;
+// The same for a runtime that records the calling thread's life cycle itself, in nanoseconds.
+void start_for_runtime() noexcept;
+// From here on, a new thread gets a stream only when it records something.
+void leave_threads_to_runtime() noexcept;
+// Whether the threads that the calling thread starts are to call open_stream.
+bool follows_new_threads() noexcept;
+void open_stream() noexcept;
+
 void stop_for_lack_of_memory() noexcept;
 
 // These act on the calling thread's stream.

@@ -62,7 +62,7 @@ void offer_run(const std::string& folder, int number, const Launch& launch) {
 }
 
 std::string process_name(const Launch& launch) {
-  if (launch.rank < 0) return "pid" + std::to_string(getpid());
+  if (launch.rank < 0) return host_name() + ".pid" + std::to_string(getpid());
   return (launch.job > 0 ? "job" + std::to_string(launch.job) + "." : "") + "rank" +
          std::to_string(launch.rank);
 }

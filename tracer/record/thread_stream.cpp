@@ -51,7 +51,8 @@ uint64_t random_id() {
 ThreadStream::ThreadStream(const Setup& setup)
     : id_(random_id()),
       file_(setup.stem + std::string(format::stream_suffix), setup.stays_open),
-      buffer_(buffer_path(setup, id_), setup.buffer_size) {
+      buffer_(buffer_path(setup, id_), setup.buffer_size),
+      has_runtime_(!setup.first_clock) {
   const std::vector<int> cpus = allowed_cpus();
   cpu_ = bound_cpu(cpus);
   format::Attributes attributes = setup.attributes;
@@ -79,8 +80,11 @@ ThreadStream::ThreadStream(const Setup& setup)
                .size_kib = static_cast<uint16_t>(setup.buffer_size >> 10),
                .wanted_room = room_for_a_call};
   empty_buffer();
-  put_clock(buffer(), setup.first_clock);
-  put_record(buffer(), event::ThreadExecute::code, event::ThreadExecute{cpu_, -1, 0});
+  if (setup.first_clock) {
+    put_clock(buffer(), *setup.first_clock);
+    put_record(buffer(), event::ThreadExecute::code,
+               event::ThreadExecute{cpu_, event::created_by_weft, 0});
+  }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   buffer()->magic = format::buffer_magic;
 }
@@ -90,7 +94,7 @@ void ThreadStream::empty_buffer() {
   std::atomic_ref(header->records_end).store(header->address + sizeof *header);
   header->clocks_begin = header->address + buffer_.bytes().size();
   header->high_clock = header->high_ticks = format::BufferHeader::no_clock;
-  header->flags &= format::chunk_flag::counts_ticks;
+  header->flags &= has_runtime_ ? 0 : format::chunk_flag::counts_ticks;
 }
 
 void ThreadStream::store(format::BufferContent content, uint8_t flags) {
@@ -131,11 +135,17 @@ void ThreadStream::make_room(uint32_t bytes) {
   if (room_in(buffer()) >= room_for_a_call) follow_affinity();  // A closed stream stays full.
 }
 
+void ThreadStream::hand_over() {
+  has_runtime_ = true;
+  if ((buffer()->flags & format::chunk_flag::counts_ticks) != 0) flush();
+}
+
 void ThreadStream::follow_affinity() {
+  if (has_runtime_) return;
   const int cpu = bound_cpu(allowed_cpus());
   if (cpu == cpu_) return;
   cpu_ = cpu;
-  put_now(buffer(), event::AffinitySet::code, event::AffinitySet{cpu});
+  put_now(buffer(), event::AffinitySet::code, event::AffinitySet{cpu, 1});
 }
 
 // The owner may still be appending, so the end goes into a chunk of its own, not into the buffer.
@@ -153,7 +163,8 @@ void ThreadStream::close() {
   const uint64_t end = now_for(header);
   const auto low = static_cast<uint32_t>(end), high = static_cast<uint32_t>(end >> 32);
   const uint32_t records[] = {format::record_head(format::high_clock_code, sizeof high), high,
-                              format::record_head(event::ThreadEnd::code, 0)};
+                              format::record_head(event::ThreadEnd::code, sizeof(event::ThreadEnd)),
+                              1};
   store({std::as_bytes(std::span(records)), {&low, 1}, high},
         (header->flags & format::chunk_flag::counts_ticks) | format::chunk_flag::last);
   unlink(buffer_.path().c_str());

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <mutex>
+#include <optional>
 
 #include "tracer/format/encoder.hpp"
 #include "tracer/record/files.hpp"
@@ -19,7 +20,7 @@ class ThreadStream {
     uint32_t buffer_size;
     bool stays_open;
     format::Anchor process_start;
-    uint64_t first_clock;
+    std::optional<uint64_t> first_clock;  // None if a runtime will start the thread.
     format::Attributes attributes;
   };
 
@@ -32,6 +33,8 @@ class ThreadStream {
   // From any thread: has the owner call make_room before its next call.
   void call_for_attention();
   void describe(const format::Attributes& attributes);
+  // From here on a runtime gives the times, in nanoseconds, and the CPU.
+  void hand_over();
   // Ends the thread, stores what it has published and removes the buffer file.
   void close();
 
@@ -47,6 +50,7 @@ class ThreadStream {
   format::Encoder encoder_;
   std::mutex writing_;
   bool closed_ = false;
+  bool has_runtime_;
   int cpu_ = -1;
 };
 

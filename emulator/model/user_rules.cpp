@@ -1,0 +1,34 @@
+// The rules of what weft.h records.
+#include "emulator/model/emulator.hpp"
+
+namespace weft {
+
+// Names are numbered in the order that they first appear.
+int64_t Emulator::number_of_name(size_t channel) {
+  const std::string_view name = event::text_after<event::RegionBegin>(merge_.event().payload());
+  auto& numbers = names_[channel];
+  const auto known = numbers.find(name);
+  if (known != numbers.end()) return known->second;
+  const int64_t number = std::ssize(numbers) + 1;
+  numbers.emplace(name, number);
+  system_.add_label(channel, number, name.empty() ? "(unnamed)" : std::string(name));
+  return number;
+}
+
+void Emulator::apply_user_mark(Rule rule) {
+  if (rule == Rule::RegionBegin) return begin(region_, number_of_name(region_));
+  if (rule == Rule::Instant)
+    return system_.set_counter(thread_, instant_, number_of_name(instant_));
+  if (rule == Rule::RegionEnd) {
+    const int64_t innermost = system_.value(thread_, region_);
+    return innermost != 0 ? end(region_, innermost)
+                          : complain("mismatched exit", "ends a region while in none");
+  }
+  const Bytes bytes = merge_.event().payload();
+  const auto channel = channel_of_value_.find(event::text_after<event::Value>(bytes));
+  if (channel == channel_of_value_.end())
+    return complain("too many values", "has a name beyond the limit on names of values");
+  system_.set_counter(thread_, channel->second, load<int64_t>(bytes));
+}
+
+}  // namespace weft

@@ -1,0 +1,39 @@
+// What weft.h and the Fortran module call.
+#include <array>
+
+#include "tracer/hooks/include/weft.h"
+#include "tracer/record/append.hpp"
+#include "tracer/record/recorder.hpp"
+
+namespace weft {
+namespace {
+
+// The emulator must know the names of values before the events, so each is also an attribute.
+void announce_value(std::string_view name) {
+  static std::array<std::atomic<size_t>, format::most_values> known;
+  const size_t hash = std::hash<std::string_view>{}(name) | 1;
+  for (size_t tried = 0; tried < known.size(); ++tried) {
+    std::atomic<size_t>& slot = known[(hash / 2 + tried) % known.size()];
+    size_t found = slot.load(std::memory_order_relaxed);
+    if (found == 0 && slot.compare_exchange_strong(found, hash))
+      return record::describe({{format::attribute::value_name, name}});
+    if (found == hash) return;
+  }
+}
+
+}  // namespace
+}  // namespace weft
+
+extern "C" [[gnu::visibility("default")]] weft_mark_function weft_mark;
+
+void weft_mark(int kind, const char* name, size_t length, int64_t value) {
+  using namespace weft;
+  if (record::state() == record::State::idle) record::start_without_mpi();
+  const std::string_view text(name, std::min(length, record::max_text));
+  if (kind == WEFT_REGION_BEGIN) record::append(event::RegionBegin{}, text);
+  if (kind == WEFT_REGION_END) record::append(event::RegionEnd{});
+  if (kind == WEFT_INSTANT) record::append(event::Instant{}, text);
+  if (kind != WEFT_VALUE) return;
+  announce_value(text);
+  record::append(event::Value{value}, text);
+}

@@ -1,0 +1,62 @@
+// Gives each thread that the program starts a row, from its start to its end.
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <cstdlib>
+
+#include "tracer/record/append.hpp"
+#include "tracer/record/notice.hpp"
+#include "tracer/record/recorder.hpp"
+#include "tracer/record/undisturbed.hpp"
+
+namespace weft {
+namespace {
+
+struct Start {
+  void* (*routine)(void*);
+  void* argument;
+};
+
+void* run_thread(void* packed) {
+  const Start start = *static_cast<Start*>(packed);
+  std::free(packed);
+  record::open_stream();
+  return start.routine(start.argument);
+}
+
+void notice_gnu_openmp(void* (*routine)(void*)) {
+  const record::Undisturbed undisturbed;
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(routine), &library) == 0 ||
+      std::strstr(library.dli_fname, "libgomp") == nullptr ||
+      dlsym(RTLD_DEFAULT, "__kmpc_fork_call") != nullptr) {
+    return;
+  }
+  dlerror();
+  record::notice("libgomp",
+                 "OpenMP goes unrecorded: GCC's libgomp has no interface for tools. `weft run "
+                 "--openmp` uses LLVM's libomp instead");
+}
+
+}  // namespace
+}  // namespace weft
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
+extern "C" [[gnu::visibility("default")]] int pthread_create(pthread_t* thread,
+                                                             const pthread_attr_t* attributes,
+                                                             void* (*routine)(void*),
+                                                             void* argument) noexcept {
+  using namespace weft;
+  const auto next = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+  // The threads that MPI starts for itself, inside a call or from one of them, are not the
+  // program's.
+  const bool is_followed = record::follows_new_threads() && record::writer.scope == 0;
+  auto* start = is_followed ? static_cast<Start*>(std::malloc(sizeof(Start))) : nullptr;
+  if (start == nullptr) return next(thread, attributes, routine, argument);
+  *start = {routine, argument};
+  notice_gnu_openmp(routine);
+  record::append(event::ThreadCreate{-1, reinterpret_cast<uint64_t>(routine)});
+  const int result = next(thread, attributes, run_thread, start);
+  if (result != 0) std::free(start);
+  return result;
+}

@@ -1,0 +1,210 @@
+#include "tracer/record/perf.hpp"
+
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "tracer/record/append.hpp"
+#include "tracer/record/notice.hpp"
+#include "tracer/record/recorder.hpp"
+#include "tracer/record/settings.hpp"
+#include "tracer/record/undisturbed.hpp"
+
+namespace weft::record {
+namespace {
+
+struct Counter {
+  std::string_view name;
+  uint32_t type;
+  uint64_t config;
+};
+
+constexpr std::array<Counter, 8> counters = {{
+    {"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
+    {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+    {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+    {"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
+    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
+    {"branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+    {"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
+}};
+
+// For the calling thread, in user space only, which needs no privilege. -1 after a notice.
+int open_event(std::string_view name, perf_event_attr event) {
+  event.size = sizeof event;
+  event.exclude_kernel = event.exclude_hv = 1;
+  const auto file =
+      static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+  if (file >= 0) return file;
+  const char* advice = errno == EACCES || errno == EPERM
+                           ? " (kernel.perf_event_paranoid must be 2 or less)"
+                       : errno == ENOENT ? " (this machine has no such counter)"
+                                         : "";
+  notice(name, std::string(variable::perf.name) + ": the kernel refuses " + std::string(name) +
+                   ": " + std::strerror(errno) + advice);
+  return -1;
+}
+
+// Pinned, a counter either counts all the time or fails; it is never scaled in silence.
+int open_counter(const Counter& counter) {
+  perf_event_attr event{.type = counter.type, .config = counter.config};
+  event.pinned = 1;
+  return open_event(counter.name, event);
+}
+
+struct Request {
+  bool switches = false;
+  std::array<const Counter*, counters.size()> chosen{};
+  size_t count = 0;
+
+  Request() {
+    for (const std::string& word : list_setting(variable::perf)) {
+      const Counter* counter = std::ranges::find(counters, word, &Counter::name);
+      if (word == "switches") {
+        switches = true;
+      } else if (counter == counters.end()) {
+        notice(word,
+               std::string(variable::perf.name) + ": " + word + " is unknown, and is ignored");
+      } else if (const int trial =
+                     std::ranges::count(chosen, counter) == 0 ? open_counter(*counter) : -1;
+                 trial >= 0) {
+        close(trial);
+        chosen[count++] = counter;
+      }
+    }
+  }
+};
+
+const Request& request() {
+  static const Request asked;
+  return asked;
+}
+
+class ThreadPerf {
+ public:
+  ThreadPerf() {
+    std::string names;
+    for (size_t i = 0; i < request().count; ++i) {
+      files_[i] = open_counter(*request().chosen[i]);
+      names += std::string(i > 0 ? "," : "") + std::string(request().chosen[i]->name);
+    }
+    if (!names.empty()) describe({{format::attribute::counters, names}});
+    if (request().switches) open_log();
+  }
+  ThreadPerf(const ThreadPerf&) = delete;
+  ThreadPerf& operator=(const ThreadPerf&) = delete;
+  ~ThreadPerf() {
+    collect();
+    for (const int file : std::span(files_).first(request().count)) close(file);
+    if (log_ != nullptr) munmap(log_, log_size());
+  }
+
+  void begin_burst() { has_start_ = read_into(start_); }
+
+  void end_burst() {
+    Values now{};
+    if (!std::exchange(has_start_, false) || !read_into(now)) return;
+    for (size_t i = 0; i < request().count; ++i) now[i] -= start_[i];
+    append(event::BurstCounters::code, std::as_bytes(std::span(now).first(request().count)));
+  }
+
+  // The switches lie in the past, so they go into an unordered region.
+  void collect() {
+    if (log_ == nullptr) return;
+    const uint64_t head = __atomic_load_n(&log_->data_head, __ATOMIC_ACQUIRE);
+    if (log_->data_tail == head) return;
+    append(event::UnorderedBegin{});
+    for (uint64_t at = log_->data_tail; at < head;) {
+      const auto header = std::bit_cast<perf_event_header>(word_at(at));
+      const bool out = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+      if (header.type == PERF_RECORD_SWITCH && out != is_out_) {
+        append(code_of(out ? "KCO" : "KCI"), {}, {}, last_switch_ = word_at(at + sizeof header));
+        is_out_ = out;
+      } else if (header.type == PERF_RECORD_LOST) {
+        notice("lost switches",
+               "some context switches are missing: too many came between two calls");
+      }
+      at += std::max<size_t>(header.size, sizeof header);
+    }
+    // The thread is running now, so if it seems to be out, its return was lost.
+    if (std::exchange(is_out_, false)) append(code_of("KCI"), {}, {}, last_switch_);
+    __atomic_store_n(&log_->data_tail, head, __ATOMIC_RELEASE);
+    append(event::UnorderedEnd{});
+  }
+
+ private:
+  using Values = std::array<int64_t, counters.size()>;
+
+  static size_t log_size() { return (128 << 10) + getpagesize(); }
+
+  void open_log() {
+    perf_event_attr event{
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .sample_type = PERF_SAMPLE_TIME};
+    event.context_switch = event.sample_id_all = event.use_clockid = 1;
+    event.clockid = CLOCK_MONOTONIC;
+    const int file = open_event("switches", event);
+    if (file < 0) return;
+    void* mapping = mmap(nullptr, log_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (mapping == MAP_FAILED)
+      return notice("switches", "cannot log context switches: raise kernel.perf_event_mlock_kb");
+    log_ = static_cast<perf_event_mmap_page*>(mapping);
+    describe({{format::attribute::ovni, R"({"ovni":{"require":{"kernel":"1.0.0"}}})"}});
+  }
+
+  uint64_t word_at(uint64_t position) const {
+    return reinterpret_cast<const uint64_t*>(
+        log_)[(log_->data_offset + position % log_->data_size) / sizeof(uint64_t)];
+  }
+
+  bool read_into(Values& values) const {
+    for (size_t i = 0; i < request().count; ++i) {
+      if (read(files_[i], &values[i], sizeof values[i]) != sizeof values[i]) return false;
+    }
+    return request().count > 0;
+  }
+
+  std::array<int, counters.size()> files_{};
+  Values start_{};
+  bool has_start_ = false, is_out_ = false;
+  uint64_t last_switch_ = 0;
+  perf_event_mmap_page* log_ = nullptr;
+};
+
+void with_own_perf(void (ThreadPerf::*action)()) {
+  if (state() != State::recording || !wants_perf()) return;
+  const Undisturbed undisturbed;
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void* perf) { delete static_cast<ThreadPerf*>(perf); });
+    return made;
+  }();
+  auto* own = static_cast<ThreadPerf*>(pthread_getspecific(key));
+  if (own == nullptr) pthread_setspecific(key, own = new (std::nothrow) ThreadPerf);
+  if (own != nullptr) (own->*action)();
+}
+
+}  // namespace
+
+bool wants_perf() { return request().switches || request().count > 0; }
+
+void collect_context_switches() { with_own_perf(&ThreadPerf::collect); }
+
+void end_burst() {
+  with_own_perf(&ThreadPerf::end_burst);
+  collect_context_switches();
+}
+
+void begin_burst() {
+  collect_context_switches();
+  with_own_perf(&ThreadPerf::begin_burst);
+}
+
+}  // namespace weft::record
