@@ -32,7 +32,7 @@ class Tasks {
   std::optional<int64_t> type_value(uint32_t process, uint32_t type) const;
   Fault create(uint32_t process, uint32_t task, uint32_t type, bool is_parallel);
   // `body` is 0 unless the task is parallel.
-  Fault move(uint32_t process, uint32_t thread, uint32_t task, uint32_t body, Transition transition,
+  Fault move(uint32_t process, uint32_t thread, uint32_t id, uint32_t body, Transition transition,
              TaskRules rules);
 
   // The thread's innermost body, paused or not.

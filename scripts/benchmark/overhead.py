@@ -1,6 +1,7 @@
 """Measures the time and the bytes that tracing adds to an MPI call, on each MPI of a build."""
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -18,16 +19,27 @@ class Loop:
     calls_an_iteration: int
     most_units: float
     most_bytes: float
+    stack_depth: int = 1
 
 
-LOOPS = [Loop("iprobe", 1, 0.75, 2.5), Loop("exchange", 3, 1.1, 4)]
+# 18 units stay under a microsecond up to a unit of 55 ns.
+LOOPS = [
+    Loop("iprobe", 1, 0.75, 2.5),
+    Loop("exchange", 3, 1.1, 4),
+    Loop("iprobe", 1, 18, math.inf, 3),
+]
 
 
 def measure(loop: Loop, program: Path, library: Path) -> str:
     with tempfile.TemporaryDirectory(dir=program.parent) as trace:
         output = subprocess.run(
             [str(program), loop.name, str(ROUNDS), str(CALLS_A_ROUND // loop.calls_an_iteration)],
-            env={**os.environ, "LD_PRELOAD": str(library), "WEFT_DIR": trace},
+            env={
+                **os.environ,
+                "LD_PRELOAD": str(library),
+                "WEFT_DIR": trace,
+                "WEFT_STACK_DEPTH": str(loop.stack_depth),
+            },
             check=True,
             stdout=subprocess.PIPE,
             text=True,
@@ -66,13 +78,14 @@ def main() -> None:
     arguments = parser.parse_args()
     build = arguments.build.resolve()
     print("A unit is two clock_gettime calls; the floor is two counter reads.\n")
-    print(f"{'MPI':8} {'loop':9} {'unit ns':>8} {'added':>7} {'floor':>7} {'B/call':>7}   target")
+    print("MPI      loop      depth  unit ns   added   floor  B/call   target")
     for abi, mpi in json.loads((build / "mpi.json").read_text()).items():
         program = build / f"benchmark-{abi}"
         source = Path(__file__).with_name("calls.c")
         subprocess.run([mpi["mpicc"], "-O2", str(source), "-o", str(program)], check=True)
         for loop in LOOPS:
-            print(f"{abi:8} {loop.name:9} {measure(loop, program, build / 'lib/libtrace.so')}")
+            figures = measure(loop, program, build / "lib/libtrace.so")
+            print(f"{abi:8} {loop.name:9} {loop.stack_depth:5} {figures}")
     if arguments.libovni:
         print(compare_with_libovni(build, arguments.libovni.resolve()))
 

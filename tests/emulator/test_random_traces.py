@@ -2,8 +2,10 @@
 import collections
 import json
 import random
+import shutil
 import struct
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from support.product import ProductTest
 
@@ -120,11 +122,11 @@ class NaiveRun:
         after = late + 2
         return [*events[:late], *region, *events[after:]]
 
-    def write(self, trace, ordered=False):
+    def write(self, trace):
         for thread in self.threads:
             folder = trace / f"loom.node/proc.1/thread.{thread.tid}"
             folder.mkdir(parents=True)
-            events = thread.events if ordered else self.disorder(thread.events)
+            events = self.disorder(thread.events)
             (folder / "stream.obs").write_bytes(b"ovni\1\0\0\0" + b"".join(events))
             facts = {"part": "thread", "tid": thread.tid, "pid": 1, "loom": "node", "app_id": 1}
             facts |= {
@@ -137,6 +139,18 @@ class NaiveRun:
             (folder / "stream.json").write_text(json.dumps({"version": 3, "ovni": facts}))
 
 
+def downgrade(trace):
+    """Rewrites a trace in the layout of ovni 1.10."""
+    for folder in list(trace.glob("*/*/thread.*")):
+        facts = json.loads((folder / "stream.json").read_text())["ovni"]
+        kept = {key: facts[key] for key in ("lib", "require", "mark", "finished")}
+        process = {"version": 2, "app_id": 1, "cpus": facts["loom_cpus"]}
+        (folder.parent / "metadata.json").write_text(json.dumps(process))
+        Path(f"{folder}.json").write_text(json.dumps({"version": 2, "ovni": kept}))
+        Path(f"{folder}.obs").write_bytes((folder / "stream.obs").read_bytes())
+        shutil.rmtree(folder)
+
+
 class RandomTraces(ProductTest):
     def test_every_row_agrees_with_the_naive_emulator(self):
         for seed in range(30):
@@ -144,6 +158,8 @@ class RandomTraces(ProductTest):
                 self.trace = self.folder / str(seed)
                 run = NaiveRun(seed)
                 run.write(self.trace)
+                if seed % 5 == 0:
+                    downgrade(self.trace)
                 self.convert()
                 for name, expected in run.changes.items():
                     found = self.view(name).changes

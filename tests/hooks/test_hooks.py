@@ -1,4 +1,7 @@
 """OpenMP, the libovni interface, the program's own marks, counters, and the export to ovni."""
+import os
+from unittest import mock
+
 from support.mpi_view import MessageTest
 from support.product import BUILD, ROOT, WEFT, compiled, on_each_mpi, tool
 
@@ -15,7 +18,8 @@ class Hooks(MessageTest):
         self.assertEqual(result.stdout, "64 11\n" * 2)
         self.convert()
         counts = self.counts()
-        expected = {"PPc": 40, "PPx": 40, "PPe": 40, "PMu": 6, "PWs": 6, "PI[": 6, "PCf": 2}
+        expected = {"PPc": 40, "PPx": 40, "PPe": 40, "PMu": 6, "PI[": 6, "PCf": 2}
+        self.assertEqual(counts.get("PWs", 0) + counts.get("PWc", 0), 6)
         self.assertEqual({code: counts.get(code) for code in expected}, expected)
 
     def assert_marks(self):
@@ -35,6 +39,14 @@ class Hooks(MessageTest):
     def test_gcc_tasks_are_counted_on_libomp(self):
         launch = tool(self.abi, "mpirun"), "-n", 2, self.program("openmp.c", "-fopenmp")
         self.assert_openmp(self.execute(WEFT, "run", "--openmp", "--", *launch, traced=False))
+
+    @on_each_mpi
+    def test_clang_tasks_are_counted_with_their_dependences_and_lines(self):
+        with mock.patch.dict(os.environ, OMPI_CC="clang", MPICH_CC="clang"):
+            program = self.program("openmp.c", "-fopenmp=libomp")
+        self.assert_openmp(self.mpirun(2, program))
+        self.assertEqual(self.counts()["wTa"], 8)
+        self.assertIn("parallel at openmp.c:8", self.view().labels.values())
 
     def test_a_plain_run_on_libgomp_says_that_openmp_went_unrecorded(self):
         result = self.mpirun(2, self.program("openmp.c", "-fopenmp"))

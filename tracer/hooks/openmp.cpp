@@ -33,9 +33,10 @@ constexpr Span span(const char* begin, const char* end, bool is_work = false) {
 constexpr Span fork = span("PCf", "PCF"), microtask = span("PMu", "PMU"), task = span("PT[", "PT]"),
                loop = span("PWs", "PWS", true), sections = span("PWe", "PWE", true),
                single = span("PWi", "PWI", true), distribute = span("PWd", "PWD"),
-               barrier = span("PBb", "PBB"), join = span("PBj", "PBJ"),
-               taskwait = span("PTt", "PTT"), taskgroup = span("PTg", "PTG"),
-               acquiring = span("PIa", "PIA"), critical = span("PI[", "PI]");
+               dynamic_loop = span("PWc", "PWC", true), barrier = span("PBb", "PBB"),
+               join = span("PBj", "PBJ"), taskwait = span("PTt", "PTT"),
+               taskgroup = span("PTg", "PTG"), acquiring = span("PIa", "PIA"),
+               critical = span("PI[", "PI]");
 
 // The runtime does not report every end (none for a `single` that GCC compiled), and the recording
 // may start inside a construct. So each thread keeps what it has begun, and ends only that.
@@ -147,10 +148,13 @@ void on_implicit_task(ompt_scope_endpoint_t point, ompt_data_t* region, ompt_dat
 void on_work(ompt_work_t kind, ompt_scope_endpoint_t point, ompt_data_t*, ompt_data_t*, uint64_t,
              const void*) {
   if (kind == ompt_work_single_other || kind == ompt_work_taskloop) return;
-  const Span& what = kind == ompt_work_sections          ? sections
-                     : kind == ompt_work_single_executor ? single
-                     : kind == ompt_work_distribute      ? distribute
-                                                         : loop;
+  constexpr int dynamic = 11, guided = 12;  // From OpenMP 5.2 on.
+  const int number = kind;
+  const Span& what = kind == ompt_work_sections              ? sections
+                     : number == dynamic || number == guided ? dynamic_loop
+                     : kind == ompt_work_single_executor     ? single
+                     : kind == ompt_work_distribute          ? distribute
+                                                             : loop;
   point == ompt_scope_begin ? begin(what) : end(what);
 }
 
