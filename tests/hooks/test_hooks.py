@@ -3,7 +3,7 @@ import os
 from unittest import mock
 
 from support.mpi_view import MessageTest
-from support.product import BUILD, ROOT, WEFT, compiled, on_each_mpi, tool
+from support.product import BUILD, LIBRARY, ROOT, WEFT, compiled, on_each_mpi, tool
 
 INCLUDE = ROOT / "tracer/hooks/include"
 REGION, INSTANT, FIRST_VALUE, PAGE_FAULTS = 60, 61, 1000, 200
@@ -62,6 +62,19 @@ class Hooks(MessageTest):
         self.mpirun(1, program)
         self.assert_marks()
         self.assertEqual(self.counts()["OHx"], 2, "the thread that calls nothing has a row too")
+
+    def test_idle_threads_past_the_limit_get_no_stream(self):
+        [notice] = self.notices(self.mpirun(1, self.program("regions.c", f"-I{INCLUDE}"), 300))
+        self.assertIn("256 threads", notice)
+        self.assertEqual(len(self.convert().rows), 257)
+
+    def test_a_kernel_that_refuses_counters_has_its_setting_named(self):
+        refusing = compiled("cc", "no_perf.c", "-shared", "-fPIC")
+        program = self.program("regions.c", f"-I{INCLUDE}")
+        result = self.mpirun(1, program, WEFT_PERF="switches", LD_PRELOAD=f"{LIBRARY}:{refusing}")
+        [notice] = self.notices(result)
+        self.assertIn("kernel.perf_event_paranoid", notice)
+        self.assert_marks()
 
     def test_marks_from_fortran(self):
         module = compiled(tool(self.abi, "mpif90"), INCLUDE / "weft.f90", "-c")

@@ -1,6 +1,8 @@
 // Marks regions, a value and an instant, and touches 500 new pages between two MPI calls.
+// usage: regions [THREADS]
 #include <mpi.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <weft.h>
@@ -16,9 +18,11 @@ int main(int argc, char** argv) {
   weft_region_end();
   weft_region_end();
 
-  pthread_t thread;
-  pthread_create(&thread, NULL, helper, NULL);
-  pthread_join(thread, NULL);
+  for (int i = 0; i < (argc > 1 ? atoi(argv[1]) : 1); ++i) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, helper, NULL);
+    pthread_join(thread, NULL);
+  }
 
   MPI_Barrier(MPI_COMM_WORLD);
   const size_t page = getpagesize();

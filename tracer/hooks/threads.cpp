@@ -2,7 +2,9 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdlib>
+#include <string>
 
 #include "tracer/record/append.hpp"
 #include "tracer/record/notice.hpp"
@@ -22,6 +24,20 @@ void* run_thread(void* packed) {
   std::free(packed);
   record::open_stream();
   return start.routine(start.argument);
+}
+
+// A stream costs milliseconds, which a program that starts threads all the time cannot afford.
+bool is_within_limit() {
+  constexpr uint64_t most_threads = 256;
+  static std::atomic<uint64_t> started;
+  const uint64_t earlier = started++;
+  if (earlier == most_threads) {
+    const record::Undisturbed undisturbed;
+    record::notice("many threads",
+                   "a process has started " + std::to_string(most_threads) +
+                       " threads; from here on, a thread gets a row only if it records something");
+  }
+  return earlier < most_threads;
 }
 
 void notice_gnu_openmp(void* (*routine)(void*)) {
@@ -50,7 +66,8 @@ extern "C" [[gnu::visibility("default")]] int pthread_create(pthread_t* thread,
   const auto next = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
   // The threads that MPI starts for itself, inside a call or from one of them, are not the
   // program's.
-  const bool is_followed = record::follows_new_threads() && record::writer.scope == 0;
+  const bool is_followed =
+      record::follows_new_threads() && record::writer.scope == 0 && is_within_limit();
   auto* start = is_followed ? static_cast<Start*>(std::malloc(sizeof(Start))) : nullptr;
   if (start == nullptr) return next(thread, attributes, routine, argument);
   *start = {routine, argument};
