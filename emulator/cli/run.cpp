@@ -47,10 +47,7 @@ void preload_llvm_openmp() {
 // Launchers pass the environment on, and the library sees to Open MPI's. But Hydra's and srun's
 // options can restrict it, and then the tracer's variables are named outright.
 void widen_exports(std::vector<std::string>& words) {
-  std::vector<std::string> names = {"LD_PRELOAD"};
-  for (const variable::Spec& setting : variable::all) {
-    if (std::getenv(setting.name) != nullptr) names.emplace_back(setting.name);
-  }
+  const std::vector<std::string> names = variable::names_to_export();
   const std::string launcher = fs::path(words[0]).filename();
   const auto restricts_hydra = [](const std::string& word) {
     return word == "-genvnone" || word == "-envnone" || word == "-genvlist" || word == "-envlist";

@@ -238,18 +238,25 @@ void Matcher::keep_promise(const Ticket& ticket) {
   give_up(envelope, receive, false, Mismatch::size_differs);
 }
 
+// In the order of posting, so that the result does not depend on the hash table's.
+std::vector<Matcher::Ticket> Matcher::left_in(Queue Channel::*queue) const {
+  std::vector<Ticket> tickets;
+  for (const auto& [envelope, channel] : channels_) {
+    for (const auto& entry : channel.*queue) tickets.push_back({envelope, entry.first});
+  }
+  std::ranges::sort(tickets, {}, &Ticket::serial);
+  return tickets;
+}
+
 // An open receive has taken nothing if every send that it could take has another receive.
 void Matcher::close_harmless_posts() {
   absl::flat_hash_map<Envelope, bool> may_have_taken;
-  std::vector<Ticket> open;
   for (const auto& [envelope, channel] : channels_) {
-    for (const auto& entry : channel.open_receives) open.push_back({envelope, entry.first});
     if (channel.sends.size() <= channel.receives.size()) continue;
     may_have_taken[envelope] = true;
     for (const Envelope& pattern : wider_patterns(envelope)) may_have_taken[pattern] = true;
   }
-  std::ranges::sort(open, {}, &Ticket::serial);
-  for (const Ticket& ticket : open) {
+  for (const Ticket& ticket : left_in(&Channel::open_receives)) {
     const auto entry = may_have_taken.contains(ticket.envelope) ? std::nullopt : close_post(ticket);
     if (entry && !entry->is_doubted)
       give_up(ticket.envelope, entry->half, false, Mismatch::never_completed);
@@ -285,14 +292,6 @@ void Matcher::give_up(const Envelope& envelope, const Half& half, bool is_send, 
 }
 
 void Matcher::finish() {
-  const auto left_in = [&](Queue Channel::*queue) {
-    std::vector<Ticket> tickets;
-    for (const auto& [envelope, channel] : channels_) {
-      for (const auto& entry : channel.*queue) tickets.push_back({envelope, entry.first});
-    }
-    std::ranges::sort(tickets, {}, &Ticket::serial);
-    return tickets;
-  };
   is_finishing_ = true;
   for (const Ticket& ticket : left_in(&Channel::open_receives)) abandon(ticket);
   while (!promises_.empty()) keep_promise({{}, promises_.begin()->first});

@@ -82,6 +82,7 @@ class Matcher {
   bool is_threaded(const Half& half) const;
   bool promise(const Envelope& envelope, Channel& channel);
   void keep_promise(const Ticket& ticket);
+  std::vector<Ticket> left_in(Queue Channel::*queue) const;
   void close_harmless_posts();
   void sweep();
 

@@ -8,8 +8,7 @@
 
 namespace weft {
 
-// Such as "rank 1 to rank 0, tag 7, 40 bytes, on MPI_COMM_WORLD: MPI_Send at ring.c:12, 1.20 ms: no
-// receive is recorded".
+// One line: the call, its rank, site and time, its envelope, and why it has no partner.
 std::string describe_unmatched(const mpi::Run& run, const mpi::Model& model,
                                const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
                                mpi::Mismatch why);

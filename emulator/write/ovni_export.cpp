@@ -140,8 +140,8 @@ class Exporter {
     Stream& stream = streams_[thread];
     const bool starts = stream.cpu == System::no_cpu;
     System::CpuRow cpu = system.cpu(thread);
-    const System::CpuRow virtual_cpu = system.find_cpu(thread, -1).value();
     if (cpu == System::no_cpu || cpu == std::exchange(stream.wanted_cpu, cpu)) return;
+    const System::CpuRow virtual_cpu = system.find_cpu(thread, -1).value();
     if (state == ThreadState::running && cpu != virtual_cpu && cpu != stream.cpu &&
         taken_[cpu] > 0) {
       anomalies_.remark("shared CPU",

@@ -3,7 +3,10 @@
 #pragma once
 
 #include <array>
+#include <cstdlib>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::variable {
 
@@ -52,5 +55,14 @@ constexpr const char* run_key = "WEFT_RUN";
 
 inline constexpr std::array all = {dir,     tmpdir, buffer,      clock,  exclude,
                                    include, start,  stack_depth, openmp, perf};
+
+// The variables that a launcher must take to other hosts.
+inline std::vector<std::string> names_to_export() {
+  std::vector<std::string> names = {"LD_PRELOAD"};
+  for (const Spec& setting : all) {
+    if (std::getenv(setting.name) != nullptr) names.emplace_back(setting.name);
+  }
+  return names;
+}
 
 }  // namespace weft::variable

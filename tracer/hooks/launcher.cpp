@@ -46,11 +46,9 @@ void make_folder_absolute() {
 }
 
 std::string with_our_names(const char* list) {
-  std::string names =
-      list != nullptr && *list != '\0' ? std::string(list) + ";LD_PRELOAD" : "LD_PRELOAD";
-  for (const variable::Spec& setting : variable::all) {
-    if (std::getenv(setting.name) != nullptr) names += std::string(";") + setting.name;
-  }
+  std::string names = list != nullptr ? list : "";
+  for (const std::string& name : variable::names_to_export())
+    names.append(names.empty() ? "" : ";").append(name);
   return names;
 }
 
