@@ -5,12 +5,12 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp mpi/*.cpp write/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp mpi/*.cpp analysis/*.cpp write/*.cpp)
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
-         absl::node_hash_map
+         absl::node_hash_map absl::flat_hash_set absl::strings
   PRIVATE nlohmann_json::nlohmann_json TBB::tbb Eigen3::Eigen)
 
 find_library(WEFT_DW_LIBRARY dw)

@@ -14,5 +14,5 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${script} COMMAND "${Python3_EXECUTABLE}" -B -m unittest -v ${script}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(${script} PROPERTIES ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}"
-                       TIMEOUT 600 FAIL_REGULAR_EXPRESSION "Ran 0 tests")
+                       TIMEOUT 400 FAIL_REGULAR_EXPRESSION "Ran 0 tests")
 endforeach()

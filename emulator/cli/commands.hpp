@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "emulator/read/poll_folding.hpp"
+#include "emulator/read/selection.hpp"
 
 namespace weft::cli {
 
@@ -16,6 +17,7 @@ struct ConvertArguments {
   int workers = 0;
   int64_t poll_gap = default_poll_gap;
   bool all_models = false, breakdowns = false;
+  Selection selection;
 };
 void convert(const ConvertArguments& arguments, Anomalies& anomalies);
 
@@ -25,6 +27,35 @@ struct DumpArguments {
        datatypes = false;
 };
 void dump(const DumpArguments& arguments, Anomalies& anomalies);
+
+struct AnswerStyle {
+  bool is_json = false, is_markdown = false;
+  size_t most_rows = 10;
+};
+
+struct ReportArguments {
+  std::string trace, clock_offsets;
+  Selection selection;
+  AnswerStyle style;
+};
+void report(const ReportArguments& arguments, Anomalies& anomalies);
+
+struct InspectArguments {
+  std::string trace, clock_offsets;
+  std::optional<int64_t> at;
+  Selection selection;
+  bool lists_all = false;
+  AnswerStyle style{.most_rows = 16};
+};
+void inspect(const InspectArguments& arguments, Anomalies& anomalies);
+
+struct DiffArguments {
+  std::vector<std::string> base, changed;
+  std::optional<double> fail_above;
+  AnswerStyle style{.most_rows = 5};
+};
+// False if the gate is to fail.
+bool diff(const DiffArguments& arguments, Anomalies& anomalies);
 
 struct ExportArguments {
   std::string trace, format, output;

@@ -21,7 +21,8 @@ void convert(const ConvertArguments& arguments, Anomalies& anomalies) {
                arguments.workers,
                arguments.poll_gap,
                arguments.breakdowns,
-               std::ref(progress)},
+               std::ref(progress),
+               arguments.selection},
               anomalies);
   progress.clear();
   fmt::print("{}: {}, {}, {} in {}\n", printable(trace.folder.string()),

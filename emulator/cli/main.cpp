@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "emulator/cli/commands.hpp"
+#include "emulator/read/quantities.hpp"
 #include "emulator/read/text.hpp"
 #include "tracer/format/variables.hpp"
 
@@ -10,55 +11,97 @@ namespace weft::cli {
 namespace {
 
 constexpr int refused = 1, wrong_call = 2;
+constexpr int regression = 1, trouble = 2;  // As in diff(1).
 constexpr const char* trace_help =
     "A weft trace (its newest run), one of its runs, or an ovni trace";
 
-// Reads a time such as 2.5us into nanoseconds.
-CLI::Validator duration() {
-  const auto convert = [](std::string& text) -> std::string {
-    static const std::map<std::string, double> units = {
-        {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"ms", 1e6}, {"s", 1e9}};
-    char* rest = nullptr;
-    const double number = std::strtod(text.c_str(), &rest);
-    const auto unit = units.find(text == "0" ? "ns" : CLI::detail::trim_copy(rest));
-    if (rest == text.c_str() || unit == units.end() ||
-        !(number >= 0 && number * unit->second < 1e18)) {
-      return text + " is not a time such as 500ns, 2.5us, 3ms or 1s";
-    }
-    text = std::to_string(std::llround(number * unit->second));
-    return {};
+// An option whose text `parse` turns into the value, or refuses as not being `what`.
+template <class Value>
+CLI::Option* add_parsed(CLI::App* command, const std::string& name, Value& value, auto parse,
+                        const std::string& what, const std::string& help) {
+  return command->add_option_function<std::string>(
+      name,
+      [&value, parse, name, what](const std::string& text) {
+        const auto parsed = parse(text);
+        if (!parsed)
+          throw CLI::ValidationError(name, fmt::format("{} is not {}", printable(text), what));
+        value = *parsed;
+      },
+      help);
+}
+
+CLI::Option* add_time(CLI::App* command, const std::string& name, auto& time,
+                      const std::string& help) {
+  const auto parse = [](const std::string& text) {
+    const auto exact = parse_duration(text);
+    return exact ? std::optional<int64_t>(std::llround(*exact)) : std::nullopt;
   };
-  return {convert, ""};
+  return add_parsed(command, name, time, parse, "a time such as 500ns, 2.5us, 3ms or 1s", help)
+      ->type_name("TIME");
+}
+
+void add_ranks(CLI::App* command, Selection& selection) {
+  add_parsed(command, "--ranks", selection.ranks, parse_ranks, "a list of ranks such as 0-3,8",
+             "Only these ranks, as in 0-3,8")
+      ->type_name("LIST");
+}
+
+void add_selection(CLI::App* command, Selection& selection) {
+  add_time(command, "--from", selection.from,
+           "Where the time window begins, from the trace's first event");
+  add_time(command, "--to", selection.to, "Where it ends");
+  add_ranks(command, selection);
+  command->final_callback([&selection] {
+    if (selection.from >= selection.to) throw CLI::ValidationError("--from", "must be before --to");
+  });
+}
+
+void add_trace(CLI::App* command, std::string& trace) {
+  command->add_option("TRACE", trace, trace_help)->required()->type_name("");
+}
+
+void add_clock_offsets(CLI::App* command, std::string& file) {
+  command
+      ->add_option("-c,--clock-offsets", file,
+                   "A table of clock offsets, as ovnisync writes it (default: clock-offsets.txt in "
+                   "the trace)")
+      ->type_name("FILE");
+}
+
+void add_style(CLI::App* command, AnswerStyle& style) {
+  CLI::Option* json = command->add_flag("--json", style.is_json, "Print JSON");
+  command->add_flag("--markdown", style.is_markdown, "Print Markdown")->excludes(json);
+  command
+      ->add_option("--top", style.most_rows,
+                   fmt::format("Rows a table; 0 for all (default: {})", style.most_rows))
+      ->check(CLI::Range(0, INT32_MAX).description(""))
+      ->type_name("N");
 }
 
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
   CLI::App* command = app.add_subcommand("convert", "Write Paraver timelines of a trace");
-  command->add_option("TRACE", arguments.trace, trace_help)->required()->type_name("");
+  add_trace(command, arguments.trace);
   command->add_option("-o,--output", arguments.output, "Where to write (default: TRACE)")
       ->type_name("DIR");
-  command->add_option("--views", arguments.views, "The views to write (default: all that apply)")
+  command
+      ->add_option("--views", arguments.views,
+                   "The views to write (default: the first three, where they apply)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"mpi", "thread", "cpu"}))
+      ->check(CLI::IsMember({"mpi", "thread", "cpu", "critical-path"}))
       ->type_name("LIST");
   command->add_option("-j,--jobs", arguments.workers, "Worker threads (default: one for each CPU)")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N");
-  command
-      ->add_option("--poll-gap", arguments.poll_gap,
-                   "Failed polls closer than this fold into one state; 0 folds none (default: 5us)")
-      ->transform(duration())
-      ->type_name("TIME");
+  add_time(command, "--poll-gap", arguments.poll_gap,
+           "Failed polls closer than this fold into one state; 0 folds none (default: 5us)");
+  add_selection(command, arguments.selection);
   command->add_flag("-l,--lint", lint, "Refuse the trace at its first anomaly");
   command->add_flag("-b,--breakdown", arguments.breakdowns,
                     "Also write the nOS-V, Nanos6 and OpenMP breakdowns");
   command->add_flag("-a,--all-models", arguments.all_models,
                     "Enable the models that no stream requires, too");
-  command
-      ->add_option("-c,--clock-offsets", arguments.clock_offsets,
-                   "A table of clock offsets, as ovnisync writes it (default: clock-offsets.txt in "
-                   "the trace)")
-      ->type_name("FILE");
+  add_clock_offsets(command, arguments.clock_offsets);
   command->footer(
       "Example:\n  weft convert weft-trace\n"
       "  wxparaver weft-trace/mpi.prv weft-trace/cfg/mpi/calls.cfg");
@@ -67,7 +110,7 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
 
 CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
   CLI::App* command = app.add_subcommand("dump", "Print a trace's events as text");
-  command->add_option("TRACE", arguments.trace, trace_help)->required()->type_name("");
+  add_trace(command, arguments.trace);
   CLI::App* tables = command->add_option_group("Instead of the events")->require_option(0, 1);
   tables->add_flag("--summary", arguments.summary, "Count the events by code");
   tables->add_flag("--messages", arguments.messages, "List the messages, matched or not");
@@ -84,9 +127,65 @@ CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
   return command;
 }
 
+CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
+  CLI::App* command = app.add_subcommand("report", "Say why a run is slow");
+  add_trace(command, arguments.trace);
+  add_style(command, arguments.style);
+  add_selection(command, arguments.selection);
+  add_clock_offsets(command, arguments.clock_offsets);
+  command->footer("Example:\n  weft report weft-trace --from 2s --to 3s --ranks 0-7");
+  return command;
+}
+
+CLI::App* add_inspect(CLI::App& app, InspectArguments& arguments) {
+  CLI::App* command = app.add_subcommand("inspect", "Show where each rank is, and why a job hangs");
+  add_trace(command, arguments.trace);
+  add_time(command, "--at", arguments.at,
+           "The instant, from the trace's first event (default: its last)");
+  add_style(command, arguments.style);
+  add_ranks(command, arguments.selection);
+  command->add_flag("--definitions", arguments.lists_all,
+                    "List all communicators and datatypes, not only those in use");
+  add_clock_offsets(command, arguments.clock_offsets);
+  command->footer("The job may still be running.\n\nExample:\n  weft inspect weft-trace");
+  return command;
+}
+
+CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
+  CLI::App* command = app.add_subcommand("diff", "Say what changed between two runs");
+  const auto add_side = [&](const std::string& name, const std::string& option,
+                            std::vector<std::string>& runs, const std::string& help) {
+    command
+        ->add_option_function<std::string>(
+            name, [&runs](const std::string& path) { runs.push_back(path); }, help)
+        ->type_name("");
+    command
+        ->add_option_function<std::vector<std::string>>(
+            option,
+            [&runs](const auto& paths) { runs.insert(runs.end(), paths.begin(), paths.end()); },
+            "Several runs for " + name + ", to tell change from noise")
+        ->type_name("RUN");
+  };
+  add_side("BASE", "--base", arguments.base, "A trace, or a saved `weft report --json`");
+  add_side("NEW", "--new", arguments.changed, "The same, for the run to judge");
+  add_parsed(command, "--fail-above", arguments.fail_above, parse_fraction, "a share such as 5%",
+             "Exit with 1 if NEW is slower by more than this, and than the noise")
+      ->type_name("N%");
+  add_style(command, arguments.style);
+  command->final_callback([&arguments] {
+    if (arguments.base.empty() || arguments.changed.empty())
+      throw CLI::RequiredError(arguments.base.empty() ? "BASE" : "NEW");
+  });
+  command->footer(
+      "The exit status is 1 for a regression, and 2 for trouble.\n\nExample:\n  weft diff "
+      "weft-trace/run-001 weft-trace/run-002\n  weft diff --base old/run-* --new weft-trace/run-* "
+      "--fail-above 5% --markdown");
+  return command;
+}
+
 CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
   CLI::App* command = app.add_subcommand("export", "Write a trace in another tool's format");
-  command->add_option("TRACE", arguments.trace, trace_help)->required()->type_name("");
+  add_trace(command, arguments.trace);
   command->add_option("--to", arguments.format, "The format")
       ->required()
       ->check(CLI::IsMember({"ovni"}))
@@ -129,16 +228,25 @@ void warn_of(const Anomalies& anomalies) {
 }
 
 int run_command_line(int argc, char** argv) {
-  CLI::App app("weft traces MPI programs and turns the traces into Paraver timelines.", "weft");
+  CLI::App app("weft traces MPI programs and explains them, in words and as Paraver timelines.",
+               "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Example:\n  weft run -- mpirun -n 4 ./app\n  weft convert weft-trace");
+  app.footer(
+      "Example:\n  weft run -- mpirun -n 4 ./app\n  weft report weft-trace\n  weft convert "
+      "weft-trace");
   RunArguments run_arguments;
   ConvertArguments convert_arguments;
   DumpArguments dump_arguments;
+  ReportArguments report_arguments;
+  InspectArguments inspect_arguments;
+  DiffArguments diff_arguments;
   ExportArguments export_arguments;
   bool lint = false;
   const CLI::App* run_command = add_run(app, run_arguments);
+  const CLI::App* report_command = add_report(app, report_arguments);
+  const CLI::App* inspect_command = add_inspect(app, inspect_arguments);
+  const CLI::App* diff_command = add_diff(app, diff_arguments);
   const CLI::App* convert_command = add_convert(app, convert_arguments, lint);
   const CLI::App* dump_command = add_dump(app, dump_arguments);
   const CLI::App* export_command = add_export(app, export_arguments);
@@ -156,10 +264,14 @@ int run_command_line(int argc, char** argv) {
   }
 
   Anomalies anomalies(lint);
+  bool passes = true;
   try {
     if (run_command->parsed()) return run(run_arguments);
     std::signal(SIGXFSZ, SIG_IGN);  // The failed write then gets a message.
     if (convert_command->parsed()) convert(convert_arguments, anomalies);
+    if (report_command->parsed()) report(report_arguments, anomalies);
+    if (inspect_command->parsed()) inspect(inspect_arguments, anomalies);
+    if (diff_command->parsed()) passes = diff(diff_arguments, anomalies);
     if (dump_command->parsed()) dump(dump_arguments, anomalies);
     if (export_command->parsed()) export_trace(export_arguments, anomalies);
     if (events_command->parsed()) events();
@@ -168,10 +280,10 @@ int run_command_line(int argc, char** argv) {
   } catch (const std::exception& error) {
     warn_of(anomalies);
     fmt::print(stderr, "weft: error: {}\n", printable(error.what()));
-    return refused;
+    return diff_command->parsed() ? trouble : refused;
   }
   warn_of(anomalies);
-  return 0;
+  return passes ? 0 : regression;
 }
 
 }  // namespace

@@ -216,6 +216,7 @@ void Emulator::apply_rule(const EventSpec& spec) {
 void Emulator::finish() {
   for (Breakdown& breakdown : breakdowns_) breakdown.take_labels();
   for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+    if (owners_[thread].is_skipped) continue;
     // That a process is unfinished has been said; where it was is worth adding.
     const bool is_unfinished = !trace_.process_of(thread).unfinished.empty();
     const std::string name = trace_.thread_name(thread);

@@ -22,6 +22,11 @@ class Emulator {
 
   // Applies the merge's current event.
   void apply();
+  // Passes over it, as over all events of its thread.
+  void skip() {
+    system_.advance_to(merge_.event().time);
+    owners_[merge_.thread()].is_skipped = true;
+  }
   // Reports what never ended.
   void finish();
 
@@ -99,7 +104,7 @@ class Emulator {
   // A thread in a weft trace runs by itself, on the CPU given here, whenever no runtime has it.
   struct Owner {
     System::CpuRow own_cpu = System::no_cpu;
-    bool has_runtime = false;
+    bool has_runtime = false, is_skipped = false;
   };
   std::vector<Owner> owners_;
   std::vector<uint32_t> moved_threads_;

@@ -3,6 +3,7 @@
 
 #include "emulator/mpi/communicators.hpp"
 #include "emulator/mpi/datatypes.hpp"
+#include "emulator/mpi/semantics.hpp"
 #include "emulator/mpi/sites.hpp"
 
 namespace weft::mpi {
@@ -49,7 +50,16 @@ struct Half {
   TypeId datatype = 0;
   int64_t count = 0;
   int64_t bytes = unknown_bytes;
-  Token token = no_token;
+  Token token = no_token;       // From send_begins or receive_ends.
+  Token post_token = no_token;  // From receive_begins.
+  SendMode mode = SendMode::standard;
+};
+
+struct Polls {
+  Function function;
+  SiteId site;  // 0 unless the reader counts them by site.
+  uint64_t count;
+  int64_t nanoseconds;
 };
 
 enum class Mismatch : uint8_t {
@@ -66,6 +76,7 @@ std::string_view reason_for(Mismatch mismatch);
 struct Details {
   CommId comm = unknown_comm;
   uint64_t operation = 0;  // The collective's number on its communicator, from 1.
+  int32_t slot = 0;
   bool is_root = false;
   int32_t root = no_peer;
   uint32_t window = 0, file = 0;  // From 1; see Model::windows and Model::files.
@@ -98,15 +109,19 @@ class Listener {
 
   virtual void call_begins(const Call& /*call*/) {}
   virtual void caller(const Call& /*call*/, int64_t /*time*/, int /*level*/, SiteId /*site*/) {}
-  virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, Function /*function*/,
-                            uint64_t /*count*/, int64_t /*nanoseconds*/) {}
+  virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, const Polls& /*polls*/) {}
   // The call will have details. They follow at its end.
   virtual void details_begin(const Call& /*call*/, int64_t /*time*/) {}
   // Its exit is `never` if the trace ends inside it.
   virtual void call_ends(const Call& /*call*/, const Details& /*details*/) {}
+  // Follows call_ends and the ends of all that the call has completed.
+  virtual void call_settled(const Call& /*call*/, const Details& /*details*/) {}
+  // The call has found a message, which a later one receives.
+  virtual void probed(const Call& /*call*/, const Envelope& /*envelope*/) {}
 
   // Each token comes back exactly once: in a message, as unmatched, or dropped.
   virtual Token send_begins(const Call& /*call*/, int64_t /*time*/) { return no_token; }
+  virtual Token receive_begins(const Call& /*call*/, int64_t /*time*/) { return no_token; }
   virtual Token receive_ends(const Call& /*call*/) { return no_token; }
   virtual void message(const Envelope& /*envelope*/, const Half& /*send*/,
                        const Half& /*receive*/) {}
@@ -114,6 +129,13 @@ class Listener {
                          Mismatch /*why*/) {}
   virtual void dropped(Token /*token*/) {}
 
+  // Comes once for each send that is not withdrawn, even if its token has come back by then.
+  // Without a call, nothing waits for it.
+  virtual void send_ends(Token /*token*/, const Call* /*call*/) {}
+  // This token comes back in collective_ends, or dropped, unless the request never ends.
+  virtual Token collective_begins(const Call& /*call*/, int64_t /*time*/) { return no_token; }
+  virtual void collective_ends(Token /*token*/, uint64_t /*start*/, const Participant& /*member*/) {
+  }
   virtual void operation(const Operation& /*operation*/) {}
 };
 

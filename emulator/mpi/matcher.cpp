@@ -112,7 +112,10 @@ void Matcher::release_held(const Envelope& pattern) {
 }
 
 void Matcher::withdraw_post(const Ticket& ticket) {
-  if (close_post(ticket)) release_held(ticket.envelope);
+  const std::optional<Entry> entry = close_post(ticket);
+  if (!entry) return;
+  listener_.dropped(entry->half.post_token);
+  release_held(ticket.envelope);
 }
 
 Matcher::Ticket Matcher::resolve(const Ticket& ticket, int32_t source, int32_t tag, int64_t bytes) {
@@ -289,6 +292,18 @@ void Matcher::give_up(const Envelope& envelope, const Half& half, bool is_send, 
   if (envelope.comm == unknown_comm) why = Mismatch::unknown_communicator;
   ++(is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
   listener_.unmatched(envelope, half, is_send, why);
+}
+
+std::vector<PendingHalf> Matcher::unpaired() const {
+  std::vector<PendingHalf> halves;
+  for (const auto& [envelope, channel] : channels_) {
+    for (const Queue* queue : {&channel.sends, &channel.open_receives, &channel.receives}) {
+      for (const auto& [serial, entry] : *queue)
+        halves.push_back({serial, envelope, entry.half, queue == &channel.sends, entry.is_doubted});
+    }
+  }
+  std::ranges::sort(halves, {}, &PendingHalf::serial);
+  return halves;
 }
 
 void Matcher::finish() {

@@ -8,7 +8,7 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include "emulator/mpi/calls.hpp"
+#include "emulator/mpi/pending.hpp"
 
 namespace weft::mpi {
 
@@ -52,6 +52,8 @@ class Matcher {
   // Reports all that is left as unmatched.
   void finish();
 
+  // In the order of posting.
+  std::vector<PendingHalf> unpaired() const;
   const MessageCounts& counts() const { return counts_; }
 
  private:

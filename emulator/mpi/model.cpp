@@ -50,8 +50,7 @@ void Model::enter(Function function, Visibility visibility, uint64_t address) {
   if (calls_[thread_].size() == deepest) leave(time_);
   if (!calls_[thread_].empty()) calls_[thread_].back().has_inner_calls = true;
   OpenCall& open = calls_[thread_].emplace_back();
-  open.call = {thread_, function, visibility, address != 0 ? sites_.find(process_, address) : 0,
-               time_};
+  open.call = {thread_, function, visibility, site_at(address), time_};
   open.requests_before = request_count_;
   open.work.is_persistent = spec_of(function).kind == Kind::persistent;
   listener_.call_begins(open.call);
@@ -62,6 +61,7 @@ void Model::leave(int64_t time) {
   open.call.exit = time;
   listener_.call_ends(open.call, open.work.details);
   settle(open);
+  listener_.call_settled(open.call, open.work.details);
   calls_[thread_].pop_back();
 }
 
@@ -75,6 +75,7 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
   switch (rule) {
     case Rule::Send:
       work.send = side_of(load<event::Send>(payload));
+      work.mode = semantics_of(open.call.function).send_mode;
       if (!work.is_persistent) start_send(work, open.call);
       return;
     case Rule::Receive:
@@ -84,10 +85,11 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::Probe: {
       // A matched probe takes its message as a receive would. A plain one leaves it.
       const auto probe = load<event::Probe>(payload);
+      open.probe = side_of(probe.comm, probe.peer, probe.tag);
       if (open.call.function != Function::MPI_Mprobe_ &&
           open.call.function != Function::MPI_Improbe_)
         return;
-      work.receive = side_of(probe.comm, probe.peer, probe.tag);
+      work.receive = open.probe;
       return start_receive(work, open.call);
     }
     case Rule::BlankStatus:
@@ -111,6 +113,8 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       return;
     case Rule::Start:
       return start_request(open, first_field);
+    case Rule::Await:
+      return open.awaited.push_back(first_field);
     case Rule::Completed:
     case Rule::Observed:
       return open.endings.push_back({rule, load<event::Completed>(payload)});
@@ -125,7 +129,10 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       if (work.details.comm == unknown_comm) return begin_details(open);
       work.details.operation = operations_.next_number(work.collective);
       const bool is_inter = definitions_.communicators.all[work.details.comm].is_inter();
+      work.details.slot = work.collective.slot;
       work.details.is_root = fact.root == (is_inter ? root_here : work.collective.slot);
+      if (!work.is_persistent)
+        work.collective_token = listener_.collective_begins(open.call, time_);
       return begin_details(open);
     }
     case Rule::UseWindow:
@@ -145,8 +152,9 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::FailedPolls: {
       const auto polls = load<event::FailedPolls>(payload);
       if (polls.function >= function_limit) return;
-      return listener_.failed_polls(open.call, time_, static_cast<Function>(polls.function),
-                                    polls.count, polls.nanoseconds);
+      return listener_.failed_polls(open.call, time_,
+                                    {static_cast<Function>(polls.function), site_at(polls.site),
+                                     polls.count, polls.nanoseconds});
     }
     case Rule::TypeNumber:
     case Rule::TypeBase:

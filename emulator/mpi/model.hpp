@@ -5,6 +5,7 @@
 
 #include "emulator/mpi/matcher.hpp"
 #include "emulator/mpi/operations.hpp"
+#include "emulator/mpi/pending.hpp"
 #include "tracer/events/payloads.hpp"
 
 namespace weft::mpi {
@@ -17,6 +18,8 @@ class Model {
 
   void apply(uint32_t thread, const Event& event);
   void finish();
+  // What has begun and not ended, as of the last event.
+  Pending pending();
 
   const Sites& sites() const { return sites_; }
   const Datatypes& datatypes() const { return datatypes_; }
@@ -40,8 +43,10 @@ class Model {
     Side send, receive;
     Matcher::Ticket send_ticket, receive_ticket;
     Membership collective;
+    Token send_token = no_token, collective_token = no_token;
     Details details;
     Call posted;
+    SendMode mode = SendMode::standard;
     uint64_t starts = 0;
     bool is_persistent = false, is_active = false, is_cancelling = false, has_blank_status = false;
     uint64_t made_at = 0;  // On the count of requests.
@@ -57,6 +62,8 @@ class Model {
     uint64_t requests_before = 0;
     int callers = 0;
     Work work;
+    Side probe;
+    absl::InlinedVector<uint64_t, 4> awaited;
     // Its results, which take effect at its exit.
     std::optional<event::Status> status;
     std::optional<uint64_t> request, message;
@@ -82,9 +89,11 @@ class Model {
   void apply_fact(Rule rule, Bytes payload, OpenCall& open);
   void begin_details(OpenCall& open);
   Membership membership(uint64_t comm) const { return handles_[process_].comms.find(comm); }
+  SiteId site_at(uint64_t address) { return address != 0 ? sites_.find(process_, address) : 0; }
   Handles& handles() { return handles_[process_]; }
 
   // model_requests.cpp: messages and requests
+  static Envelope incoming(const Side& side);
   Side side_of(uint64_t comm, int32_t peer, int32_t tag) const;
   template <class Fact>
   Side side_of(const Fact& fact) const;
@@ -95,11 +104,16 @@ class Model {
   void withdraw(Work& work);
   void resolve_receive(Work& work, const event::Status& status);
   void complete_receive(Work& work, const Call& call);
+  void end_send(Work& work, const Call* call);
+  void end_collective(Work& work, const Call& call);
   void take_matched(OpenCall& open, const event::ReceiveMatched& fact);
   Work* find_request(uint64_t handle, const OpenCall& open);
   void start_request(OpenCall& open, uint64_t handle);
   void end_request(const OpenCall& open, const Ending& ending);
   void settle(OpenCall& open);
+
+  // model_pending.cpp
+  void list_parts(const Work& work, const Call& posted, std::vector<PendingPart>& parts) const;
 
   const Catalog& catalog_ = Catalog::get();
   const Trace& trace_;

@@ -33,21 +33,30 @@ void Model::start_send(Work& work, const Call& call) {
   const Side& side = work.send;
   if (side.peer == null_peer) return;
   const int64_t bytes = side.count == 0 ? 0 : times(side.count, datatypes_[side.datatype].size);
-  const Half half{call, {}, side.datatype, side.count, bytes, listener_.send_begins(call, time_)};
+  const Half half{call,       {},       side.datatype,
+                  side.count, bytes,    listener_.send_begins(call, time_),
+                  no_token,   work.mode};
   const Envelope envelope{side.member.comm, side.member.slot, slot_of(side.member, side.peer),
                           side.tag, side.lane};
+  work.send_token = half.token;
   work.send_ticket = matcher_.send(envelope, half);
+}
+
+Envelope Model::incoming(const Side& side) {
+  // On an unknown communicator, no send can have this source.
+  const int32_t source =
+      side.member.comm == unknown_comm ? -INT32_MAX : slot_of(side.member, side.peer);
+  return {side.member.comm, source, side.member.slot, side.tag, side.lane};
 }
 
 void Model::start_receive(Work& work, const Call& call) {
   const Side& side = work.receive;
   if (side.peer == null_peer) return;
-  // On an unknown communicator, no send can have this source.
-  const int32_t source =
-      side.member.comm == unknown_comm ? -INT32_MAX : slot_of(side.member, side.peer);
   work.receive_ticket =
-      matcher_.post({side.member.comm, source, side.member.slot, side.tag, side.lane},
-                    {call, {}, side.datatype, side.count});
+      matcher_.post(incoming(side), {.posted = call,
+                                     .datatype = side.datatype,
+                                     .count = side.count,
+                                     .post_token = listener_.receive_begins(call, time_)});
 }
 
 void Model::confirm(const Work& work, int64_t time) {
@@ -58,6 +67,20 @@ void Model::confirm(const Work& work, int64_t time) {
 void Model::withdraw(Work& work) {
   matcher_.withdraw_send(std::exchange(work.send_ticket, {}));
   matcher_.withdraw_post(std::exchange(work.receive_ticket, {}));
+  work.send_token = no_token;
+  listener_.dropped(std::exchange(work.collective_token, no_token));
+}
+
+void Model::end_send(Work& work, const Call* call) {
+  if (work.send_token != no_token)
+    listener_.send_ends(std::exchange(work.send_token, no_token), call);
+}
+
+void Model::end_collective(Work& work, const Call& call) {
+  if (work.details.comm == unknown_comm) return;
+  const Participant member{work.posted, call, work.details};
+  listener_.collective_ends(std::exchange(work.collective_token, no_token), work.starts, member);
+  operations_.add(work.starts, member);
 }
 
 void Model::resolve_receive(Work& work, const event::Status& status) {
@@ -108,7 +131,10 @@ void Model::start_request(OpenCall& open, uint64_t handle) {
   ++work->starts;
   const Function made_by = work->posted.function;
   work->posted = open.call;
-  if (work->details.comm != unknown_comm) work->posted.function = made_by;
+  if (work->details.comm != unknown_comm) {
+    work->posted.function = made_by;
+    work->collective_token = listener_.collective_begins(open.call, time_);
+  }
   start_send(*work, open.call);
   start_receive(*work, open.call);
   open.started.push_back(handle);
@@ -125,13 +151,14 @@ void Model::end_request(const OpenCall& open, const Ending& ending) {
   }
   if (ending.rule == Rule::FreeRequest) {
     matcher_.abandon(work->receive_ticket);
+    end_send(*work, nullptr);
   } else if (std::exchange(work->is_active, false)) {
     if (work->is_cancelling && ending.status.bytes == cancelled) withdraw(*work);
     if (work->is_cancelling) matcher_.confirm_send(work->send_ticket, never);
     resolve_receive(*work, {ending.status.peer, ending.status.tag, ending.status.bytes});
     complete_receive(*work, open.call);
-    if (work->details.comm != unknown_comm)
-      operations_.add(work->starts, {work->posted, open.call, work->details});
+    end_send(*work, &open.call);
+    end_collective(*work, open.call);
   }
   if (ending.rule == Rule::FreeRequest ||
       (ending.rule == Rule::Completed && !work->is_persistent)) {
@@ -157,6 +184,8 @@ void Model::settle(OpenCall& open) {
     return withdraw(work);
   }
   confirm(work, open.call.exit);
+  if (open.status && open.probe.peer != null_peer)
+    listener_.probed(open.call, incoming({open.probe.member, open.status->peer, open.status->tag}));
   if (open.status) resolve_receive(work, *open.status);
 
   if (open.message) {
@@ -168,12 +197,15 @@ void Model::settle(OpenCall& open) {
     auto& sharing = handles().requests[*open.request];
     // Only requests that were complete at once pile up under a handle, and their order is of no
     // use.
-    if (sharing.size() >= 64 && sharing.front().details.operation == 0)
+    if (sharing.size() >= 64 && sharing.front().details.operation == 0) {
+      end_send(sharing.front(), nullptr);
       sharing.erase(sharing.begin());
+    }
     sharing.push_back(work);
   } else {
     if (open.status) complete_receive(work, open.call);
-    if (work.details.comm != unknown_comm) operations_.add(0, {open.call, open.call, work.details});
+    end_send(work, &open.call);
+    end_collective(work, open.call);
   }
 }
 

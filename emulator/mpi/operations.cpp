@@ -3,11 +3,6 @@
 namespace weft::mpi {
 namespace {
 
-bool agree(const Participant& a, const Participant& b, bool is_inter) {
-  return base_name(a.posted.function) == base_name(b.posted.function) &&
-         (is_inter || a.details.root == b.details.root);
-}
-
 std::string describe(const Trace& trace, const Participant& participant) {
   const int32_t root = participant.details.root;
   return fmt::format("{} calls {}{}", trace.thread_name(participant.posted.thread),
@@ -16,6 +11,11 @@ std::string describe(const Trace& trace, const Participant& participant) {
 }
 
 }  // namespace
+
+bool agree(const Participant& a, const Participant& b, bool is_inter) {
+  return base_name(a.posted.function) == base_name(b.posted.function) &&
+         (is_inter || a.details.root == b.details.root);
+}
 
 void Operations::add(uint64_t start, const Participant& participant) {
   const CommId id = participant.details.comm;

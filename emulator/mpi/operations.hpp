@@ -5,6 +5,9 @@
 
 namespace weft::mpi {
 
+// Whether the two calls can be parts of one operation.
+bool agree(const Participant& a, const Participant& b, bool is_inter);
+
 class Operations {
  public:
   Operations(const Trace& trace, const Communicators& communicators, Listener& listener,
@@ -19,6 +22,8 @@ class Operations {
   // Reports the operations that not all members finished.
   void finish();
 
+  // Those that some members have finished.
+  const auto& open() const { return open_; }
   uint64_t count() const { return count_; }
 
  private:

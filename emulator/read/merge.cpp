@@ -20,8 +20,8 @@ Merge::Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options) : tr
   options.memory = memory_for_each(trace.threads.size());
   for (uint32_t thread = 0; thread < trace.threads.size(); ++thread) {
     auto reader = trace.threads[thread].open(options, anomalies);
-    cursors_.push_back({options.poll_gap > 0 ? fold_polls(std::move(reader), options.poll_gap)
-                                             : std::move(reader)});
+    cursors_.push_back(
+        {options.poll_gap > 0 ? fold_polls(std::move(reader), options) : std::move(reader)});
     if (refill(thread)) heap_.push_back({cursors_[thread].event->time, thread});
   }
   std::sort(heap_.begin(), heap_.end());

@@ -120,6 +120,7 @@ class Builder {
     Process& owner = trace_.processes[process->second];
     merger_.merge(metadata, path_, owner);
     if (ovni.value("finished", 0) != 1) {
+      owner.ending = Ending::cut;
       owner.unfinished =
           fmt::format("did not finish: ovni.finished is not set in {}", path_.string());
     }

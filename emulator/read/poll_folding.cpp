@@ -13,8 +13,8 @@ constexpr Code flush_begin = code_of("OF["), flush_end = code_of("OF]");
 
 class PollFolder : public StreamReader {
  public:
-  PollFolder(std::unique_ptr<StreamReader> stream, int64_t longest_gap)
-      : stream_(std::move(stream)), longest_gap_(longest_gap) {}
+  PollFolder(std::unique_ptr<StreamReader> stream, const ReadOptions& options)
+      : stream_(std::move(stream)), options_(options) {}
 
   std::span<Event> read() override {
     out_.clear();
@@ -64,20 +64,22 @@ class PollFolder : public StreamReader {
     if (!is_poll) return out_.push_back(event);
     poll_ = &mpi::function_specs[spec.value];
     poll_entry_ = event.time;
+    poll_site_ = options_.counts_polls_by_site ? load<uint64_t>(event.payload()) : 0;
     hold(event);
   }
 
   void absorb(int64_t exit) {
     const mpi::FunctionSpec* poll = poll_;
-    if (run_.empty() || poll_entry_ - run_exit_ - flushing_ > longest_gap_) {
+    if (run_.empty() || poll_entry_ - run_exit_ - flushing_ > options_.poll_gap) {
       end_run();
       release_held();
       run_exit_code_ = poll->exit;
     }
     const auto function = static_cast<uint32_t>(poll - mpi::function_specs);
-    auto polls =
-        std::ranges::find_if(run_, [&](const auto& known) { return known.function == function; });
-    if (polls == run_.end()) polls = run_.insert(polls, {function, 0, 0});
+    auto polls = std::ranges::find_if(run_, [&](const auto& known) {
+      return known.function == function && known.site == poll_site_;
+    });
+    if (polls == run_.end()) polls = run_.insert(polls, {function, 0, 0, poll_site_});
     ++polls->count;
     polls->nanoseconds += exit - poll_entry_;
     run_exit_ = exit;
@@ -112,7 +114,7 @@ class PollFolder : public StreamReader {
 
   const Catalog& catalog_ = Catalog::get();
   std::unique_ptr<StreamReader> stream_;
-  int64_t longest_gap_;
+  ReadOptions options_;
   std::span<Event> in_;
   std::vector<Event> out_;
   std::deque<std::array<std::byte, sizeof(event::FailedPolls)>> payloads_;
@@ -123,14 +125,15 @@ class PollFolder : public StreamReader {
   // What has come since the run's last exit, while it may yet be part of the run.
   std::vector<Held> held_;
   const mpi::FunctionSpec* poll_ = nullptr;
+  uint64_t poll_site_ = 0;
   int64_t poll_entry_ = 0, flushing_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<StreamReader> fold_polls(std::unique_ptr<StreamReader> stream,
-                                         int64_t longest_gap) {
-  return std::make_unique<PollFolder>(std::move(stream), longest_gap);
+                                         const ReadOptions& options) {
+  return std::make_unique<PollFolder>(std::move(stream), options);
 }
 
 }  // namespace weft

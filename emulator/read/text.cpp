@@ -23,10 +23,17 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string name_ranks(std::vector<int> ranks) {
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+std::string list_ranks(std::vector<int> ranks) {
+  constexpr size_t longest = 48;
   std::ranges::sort(ranks);
-  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
+  std::string text;
   for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    if (text.size() > longest) return fmt::format("{} and {} more", text, ranks.size() - first);
     while (last + 1 < ranks.size() && ranks[last + 1] <= ranks[last] + 1) ++last;
     text += fmt::format("{}{}", first == 0 ? "" : ", ", ranks[first]);
     if (last > first) text += fmt::format("{}{}", last == first + 1 ? ", " : "-", ranks[last]);
@@ -34,8 +41,26 @@ std::string name_ranks(std::vector<int> ranks) {
   return text;
 }
 
+std::string name_ranks(const std::vector<int>& ranks) {
+  return (ranks.size() == 1 ? "rank " : "ranks ") + list_ranks(ranks);
+}
+
 std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string size_text(int64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const char* unit : {"B", "KiB", "MiB", "GiB", "TiB"}) {
+    if (std::abs(value) < 1024)
+      return fmt::format("{:.{}g} {}", value, std::abs(value) < 999.5 ? 3 : 4, unit);
+    value /= 1024;
+  }
+  return fmt::format("{:.0f} PiB", value);
+}
+
+std::string percent_text(double fraction) {
+  return fmt::format("{:.{}f}%", 100 * fraction, std::abs(fraction) < 0.0995 ? 1 : 0);
 }
 
 std::string duration_text(int64_t nanoseconds) {

@@ -12,13 +12,24 @@ namespace weft {
 // terminal.
 std::string printable(std::string_view text);
 
+std::string capitalised(std::string text);
+
+// "0-2, 7". A long list ends with how many more there are.
+std::string list_ranks(std::vector<int> ranks);
+
 // "rank 3", or "ranks 0-2, 7".
-std::string name_ranks(std::vector<int> ranks);
+std::string name_ranks(const std::vector<int>& ranks);
 
 // "1 event", "2 events".
 std::string counted(uint64_t count, std::string_view noun);
 
 // "950 ns", "1.25 ms".
 std::string duration_text(int64_t nanoseconds);
+
+// "950 B", "1.25 MiB".
+std::string size_text(int64_t bytes);
+
+// "0.4%", "62%".
+std::string percent_text(double fraction);
 
 }  // namespace weft

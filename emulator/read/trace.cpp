@@ -43,7 +43,29 @@ void report_unfinished(const Trace& trace, Anomalies& anomalies) {
   }
 }
 
+void number_ranks(Trace& trace) {
+  std::map<int32_t, int32_t> first_of_job;
+  for (const Process& process : trace.processes) {
+    if (process.rank < 0) continue;
+    int32_t& size = first_of_job[process.job];
+    size = std::max({size, process.ranks, process.rank + 1});
+  }
+  for (auto& [job, first] : first_of_job) {
+    if (first > most_ranks - trace.rank_count)
+      throw Refusal("{} claims more than {} ranks", trace.folder.string(), most_ranks);
+    trace.rank_count += std::exchange(first, trace.rank_count);
+  }
+  for (Process& process : trace.processes) {
+    if (first_of_job.empty()) process.world_rank = trace.rank_count++;
+    if (process.rank >= 0) process.world_rank = first_of_job[process.job] + process.rank;
+  }
+}
+
 }  // namespace
+
+bool Trace::has_mpi() const {
+  return std::ranges::any_of(processes, [](const Process& process) { return process.rank >= 0; });
+}
 
 std::string Trace::process_name(size_t process) const {
   const Process& named = processes[process];
@@ -97,6 +119,17 @@ void Trace::arrange() {
   });
 }
 
+bool is_complete(const Trace& trace, const Anomalies& anomalies) {
+  return std::ranges::all_of(
+             trace.processes,
+             [](const Process& process) { return process.ending == Ending::in_order; }) &&
+         anomalies.count("missing rank") + anomalies.count("damaged file") +
+                 anomalies.count("missing buffer") ==
+             0;
+}
+
+bool is_trace(const fs::path& path) { return fs::is_directory(path); }
+
 Trace open_trace(const fs::path& path, Anomalies& anomalies) {
   std::error_code error;
   if (!fs::is_directory(path, error)) {
@@ -105,6 +138,7 @@ Trace open_trace(const fs::path& path, Anomalies& anomalies) {
   }
   const auto run = find_weft_run(path);
   Trace trace = run ? read_weft_trace(*run, anomalies) : read_ovni_trace(path, anomalies);
+  number_ranks(trace);
   report_unfinished(trace, anomalies);
   return trace;
 }

@@ -14,6 +14,8 @@
 
 namespace weft {
 
+constexpr int32_t most_ranks = 1 << 24;
+
 struct Event {
   int64_t time;  // Nanoseconds.
   Code code;
@@ -40,6 +42,7 @@ struct ReadOptions {
   bool only_definitions = false;  // The reader may then leave other events out.
   // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
   int64_t poll_gap = 0;
+  bool counts_polls_by_site = false;
 };
 
 // Turns a loom's time into the trace's: time + offset + drift * (time - pivot).
@@ -59,6 +62,15 @@ struct Loom {
   std::map<int32_t, int32_t> cpus;  // The operating system's number for each index that events use.
   ClockCorrection clock;
   uint32_t host = 0;  // Looms of one host have one clock.
+  std::string boot;   // Starts with the kernel's boot id, where that is known.
+};
+
+enum class Ending : uint8_t {
+  in_order,
+  aborted,
+  exited_early,  // Without MPI_Finalize.
+  cut,           // Killed, crashed or still running.
+  unrecorded,    // It went on after its recording had stopped.
 };
 
 struct Process {
@@ -70,6 +82,11 @@ struct Process {
   int32_t ranks = 0;
   std::string program;
   std::string unfinished;  // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
+  Ending ending = Ending::in_order;
+  bool has_one_mpi_thread = false;  // At a time, as its thread level promises.
+  // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the
+  // number of the process, and else -1 for a process without MPI.
+  int32_t world_rank = -1;
 };
 
 struct Thread {
@@ -91,6 +108,7 @@ struct Trace {
   std::vector<Loom> looms;
   std::vector<Process> processes;
   std::vector<Thread> threads;
+  int32_t rank_count = 0;  // Of world ranks, traced or not.
 
   std::set<ModelId> models = {ModelId::ovni};
   std::map<int32_t, ChannelSpec> marks;  // By mark type.
@@ -100,6 +118,10 @@ struct Trace {
 
   const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
   const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }
+  int32_t rank_of(size_t thread) const { return process_of(thread).world_rank; }
+  bool has_mpi() const;
+  // Whether the events have the arguments of MPI calls, and not only their names.
+  bool has_messages() const { return format != Format::ovni && has_mpi(); }
   std::vector<uint32_t> threads_of(uint32_t process) const;
   // Whether the thread's process has other threads.
   bool has_siblings(size_t thread) const;
@@ -111,6 +133,12 @@ struct Trace {
   // Sorts as ovni does: by rank where there are ranks, else by name and pid.
   void arrange();
 };
+
+// Whether nothing was lost, as far as it has been read.
+bool is_complete(const Trace& trace, const Anomalies& anomalies);
+
+// Whether it has the shape of one, going by its name and kind.
+bool is_trace(const fs::path& path);
 
 // Finds out the format. A folder of runs means its newest.
 Trace open_trace(const fs::path& path, Anomalies& anomalies);

@@ -14,7 +14,7 @@ namespace {
 
 namespace key = format::attribute;
 
-constexpr int32_t most_ranks = 1 << 24, most_cpus = 8192;
+constexpr int32_t most_cpus = 8192;
 
 std::vector<fs::path> stream_files(const fs::path& folder) {
   std::vector<fs::path> paths;
@@ -53,19 +53,19 @@ struct ProcessFacts {
     return found == attributes.end() ? "" : found->second.value;
   }
 
-  std::string shortfall() const {
+  std::pair<Ending, std::string> ending() const {
     const std::string mpi = (*this)[key::mpi_state];
+    const bool has_finalized = mpi == format::mpi_state::finalized;
     if (stop_errno != 0)
-      return fmt::format("stopped recording early: {}", std::strerror(stop_errno));
-    if (mpi == format::mpi_state::aborted) return "did not finish: called MPI_Abort";
-    if (all_closed) {
-      return mpi.empty() || mpi == format::mpi_state::finalized
-                 ? ""
-                 : "did not finish: exited without MPI_Finalize";
-    }
-    return mpi == format::mpi_state::finalized
-               ? "did not finish: passed MPI_Finalize, but did not exit in order"
-               : "did not finish: killed, crashed or still running";
+      return {Ending::unrecorded,
+              fmt::format("stopped recording early: {}", std::strerror(stop_errno))};
+    if (mpi == format::mpi_state::aborted)
+      return {Ending::aborted, "did not finish: called MPI_Abort"};
+    if (all_closed && (mpi.empty() || has_finalized)) return {Ending::in_order, ""};
+    if (all_closed) return {Ending::exited_early, "did not finish: exited without MPI_Finalize"};
+    return {Ending::cut, has_finalized
+                             ? "did not finish: passed MPI_Finalize, but did not exit in order"
+                             : "did not finish: killed, crashed or still running"};
   }
 
   void fill(Process& process) const {
@@ -75,7 +75,8 @@ struct ProcessFacts {
     process.rank = number(facts[key::rank], number(facts[key::launch_rank], -1));
     process.ranks = number(facts[key::ranks], number(facts[key::launch_ranks], 0));
     process.program = facts[key::program];
-    process.unfinished = shortfall();
+    std::tie(process.ending, process.unfinished) = ending();
+    process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
   }
 };
 
@@ -154,7 +155,8 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
       trace.looms.push_back({namesakes == 0 ? host : fmt::format("{}.{}", host, namesakes),
                              {},
                              {number<int64_t>(stream->attribute(key::wall_offset))},
-                             loom->second});
+                             loom->second,
+                             loom->first.second});
       anchors.emplace_back();
     }
     const auto [process, is_new_process] =

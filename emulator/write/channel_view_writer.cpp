@@ -22,8 +22,13 @@ std::string colours(int64_t count) {
 
 class ChannelViewWriter : public ViewWriter {
  public:
-  ChannelViewWriter(View& view, const std::filesystem::path& folder, int64_t date)
-      : view_(view), folder_(folder), date_(date), prv_(folder / (view.name() + ".prv")) {
+  ChannelViewWriter(View& view, const std::filesystem::path& folder, int64_t date,
+                    const Selection& selection)
+      : view_(view),
+        folder_(folder),
+        date_(date),
+        selection_(selection),
+        prv_(folder / (view.name() + ".prv")) {
     prv_.append(fmt::format("{}:0:1:1({}:1)\n", prv_header(date, 0), view.rows().size()));
   }
 
@@ -33,12 +38,17 @@ class ChannelViewWriter : public ViewWriter {
     std::vector<Change>& changes = static_cast<Changes&>(part).changes;
     changes.clear();
     changes.swap(view_.changes);
+    if (!selection_.is_all()) cut(changes);
     return !changes.empty();
   }
 
   void write(const Part& part) override { prv_.append(part.text.view()); }
 
   std::filesystem::path finish(int64_t duration) override {
+    Changes unchanged_since;
+    unchanged_since.changes = take_first_values();
+    unchanged_since.format();
+    write(unchanged_since);
     std::string pcf = pcf_options() + colours(std::ssize(palette) * 8);
     for (const ChannelSpec& channel : view_.channels()) {
       pcf += pcf_event_type(channel.paraver_type, channel.title, channel.labels);
@@ -69,6 +79,29 @@ class ChannelViewWriter : public ViewWriter {
     std::vector<Change> changes;
   };
 
+  std::vector<Change> take_first_values() {
+    std::vector<Change> changes;
+    for (const auto& [place, value] : std::exchange(before_window_, {})) {
+      if (value != 0) changes.push_back({0, value, place.first, place.second});
+    }
+    return changes;
+  }
+
+  // The window opens with the values that hold by then.
+  void cut(std::vector<Change>& changes) {
+    std::vector<Change> kept;
+    for (Change change : changes) {
+      if (change.time <= selection_.from) {
+        before_window_[{change.row, change.paraver_type}] = change.value;
+      } else if (change.time <= selection_.to) {
+        if (!before_window_.empty()) kept = take_first_values();
+        change.time -= selection_.from;
+        kept.push_back(change);
+      }
+    }
+    changes = std::move(kept);
+  }
+
   void write_cfgs(const ChannelSpec& channel) const {
     const auto folder = folder_ / "cfg" / view_.name() / Catalog::get().model(channel.model).name;
     const std::string suffix = fmt::format(" ({} view)", view_.name());
@@ -90,6 +123,8 @@ class ChannelViewWriter : public ViewWriter {
   View& view_;
   std::filesystem::path folder_;
   int64_t date_;
+  const Selection& selection_;
+  std::map<std::pair<uint32_t, int32_t>, int64_t> before_window_;  // By row and type.
   OutputFile prv_;
 };
 
@@ -97,8 +132,8 @@ class ChannelViewWriter : public ViewWriter {
 
 std::unique_ptr<ViewWriter> make_channel_view_writer(View& view,
                                                      const std::filesystem::path& folder,
-                                                     int64_t date) {
-  return std::make_unique<ChannelViewWriter>(view, folder, date);
+                                                     int64_t date, const Selection& selection) {
+  return std::make_unique<ChannelViewWriter>(view, folder, date, selection);
 }
 
 }  // namespace weft

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "emulator/model/view.hpp"
+#include "emulator/read/selection.hpp"
 #include "emulator/write/view_writer.hpp"
 
 namespace weft {
 
 std::unique_ptr<ViewWriter> make_channel_view_writer(View& view,
                                                      const std::filesystem::path& folder,
-                                                     int64_t date);
+                                                     int64_t date, const Selection& selection);
 
 }  // namespace weft

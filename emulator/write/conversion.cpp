@@ -6,6 +6,7 @@
 #include "emulator/mpi/label_sites.hpp"
 #include "emulator/write/channel_view_writer.hpp"
 #include "emulator/write/mpi_view_writer.hpp"
+#include "emulator/write/path_view.hpp"
 #include "emulator/write/pipeline.hpp"
 
 namespace weft {
@@ -41,10 +42,11 @@ ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anom
   const auto is_wanted = [&](const std::string& view) {
     return conversion.views.empty() || conversion.views.contains(view);
   };
-  const bool has_mpi =
-      trace.format == Format::weft &&
-      std::ranges::any_of(trace.processes, [](const Process& p) { return p.rank >= 0; });
-  if (!has_mpi && conversion.views.contains("mpi")) {
+  const bool has_mpi = trace.has_messages();
+  const bool wants_path = conversion.views.contains("critical-path");
+  const Selection& selection = conversion.selection;
+  const std::vector<bool> is_chosen = selection.threads_of(trace);
+  if (!has_mpi && (conversion.views.contains("mpi") || wants_path)) {
     anomalies.remark(
         "no mpi view",
         trace.folder.string() + " has no MPI calls that weft recorded, so it has no mpi view");
@@ -60,21 +62,25 @@ ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anom
   for (View* view : emulator.views()) {
     view->is_wanted = is_wanted(view->name()) || view->name().ends_with("breakdown");
     if (view->is_wanted)
-      active.push_back(
-          writers.emplace_back(make_channel_view_writer(*view, conversion.folder, trace.start_date))
-              .get());
+      active.push_back(writers
+                           .emplace_back(make_channel_view_writer(*view, conversion.folder,
+                                                                  trace.start_date, selection))
+                           .get());
   }
   result.events = run_pass(
-      *merge, [&] { emulator.apply(); }, [&] { emulator.finish(); }, active, conversion.workers,
+      *merge, [&] { is_chosen[merge->thread()] ? emulator.apply() : emulator.skip(); },
+      [&] { emulator.finish(); }, active, conversion.workers,
       [&](double done) { conversion.progress(done / passes); });
   if (result.events == 0) throw Refusal("{} holds no events", trace.folder.string());
   result.bursts = emulator.burst_statistics();
   result.duration = emulator.system().time();
 
+  selection.check_duration(trace, result.duration);
+
   if (passes == 2) {
     Anomalies reported_by_the_first_pass;
     merge.emplace(trace, reported_by_the_first_pass, ReadOptions{.poll_gap = conversion.poll_gap});
-    auto writer = std::make_unique<MpiViewWriter>(run, conversion.folder, anomalies);
+    auto writer = std::make_unique<MpiViewWriter>(run, conversion.folder, selection, anomalies);
     run_pass(
         *merge, [&] { writer->apply(merge->thread(), merge->event()); },
         [&] { writer->end(result.duration); }, std::array<ViewWriter*, 1>{writer.get()},
@@ -83,7 +89,14 @@ ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anom
     result.collectives = writer->model().operations();
     writers.insert(writers.begin(), std::move(writer));
   }
-  for (const auto& writer : writers) result.files.push_back(writer->finish(result.duration));
+  for (const auto& writer : writers)
+    result.files.push_back(writer->finish(selection.overlap(0, result.duration)));
+  if (has_mpi && wants_path) {
+    Anomalies reported_by_the_first_pass;
+    result.files.push_back(write_path_view(
+        Measurement(run, selection, reported_by_the_first_pass, conversion.progress),
+        conversion.folder));
+  }
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include "emulator/mpi/matcher.hpp"
 #include "emulator/mpi/run.hpp"
 #include "emulator/read/poll_folding.hpp"
+#include "emulator/read/selection.hpp"
 
 namespace weft {
 
@@ -14,6 +15,7 @@ struct Conversion {
   int64_t poll_gap = default_poll_gap;
   bool breakdowns = false;
   std::function<void(double fraction)> progress = [](double) {};
+  Selection selection;  // The views then start at the beginning of its window.
 };
 
 struct ConversionResult {

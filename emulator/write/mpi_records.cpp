@@ -41,7 +41,7 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
 
 }  // namespace
 
-MpiRecords::MpiRecords(const Trace& trace, RecordQueue& queue)
+MpiRecords::MpiRecords(const Trace& trace, MpiQueue& queue)
     : trace_(trace), queue_(queue), rows_(trace.threads.size()) {
   for (uint32_t thread = 0; thread < rows_.size(); ++thread) {
     rows_[thread].segment = queue_.open({Kind::segment, thread, 0, {0, extrae::not_created}});
@@ -130,11 +130,12 @@ void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, mpi::Sit
                {extrae::caller_function + level, site, extrae::caller_line + level, site}});
 }
 
-void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, Function function,
-                              uint64_t count, int64_t nanoseconds) {
-  const int64_t type = misses_type(function);
-  queue_.push(
-      {Kind::pairs, call.thread, time, {type, static_cast<int64_t>(count), type + 1, nanoseconds}});
+void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) {
+  const int64_t type = misses_type(polls.function);
+  queue_.push({Kind::pairs,
+               call.thread,
+               time,
+               {type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds}});
 }
 
 void MpiRecords::details_begin(const mpi::Call& call, int64_t time) {

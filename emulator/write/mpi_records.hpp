@@ -1,11 +1,20 @@
 // Turns what the MPI model reports into the records of the mpi view.
 #pragma once
 
+#include "emulator/analysis/record_queue.hpp"
 #include "emulator/mpi/calls.hpp"
 #include "emulator/write/extrae_numbering.hpp"
-#include "emulator/write/record_queue.hpp"
 
 namespace weft {
+
+struct MpiRecord {
+  enum class Kind : uint8_t { nothing, segment, pairs, arrow };
+  Kind kind = Kind::nothing;
+  uint32_t thread = 0;
+  int64_t time = 0;
+  std::array<int64_t, 7> values{};
+};
+using MpiQueue = RecordQueue<MpiRecord>;
 
 // The values of each kind of MpiRecord.
 namespace segment_field {
@@ -19,7 +28,7 @@ enum : uint8_t { logical_send, receiver, logical_receive, physical_receive, byte
 
 class MpiRecords : public mpi::Listener {
  public:
-  MpiRecords(const Trace& trace, RecordQueue& queue);
+  MpiRecords(const Trace& trace, MpiQueue& queue);
 
   void thread_begins(uint32_t thread, int64_t time) override;
   void thread_ends(uint32_t thread, int64_t time) override;
@@ -27,8 +36,7 @@ class MpiRecords : public mpi::Listener {
   void recording(uint32_t process, int64_t time, bool is_on) override;
   void call_begins(const mpi::Call& call) override;
   void caller(const mpi::Call& call, int64_t time, int level, mpi::SiteId site) override;
-  void failed_polls(const mpi::Call& call, int64_t time, mpi::Function function, uint64_t count,
-                    int64_t nanoseconds) override;
+  void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
   void details_begin(const mpi::Call& call, int64_t time) override;
   void call_ends(const mpi::Call& call, const mpi::Details& details) override;
   mpi::Token send_begins(const mpi::Call& call, int64_t time) override;
@@ -57,10 +65,10 @@ class MpiRecords : public mpi::Listener {
  private:
   struct Frame {
     mpi::Call call;
-    std::array<RecordQueue::Place, 2> details = {mpi::no_token, mpi::no_token};
+    std::array<MpiQueue::Place, 2> details = {mpi::no_token, mpi::no_token};
   };
   struct Row {
-    RecordQueue::Place segment = mpi::no_token;
+    MpiQueue::Place segment = mpi::no_token;
     int64_t state = 0;
     bool is_alive = false, is_flushing = false, is_paused = false;
     std::vector<Frame> frames;
@@ -73,7 +81,7 @@ class MpiRecords : public mpi::Listener {
   void note(mpi::Token token, extrae::MessageNote note);
 
   const Trace& trace_;
-  RecordQueue& queue_;
+  MpiQueue& queue_;
   std::vector<Row> rows_;
   std::vector<bool> used_functions_ = std::vector<bool>(mpi::function_limit);
   int deepest_caller_ = 1;

@@ -94,7 +94,8 @@ struct Records : ViewWriter::Part {
 
 }  // namespace
 
-MpiViewWriter::MpiViewWriter(const mpi::Run& run, const fs::path& folder, Anomalies& anomalies)
+MpiViewWriter::MpiViewWriter(const mpi::Run& run, const fs::path& folder,
+                             const Selection& selection, Anomalies& anomalies)
     : run_(run),
       folder_(folder),
       anomalies_(anomalies),
@@ -104,6 +105,7 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const fs::path& folder, Anomal
       records_(run.trace, queue_),
       model_(run.trace, run.definitions, records_, anomalies) {
   prv_.append(prv_header(run.trace.start_date, 0) + layout_.header());
+  if (!selection.is_all()) cut_.emplace(run.trace, selection);
   records_.on_unmatched = [this](const MpiRecords::Unmatched& lone) {
     const std::string text =
         describe_unmatched(run_, model_, lone.envelope, lone.half, lone.is_send, lone.why);
@@ -141,6 +143,7 @@ bool MpiViewWriter::take(Part& part) {
   // Done here, since the table grows while other parts are being formatted.
   functions_.update(model_.sites());
   for (MpiRecord& record : records) {
+    if (cut_) cut_->apply(record);
     if (record.kind == Kind::segment)
       record.values[function_field] = functions_.of(record.values[segment_field::site]);
     const bool is_caller = record.kind == Kind::pairs && record.values[0] > extrae::caller_function;

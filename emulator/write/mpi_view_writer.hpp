@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "emulator/write/mpi_cut.hpp"
 #include "emulator/write/mpi_labels.hpp"
 #include "emulator/write/mpi_layout.hpp"
 #include "emulator/write/output_file.hpp"
@@ -12,7 +13,8 @@ namespace weft {
 
 class MpiViewWriter : public ViewWriter {
  public:
-  MpiViewWriter(const mpi::Run& run, const fs::path& folder, Anomalies& anomalies);
+  MpiViewWriter(const mpi::Run& run, const fs::path& folder, const Selection& selection,
+                Anomalies& anomalies);
 
   void apply(uint32_t thread, const Event& event) { model_.apply(thread, event); }
   // After the last event.
@@ -28,10 +30,11 @@ class MpiViewWriter : public ViewWriter {
   const mpi::Run& run_;
   fs::path folder_;
   Anomalies& anomalies_;
+  std::optional<MpiCut> cut_;
   MpiLayout layout_;
   OutputFile prv_;
   std::optional<OutputFile> unmatched_;
-  RecordQueue queue_;
+  MpiQueue queue_;
   MpiRecords records_;
   mpi::Model model_;
   FunctionNumbers functions_;

@@ -42,6 +42,9 @@ void describe_world() {
   WEFT_PMPI(Comm_group)(MPI_COMM_WORLD, &world);
   describe_start(world);
   define_world();
+  int level = MPI_THREAD_MULTIPLE;
+  WEFT_PMPI(Query_thread)(&level);
+  if (level != MPI_THREAD_MULTIPLE) record::describe({{key::mpi_threads, "one"}});
 }
 
 #if MPI_VERSION >= 4

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "emulator/write/record_queue.hpp"
+#include "emulator/write/mpi_records.hpp"
 #include "tests/support/weft_folder.hpp"
 
 namespace weft::test {
@@ -232,9 +232,9 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Clocks, testing::Range(0, 4));
 
 TEST(RecordQueue, KeepsItsOrderThroughTheSpillFile) {
   const ScratchFolder folder;
-  RecordQueue queue(folder.path(), 2);
+  MpiQueue queue(folder.path(), 2);
   std::mt19937 random(1);
-  std::vector<RecordQueue::Place> open;
+  std::vector<MpiQueue::Place> open;
   std::vector<MpiRecord> all, taken;
   const auto drain = [&] {
     do {

@@ -2,7 +2,7 @@
 import re
 
 from manual.format_reader import read_events
-from support.product import ROOT, ProductTest
+from support.product import BUILD, ROOT, ProductTest
 
 
 class Manual(ProductTest):
@@ -26,3 +26,15 @@ class Manual(ProductTest):
             [(clock - events[0][0], code) for clock, code, _ in events]
             == [(int(line[0]), line[2]) for line in dumped]
         )
+
+    def test_the_tutorial_finds_and_fixes_the_imbalance(self):
+        page = (ROOT / "docs/tutorial.md").read_text()
+        (self.folder / "build/demo").mkdir(parents=True)
+        (self.folder / "build/bin").symlink_to(BUILD / "bin")
+        (self.folder / "scripts").symlink_to(ROOT / "scripts")
+        # Whether the fix is faster depends on the machine's load, so the gate is taken off.
+        commands = "\n".join(re.findall(r"^    (.*)", page, re.M)).replace("--fail-above 5%", "")
+        out = self.execute("bash", "-ec", commands, traced=False).stdout
+        self.assertIn(re.search(r"between MPI_Waitall .*42", page)[0], out)
+        self.assertIn("The noise between 5 and 5 runs", out)
+        self.assertIn("cells = CELLS / ranks;", (self.folder / "build/demo/even.c").read_text())

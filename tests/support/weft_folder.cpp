@@ -30,10 +30,10 @@ void WeftFolder::start() {
   }
 }
 
-ConversionResult WeftFolder::convert(Anomalies& anomalies) {
+mpi::Run WeftFolder::open(Anomalies& anomalies) {
   namespace key = format::attribute;
   for (int number = 0; Rank rank : ranks) {
-    rank.add(event::ThreadEnd{}, rank.last_time_);
+    if (!rank.is_killed) rank.add(event::ThreadEnd{}, rank.last_time_);
     format::StreamHeader header;
     header.checksum = format::header_checksum(header);
     format::Attributes attributes;
@@ -45,16 +45,21 @@ ConversionResult WeftFolder::convert(Anomalies& anomalies) {
     const auto high =
         static_cast<uint32_t>((rank.clock(rank.last_time_) + 1'000'000'000'000) >> 32);
     format::Encoder encoder;
-    const Bytes events =
-        encoder.encode({bytes_of(rank.records_), newest_first, high},
-                       format::chunk_flag::has_definitions | format::chunk_flag::last, {});
+    const Bytes events = encoder.encode(
+        {bytes_of(rank.records_), newest_first, high},
+        format::chunk_flag::has_definitions | (rank.is_killed ? 0 : format::chunk_flag::last), {});
     write(fmt::format("{}.stream", number++),
           std::string(reinterpret_cast<const char*>(&header), sizeof header) +
               attributes.chunk({}) + std::string(text_of(events)));
   }
-  const mpi::Run run = mpi::open_run(path(), {}, anomalies);
+  return mpi::open_run(path(), {}, anomalies);
+}
+
+ConversionResult WeftFolder::convert(Anomalies& anomalies, const Selection& selection) {
+  const mpi::Run run = open(anomalies);
   clocks = run.clocks;
-  return weft::convert(run, {path(), {"mpi"}}, anomalies);
+  return weft::convert(run, {.folder = path(), .views = {"mpi"}, .selection = selection},
+                       anomalies);
 }
 
 std::vector<std::vector<int64_t>> WeftFolder::records(char kind) const {

@@ -34,7 +34,12 @@ class Rank {
 
   void add(Code code, int64_t time, const std::string& payload = {});
 
+  void begin_region(const std::string& name, int64_t time) {
+    add(event::RegionBegin::code, time, name);
+  }
+
   std::string host = "node";
+  bool is_killed = false;
   ClockCorrection clock;  // From true time to what this rank's clock reads.
 
  private:
@@ -50,7 +55,9 @@ class WeftFolder : public ScratchFolder {
 
   // Starts every rank at time 0, once its host and clock are set.
   void start();
-  ConversionResult convert(Anomalies& anomalies);
+  // Writes the streams, and opens them.
+  mpi::Run open(Anomalies& anomalies);
+  ConversionResult convert(Anomalies& anomalies, const Selection& selection = {});
   // The fields of mpi.prv's records of one kind.
   std::vector<std::vector<int64_t>> records(char kind) const;
 

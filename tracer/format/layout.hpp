@@ -121,6 +121,7 @@ constexpr std::string_view rank = "rank";
 constexpr std::string_view ranks = "ranks";
 constexpr std::string_view mpi_library = "mpi.library";
 constexpr std::string_view mpi_state = "mpi.state";
+constexpr std::string_view mpi_threads = "mpi.threads";  // "one" below MPI_THREAD_MULTIPLE.
 constexpr std::string_view counters = "counters";
 // These two add up.
 constexpr std::string_view ovni = "ovni";

@@ -1,0 +1,12 @@
+// Finds the same call sites in two builds of a program, though their lines have moved.
+#pragma once
+
+#include "emulator/analysis/report.hpp"
+
+namespace weft {
+
+// For each of `base`, its index in `changed`, or -1.
+std::vector<int32_t> align_sites(const std::vector<SiteUsage>& base,
+                                 const std::vector<SiteUsage>& changed);
+
+}  // namespace weft

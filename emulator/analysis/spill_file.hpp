@@ -1,0 +1,27 @@
+// A nameless temporary file, made at its first use.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace weft {
+
+// Failures are Refusals that name the folder.
+class SpillFile {
+ public:
+  // Without a folder it goes where $TMPDIR says.
+  explicit SpillFile(std::filesystem::path folder = {}) : folder_(std::move(folder)) {}
+
+  void write(uint64_t offset, std::span<const std::byte> bytes);
+  void read(uint64_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  void check(ssize_t moved, size_t wanted) const;
+
+  std::filesystem::path folder_;
+  std::shared_ptr<std::FILE> file_;
+};
+
+}  // namespace weft

@@ -1,0 +1,384 @@
+#include "emulator/analysis/steps.hpp"
+
+#include <tbb/task_group.h>
+
+#include "emulator/analysis/record_queue.hpp"
+#include "emulator/analysis/ties.hpp"
+#include "emulator/read/merge.hpp"
+
+namespace weft {
+namespace {
+
+using Kind = Step::Kind;
+using mpi::Call;
+using mpi::no_token;
+using mpi::Token;
+
+int64_t known(int64_t bytes) { return std::max<int64_t>(bytes, 0); }
+
+Step step_of(Kind kind, const Call& call, int64_t time) {
+  return {kind, call.visibility, call.function, call.thread, time, call.site};
+}
+
+// Which values of the OpenMP subsystem are the program's own code.
+std::vector<bool> openmp_work() {
+  std::vector<bool> is_work;
+  for (const ChannelSpec& channel : Catalog::get().channels()) {
+    if (channel.model != ModelId::openmp || channel.name != "subsystem") continue;
+    is_work.resize(channel.labels.rbegin()->first + 1);
+    for (const auto& [value, label] : channel.labels) {
+      is_work[value] = label.starts_with("Work-distribution") ||
+                       label.starts_with("Task: Running") || label == "Critical: Section" ||
+                       label == "Runtime: User microtask";
+    }
+  }
+  return is_work;
+}
+
+}  // namespace
+
+class Steps::Builder : public mpi::Listener {
+ public:
+  Builder(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
+      : merge(run.trace, anomalies, {.poll_gap = poll_gap, .counts_polls_by_site = true}),
+        model(run.trace, run.definitions, *this, anomalies),
+        trace_(run.trace),
+        anomalies_(anomalies),
+        poll_gap_(poll_gap),
+        rows_(run.trace.threads.size()) {}
+
+  // Leaves the batch empty at the end. The steps of its last instant stay for the next one, since
+  // more of them may come.
+  void fill_batch(std::vector<Step>& batch) {
+    constexpr size_t enough = 16'000, most_in_an_instant = 1 << 18;
+    batch.assign(held_.begin(), held_.end());
+    auto end = batch.end();
+    for (bool is_full = false; !is_full;) {
+      const size_t before = batch.size();
+      queue_.take(batch);
+      end = batch.end();
+      if (batch.size() == before) {
+        if (has_ended_) break;
+        advance();
+      } else if (batch.size() >= enough) {
+        end = std::ranges::lower_bound(batch, batch.back().time, {}, &Step::time);
+        if (end == batch.begin() && batch.size() > most_in_an_instant) end = batch.end();
+        is_full = end != batch.begin();
+      }
+    }
+    held_.assign(end, batch.end());
+    batch.erase(end, batch.end());
+    order_ties(batch);
+  }
+
+  Merge merge;
+  mpi::Model model;
+  std::vector<std::string> regions{""};
+  int64_t now = 0;
+  uint64_t events = 0;
+  int extra_frames = 0;
+
+ private:
+  struct Row {
+    int64_t flush_begin = 0;
+    std::vector<int64_t> openmp_stack;
+    OpenmpState openmp = OpenmpState::outside;
+    // The loop of failed polls that the thread may be in.
+    Token last_poll = no_token;
+    int64_t loop_begin = -1, loop_end = 0;
+    uint64_t failed_polls = 0;
+    absl::InlinedVector<mpi::SiteId, 2> loop_sites;
+    bool has_failed_polls = false;  // The current call.
+  };
+
+  void advance() {
+    for (size_t taken = 0; taken < RecordQueue<Step>::block_size; ++taken, ++events) {
+      if (!merge.next()) return finish();
+      const Event& event = merge.event();
+      now = event.time;
+      const EventSpec& spec = catalog_.find(event.code);
+      if (spec.model == ModelId::user) {
+        apply_mark(spec.rule, event);
+      } else if (spec.model == ModelId::openmp) {
+        apply_openmp(spec);
+      } else {
+        model.apply(merge.thread(), event);
+      }
+    }
+  }
+
+  void finish() {
+    if (events == 0) throw Refusal("{} holds no events", trace_.folder.string());
+    model.finish();
+    queue_.end();
+    has_ended_ = true;
+    if (early_arrivals_ > 0) {
+      anomalies_.add(
+          "clocks",
+          fmt::format(
+              "{} of the messages arrive before they are sent, so waits for them are too short",
+              early_arrivals_));
+    }
+  }
+
+  void push(Kind kind, uint32_t thread, uint64_t id = 0) {
+    queue_.push({.kind = kind, .thread = thread, .time = now, .id = id});
+  }
+
+  void apply_mark(Rule rule, const Event& event) {
+    if (rule == Rule::RegionEnd) push(Kind::region_ends, merge.thread());
+    if (rule != Rule::RegionBegin) return;
+    const std::string_view name = event::text_after<event::RegionBegin>(event.payload());
+    auto found = region_ids_.find(name);
+    if (found == region_ids_.end()) {
+      found = region_ids_.emplace(name, regions.size()).first;
+      regions.emplace_back(name.empty() ? "(unnamed)" : name);
+    }
+    push(Kind::region_begins, merge.thread(), found->second);
+  }
+
+  void apply_openmp(const EventSpec& spec) {
+    Row& row = rows_[merge.thread()];
+    if (spec.rule == Rule::begin) row.openmp_stack.push_back(spec.value);
+    if (spec.rule == Rule::end && !row.openmp_stack.empty()) row.openmp_stack.pop_back();
+    const OpenmpState state = row.openmp_stack.empty()                   ? OpenmpState::outside
+                              : is_openmp_work_[row.openmp_stack.back()] ? OpenmpState::working
+                                                                         : OpenmpState::in_runtime;
+    if (std::exchange(row.openmp, state) != state)
+      push(Kind::openmp_state, merge.thread(), static_cast<uint64_t>(state));
+  }
+
+  void thread_begins(uint32_t thread, int64_t /*time*/) override {
+    push(Kind::thread_begins, thread);
+  }
+  void thread_ends(uint32_t thread, int64_t /*time*/) override {
+    end_poll(rows_[thread], false);
+    push(Kind::thread_ends, thread);
+  }
+  void recording(uint32_t process, int64_t /*time*/, bool is_on) override {
+    for (const uint32_t thread : trace_.threads_of(process))
+      push(Kind::recording, thread, is_on ? 1 : 0);
+  }
+  void flush(uint32_t thread, int64_t time, bool begins) override {
+    const int64_t began = std::exchange(rows_[thread].flush_begin, time);
+    if (!begins)
+      queue_.push({.kind = Kind::flush, .thread = thread, .time = time, .duration = time - began});
+  }
+
+  void caller(const Call& /*call*/, int64_t /*time*/, int level, mpi::SiteId /*site*/) override {
+    extra_frames = std::max(extra_frames, level - 1);
+  }
+
+  void end_poll(Row& row, bool goes_on) {
+    if (row.last_poll != no_token)
+      queue_.close(std::exchange(row.last_poll, no_token),
+                   [&](Step& step) { step.keeps_polling = goes_on; });
+    if (goes_on) return;
+    row.loop_begin = -1;
+    row.failed_polls = 0;
+    row.loop_sites.clear();
+  }
+
+  // An interrupt or a lost CPU breaks a run of polls, but not the loop: a gap after a spin counts
+  // as polling if it ends at a poll of that spin.
+  void call_begins(const Call& call) override {
+    Row& row = rows_[call.thread];
+    if (row.last_poll != no_token) {
+      constexpr uint64_t shortest_spin = 8;
+      constexpr int64_t time_slice = 20'000'000;
+      const int64_t gap = call.entry - row.loop_end;
+      const bool resumes = row.failed_polls >= shortest_spin &&
+                           gap <= std::min(row.loop_end - row.loop_begin, time_slice) &&
+                           std::ranges::count(row.loop_sites, call.site) > 0;
+      end_poll(row, mpi::spec_of(call.function).kind == mpi::Kind::poll &&
+                        (gap <= poll_gap_ || resumes));
+    }
+    queue_.push(step_of(Kind::enter, call, call.entry));
+  }
+
+  void failed_polls(const Call& call, int64_t time, const mpi::Polls& polls) override {
+    Row& row = rows_[call.thread];
+    row.has_failed_polls = true;
+    row.failed_polls += polls.count;
+    if (std::ranges::count(row.loop_sites, polls.site) == 0) row.loop_sites.push_back(polls.site);
+    queue_.push({.kind = Kind::polls,
+                 .function = polls.function,
+                 .thread = call.thread,
+                 .time = time,
+                 .site = polls.site,
+                 .count = static_cast<int64_t>(polls.count),
+                 .duration = polls.nanoseconds});
+  }
+
+  void call_settled(const Call& call, const mpi::Details& details) override {
+    Step step = step_of(Kind::leave, call, now);
+    step.is_unfinished = call.exit == mpi::never;
+    step.comm = details.comm;
+    step.id = details.file;
+    step.bytes = known(details.sent);
+    step.bytes_in = known(details.received);
+    Row& row = rows_[call.thread];
+    if (!std::exchange(row.has_failed_polls, false)) {
+      end_poll(row, false);
+      return queue_.push(step);
+    }
+    if (row.loop_begin < 0) row.loop_begin = call.entry;
+    row.loop_end = now;
+    row.last_poll = queue_.open(step);
+  }
+
+  // Each of these is nothing until it is known to have happened.
+  Token reserve(const Call& call) { return queue_.open(step_of(Kind::nothing, call, now)); }
+  Token send_begins(const Call& call, int64_t /*time*/) override { return reserve(call); }
+  Token receive_begins(const Call& call, int64_t /*time*/) override { return reserve(call); }
+  Token receive_ends(const Call& call) override { return reserve(call); }
+  Token collective_begins(const Call& call, int64_t /*time*/) override { return reserve(call); }
+  void probed(const Call& call, const mpi::Envelope& envelope) override {
+    // Only the first probe of a message can have waited for it.
+    const auto [probe, is_new] = probes_.try_emplace(envelope);
+    if (is_new) probe->second = {reserve(call), call.entry};
+  }
+  void dropped(Token token) override {
+    if (token != no_token) queue_.close(token, [](Step&) {});
+  }
+
+  void send_ends(Token token, const Call* call) override {
+    Step step = call != nullptr ? step_of(Kind::sent, *call, now)
+                                : Step{.kind = Kind::sent, .thread = merge.thread(), .time = now};
+    step.id = token + 1;
+    step.is_detached = call == nullptr;
+    queue_.push(step);
+  }
+
+  void fill(Token token, Kind kind, const mpi::Envelope& envelope, uint64_t id, uint32_t peer,
+            int64_t bytes, auto more) {
+    if (token == no_token) return;
+    queue_.close(token, [&](Step& step) {
+      step.kind = kind;
+      step.comm = envelope.comm;
+      step.tag = envelope.tag;
+      step.id = id;
+      step.peer = peer;
+      step.bytes = known(bytes);
+      more(step);
+    });
+  }
+
+  void message(const mpi::Envelope& envelope, const mpi::Half& send,
+               const mpi::Half& receive) override {
+    const uint64_t id = send.token + 1;
+    const int64_t bytes = send.bytes >= 0 ? send.bytes : receive.bytes;
+    const auto is_paused = [](const Call& call) {
+      return call.visibility == mpi::Visibility::paused;
+    };
+    if (!is_paused(receive.completed) && receive.completed.exit < send.posted.entry)
+      ++early_arrivals_;
+    fill(send.token, Kind::send, envelope, id, receive.completed.thread, bytes, [&](Step& step) {
+      step.mode = send.mode;
+      step.receive_entry = receive.completed.entry;
+      step.is_paused =
+          is_paused(send.posted) && is_paused(receive.posted) && is_paused(receive.completed);
+    });
+    const auto fill_receiver = [&](Token token, Kind kind) {
+      fill(token, kind, envelope, id, send.posted.thread, bytes, [](Step&) {});
+    };
+    fill_receiver(receive.post_token, Kind::post);
+    fill_receiver(receive.token, Kind::received);
+    if (probes_.empty()) return;
+    const auto probe = probes_.find(envelope);
+    if (probe == probes_.end() || probe->second.entry > receive.posted.entry) return;
+    fill_receiver(probe->second.token, Kind::probed);
+    probes_.erase(probe);
+  }
+
+  void unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
+                 mpi::Mismatch /*why*/) override {
+    const auto fill_alone = [&](Token token, Kind kind) {
+      fill(token, kind, envelope, 0, Step::no_thread, half.bytes, [](Step&) {});
+    };
+    fill_alone(half.post_token, Kind::post);
+    fill_alone(half.token, is_send ? Kind::send : Kind::received);
+  }
+
+  void collective_ends(Token token, uint64_t start, const mpi::Participant& member) override {
+    const mpi::Details& details = member.details;
+    const auto describe = [&](Step& step, Kind kind) {
+      step.kind = kind;
+      step.function = member.posted.function;
+      step.comm = details.comm;
+      step.id = start << 32 ^ details.operation;
+      step.peer = details.slot;
+      step.tag = details.root;
+      step.is_root = details.is_root;
+      step.bytes = known(details.sent);
+      step.bytes_in = known(details.received);
+    };
+    if (token == no_token) return;
+    queue_.close(token, [&](Step& step) { describe(step, Kind::join); });
+    Step step = step_of(Kind::joined, member.completed, now);
+    describe(step, Kind::joined);
+    queue_.push(step);
+  }
+
+  struct Probe {
+    Token token;
+    int64_t entry;
+  };
+
+  const Catalog& catalog_ = Catalog::get();
+  const std::vector<bool> is_openmp_work_ = openmp_work();
+  const Trace& trace_;
+  Anomalies& anomalies_;
+  int64_t poll_gap_;
+  std::vector<Row> rows_;
+  RecordQueue<Step> queue_;
+  std::vector<Step> held_;
+  std::map<std::string, uint32_t, std::less<>> region_ids_;
+  absl::flat_hash_map<mpi::Envelope, Probe> probes_;
+  uint64_t early_arrivals_ = 0;
+  bool has_ended_ = false;
+};
+
+// The next batch is made on another CPU while this one is in use.
+struct Steps::Pipeline {
+  Builder builder;
+  std::vector<Step> given, next;
+  tbb::task_group ahead;
+  bool has_begun = false;
+  double fraction_done = 0;
+
+  Pipeline(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
+      : builder(run, anomalies, poll_gap) {}
+  ~Pipeline() {
+    try {
+      ahead.wait();
+    } catch (const std::exception&) {  // Of a batch that nobody has asked for.
+    }
+  }
+  Builder& at_rest() {
+    ahead.wait();
+    return builder;
+  }
+};
+
+Steps::Steps(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
+    : pipeline_(std::make_unique<Pipeline>(run, anomalies, poll_gap)) {}
+Steps::~Steps() = default;
+
+std::span<const Step> Steps::read() {
+  Pipeline& pipeline = *pipeline_;
+  if (!std::exchange(pipeline.has_begun, true)) pipeline.builder.fill_batch(pipeline.next);
+  pipeline.fraction_done = pipeline.at_rest().merge.fraction_done();
+  pipeline.given.swap(pipeline.next);
+  if (!pipeline.given.empty())
+    pipeline.ahead.run([&pipeline] { pipeline.builder.fill_batch(pipeline.next); });
+  return pipeline.given;
+}
+
+double Steps::fraction_done() const { return pipeline_->fraction_done; }
+const mpi::Model& Steps::model() const { return pipeline_->at_rest().model; }
+const std::vector<std::string>& Steps::regions() const { return pipeline_->at_rest().regions; }
+int64_t Steps::duration() const { return pipeline_->at_rest().now; }
+int Steps::extra_frames() const { return pipeline_->at_rest().extra_frames; }
+
+}  // namespace weft

@@ -1,0 +1,95 @@
+// A run as one sequence of steps, in time order, with each message's two ends already paired.
+#pragma once
+
+#include <memory>
+
+#include "emulator/mpi/model.hpp"
+#include "emulator/mpi/run.hpp"
+#include "emulator/read/poll_folding.hpp"
+
+namespace weft {
+
+struct Step {
+  enum class Kind : uint8_t {
+    nothing,
+    thread_begins,
+    thread_ends,
+    enter,
+    // Between a call's enter and leave: what it starts,
+    send,
+    post,
+    join,  // A collective operation.
+    // and then what it completes or finds.
+    sent,
+    received,
+    probed,
+    joined,
+    polls,  // `count` failed polls of `function` at `site` took `duration`.
+    leave,
+    region_begins,  // `id` names it; see Steps::regions.
+    region_ends,
+    openmp_state,  // `id` is an OpenmpState.
+    flush,         // It ends now, and took `duration`.
+    recording,     // Of the thread's process; `id` is 1 for on.
+  };
+
+  Kind kind = Kind::nothing;
+  mpi::Visibility visibility = mpi::Visibility::shown;
+  mpi::Function function = mpi::Function::none;  // Of `join` and `joined`: the operation's.
+  uint32_t thread = 0;
+  int64_t time = 0;
+  mpi::SiteId site = 0;
+  mpi::CommId comm = mpi::unknown_comm;
+  // A message, unique in the run and 0 if unmatched; or an operation, unique on its communicator.
+  // Of `leave`: the file, as in Details.
+  uint64_t id = 0;
+  // The thread at the message's other end, or no_thread. Of `join` and `joined`: its own slot.
+  uint32_t peer = no_thread;
+  int32_t tag = 0;  // Of `join` and `joined`: the root.
+  union {
+    int64_t bytes = 0;  // The message's. Of a collective and of `leave`: those sent.
+    int64_t count;
+  };
+  union {
+    int64_t bytes_in = 0;   // Of a collective and of `leave`.
+    int64_t receive_entry;  // Of `send`: that of the call that completes the receive.
+    int64_t duration;
+  };
+  mpi::SendMode mode = mpi::SendMode::standard;
+  // Of `leave`: a failed poll whose loop goes on in the thread's next call, so both are one wait.
+  bool keeps_polling : 1 = false;
+  bool is_unfinished : 1 = false;  // Of `leave`: the trace ends inside the call.
+  bool is_root : 1 = false;
+  bool is_detached : 1 = false;  // Of `sent`: its request was freed, so nothing waited for it.
+  bool is_paused : 1 = false;    // Of `send`: all of the message lies in a pause.
+
+  static constexpr uint32_t no_thread = UINT32_MAX;
+};
+
+enum class OpenmpState : uint8_t { outside, working, in_runtime };
+
+class Steps {
+ public:
+  // A `poll_gap` of 0 keeps each poll a call of its own.
+  Steps(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap = default_poll_gap);
+  ~Steps();
+
+  // Some more, valid until the next call; empty at the end.
+  std::span<const Step> read();
+
+  double fraction_done() const;
+
+  // These are of all that has been decoded, and hold until the next `read`. Each waits for the
+  // decoding ahead, which also adds to the anomalies.
+  const mpi::Model& model() const;
+  const std::vector<std::string>& regions() const;  // Their names, from index 1.
+  int64_t duration() const;
+  int extra_frames() const;  // How many callers beyond the site were recorded, at most.
+
+ private:
+  class Builder;
+  struct Pipeline;
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+}  // namespace weft

@@ -1,0 +1,80 @@
+// Divides each thread's time, from leaving MPI_Init to entering MPI_Finalize, into spans.
+#pragma once
+
+#include "emulator/analysis/wait_states.hpp"
+
+namespace weft {
+
+// A thread's spans come in order and without gaps, each once the next call has begun or ended.
+class SpanListener {
+ public:
+  virtual ~SpanListener() = default;
+  virtual void span(const Span& span) = 0;
+  // Comes just before the span.
+  virtual void wait(const Span& /*span*/, const Wait& /*wait*/) {}
+};
+
+class Timeline {
+ public:
+  Timeline(const mpi::Run& run, SpanListener& listener);
+
+  void apply(const Step& step);
+  // `time` is that of the last step.
+  void finish(int64_t time);
+  // Whether every call that began by then has ended.
+  bool has_passed(int64_t time) const;
+
+  // The first exit from MPI_Init, once there is one.
+  int64_t begin() const { return begin_; }
+  // The last entry into MPI_Finalize, or the end of an unfinished run; after `finish`.
+  int64_t end() const { return end_; }
+  // Where the process enters MPI_Finalize or ends; `never` before.
+  int64_t end_of(uint32_t process) const { return processes_[process].end; }
+  // The one that called MPI_Init, or else the first.
+  uint32_t main_thread(uint32_t process) const { return processes_[process].main; }
+  bool is_main(uint32_t thread) const {
+    return main_thread(trace_.threads[thread].process) == thread;
+  }
+
+  Activities activities;
+
+ private:
+  struct Piece {
+    int64_t length;
+    uint32_t region;
+    bool is_paused;
+  };
+  struct Row {
+    bool is_alive = false, is_in_call = false, is_paused = false;
+    uint32_t depth = 0;
+    int64_t since = 0;       // Where the spans given so far end.
+    int64_t pieces_end = 0;  // Where `pieces` end.
+    Point from, at;
+    std::vector<Piece> pieces;  // Of the code since the last call, which the next one names.
+    std::vector<uint32_t> regions;
+  };
+  struct InProcess {
+    uint32_t main = 0;
+    bool has_started = false;
+    int64_t end = mpi::never;
+    Point last_call;
+  };
+
+  InProcess& process_of(uint32_t thread) { return processes_[trace_.threads[thread].process]; }
+  void start(uint32_t thread, int64_t time);
+  void end_piece(Row& row, int64_t time);
+  void end_compute(uint32_t thread, int64_t time, Point to);
+  void enter(const Step& step);
+  void leave(const Step& step);
+  void emit(uint32_t thread, int64_t end, ActivityId activity, State state,
+            const Wait* wait = nullptr);
+
+  const Trace& trace_;
+  SpanListener& listener_;
+  WaitStates waits_;
+  std::vector<Row> rows_;
+  std::vector<InProcess> processes_;
+  int64_t begin_, end_ = 0;
+};
+
+}  // namespace weft

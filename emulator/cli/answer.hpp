@@ -1,0 +1,17 @@
+// Prints an answer in the style that was asked for.
+#pragma once
+
+#include "emulator/cli/commands.hpp"
+#include "emulator/write/answer_json.hpp"
+#include "emulator/write/answer_text.hpp"
+
+namespace weft::cli {
+
+void print_answer(const AnswerStyle& style, const auto& answer, const auto&... more) {
+  if (style.is_json) return fmt::print("{}", json_of(answer));
+  Page page(style.is_markdown ? Page::Style::markdown : Page::Style::plain, style.most_rows);
+  lay_out(answer, more..., page);
+  fmt::print("{}", page.text());
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,23 @@
+// What the MPI standard says of a function's way of waiting.
+#pragma once
+
+#include "tracer/events/mpi_functions.hpp"
+
+namespace weft::mpi {
+
+// Who needs whom in a collective operation.
+enum class Flow : uint8_t { barrier, all_to_all, from_root, to_root, prefix, neighbours };
+
+enum class SendMode : uint8_t { standard, synchronous, buffered };
+
+struct Semantics {
+  Flow flow = Flow::all_to_all;
+  SendMode send_mode = SendMode::standard;
+  bool starts_mpi = false;
+  bool waits_for_any = false;    // One of its requests is enough.
+  bool returns_at_once = false;  // It starts an operation, or polls.
+};
+
+const Semantics& semantics_of(Function function);
+
+}  // namespace weft::mpi

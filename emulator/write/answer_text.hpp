@@ -1,0 +1,15 @@
+// Lays out the answers of report, inspect and diff.
+#pragma once
+
+#include "emulator/analysis/comparison.hpp"
+#include "emulator/analysis/snapshot.hpp"
+#include "emulator/read/selection.hpp"
+#include "emulator/write/page.hpp"
+
+namespace weft {
+
+void lay_out(const Report& report, Page& page);
+void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page);
+void lay_out(const Comparison& comparison, Page& page);
+
+}  // namespace weft

@@ -1,0 +1,75 @@
+#include "emulator/write/path_view.hpp"
+
+#include "emulator/write/mpi_layout.hpp"
+#include "emulator/write/output_file.hpp"
+#include "emulator/write/paraver_files.hpp"
+#include "emulator/write/prv_text.hpp"
+
+namespace weft {
+namespace {
+
+constexpr int64_t code_type = 50200005;
+
+std::string label_of(const Measurement& measurement, const Activity& activity) {
+  const auto end = [&](Point point, const char* otherwise) {
+    if (point.function == mpi::Function::none) return std::string(otherwise);
+    return fmt::format("{} at {}", mpi::spec_of(point.function).name(),
+                       measurement.steps.model().sites()[point.site].place);
+  };
+  return (activity.kind == Activity::Kind::call ? "" : end(activity.from, "start") + " .. ") +
+         end(activity.to, "end") +
+         (activity.region == 0
+              ? ""
+              : fmt::format(" (region {})", measurement.steps.regions()[activity.region]));
+}
+
+}  // namespace
+
+// A thread has a value while the path is on it, and an arrow leads to the next thread.
+fs::path write_path_view(const Measurement& measurement, const fs::path& folder) {
+  const Selection& selection = measurement.selection;
+  const MpiLayout layout(measurement.run);
+  SpanLog reversed;
+  measurement.follow_critical_path([&](const Span& span) { reversed.add(span); });
+
+  OutputFile prv(folder / "critical-path.prv");
+  std::string text =
+      prv_header(measurement.run.trace.start_date,
+                 std::min(measurement.steps.duration(), selection.to) - selection.from) +
+      layout.header();
+  std::map<int64_t, std::string> labels = {{0, "Off the critical path"}};
+  std::optional<Span> last;
+  const auto set = [&](uint32_t thread, int64_t time, int64_t value) {
+    fmt::format_to(std::back_inserter(text), "2{}:{}:{}:{}\n", layout.object(thread),
+                   time - selection.from, code_type, value);
+  };
+  reversed.read_backwards([&](const Span& span) {
+    if (last && last->thread != span.thread) {
+      set(last->thread, span.begin, 0);
+      fmt::format_to(std::back_inserter(text), "3{0}:{2}:{2}{1}:{2}:{2}:0:0\n",
+                     layout.object(last->thread), layout.object(span.thread),
+                     span.begin - selection.from);
+    }
+    set(span.thread, span.begin, span.activity + 1);
+    if (!labels.contains(span.activity + 1))
+      labels[span.activity + 1] =
+          label_of(measurement, measurement.timeline.activities[span.activity]);
+    if (text.size() > 1 << 20) prv.append(std::exchange(text, {}));
+    last = span;
+  });
+  if (last) set(last->thread, last->end, 0);
+  prv.append(text);
+
+  write_file(folder / "critical-path.pcf",
+             pcf_options() + pcf_event_type(code_type, "Code on the critical path", labels));
+  write_file(folder / "critical-path.row", layout.row_file());
+  write_file(folder / "cfg/critical-path/path.cfg",
+             cfg_text({"Critical path", {code_type}, labels.rbegin()->first, true}));
+  write_file(
+      folder / "cfg/critical-path/time.cfg",
+      cfg_text({"Time on the critical path", {code_type}, labels.rbegin()->first, false, "Time"}));
+  prv.commit();
+  return prv.path();
+}
+
+}  // namespace weft

@@ -1,0 +1,11 @@
+// Writes the critical path as a Paraver trace, with the rows of the mpi view.
+#pragma once
+
+#include "emulator/analysis/measurement.hpp"
+
+namespace weft {
+
+// Returns the path of the .prv.
+fs::path write_path_view(const Measurement& measurement, const fs::path& folder);
+
+}  // namespace weft

@@ -1,0 +1,283 @@
+// Exact answers of report and diff on runs that can be worked by hand.
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "emulator/analysis/comparison.hpp"
+#include "emulator/analysis/measurement.hpp"
+#include "emulator/analysis/site_alignment.hpp"
+#include "tests/support/script.hpp"
+
+namespace weft::test {
+namespace {
+
+using enum mpi::Function;
+using testing::ElementsAre;
+using testing::UnorderedElementsAre;
+
+Report report_of(Script& run, const Selection& selection = {}) {
+  const mpi::Run opened = run.open(run.anomalies);
+  return make_report(Measurement(opened, selection, run.anomalies, [](double) {}), run.anomalies);
+}
+
+std::vector<std::string> waits_of(const Report& report) {
+  std::vector<std::string> waits;
+  for (const WaitUsage& wait : report.waits)
+    waits.push_back(
+        fmt::format("{} on {} by {}: {}", wait.kind, wait.rank, wait.caused_by_rank, wait.time_ns));
+  return waits;
+}
+
+std::string end_of(const Report& report, int32_t stretch) {
+  return report.sites[report.stretches[stretch].call].function;
+}
+
+TEST(Report, ALateSenderGivesTheStatesEfficienciesAndPath) {
+  Script run(2);
+  run.receive(0, 1, 100, 520, 1000);
+  run.send(1, 0, 500, 510, 1000);
+  run.finalize({1000, 900});
+  const Report report = report_of(run);
+  EXPECT_EQ(report.elapsed_ns, 1000);
+  EXPECT_THAT(waits_of(report), ElementsAre("late_sender on 0 by 1: 400"));
+  const auto states = [&](int rank) {
+    const RankUsage& usage = report.by_rank[rank];
+    return std::vector{usage.running_ns, usage.overhead_ns, usage.blocked_ns, usage.critical_ns};
+  };
+  EXPECT_THAT(states(0), ElementsAre(580, 20, 400, 500));
+  EXPECT_THAT(states(1), ElementsAre(890, 10, 100, 500));
+  EXPECT_DOUBLE_EQ(report.efficiency.parallel, 0.735);
+  EXPECT_DOUBLE_EQ(report.efficiency.communication, 0.89);
+  EXPECT_DOUBLE_EQ(report.efficiency.load_balance, 0.735 / 0.89);
+  const Usage& receives = report.functions.at("MPI_Recv");
+  EXPECT_THAT((std::vector{receives.calls, receives.time_ns, receives.blocked_ns, receives.bytes}),
+              ElementsAre(1, 420, 400, 1000));
+  EXPECT_EQ(report.families.size(), 14);
+  EXPECT_EQ(report.families.at("point_to_point").time_ns, 430);
+  EXPECT_EQ(report.messages.sizes.at(0).min_bytes, 512);
+  EXPECT_EQ(report.messages.traffic.at(0).from, 1);
+}
+
+TEST(Report, AWindowAndRanksCutEveryFigure) {
+  Script run(2);
+  run.receive(0, 1, 100, 520);
+  run.send(1, 0, 500, 510);
+  run.finalize({1000, 900});
+  const Report report = report_of(run, {200, 400, {{0, 0}}});
+  EXPECT_EQ(report.elapsed_ns, 200);
+  EXPECT_EQ(report.ranks, 1);
+  EXPECT_THAT(waits_of(report), ElementsAre("late_sender on 0 by 1: 200"));
+  EXPECT_EQ(report.functions.at("MPI_Recv").calls, 0);
+  EXPECT_EQ(report.functions.at("MPI_Recv").time_ns, 200);
+  EXPECT_EQ(report.critical_path.at(0).rank, 1);
+  EXPECT_THROW(report_of(run, {5000}), Refusal);
+
+  run.convert(run.anomalies, {200, 505, {{0, 0}}});
+  EXPECT_THAT(run.records('1'), ElementsAre(ElementsAre(1, 1, 1, 1, 1, 0, 305, 3)));
+  EXPECT_THAT(run.records('3'), ElementsAre());
+}
+
+TEST(Report, AWaitallWaitsForItsLastSenderAndThenForAReceiver) {
+  Script run(3);
+  Rank& waiter = run.ranks[0];
+  waiter.call(MPI_Irecv_, 0, 0, run.from(mpi::any_peer), event::NewRequest{7});
+  waiter.call(MPI_Isend_, 0, 0, run.to(2, 9000), event::NewRequest{8});
+  waiter.call(MPI_Waitall_, 10, 800, event::Completed{7, 1, 0, 8}, event::Completed{8});
+  run.send(1, 0, 300, 310);
+  run.receive(2, 0, 700, 800, 9000);
+  run.finalize({800, 800, 800});
+  EXPECT_THAT(waits_of(report_of(run)),
+              ElementsAre("late_receiver on 0 by 2: 400", "late_sender on 0 by 1: 290"));
+}
+
+TEST(Report, ASendThatEndsBeforeItsReceiveBeginsHasNotWaited) {
+  Script run(2);
+  run.send(0, 1, 10, 20);
+  run.receive(1, 0, 500, 510);
+  run.finalize({600, 600});
+  EXPECT_THAT(waits_of(report_of(run)), ElementsAre());
+}
+
+TEST(Report, AReceiverThatPostsEarlyButStaysOutOfMpiIsLate) {
+  Script run(2);
+  run.ranks[1].call(MPI_Irecv_, 0, 5, run.from(0), event::NewRequest{7});
+  run.send(0, 1, 10, 600, 1 << 20);
+  run.ranks[1].call(MPI_Wait_, 500, 610, event::Completed{7, 0, 0, 1 << 20});
+  run.finalize({700, 700});
+  EXPECT_THAT(waits_of(report_of(run)), ElementsAre("late_receiver on 0 by 1: 490"));
+}
+
+TEST(Report, AProbeAndALoopOfPollsWaitToo) {
+  Script run(3);
+  run.ranks[0].call(MPI_Probe_, 10, 90'010, event::Probe{world, mpi::any_peer, 0},
+                    event::Status{2, 0, 8});
+  run.receive(0, 2, 90'020, 90'030);
+  run.ranks[1].call(MPI_Irecv_, 0, 0, run.from(2), event::NewRequest{7});
+  for (int64_t time = 1000; time < 95'000; time += 1000) {
+    if (time < 50'000 || time > 70'000)
+      run.ranks[1].call(MPI_Test_, time, time + 100);  // An interrupt.
+  }
+  run.ranks[1].call(MPI_Test_, 95'000, 95'100, event::Completed{7, 2, 0, 8});
+  run.send(2, 0, 90'000, 90'005);
+  run.send(2, 1, 94'500, 94'505);
+  run.finalize({96'000, 96'000, 96'000});
+  const Report report = report_of(run);
+  EXPECT_THAT(waits_of(report),
+              ElementsAre("late_sender on 1 by 2: 93500", "late_sender on 0 by 2: 89990"));
+  EXPECT_EQ(report.functions.at("MPI_Test").calls, 74);
+  EXPECT_EQ(report.functions.at("MPI_Test").time_ns, 7400);
+}
+
+TEST(Report, EachCollectiveHasItsOwnWait) {
+  Script run(3);
+  run.collective(MPI_Barrier_, {100, 100, 150}, 160);
+  run.collective(MPI_Allreduce_, {270, 200, 270}, 280);
+  run.collective(MPI_Bcast_, {300, 330, 390}, 400, 1);
+  run.collective(MPI_Reduce_, {410, 420, 450}, 460, 1);
+  for (Rank& rank : run.ranks)
+    rank.call(MPI_Ibarrier_, &rank == &run.ranks[0] ? 600 : 470, &rank == &run.ranks[0] ? 600 : 470,
+              event::Collective{world, mpi::no_peer}, event::NewRequest{7});
+  for (int rank = 0; rank < 3; ++rank)
+    run.ranks[rank].call(MPI_Wait_, rank == 1 ? 589 : 600, 610, event::Completed{7});
+  run.finalize({700, 700, 700});
+  EXPECT_THAT(waits_of(report_of(run)),
+              UnorderedElementsAre("wait_at_barrier on 0 by 2: 50", "wait_at_barrier on 1 by 2: 50",
+                                   "wait_at_nxn on 1 by 0: 70", "late_broadcast on 0 by 1: 30",
+                                   "early_reduce on 1 by 2: 30", "wait_at_barrier on 1 by 0: 11"));
+}
+
+TEST(Report, AChainOfWaitsLeadsBackToItsFirstRank) {
+  Script run(4);
+  run.send(0, 1, 1000, 1000);
+  for (int rank = 1; rank < 4; ++rank) {
+    run.receive(rank, rank - 1, 100, 1000 + 10 * (rank - 1));
+    if (rank < 3) run.send(rank, rank + 1, 1000 + 10 * rank, 1000 + 10 * rank);
+  }
+  run.finalize({1100, 1100, 1100, 1101});
+  const Report report = report_of(run);
+  EXPECT_THAT(waits_of(report),
+              UnorderedElementsAre("late_sender on 1 by 0: 900", "late_sender on 2 by 0: 900",
+                                   "late_sender on 3 by 0: 900", "late_sender on 2 by 1: 10",
+                                   "late_sender on 3 by 1: 10", "late_sender on 3 by 2: 10"));
+  EXPECT_EQ(report.waits[2].waited_for_rank, 2);
+  EXPECT_EQ(report.critical_path[0].time_ns, 1000);
+}
+
+// The slow phase is long over, and its spans merged, when the wait comes.
+TEST(Report, TheCauseIsThePhaseThatDiffersAndNotTheLastOne) {
+  Script run(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    int64_t time = 1000 + 5000 * rank;
+    run.ranks[rank].call(MPI_Comm_rank_, time, time);
+    for (int i = 0; i < 5000; ++i, time += 20)
+      run.ranks[rank].call(MPI_Comm_size_, time + 10, time + 20);
+  }
+  run.collective(MPI_Barrier_, {101'000, 106'000}, 106'000);
+  run.finalize({106'000, 106'000});
+  const Report report = report_of(run);
+  EXPECT_THAT(waits_of(report), ElementsAre("wait_at_barrier on 0 by 1: 5000"));
+  EXPECT_EQ(end_of(report, report.wait_causes.at(0).stretch), "MPI_Comm_rank");
+  EXPECT_EQ(report.wait_causes[0].time_ns, 5000);
+}
+
+TEST(Report, RegionsCountWhatIsInsideThemOnce) {
+  Script run(1);
+  Rank& rank = run.ranks[0];
+  rank.begin_region("solve", 100);
+  rank.begin_region("solve", 200);
+  rank.call(MPI_Comm_rank_, 250, 260);
+  rank.add(event::RegionEnd{}, 300);
+  rank.add(event::RegionEnd{}, 400);
+  run.finalize({500});
+  const RegionUsage solve = report_of(run).regions.at("solve");
+  EXPECT_THAT((std::vector{solve.calls, solve.time_ns, solve.mpi_calls, solve.mpi_ns}),
+              ElementsAre(2, 300, 1, 10));
+}
+
+// Enough calls to spill the log of spans, behind a send that is never received.
+TEST(Report, OnRandomRunsThePartsAddUp) {
+  constexpr int size = 5;
+  Script run(size);
+  std::mt19937 random(1);
+  std::vector<int64_t> now(size, 1);
+  run.ranks[0].call(MPI_Send_, 0, 1, run.to(1, 8, 99));
+  int64_t late = 0;
+  for (int i = 0; i < 40'000; ++i) {
+    const int from = static_cast<int>(random() % size),
+              to = (from + 1 + static_cast<int>(random() % (size - 1))) % size;
+    const int64_t sent = now[from] + static_cast<int64_t>(random() % 1000),
+                  posted = now[to] + static_cast<int64_t>(random() % 1000);
+    late += std::max<int64_t>(sent - posted, 0);
+    run.send(from, to, sent, now[from] = sent + 1);
+    run.receive(to, from, posted, now[to] = std::max(sent, posted) + 7);
+  }
+  run.finalize(now);
+  const Report report = report_of(run);
+  const auto sum = [](const std::vector<Share>& shares) {
+    return std::transform_reduce(shares.begin(), shares.end(), int64_t{}, std::plus(),
+                                 std::mem_fn(&Share::time_ns));
+  };
+  EXPECT_EQ(report.wait_kinds.at("late_sender"), late);
+  EXPECT_EQ(sum(report.wait_causes), late + report.wait_kinds.at("late_receiver"));
+  EXPECT_EQ(sum(report.critical_path), report.elapsed_ns);
+  EXPECT_EQ(report.messages.unmatched_sends, 1);
+  for (const RankUsage& rank : report.by_rank)
+    EXPECT_EQ(rank.running_ns + rank.overhead_ns + rank.blocked_ns, report.elapsed_ns);
+}
+
+Report two_phases(int64_t first, int64_t other, bool has_extra_call = false) {
+  Script run(3);
+  if (has_extra_call) run.ranks[2].call(MPI_Comm_rank_, 400, 400);
+  run.collective(MPI_Barrier_, {1000, other, first}, first);
+  run.finalize({first + 500, first + 500, first + 500});
+  return report_of(run);
+}
+
+Comparison compare_runs(const Report& base, const Report& changed) {
+  return compare({&base, &changed}, {{base.elapsed_ns}, {changed.elapsed_ns}}, 0.05);
+}
+
+TEST(Diff, NamesTheCauseApartFromTheWaitingAndFromIdleTimeUsedUp) {
+  for (const bool has_extra_call : {false, true}) {
+    const Comparison diff =
+        compare_runs(two_phases(1000, 200), two_phases(1600, 900, has_extra_call));
+    EXPECT_TRUE(diff.regression);
+    ASSERT_EQ(diff.causes.size(), 1);
+    EXPECT_EQ(diff.causes[0].rank, 2);
+    EXPECT_EQ(diff.causes[0].delta_ns, 600);
+    int64_t on_path = 0, in_all = 0;
+    for (const Difference& row : diff.stretches)
+      on_path += row.critical_delta_ns, in_all += row.delta_ns + row.waiting_delta_ns;
+    EXPECT_EQ(on_path, 600);
+    EXPECT_NEAR(in_all, 600, 3);
+    EXPECT_EQ(diff.functions.at(0).delta_ns, 0);
+  }
+}
+
+TEST(Diff, AChangeWithinTheNoiseIsNoRegression) {
+  const Report report = two_phases(1000, 1000);
+  const auto judge = [&](std::vector<int64_t> changed) {
+    return compare({&report, &report}, {{990, 1000, 1010}, std::move(changed)}, 0.05);
+  };
+  EXPECT_FALSE(judge({900, 1000, 1400}).regression);
+  EXPECT_FALSE(judge({1030, 1040, 1050}).regression);
+  EXPECT_TRUE(judge({1090, 1100, 1110}).regression);
+  EXPECT_NEAR(judge({1090, 1100, 1110}).noise.value_or(0), 2.776 * std::sqrt(200.0 / 3) / 1000,
+              1e-6);
+}
+
+TEST(Diff, SitesAreFoundAgainWhenLinesMoveOrNamesAreGone) {
+  const auto site = [](const std::string& function, int line, int64_t calls) {
+    return SiteUsage{{calls}, function, fmt::format("a.c:{}", line), "main", "a.c", line};
+  };
+  std::vector base = {site("MPI_Send", 10, 5), site("MPI_Send", 12, 7), site("MPI_Recv", 20, 5)};
+  const std::vector changed = {site("MPI_Send", 10, 1), site("MPI_Send", 12, 5),
+                               site("MPI_Send", 14, 7), site("MPI_Recv", 22, 5)};
+  EXPECT_THAT(align_sites(base, changed), ElementsAre(1, 2, 3));
+  for (SiteUsage& old : base)
+    old.site = old.caller = fmt::format("app+{:#x}", std::exchange(old.line, 0));
+  EXPECT_THAT(align_sites(base, changed), ElementsAre(1, 2, 3));
+}
+
+}  // namespace
+}  // namespace weft::test

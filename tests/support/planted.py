@@ -1,0 +1,50 @@
+"""Runs the scenarios of faults.c."""
+import contextlib
+import json
+import subprocess
+import time
+
+from support.product import ROOT, WEFT, ProductTest, tool
+
+
+def line(name):
+    """The place of the line that ends with this comment."""
+    lines = (ROOT / "tests/programs/faults.c").read_text().splitlines()
+    (number,) = [i + 1 for i, text in enumerate(lines) if f"/* {name} */" in text]
+    return f"faults.c:{number}"
+
+
+class PlantedTest(ProductTest):
+    def launch(self, ranks, *arguments, flags=()):
+        program = self.program("faults.c", f"-I{ROOT}", "-O0", *flags)
+        return tool(self.abi, "mpirun"), "-n", ranks, program, *arguments
+
+    def record(self, ranks, *arguments, name="weft-trace", status=0):
+        self.execute(*self.launch(ranks, *arguments), WEFT_DIR=name, status=status)
+        return name
+
+    def answer(self, *arguments, status=0):
+        return json.loads(self.weft(*arguments, "--json", status=status).stdout)
+
+    @contextlib.contextmanager
+    def hung(self, scenario, calls):
+        """Gives inspect's answer once the running ranks are in these calls; then ends the job."""
+        with self.start(*self.launch(len(calls), scenario)) as job:
+            try:
+                for _ in range(600):
+                    time.sleep(0.1)
+                    shown = self.execute(
+                        WEFT, "inspect", self.trace, "--json", traced=False, status=None
+                    )
+                    ranks = json.loads(shown.stdout)["ranks"] if shown.returncode == 0 else []
+                    if [rank["call"] for rank in ranks] == calls:
+                        break
+                else:
+                    self.fail(shown.stdout + shown.stderr)
+                yield json.loads(shown.stdout)
+            finally:
+                job.terminate()
+                # Open MPI 4's mpirun can hang after it has killed a rank inside MPI_Finalize.
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    job.communicate(timeout=5)
+                job.kill()
