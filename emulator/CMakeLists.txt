@@ -13,6 +13,24 @@ target_link_libraries(weft_emulator
          absl::node_hash_map absl::flat_hash_set absl::strings
   PRIVATE nlohmann_json::nlohmann_json TBB::tbb Eigen3::Eigen)
 
+# The page's scripts are modules for the tools, and one script in the page.
+set(modules text data palette view lane timeline charts cursor wait_graph tables main)
+list(TRANSFORM modules APPEND .js)
+foreach(name IN LISTS modules ITEMS page.html page.css)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "write/html/${name}")
+  file(READ "write/html/${name}" text)
+  cmake_path(GET name EXTENSION extension)
+  string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")
+  string(REPLACE "\nexport " "\n" text "${text}")
+  string(APPEND "all${extension}" "${text}")
+endforeach()
+file(CONFIGURE OUTPUT html_sources.cpp @ONLY CONTENT [[namespace weft::html {
+const char* page = R"source(@all.html@)source";
+const char* style = R"source(@all.css@)source";
+const char* script = R"source(@all.js@)source";
+}]])
+target_sources(weft_emulator PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/html_sources.cpp")
+
 find_library(WEFT_DW_LIBRARY dw)
 find_path(WEFT_DW_INCLUDE elfutils/libdwfl.h)
 if(WEFT_DW_LIBRARY AND WEFT_DW_INCLUDE)

@@ -1,10 +1,16 @@
 find_package(GTest REQUIRED)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+add_compile_options(-O0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(weft_test_support OBJECT ${support_sources})
+target_link_libraries(weft_test_support PUBLIC weft_emulator)
+add_executable(halo_trace tools/halo_trace.cpp)
+target_link_libraries(halo_trace PRIVATE weft_test_support)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(weft_tests ${unit_sources})
-target_link_libraries(weft_tests PRIVATE weft_emulator weft_record GTest::gmock GTest::gtest_main)
-target_compile_options(weft_tests PRIVATE -O0)
-set_target_properties(weft_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(weft_tests PRIVATE weft_test_support weft_record GTest::gmock GTest::gtest_main)
 include(GoogleTest)
 gtest_discover_tests(weft_tests DISCOVERY_TIMEOUT 60)
 

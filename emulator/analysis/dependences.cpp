@@ -58,12 +58,6 @@ Dependences::Dependences(const Instant& instant)
   gather();
 }
 
-uint32_t Dependences::process_in(mpi::CommId comm, int32_t slot) const {
-  if (comm == mpi::unknown_comm || slot < 0 || slot >= std::ssize(communicators_.all[comm].members))
-    return mpi::unknown_process;
-  return communicators_.all[comm].members[slot];
-}
-
 void Dependences::gather() {
   for (const mpi::Operation& operation : instant_.pending.operations)
     gatherings[{operation.comm, operation.number, operation.start}].members =
@@ -125,13 +119,14 @@ Dependences::Need Dependences::need_of_collective(uint32_t thread, const Part& p
                             : 1]};
   const mpi::Flow flow = mpi::semantics_of(part.posted.function).flow;
   if (flow == mpi::Flow::from_root && gathering.root == mpi::unknown_process && !is_inter)
-    return {group_of_one(process_in(part.details.comm, part.details.root))};
+    return {group_of_one(communicators_.process_in(part.details.comm, part.details.root))};
   const bool needs_all = flow == mpi::Flow::barrier || flow == mpi::Flow::all_to_all ||
                          (flow == mpi::Flow::to_root && part.details.is_root);
   // Any collective may wait for all. If this one was ever seen to end, it may just be passing.
   return {gathering.absent, false,
           (needs_all && !is_inter) ||
-              !instant_.threads[thread].collectives_left.contains(part.posted.site)};
+              !instant_.threads[thread].collectives_left.contains(part.posted.site),
+          !needs_all};
 }
 
 Dependences::Need Dependences::need_of(uint32_t thread, const Part& part) const {
@@ -146,12 +141,15 @@ Dependences::Need Dependences::need_of(uint32_t thread, const Part& part) const 
   }
   if (part.kind != Part::Kind::send) {
     if (envelope.source == mpi::any_peer) return {senders_to(envelope), true};
-    return {group_of_one(process_in(envelope.comm, envelope.source))};
+    return {group_of_one(communicators_.process_in(envelope.comm, envelope.source))};
   }
   const mpi::Half& half = *halves_.at(part.serial);
   if (half.mode == mpi::SendMode::buffered) return {};
-  return {group_of_one(process_in(envelope.comm, envelope.destination)), false,
-          half.mode == mpi::SendMode::synchronous || !instant_.may_be_buffered(half.bytes)};
+  constexpr int64_t largest_eager_limit = 256 << 10;  // Of the usual MPIs and networks.
+  const bool is_synchronous = half.mode == mpi::SendMode::synchronous;
+  return {group_of_one(communicators_.process_in(envelope.comm, envelope.destination)), false,
+          is_synchronous || !instant_.may_be_buffered(half.bytes),
+          !is_synchronous && half.bytes <= largest_eager_limit};
 }
 
 std::vector<Dependences::Need> Dependences::needs_of(uint32_t thread) const {
@@ -169,6 +167,12 @@ std::vector<Dependences::Need> Dependences::needs_of(uint32_t thread) const {
     Need need = need_of(thread, part);
     if (need.processes == nullptr && semantics.waits_for_any) return {};
     if (need.processes != nullptr) needs.push_back(std::move(need));
+  }
+  if (needs.size() > 1 && !semantics.waits_for_any) {
+    // Where a real need is among them, the inferred ones are most likely over.
+    if (std::ranges::count(needs, false, &Need::is_inferred) > 0)
+      std::erase_if(needs, std::mem_fn(&Need::is_inferred));
+    for (Need& need : needs) need.is_certain = need.is_certain && !need.is_inferred;
   }
   return needs;
 }

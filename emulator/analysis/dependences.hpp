@@ -16,6 +16,8 @@ class Dependences {
     Group processes;  // Null if it lacks nothing, or nothing that the trace shows.
     bool needs_any = false;
     bool is_certain = true;  // Else MPI may let it go on without them.
+    // Only that the call has not returned speaks for it, so another need would explain it away.
+    bool is_inferred = false;
   };
   Need need_of(uint32_t thread, const mpi::PendingPart& part) const;
   // One for each part that still lacks something; empty if the call can end.
@@ -35,7 +37,6 @@ class Dependences {
   // `assumes_worst` takes each uncertain need as certain, and ignores threads outside MPI.
   WaitGraph::Verdict judge(bool assumes_worst) const;
 
-  uint32_t process_in(mpi::CommId comm, int32_t slot) const;
   bool has_finalized(uint32_t process) const { return finalizing_[process] == Finalizing::done; }
   // It will make no more calls: it has ended, or died.
   bool is_gone(uint32_t process) const { return is_gone_[process]; }

@@ -224,18 +224,30 @@ class Diagnosis {
         last_event[rank] = std::max(last_event[rank], instant_.threads[thread].last_event);
     }
     const std::map<int32_t, int> awaited = awaited_ranks();
-    std::optional<std::tuple<bool, int64_t, int32_t>> first;
+    std::vector<std::tuple<bool, int64_t, int32_t>> candidates;
     for (const RankStatus& rank : snapshot_.ranks) {
       const bool is_certain =
           rank.state == "aborted" || rank.state == "exited" || rank.state == "dead";
       const bool is_suspect = awaited.contains(rank.rank) && rank.state != "finished" &&
                               rank.state != "untraced" && !dependences_.is_live() &&
                               snapshot_.deadlock.empty();
-      const std::tuple candidate{!is_certain, last_event[rank.rank], rank.rank};
-      if ((is_certain || is_suspect) && (!first || candidate < *first)) first = candidate;
+      if (is_certain || is_suspect)
+        candidates.emplace_back(!is_certain, last_event[rank.rank], rank.rank);
     }
-    if (!first) return;
-    const auto [is_suspect, time, number] = *first;
+    if (candidates.empty()) return;
+    std::ranges::sort(candidates);
+    const auto [is_suspect, time, number] = candidates[0];
+    constexpr int64_t clearly_later = 10'000'000;
+    std::vector<int32_t> alike;
+    for (const auto& [other_is_suspect, other_time, other] : candidates) {
+      if (is_suspect && other_time < time + clearly_later) alike.push_back(other);
+    }
+    if (alike.size() > 1) {
+      return add("died_first", alike,
+                 fmt::format("{} fell silent at about {}, and others wait for them. The trace "
+                             "cannot tell which of them crashed, if any. Rank {} {}.",
+                             name_ranks(alike), duration_text(time), number, whereabouts(number)));
+    }
     const RankStatus& rank = snapshot_.ranks[number];
     const std::string place = rank.call        ? "in " + at(rank.call, rank.site)
                               : rank.last_call ? "after " + at(rank.last_call, rank.last_site)
@@ -276,6 +288,13 @@ class Diagnosis {
   void add_overview() {
     const auto blocked = std::ranges::count(snapshot_.ranks, "blocked", &RankStatus::state);
     const auto stuck = std::ranges::count(snapshot_.ranks, true, &RankStatus::is_stuck);
+    const auto unfollowed = std::ranges::find_if(snapshot_.ranks, [](const RankStatus& rank) {
+      return rank.state == "in_call" && !rank.kind && rank.call != "MPI_Finalize";
+    });
+    if (unfollowed != snapshot_.ranks.end())
+      snapshot_.findings.push_back(fmt::format(
+          "Rank {} is in {}; the trace does not show whether that call waits, or for whom.",
+          unfollowed->rank, at(unfollowed->call, unfollowed->site)));
     const std::string when =
         snapshot_.now_ns ? fmt::format("The job has run for {}, and its last event was {} ago.",
                                        duration_text(*snapshot_.now_ns),
@@ -287,7 +306,8 @@ class Diagnosis {
                           duration_text(snapshot_.at_ns));
     const std::string waits =
         blocked == 0
-            ? "No rank waits for another."
+            ? (unfollowed != snapshot_.ranks.end() ? "No rank is known to wait for another."
+                                                   : "No rank waits for another.")
             : fmt::format("{} of {} {}{}.", blocked, counted(snapshot_.ranks.size(), "rank"),
                           blocked == 1 ? "is blocked" : "are blocked",
                           stuck > 0 ? fmt::format(", {} for good", stuck)

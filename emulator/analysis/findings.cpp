@@ -1,21 +1,13 @@
 #include "emulator/analysis/findings.hpp"
 
-#include "emulator/analysis/spans.hpp"
+#include "emulator/analysis/code_names.hpp"
 #include "emulator/read/text.hpp"
 
 namespace weft {
 namespace {
 
-// Without a line, the function's name says more than the binary's.
 std::string place_of(const SiteUsage& site) {
-  const size_t offset = site.site.rfind("+0x");
-  if (site.line > 0 || site.caller == site.site || offset == std::string::npos) return site.site;
-  std::string name = site.caller.substr(0, site.caller.find_first_of("(<", 1));
-  if (const size_t last = name.rfind("::"); last != std::string::npos && last > 0) {
-    if (const size_t outer = name.rfind("::", last - 1); outer != std::string::npos)
-      name.erase(0, outer + 2);
-  }
-  return name + "@" + site.site.substr(offset + 1);
+  return short_place({site.caller, site.site, site.path, site.line});
 }
 
 class Findings {
@@ -175,6 +167,9 @@ class Findings {
 
 std::vector<Finding> find_findings(const Report& report, bool has_messages) {
   Findings findings(report);
+  if (report.elapsed_ns == 0)
+    return {{fmt::format("The {} holds no time between MPI_Init and MPI_Finalize.",
+                         report.partial ? "window" : "trace")}};
   findings.add_overview();
   findings.add_causes_of_waiting();
   findings.add_imbalance();

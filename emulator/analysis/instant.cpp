@@ -121,7 +121,8 @@ void Instant::thread_ends(uint32_t thread, int64_t /*time*/) {
   threads[thread].has_ended = true;
 }
 
-void Instant::failed_polls(const mpi::Call& call, int64_t /*time*/, const mpi::Polls& /*polls*/) {
+void Instant::failed_polls(const mpi::Call& call, int64_t /*time*/, const mpi::Polls& polls) {
+  threads[call.thread].failed_polls += polls.count;
   in_failed_poll_.insert(call.thread);
 }
 
@@ -130,6 +131,7 @@ void Instant::call_ends(const mpi::Call& call, const mpi::Details& details) {
   thread.last_call = call;
   const bool has_failed = in_failed_poll_.erase(call.thread) > 0;
   if (!has_failed || thread.polling_since < 0) thread.polling_since = has_failed ? call.entry : -1;
+  if (!has_failed) thread.failed_polls = 0;
   if (details.operation != 0) thread.collectives_left.insert(call.site);
 }
 

@@ -19,6 +19,7 @@ class Instant : mpi::Listener {
     int64_t last_event = 0;
     mpi::Call last_call;         // The last that it has left.
     int64_t polling_since = -1;  // If all calls since then were polls in vain.
+    uint64_t failed_polls = 0;
     absl::flat_hash_set<mpi::SiteId> collectives_left;
   };
 

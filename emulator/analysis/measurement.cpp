@@ -14,18 +14,15 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
       activities(run.trace.processes.size()),
       is_chosen_(selection.threads_of(run.trace)),
       blame_(run.trace.threads.size()) {
-  int64_t now = 0;
-  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
+  const int64_t now = follow_steps(steps, timeline, selection.to, [&](std::span<const Step> batch) {
     for (const Step& step : batch) {
       work.apply(step);
       timeline.apply(step);
       profile.apply(step);
     }
-    now = batch.back().time;
-    if (now > selection.to && timeline.has_passed(selection.to)) break;
     progress(steps.fraction_done());
-  }
-  if (const int64_t duration = steps.duration(); now <= selection.to) now = duration;
+    return true;
+  });
   selection.check_duration(run.trace, now);
   timeline.finish(now);
   profile.finish(now);

@@ -43,6 +43,7 @@ class Builder {
     report_.program = fs::path(trace_.processes[processes_[0]].program).filename();
     report_.ranks = measured_.selection.ranks.empty() ? trace_.rank_count
                                                       : static_cast<int32_t>(processes_.size());
+    report_.partial = !measured_.selection.is_all();
     report_.begin_ns = measured_.begin();
     report_.elapsed_ns = measured_.end() - measured_.begin();
     add_ranks();
@@ -77,13 +78,6 @@ class Builder {
     }
     return {sum.calls,    sum.time,        0, sum.sent + sum.received, sum.sent,
             sum.received, spread_of(times)};
-  }
-
-  int64_t blocked_in(auto is_wanted) const {
-    int64_t blocked = 0;
-    for (ActivityId id = 0; id < blocked_.size(); ++id)
-      blocked += blocked_[id] > 0 && is_wanted(activities_[id]) ? blocked_[id] : 0;
-    return blocked;
   }
 
   void add_ranks() {
@@ -155,6 +149,9 @@ class Builder {
 
   void add_regions_and_files() {
     const std::vector<std::string>& names = measured_.steps.regions();
+    std::vector<int64_t> blocked(names.size());
+    for (ActivityId id = 0; id < blocked_.size(); ++id)
+      blocked[activities_[id].region] += blocked_[id];
     for (uint32_t id = 1; id < names.size(); ++id) {
       Tally mpi;
       RegionUsage region{usage_of([&](uint32_t process) {
@@ -164,9 +161,7 @@ class Builder {
       })};
       region.mpi_calls = mpi.calls;
       region.mpi_ns = mpi.time;
-      if (mpi.time > 0)
-        region.blocked_ns =
-            blocked_in([&](const Activity& activity) { return activity.region == id; });
+      region.blocked_ns = blocked[id];
       if (region.calls > 0 || region.time_ns > 0) report_.regions[names[id]] = region;
     }
     const std::vector<std::string>& files = measured_.steps.model().files();

@@ -123,6 +123,7 @@ struct Report {
   int32_t ranks = 0;
   int64_t begin_ns = 0, elapsed_ns = 0;
   bool complete = true;
+  bool partial = false;  // Of a window, or of some ranks.
   std::vector<Finding> findings;
   Efficiency efficiency;
   TracerCost tracer;

@@ -11,10 +11,27 @@ using Indices = std::vector<int32_t>;
 // Without a symbol, the caller is an offset like the site.
 bool has_name(const SiteUsage& site) { return site.caller != site.site; }
 
+// For each site, the mean rank's time in the code before it, and in that after it.
+using Around = std::vector<std::array<double, 2>>;
+
+Around work_around(const Report& report) {
+  Around around(report.sites.size());
+  for (const Stretch& stretch : report.stretches) {
+    if (stretch.kind != "compute") continue;
+    if (stretch.call >= 0) around[stretch.call][0] += static_cast<double>(stretch.spread.mean_ns);
+    if (stretch.from_call >= 0)
+      around[stretch.from_call][1] += static_cast<double>(stretch.spread.mean_ns);
+  }
+  return around;
+}
+
 class Alignment {
  public:
-  Alignment(const std::vector<SiteUsage>& base, const std::vector<SiteUsage>& changed)
-      : partners(base.size(), -1), sites_{&base, &changed}, is_taken_(changed.size()) {}
+  Alignment(const Report& base, const Report& changed)
+      : partners(base.sites.size(), -1),
+        sites_{&base.sites, &changed.sites},
+        around_{work_around(base), work_around(changed)},
+        is_taken_(changed.sites.size()) {}
 
   // Aligns what is left within each group. `key_of` gives a site's group, or "" for none.
   void align_groups(auto key_of, bool in_source_order) {
@@ -40,8 +57,14 @@ class Alignment {
   int likeness(int32_t first, int32_t second) const {
     const SiteUsage &a = (*sites_[0])[first], &b = (*sites_[1])[second];
     if (a.function != b.function) return 0;
-    return 8 + (a.calls == b.calls ? 2 : 0) + (a.bytes == b.bytes ? 2 : 0) +
-           (a.site == b.site ? 1 : 0);
+    // An added call of the same function is told from an old one by the work on either side.
+    double alike = 0;
+    for (const size_t side : {0, 1}) {
+      const auto [less, more] = std::minmax(around_[0][first][side], around_[1][second][side]);
+      alike += (less + 1e4) / (more + 1e4);
+    }
+    return 800 + (a.calls == b.calls ? 200 : 0) + (a.bytes == b.bytes ? 200 : 0) +
+           static_cast<int>(100 * alike) + (a.site == b.site ? 10 : 0);
   }
 
   // The pairing in order with the greatest likeness, as in diff(1).
@@ -68,6 +91,7 @@ class Alignment {
   }
 
   std::array<const std::vector<SiteUsage>*, 2> sites_;
+  std::array<Around, 2> around_;
   std::vector<bool> is_taken_;
 };
 
@@ -75,8 +99,7 @@ class Alignment {
 
 // Within a function, calls keep their order. A binary that has been overwritten gives no names,
 // and then the order in which the run first reached the calls must do.
-std::vector<int32_t> align_sites(const std::vector<SiteUsage>& base,
-                                 const std::vector<SiteUsage>& changed) {
+std::vector<int32_t> align_sites(const Report& base, const Report& changed) {
   Alignment alignment(base, changed);
   const auto file_of = [](const SiteUsage& site) {
     return site.site.substr(0, site.site.find_last_of(":+"));

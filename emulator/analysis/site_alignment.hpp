@@ -5,8 +5,7 @@
 
 namespace weft {
 
-// For each of `base`, its index in `changed`, or -1.
-std::vector<int32_t> align_sites(const std::vector<SiteUsage>& base,
-                                 const std::vector<SiteUsage>& changed);
+// For each site of `base`, its index in `changed`, or -1.
+std::vector<int32_t> align_sites(const Report& base, const Report& changed);
 
 }  // namespace weft

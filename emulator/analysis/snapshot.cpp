@@ -39,7 +39,7 @@ class Builder {
 
  private:
   std::optional<int32_t> rank_in(mpi::CommId comm, int32_t slot) const {
-    const uint32_t process = dependences_.process_in(comm, slot);
+    const uint32_t process = communicators_.process_in(comm, slot);
     if (process != mpi::unknown_process) return trace_.processes[process].world_rank;
     return comm == 0 && slot >= 0 && slot < trace_.rank_count ? std::optional(slot) : std::nullopt;
   }
@@ -121,7 +121,9 @@ class Builder {
       status.since_ns = now.last_call.exit;
     }
     const bool is_polling =
-        call ? mpi::spec_of(call->call.function).kind == mpi::Kind::poll : now.polling_since >= 0;
+        call ? mpi::spec_of(call->call.function).kind == mpi::Kind::poll
+             : now.failed_polls > 1 &&
+                   instant_.time - now.last_call.exit <= now.last_call.exit - now.polling_since;
     if (!call && !is_polling) return status;
 
     const mpi::Call& shown = call ? call->call : now.last_call;

@@ -62,7 +62,8 @@ struct Span {
   ROW(wait_at_nxn, "wait at N x N")       \
   ROW(late_broadcast, "late broadcast")   \
   ROW(early_reduce, "early reduce")       \
-  ROW(early_scan, "early scan")
+  ROW(early_scan, "early scan")           \
+  ROW(late_member, "late member")
 
 #define WEFT_ROW(name, title) name,
 enum class WaitKind : uint8_t { WEFT_WAIT_KINDS(WEFT_ROW) };

@@ -43,6 +43,7 @@ class Steps::Builder : public mpi::Listener {
       : merge(run.trace, anomalies, {.poll_gap = poll_gap, .counts_polls_by_site = true}),
         model(run.trace, run.definitions, *this, anomalies),
         trace_(run.trace),
+        communicators_(run.definitions.communicators),
         anomalies_(anomalies),
         poll_gap_(poll_gap),
         rows_(run.trace.threads.size()) {}
@@ -275,7 +276,7 @@ class Steps::Builder : public mpi::Listener {
       ++early_arrivals_;
     fill(send.token, Kind::send, envelope, id, receive.completed.thread, bytes, [&](Step& step) {
       step.mode = send.mode;
-      step.receive_entry = receive.completed.entry;
+      step.completion_entry = receive.completed.entry;
       step.is_paused =
           is_paused(send.posted) && is_paused(receive.posted) && is_paused(receive.completed);
     });
@@ -293,8 +294,12 @@ class Steps::Builder : public mpi::Listener {
 
   void unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
                  mpi::Mismatch /*why*/) override {
+    const uint32_t process =
+        communicators_.process_in(envelope.comm, is_send ? envelope.destination : envelope.source);
+    const uint32_t peer =
+        process != mpi::unknown_process ? trace_.threads_of(process)[0] : Step::no_thread;
     const auto fill_alone = [&](Token token, Kind kind) {
-      fill(token, kind, envelope, 0, Step::no_thread, half.bytes, [](Step&) {});
+      fill(token, kind, envelope, 0, peer, half.bytes, [](Step&) {});
     };
     fill_alone(half.post_token, Kind::post);
     fill_alone(half.token, is_send ? Kind::send : Kind::received);
@@ -308,6 +313,7 @@ class Steps::Builder : public mpi::Listener {
       step.comm = details.comm;
       step.id = start << 32 ^ details.operation;
       step.peer = details.slot;
+      step.completion_entry = member.completed.entry;
       step.tag = details.root;
       step.is_root = details.is_root;
       step.bytes = known(details.sent);
@@ -328,6 +334,7 @@ class Steps::Builder : public mpi::Listener {
   const Catalog& catalog_ = Catalog::get();
   const std::vector<bool> is_openmp_work_ = openmp_work();
   const Trace& trace_;
+  const mpi::Communicators& communicators_;
   Anomalies& anomalies_;
   int64_t poll_gap_;
   std::vector<Row> rows_;

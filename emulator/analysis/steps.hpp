@@ -51,10 +51,11 @@ struct Step {
     int64_t count;
   };
   union {
-    int64_t bytes_in = 0;   // Of a collective and of `leave`.
-    int64_t receive_entry;  // Of `send`: that of the call that completes the receive.
+    int64_t bytes_in = 0;  // Of a collective and of `leave`.
     int64_t duration;
   };
+  // The entry of the call that completes a `send`'s receive, or a `join`.
+  int64_t completion_entry = 0;
   mpi::SendMode mode = mpi::SendMode::standard;
   // Of `leave`: a failed poll whose loop goes on in the thread's next call, so both are one wait.
   bool keeps_polling : 1 = false;

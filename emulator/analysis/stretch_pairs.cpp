@@ -14,7 +14,7 @@ using Key = std::tuple<std::string, int32_t, int32_t, std::string>;
 
 // For each stretch of the base and then of the new run, the first of its group.
 std::vector<size_t> group(const Report& base, const Report& changed) {
-  const std::vector<int32_t> partners = align_sites(base.sites, changed.sites);
+  const std::vector<int32_t> partners = align_sites(base, changed);
   const std::set<int32_t> shared(partners.begin(), partners.end());
   const auto renumber = [&](int32_t call) {
     return call < 0              ? call

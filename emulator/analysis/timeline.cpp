@@ -179,4 +179,15 @@ void Timeline::finish(int64_t time) {
   }
 }
 
+int64_t follow_steps(Steps& steps, const Timeline& timeline, int64_t until,
+                     const std::function<bool(std::span<const Step>)>& take) {
+  int64_t now = 0;
+  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
+    now = batch.back().time;
+    if (!take(batch) || (now > until && timeline.has_passed(until))) break;
+  }
+  const int64_t decoded = steps.duration();
+  return now <= until ? decoded : now;
+}
+
 }  // namespace weft

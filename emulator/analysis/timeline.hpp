@@ -77,4 +77,9 @@ class Timeline {
   int64_t begin_, end_ = 0;
 };
 
+// Gives batches to `take`, which passes them on to the timeline, until that has passed `until` or
+// `take` returns false. Returns the time that was reached.
+int64_t follow_steps(Steps& steps, const Timeline& timeline, int64_t until,
+                     const std::function<bool(std::span<const Step>)>& take);
+
 }  // namespace weft

@@ -24,7 +24,7 @@ WaitStates::Arrival WaitStates::arrival_of(const Step& step) const {
 // Of several that a call waits for, the last counts.
 void WaitStates::offer(const Step& step, WaitKind kind, const Arrival& partner, mpi::CommId comm) {
   Row& row = rows_[step.thread];
-  Wait& wait = row.waits[kind == WaitKind::late_sender ? 0 : 1];
+  Wait& wait = row.waits[kind == WaitKind::late_receiver || kind == WaitKind::late_member ? 1 : 0];
   if (partner.time <= std::max(row.arrival.time, wait.end) ||
       step.visibility == mpi::Visibility::paused)
     return;
@@ -39,13 +39,29 @@ std::array<Wait, 2> WaitStates::leave(uint32_t thread) {
   Row& row = rows_[thread];
   if (row.waits[1].end <= row.waits[0].end) row.waits[1] = {};
   for (Wait& wait : row.waits) {
-    if (wait.partner == Step::no_thread || wait.kind == WaitKind::wait_at_barrier ||
-        wait.kind == WaitKind::wait_at_nxn)
-      continue;
-    const int64_t last = std::exchange(pair_syncs_[std::minmax(thread, wait.partner)], wait.end);
+    if (wait.partner == Step::no_thread) continue;
+    const std::pair<uint32_t, uint32_t> pair = std::minmax(thread, wait.partner);
+    const auto found = pair_syncs_.find(pair);
+    const int64_t last = found != pair_syncs_.end() ? found->second : 0;
+    // A wait for all is kept by communicator, which saves ranks times ranks of these.
+    if (wait.kind != WaitKind::wait_at_barrier && wait.kind != WaitKind::wait_at_nxn)
+      pair_syncs_[pair] = wait.end;
     if (last <= row.arrival.time) wait.in_step_since = std::max(wait.in_step_since, last);
   }
   return row.waits;
+}
+
+// Whether a partner that began something at `start` then stayed out of MPI, for most of the time
+// that the step's call has waited.
+bool WaitStates::was_away(const Arrival& back, const Arrival& start, const Step& step) const {
+  const int64_t ready = std::max(rows_[step.thread].arrival.time, start.time);
+  return start.time >= 0 && back.time - back.computed_since >= (back.time - ready) / 2;
+}
+
+// Where MPI need not have waited, a call that goes on for long was held up by something else.
+bool WaitStates::ends_soon_after(const Arrival& partner, const Step& step) const {
+  const Row& row = rows_[step.thread];
+  return step.time - partner.time < partner.time - std::max(row.arrival.time, row.waits[0].end);
 }
 
 void WaitStates::apply(const Step& step) {
@@ -56,7 +72,7 @@ void WaitStates::apply(const Step& step) {
   Message& message = messages_[step.id];
   if (step.kind == Kind::send) {
     message.send = arrival_of(step);
-    message.receive_entry = step.receive_entry;
+    message.receive_entry = step.completion_entry;
     message.receiver = step.peer;
     message.comm = step.comm;
     message.is_buffered = step.mode == mpi::SendMode::buffered;
@@ -67,6 +83,9 @@ void WaitStates::apply(const Step& step) {
   } else {
     offer(step, WaitKind::late_sender, message.send, step.comm);
     if (step.kind == Kind::probed) return;
+    if (message.needs_progress && was_away(message.send_completion, message.send, step) &&
+        ends_soon_after(message.send_completion, step))
+      offer(step, WaitKind::late_sender, message.send_completion, step.comm);
     message.completion = arrival_of(step);
     if (++message.ends == 2) messages_.erase(step.id);
   }
@@ -81,10 +100,9 @@ void WaitStates::send_ends(const Step& step) {
     // A receive that was posted in time takes the message only once its rank is in MPI again.
     const Arrival& now = rows_[message.receiver].arrival;
     const Arrival& back = now.time == message.receive_entry ? now : message.completion;
-    const int64_t ready = std::max(rows_[step.thread].arrival.time, message.post.time);
-    const bool was_away = back.time - back.computed_since >= (back.time - ready) / 2;
-    if (message.needs_progress && message.post.time >= 0 && was_away)
+    if (message.needs_progress && was_away(back, message.post, step))
       offer(step, WaitKind::late_receiver, back, message.comm);
+    message.send_completion = arrival_of(step);
   }
   if (++message.ends == 2) messages_.erase(found);
 }
@@ -97,6 +115,8 @@ void WaitStates::join(const Step& step) {
     operation.last = arrival;
     operation.last_slot = step.peer;
   }
+  if (step.completion_entry > std::max(step.time, operation.last_return.time))
+    operation.last_return = {step.thread, step.completion_entry, -1};
   if (step.is_root) {
     operation.root = arrival;
   } else if (step.tag != mpi::null_peer && arrival.time > operation.last_other.time) {
@@ -126,6 +146,17 @@ void WaitStates::joined(const Step& step) {
     offer(step, WaitKind::early_reduce, operation.last_other, step.comm);
   } else if (flow == Flow::prefix && operation.last_slot < step.peer) {
     offer(step, WaitKind::early_scan, operation.last, step.comm);
+  }
+  // Beyond those patterns, a tree or a rendezvous can hold any member up for another.
+  Arrival& back = operation.last_return;
+  if (back.thread != Step::no_thread && rows_[back.thread].arrival.time == back.time)
+    back = rows_[back.thread].arrival;
+  if (flow != Flow::neighbours) {
+    if (flow != Flow::barrier && flow != Flow::all_to_all && ends_soon_after(operation.last, step))
+      offer(step, WaitKind::late_member, operation.last, step.comm);
+    if (back.computed_since >= 0 && was_away(back, operation.last, step) &&
+        ends_soon_after(back, step))
+      offer(step, WaitKind::late_member, back, step.comm);
   }
   if (++operation.ended == comm.traced_members) operations_.erase(found);
 }

@@ -13,7 +13,8 @@ class WaitStates {
   void enter(uint32_t thread, int64_t time, int64_t computed_since);
   // Takes the steps of messages and collectives.
   void apply(const Step& step);
-  // The wait for senders, then any that goes on beyond it. One without a partner is none.
+  // The wait for data, then one for a late receiver or member beyond it. One without a partner is
+  // none.
   std::array<Wait, 2> leave(uint32_t thread);
 
  private:
@@ -28,7 +29,7 @@ class WaitStates {
     int64_t world_sync = 0;
   };
   struct Message {
-    Arrival send, post, completion;
+    Arrival send, post, completion, send_completion;
     int64_t receive_entry = -1;
     uint32_t receiver = 0;
     mpi::CommId comm = mpi::unknown_comm;
@@ -37,6 +38,8 @@ class WaitStates {
   };
   struct Operation {
     Arrival root, last, last_other;  // `last_other` is not the root.
+    // The last entry into a call that completes it. It lacks `computed_since` until it has come.
+    Arrival last_return;
     uint32_t last_slot = 0, joined = 0, ended = 0;
   };
 
@@ -44,6 +47,8 @@ class WaitStates {
   void join(const Step& step);
   void joined(const Step& step);
   Arrival arrival_of(const Step& step) const;
+  bool was_away(const Arrival& back, const Arrival& start, const Step& step) const;
+  bool ends_soon_after(const Arrival& partner, const Step& step) const;
   void offer(const Step& step, WaitKind kind, const Arrival& partner, mpi::CommId comm);
 
   const mpi::Run& run_;

@@ -34,7 +34,7 @@ struct AnswerStyle {
 };
 
 struct ReportArguments {
-  std::string trace, clock_offsets;
+  std::string trace, html, clock_offsets;
   Selection selection;
   AnswerStyle style;
 };
@@ -51,6 +51,7 @@ void inspect(const InspectArguments& arguments, Anomalies& anomalies);
 
 struct DiffArguments {
   std::vector<std::string> base, changed;
+  std::string html;
   std::optional<double> fail_above;
   AnswerStyle style{.most_rows = 5};
 };

@@ -1,54 +1,76 @@
 // weft diff
-#include "emulator/analysis/measurement.hpp"
 #include "emulator/cli/answer.hpp"
 #include "emulator/cli/progress.hpp"
+#include "emulator/write/html_page.hpp"
 
 namespace weft::cli {
 namespace {
 
-Report report_of(const fs::path& path, Anomalies& anomalies) {
-  std::error_code error;
-  if (fs::exists(path, error) && !is_trace(path)) return read_report(path);
-  // Whether a trace is complete follows from its own anomalies.
-  Anomalies own;
-  const mpi::Run run = mpi::open_run(path, {}, own);
-  Progress progress("analysing " + path.filename().string());
-  Report report = make_report(Measurement(run, {}, own, std::ref(progress)), own);
-  for (const std::string& message : own.messages()) anomalies.remark(path.string(), message);
-  return report;
-}
+// A trace that has been measured, or a saved report.
+struct Source {
+  Source(const fs::path& path, Anomalies& anomalies) {
+    if (std::error_code error; fs::exists(path, error) && !is_trace(path)) {
+      report = read_report(path);
+      return;
+    }
+    Progress progress("analysing " + path.filename().string());
+    run = mpi::open_run(path, {}, own);
+    measurement = std::make_unique<Measurement>(run, Selection{}, own, std::ref(progress));
+    report = make_report(*measurement, own);
+    for (const std::string& message : own.messages()) anomalies.remark(path.string(), message);
+  }
+
+  Anomalies own;  // Whether a trace is complete follows from these.
+  mpi::Run run;
+  std::unique_ptr<Measurement> measurement;
+  Report report;
+};
 
 struct Side {
   Side(const std::vector<std::string>& paths, Anomalies& anomalies) {
-    std::vector<Report> reports;
+    std::optional<size_t> incomplete;
     for (const std::string& path : paths) {
-      const Report& report = reports.emplace_back(report_of(path, anomalies));
-      if (report.ranks != reports[0].ranks)
+      const int32_t ranks = typical ? typical->report.ranks : 0;
+      typical.reset();
+      typical = std::make_unique<Source>(path, anomalies);
+      const Report& report = typical->report;
+      if (ranks != 0 && report.ranks != ranks)
         throw Refusal("{} has {} ranks and {} has {}, so they are not runs of one side", paths[0],
-                      reports[0].ranks, path, report.ranks);
+                      ranks, path, report.ranks);
+      if (!report.complete) incomplete = elapsed.size();
       elapsed.push_back(report.elapsed_ns);
     }
-    const auto cut = std::ranges::find(reports, false, &Report::complete);
-    typical = std::move(cut != reports.end() ? *cut : reports[typical_run(elapsed)]);
+    // One run at a time is in memory, so the chosen one may be read again.
+    Anomalies reported_above;
+    if (const size_t chosen = incomplete.value_or(typical_run(elapsed)); chosen + 1 < paths.size())
+      typical = std::make_unique<Source>(paths[chosen], reported_above);
   }
 
+  const Report& report() const { return typical->report; }
+  ShownRun shown() const { return {&typical->report, typical->measurement.get()}; }
+
   std::vector<int64_t> elapsed;
-  Report typical;  // Or one that is incomplete, which must not go unseen.
+  std::unique_ptr<Source> typical;  // Or one that is incomplete, which must not go unseen.
 };
 
 }  // namespace
 
 bool diff(const DiffArguments& arguments, Anomalies& anomalies) {
   const Side base(arguments.base, anomalies), changed(arguments.changed, anomalies);
+  if (base.report().partial != changed.report().partial)
+    throw Refusal("{} is a report of a window or of some ranks, and the other side is a whole run",
+                  (base.report().partial ? base : changed).report().trace);
   const Comparison comparison =
-      compare({&base.typical, &changed.typical}, {base.elapsed, changed.elapsed},
+      compare({&base.report(), &changed.report()}, {base.elapsed, changed.elapsed},
               arguments.fail_above.value_or(0.05));
+  if (!arguments.html.empty())
+    write_html_page(arguments.html, std::array{base.shown(), changed.shown()}, &comparison);
   print_answer(arguments.style, comparison);
   if (!arguments.fail_above) return true;
   // A run that broke off looks fast, and must not pass a gate for it.
-  if (!base.typical.complete || (!changed.typical.complete && !comparison.regression))
+  if (!base.report().complete || (!changed.report().complete && !comparison.regression))
     throw Refusal("{} is incomplete, so --fail-above cannot judge it",
-                  (base.typical.complete ? changed : base).typical.trace);
+                  (base.report().complete ? changed : base).report().trace);
   return !comparison.regression;
 }
 

@@ -68,6 +68,11 @@ void add_clock_offsets(CLI::App* command, std::string& file) {
       ->type_name("FILE");
 }
 
+void add_html(CLI::App* command, std::string& file) {
+  command->add_option("--html", file, "Also write one page with the timeline, for any browser")
+      ->type_name("FILE");
+}
+
 void add_style(CLI::App* command, AnswerStyle& style) {
   CLI::Option* json = command->add_flag("--json", style.is_json, "Print JSON");
   command->add_flag("--markdown", style.is_markdown, "Print Markdown")->excludes(json);
@@ -131,6 +136,7 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   CLI::App* command = app.add_subcommand("report", "Say why a run is slow");
   add_trace(command, arguments.trace);
   add_style(command, arguments.style);
+  add_html(command, arguments.html);
   add_selection(command, arguments.selection);
   add_clock_offsets(command, arguments.clock_offsets);
   command->footer("Example:\n  weft report weft-trace --from 2s --to 3s --ranks 0-7");
@@ -172,6 +178,7 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
              "Exit with 1 if NEW is slower by more than this, and than the noise")
       ->type_name("N%");
   add_style(command, arguments.style);
+  add_html(command, arguments.html);
   command->final_callback([&arguments] {
     if (arguments.base.empty() || arguments.changed.empty())
       throw CLI::RequiredError(arguments.base.empty() ? "BASE" : "NEW");

@@ -1,16 +1,18 @@
 // weft report
-#include "emulator/analysis/measurement.hpp"
 #include "emulator/cli/answer.hpp"
 #include "emulator/cli/progress.hpp"
+#include "emulator/write/html_page.hpp"
 
 namespace weft::cli {
 
 void report(const ReportArguments& arguments, Anomalies& anomalies) {
   const mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies);
   Progress progress("analysing");
-  const Report result =
-      make_report(Measurement(run, arguments.selection, anomalies, std::ref(progress)), anomalies);
+  const Measurement measurement(run, arguments.selection, anomalies, std::ref(progress));
+  const Report result = make_report(measurement, anomalies);
   progress.clear();
+  if (!arguments.html.empty())
+    write_html_page(arguments.html, std::array{ShownRun{&result, &measurement}});
   print_answer(arguments.style, result);
 }
 

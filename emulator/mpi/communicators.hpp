@@ -71,6 +71,11 @@ struct Communicators {
   // For each thread, what each of its definitions of a handle means, in turn.
   std::vector<std::vector<Membership>> memberships;
 
+  uint32_t process_in(CommId comm, int32_t slot) const {
+    const bool exists = comm != unknown_comm && slot >= 0 && slot < std::ssize(all[comm].members);
+    return exists ? all[comm].members[slot] : unknown_process;
+  }
+
   // Its name, or else its number as the mpi view shows it.
   std::string label(CommId comm) const {
     if (comm == unknown_comm) return "an unknown communicator";

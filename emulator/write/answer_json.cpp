@@ -48,9 +48,9 @@ WEFT_BOTH_WAYS(MessageTotals, matched, unmatched_sends, unmatched_receives, byte
 WEFT_BOTH_WAYS(Efficiency, parallel, load_balance, communication, openmp, hybrid)
 WEFT_BOTH_WAYS(TracerCost, time_ns, fraction, distorts)
 WEFT_BOTH_WAYS(Finding, text, rank, begin_ns, end_ns)
-WEFT_BOTH_WAYS(Report, schema, trace, program, ranks, begin_ns, elapsed_ns, complete, findings,
-               efficiency, tracer, by_rank, families, functions, files, regions, sites, messages,
-               wait_kinds, stretches, waits, wait_causes, critical_path)
+WEFT_BOTH_WAYS(Report, schema, trace, program, ranks, begin_ns, elapsed_ns, complete, partial,
+               findings, efficiency, tracer, by_rank, families, functions, files, regions, sites,
+               messages, wait_kinds, stretches, waits, wait_causes, critical_path)
 
 #define WEFT_ARGUMENTS kind, peer, tag, root, any_source, any_tag, communicator, datatype, count
 #define WEFT_THREAD                                                                               \

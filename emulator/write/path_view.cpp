@@ -1,5 +1,6 @@
 #include "emulator/write/path_view.hpp"
 
+#include "emulator/analysis/code_names.hpp"
 #include "emulator/write/mpi_layout.hpp"
 #include "emulator/write/output_file.hpp"
 #include "emulator/write/paraver_files.hpp"
@@ -11,13 +12,7 @@ namespace {
 constexpr int64_t code_type = 50200005;
 
 std::string label_of(const Measurement& measurement, const Activity& activity) {
-  const auto end = [&](Point point, const char* otherwise) {
-    if (point.function == mpi::Function::none) return std::string(otherwise);
-    return fmt::format("{} at {}", mpi::spec_of(point.function).name(),
-                       measurement.steps.model().sites()[point.site].place);
-  };
-  return (activity.kind == Activity::Kind::call ? "" : end(activity.from, "start") + " .. ") +
-         end(activity.to, "end") +
+  return name_of(activity, measurement.steps.model().sites()) +
          (activity.region == 0
               ? ""
               : fmt::format(" (region {})", measurement.steps.regions()[activity.region]));

@@ -78,6 +78,27 @@ TEST(Inspect, SendsThatMpiHasBufferedBeforeAreNoCertainDeadlock) {
   EXPECT_EQ(earlier.queued.size(), 2);
 }
 
+TEST(Inspect, ASmallSendBesideARealWaitIsNoDeadlock) {
+  Script run(3);
+  run.ranks[0].enter(MPI_Sendrecv_, 10, run.to(1, 8, 5), run.from(2));
+  run.ranks[1].enter(MPI_Recv_, 20, run.from(0));
+  const Snapshot snapshot = inspect(run);
+  EXPECT_THAT(snapshot.deadlock, IsEmpty());
+  EXPECT_THAT(snapshot.ranks[0].waits_for, ElementsAre(2));
+}
+
+TEST(Inspect, WhatTheTraceCannotTellIsNotClaimed) {
+  Script run(4);
+  run.ranks[0].enter(MPI_Recv_, 500, run.from(mpi::any_peer));
+  run.ranks[1].call(MPI_Iprobe_, 10, 20);
+  run.ranks[3].enter(MPI_Win_fence_, 30);
+  const Snapshot snapshot = inspect(run);
+  EXPECT_EQ(snapshot.ranks[1].state, "computing");
+  EXPECT_FALSE(snapshot.died_first);
+  EXPECT_THAT(snapshot.findings,
+              testing::Contains(HasSubstr("MPI_Win_fence; the trace does not show")));
+}
+
 TEST(Inspect, ARankCanWaitForItself) {
   Script run(2);
   run.ranks[1].enter(MPI_Recv_, 10, run.from(1));

@@ -71,6 +71,7 @@ TEST(Report, AWindowAndRanksCutEveryFigure) {
   EXPECT_EQ(report.functions.at("MPI_Recv").time_ns, 200);
   EXPECT_EQ(report.critical_path.at(0).rank, 1);
   EXPECT_THROW(report_of(run, {5000}), Refusal);
+  EXPECT_THAT(report_of(run, {1001}).findings.at(0).text, testing::HasSubstr("holds no time"));
 
   run.convert(run.anomalies, {200, 505, {{0, 0}}});
   EXPECT_THAT(run.records('1'), ElementsAre(ElementsAre(1, 1, 1, 1, 1, 0, 305, 3)));
@@ -107,6 +108,21 @@ TEST(Report, AReceiverThatPostsEarlyButStaysOutOfMpiIsLate) {
   EXPECT_THAT(waits_of(report_of(run)), ElementsAre("late_receiver on 0 by 1: 490"));
 }
 
+TEST(Report, APartnerThatStaysOutOfMpiHoldsUpASendOrACollective) {
+  Script run(2);
+  run.ranks[0].call(MPI_Isend_, 0, 5, run.to(1, 1 << 20), event::NewRequest{7});
+  run.ranks[0].call(MPI_Wait_, 500, 590, event::Completed{7});
+  run.receive(1, 0, 10, 600, 1 << 20);
+  for (int rank = 0; rank < 2; ++rank) {
+    run.ranks[rank].call(MPI_Iallreduce_, 600, 601, event::Collective{world, mpi::no_peer},
+                         event::NewRequest{8});
+    run.ranks[rank].call(MPI_Wait_, rank == 0 ? 610 : 900, 920 + rank, event::Completed{8});
+  }
+  run.finalize({1000, 1000});
+  EXPECT_THAT(waits_of(report_of(run)),
+              ElementsAre("late_sender on 1 by 0: 490", "late_member on 0 by 1: 290"));
+}
+
 TEST(Report, AProbeAndALoopOfPollsWaitToo) {
   Script run(3);
   run.ranks[0].call(MPI_Probe_, 10, 90'010, event::Probe{world, mpi::any_peer, 0},
@@ -133,7 +149,7 @@ TEST(Report, EachCollectiveHasItsOwnWait) {
   run.collective(MPI_Barrier_, {100, 100, 150}, 160);
   run.collective(MPI_Allreduce_, {270, 200, 270}, 280);
   run.collective(MPI_Bcast_, {300, 330, 390}, 400, 1);
-  run.collective(MPI_Reduce_, {410, 420, 450}, 460, 1);
+  run.collective(MPI_Reduce_, {450, 420, 440}, 460, 1);
   for (Rank& rank : run.ranks)
     rank.call(MPI_Ibarrier_, &rank == &run.ranks[0] ? 600 : 470, &rank == &run.ranks[0] ? 600 : 470,
               event::Collective{world, mpi::no_peer}, event::NewRequest{7});
@@ -143,7 +159,8 @@ TEST(Report, EachCollectiveHasItsOwnWait) {
   EXPECT_THAT(waits_of(report_of(run)),
               UnorderedElementsAre("wait_at_barrier on 0 by 2: 50", "wait_at_barrier on 1 by 2: 50",
                                    "wait_at_nxn on 1 by 0: 70", "late_broadcast on 0 by 1: 30",
-                                   "early_reduce on 1 by 2: 30", "wait_at_barrier on 1 by 0: 11"));
+                                   "early_reduce on 1 by 0: 30", "late_member on 0 by 2: 60",
+                                   "late_member on 1 by 2: 60", "wait_at_barrier on 1 by 0: 11"));
 }
 
 TEST(Report, AChainOfWaitsLeadsBackToItsFirstRank) {
@@ -266,6 +283,22 @@ TEST(Diff, AChangeWithinTheNoiseIsNoRegression) {
               1e-6);
 }
 
+TEST(Diff, AnAddedCallIsToldFromItsTwinsByTheWorkAroundIt) {
+  const auto report_with = [](const std::vector<int64_t>& work) {
+    Report report;
+    for (int32_t call = 0; call < std::ssize(work); ++call) {
+      report.sites.push_back(
+          {{}, "MPI_Allreduce", fmt::format("a.c:{}", call), "main", "a.c", call + 1});
+      report.stretches.push_back({.kind = "compute",
+                                  .from_call = call - 1,
+                                  .call = call,
+                                  .spread = {.mean_ns = work[call] * 1'000'000}});
+    }
+    return report;
+  };
+  EXPECT_THAT(align_sites(report_with({260, 40}), report_with({1, 260, 70})), ElementsAre(1, 2));
+}
+
 TEST(Diff, SitesAreFoundAgainWhenLinesMoveOrNamesAreGone) {
   const auto site = [](const std::string& function, int line, int64_t calls) {
     return SiteUsage{{calls}, function, fmt::format("a.c:{}", line), "main", "a.c", line};
@@ -273,10 +306,10 @@ TEST(Diff, SitesAreFoundAgainWhenLinesMoveOrNamesAreGone) {
   std::vector base = {site("MPI_Send", 10, 5), site("MPI_Send", 12, 7), site("MPI_Recv", 20, 5)};
   const std::vector changed = {site("MPI_Send", 10, 1), site("MPI_Send", 12, 5),
                                site("MPI_Send", 14, 7), site("MPI_Recv", 22, 5)};
-  EXPECT_THAT(align_sites(base, changed), ElementsAre(1, 2, 3));
+  EXPECT_THAT(align_sites({.sites = base}, {.sites = changed}), ElementsAre(1, 2, 3));
   for (SiteUsage& old : base)
     old.site = old.caller = fmt::format("app+{:#x}", std::exchange(old.line, 0));
-  EXPECT_THAT(align_sites(base, changed), ElementsAre(1, 2, 3));
+  EXPECT_THAT(align_sites({.sites = base}, {.sites = changed}), ElementsAre(1, 2, 3));
 }
 
 }  // namespace

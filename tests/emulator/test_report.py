@@ -151,6 +151,7 @@ class Diff(PlantedTest):
         for name, text, cause in [
             ("cut.json", json.dumps(report)[:500], "not the output of"),
             ("new.json", json.dumps({**report, "schema": 99}), "newer weft"),
+            ("part.json", json.dumps({**report, "partial": True}), "a window"),
             ("odd.json", json.dumps({**report, "sites": []}), "do not fit"),
         ]:
             (self.folder / name).write_text(text)

@@ -65,6 +65,16 @@ static void busy(void) {
   for (int i = 0; i < 1000000; i++) MPI_Comm_size(WORLD, &ranks);
 }
 
+static void named(void) {
+  MPI_File file;
+  MPI_Comm_set_name(WORLD, arguments[2]);
+  weft_region_begin(arguments[2]);
+  MPI_File_open(WORLD, arguments[3], MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  work(200);
+  MPI_File_close(&file);
+  weft_region_end();
+}
+
 static void threads(void) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
@@ -116,11 +126,13 @@ static void crash(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct scenario all[] = {
-      SCENARIO(late_sender),     SCENARIO(late_receiver), SCENARIO(polling),
-      SCENARIO(chain),           SCENARIO(phases),        SCENARIO(busy),
-      SCENARIO(threads),         SCENARIO(ring_deadlock), SCENARIO(head_to_head),
-      SCENARIO(wrong_order),     SCENARIO(wrong_tag),     SCENARIO(slow_rank),
-      SCENARIO(skipped_barrier), SCENARIO(crash),         {0}};
+  const struct scenario all[] = {SCENARIO(late_sender),   SCENARIO(late_receiver),
+                                 SCENARIO(polling),       SCENARIO(chain),
+                                 SCENARIO(phases),        SCENARIO(busy),
+                                 SCENARIO(named),         SCENARIO(threads),
+                                 SCENARIO(ring_deadlock), SCENARIO(head_to_head),
+                                 SCENARIO(wrong_order),   SCENARIO(wrong_tag),
+                                 SCENARIO(slow_rank),     SCENARIO(skipped_barrier),
+                                 SCENARIO(crash),         {0}};
   return run_scenario(all, argc, argv);
 }

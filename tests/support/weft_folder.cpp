@@ -30,7 +30,7 @@ void WeftFolder::start() {
   }
 }
 
-mpi::Run WeftFolder::open(Anomalies& anomalies) {
+void WeftFolder::write_streams() const {
   namespace key = format::attribute;
   for (int number = 0; Rank rank : ranks) {
     if (!rank.is_killed) rank.add(event::ThreadEnd{}, rank.last_time_);
@@ -52,6 +52,10 @@ mpi::Run WeftFolder::open(Anomalies& anomalies) {
           std::string(reinterpret_cast<const char*>(&header), sizeof header) +
               attributes.chunk({}) + std::string(text_of(events)));
   }
+}
+
+mpi::Run WeftFolder::open(Anomalies& anomalies) {
+  write_streams();
   return mpi::open_run(path(), {}, anomalies);
 }
 

@@ -55,6 +55,7 @@ class WeftFolder : public ScratchFolder {
 
   // Starts every rank at time 0, once its host and clock are set.
   void start();
+  void write_streams() const;
   // Writes the streams, and opens them.
   mpi::Run open(Anomalies& anomalies);
   ConversionResult convert(Anomalies& anomalies, const Selection& selection = {});

@@ -1,0 +1,179 @@
+// What html_page.cpp writes, and look-ups in it. Times here count from the start of the window.
+import { size } from "./text.js";
+
+/**
+ * @typedef {{min_ns: number, mean_ns: number, max_ns: number, max_rank: number}} Spread
+ * @typedef {{calls: number, time_ns: number, blocked_ns: number, bytes: number, spread: Spread}} Usage
+ * @typedef {{rank: number, begin_ns: number, end_ns: number}} Place
+ * @typedef {{from: number, to: number, messages: number, bytes: number}} Flow
+ * @typedef {{rank: number, host: string, running_ns: number, overhead_ns: number, blocked_ns: number,
+ *   critical_ns: number}} RankUsage
+ * @typedef {Place & {kind: string, site: string, cause_site: string, caused_by_rank: number,
+ *   time_ns: number}} Wait
+ * @typedef {{trace: string, program: string, ranks: number, begin_ns: number, elapsed_ns: number,
+ *   complete: boolean, findings: (Place & {text: string})[], by_rank: RankUsage[], waits: Wait[],
+ *   sites: (Usage & {function: string, site: string, caller: string})[],
+ *   messages: {traffic: Flow[], sizes: {min_bytes: number, messages: number, bytes: number}[]}}
+ *   & Record<"families" | "functions" | "regions" | "files", Record<string, Usage>>} Report
+ * @typedef {{rank: number, state: string, call: ?string, site: ?string, last_call: ?string,
+ *   last_site: ?string, peer: ?number, tag: ?number, waits_for: number[]}} RankStatus
+ * @typedef {{findings: string[], deadlock: number[], ranks: RankStatus[]}} Snapshot
+ * @typedef {{base: number, new: number}} Both
+ * @typedef {{name: string, time_ns: Both, delta_ns: number, waiting_delta_ns: number,
+ *   critical_delta_ns: number}} Difference
+ * @typedef {Place & {name: string, description: string, time_ns: Both, delta_ns: number,
+ *   induced_wait_ns: number}} Reason
+ * @typedef {{findings: string[], causes: Reason[], offsets: Reason[]}
+ *   & Record<"stretches" | "sites" | "functions" | "regions", Difference[]>} Comparison
+ * @typedef {[lengths: number[], values: number[]]} Runs
+ * @typedef {{tick: number, partLength: number, shortestArrow: number, path: Runs, arrows: number[][],
+ *   rows: [rank: number, tid: number, cells: Runs, tasks: Runs, idle: Runs, last: number, parts: number[]][],
+ *   cells: [code: number, state: number, kind: string, peer: number, tag: number, bytes: number,
+ *     comm: number, more: number][],
+ *   codes: [name: string, region: string, call: string, family: string][],
+ *   comms: Record<number, string>, taskTypes: string[]}} PackedPicture
+ * @typedef {{report: Report, factors: [string, number][], block: number, isCut: boolean,
+ *   picture?: PackedPicture, snapshot?: Snapshot}} Run
+ * @typedef {{version: string, runs: Run[], comparison?: Comparison}} Page
+ */
+
+export const STATES = ["running", "MPI overhead", "blocked", "unrecorded"];
+
+/** @param {string} base64 @returns {Promise<Page>} */
+export function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
+  ).json();
+}
+
+/** Values over time. 0 is nothing. */
+export class Track {
+  /** @param {Runs} runs @param {number} tick */
+  constructor([lengths, values], tick) {
+    this.values = values;
+    this.ends = new Float64Array(lengths.length);
+    let slots = 0;
+    lengths.forEach((length, i) => (this.ends[i] = (slots += length) * tick));
+  }
+
+  /** The run that holds the time, or one past the last. @param {number} time */
+  find(time, low = 0) {
+    for (let high = this.ends.length; low < high;) {
+      const middle = (low + high) >> 1;
+      if (this.ends[middle] <= time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** @param {number} time */
+  at(time) {
+    return this.values[this.find(time)] ?? 0;
+  }
+
+  /** @param {number} run */
+  begin(run) {
+    return run > 0 ? this.ends[run - 1] : 0;
+  }
+}
+
+/** One run's timeline. */
+export class Picture {
+  /** @param {Run} run @param {PackedPicture} packed */
+  constructor(run, packed) {
+    this.run = run;
+    this.packed = packed;
+    this.length = run.report.elapsed_ns;
+    this.isSampled = packed.tick > 1;
+    this.path = new Track(packed.path, packed.tick);
+    let thread = 0;
+    this.rows = packed.rows.map(([rank, tid, cells, tasks, idle, last, parts], i) => {
+      thread = packed.rows[i - 1]?.[0] === rank ? thread + 1 : 0;
+      const [cellTrack, taskTrack, idleTrack] = [cells, tasks, idle].map(
+        (runs) => new Track(runs, packed.tick),
+      );
+      return {
+        rank,
+        thread,
+        tid,
+        cells: cellTrack,
+        tasks: taskTrack,
+        idle: idleTrack,
+        last,
+        parts,
+      };
+    });
+    this.mainRows = this.rows.filter((row) => row.thread === 0);
+    this.hosts = new Map(run.report.by_rank.map(({ rank, host }) => [rank, host]));
+    this.cells = packed.cells.map(([code, state, kind, peer, tag, bytes, comm, more]) => {
+      const [name, region, call, family] = packed.codes[code];
+      return {
+        name,
+        region,
+        call,
+        family,
+        state,
+        kind,
+        peer,
+        tag,
+        bytes,
+        comm: packed.comms[comm],
+        more,
+      };
+    });
+    const [steps, lengths, senders, hops, sizes, tags] = packed.arrows;
+    let sent = 0;
+    this.arrows = steps.map((step, i) => ({
+      sent: (sent += step),
+      received: lengths[i] < 0 ? Infinity : sent + lengths[i],
+      from: senders[i],
+      to: senders[i] + hops[i],
+      bytes: sizes[i],
+      tag: tags[i],
+    }));
+  }
+
+  /** After the end, a call that never returned goes on. @param {Row} row @param {number} time */
+  cellAt(row, time) {
+    return /** @type {Cell | undefined} */ (
+      this.cells[(time < this.length ? row.cells.at(time) : row.last) - 1]
+    );
+  }
+
+  /**
+   * The time so far in each of the three states. Whole parts of the window are exact.
+   * @param {Row} row @param {number} time
+   */
+  statesUpTo(row, time) {
+    const { partLength } = this.packed;
+    const parts = Math.floor(time / partLength);
+    const sums = [0, 0, 0, 0];
+    for (let i = 0; i < Math.min(3 * parts, row.parts.length); i++)
+      sums[i % 3] += (row.parts[i] * partLength) / 1e4;
+    const { cells } = row;
+    for (
+      let from = parts * partLength, run = cells.find(from);
+      from < time && run < cells.ends.length;
+      from = cells.ends[run++]
+    ) {
+      sums[this.cells[cells.values[run] - 1]?.state ?? 3] += Math.min(cells.ends[run], time) - from;
+    }
+    return sums.slice(0, 3);
+  }
+}
+
+/** @typedef {Picture["rows"][number]} Row */
+/** @typedef {Picture["cells"][number]} Cell */
+
+/** @param {Row} row */
+export const rowName = (row) => `rank ${row.rank}${row.thread > 0 ? `.${row.thread}` : ""}`;
+
+/** @param {Cell} cell */
+export function envelopeOf({ kind, peer, tag, bytes, comm, more }) {
+  if (kind === "") return "";
+  const partner = `${kind === "send" ? "to" : "from"} ${peer < 0 ? "any rank" : `rank ${peer}`}, tag ${tag < 0 ? "any" : tag}, `;
+  return `${kind === "collective" ? "" : partner}${bytes > 0 ? `${size(bytes)}, ` : ""}on ${comm}${more > 0 ? `, and ${more} more` : ""}`;
+}
