@@ -5,7 +5,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp mpi/*.cpp analysis/*.cpp write/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp mpi/*.cpp analysis/*.cpp
+     analysis/replay/*.cpp write/*.cpp)
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
 target_link_libraries(weft_emulator

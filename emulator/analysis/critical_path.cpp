@@ -15,7 +15,7 @@ class Walk {
         seen_(trace.threads.size()) {
     for (uint32_t process = 0; process < trace.processes.size(); ++process) {
       if (trace.processes[process].world_rank >= 0)
-        candidates_.push_back(timeline.main_thread(process));
+        candidates_.push_back(timeline.bounds.main_thread(process));
     }
   }
 
@@ -25,7 +25,8 @@ class Walk {
     seen_[span.thread].push_back(span);
     current(span.thread);
     if (thread_ == Step::no_thread) {
-      const bool is_first = seen_[span.thread].size() == 1 && timeline_.is_main(span.thread) &&
+      const bool is_first = seen_[span.thread].size() == 1 &&
+                            timeline_.bounds.is_main(span.thread) &&
                             trace_.rank_of(span.thread) >= 0;
       if (is_first && ++candidates_seen_ == candidates_.size()) choose_start();
     }
@@ -78,7 +79,7 @@ class Walk {
       if (activity.kind != Activity::Kind::call && activity.from.function == mpi::Function::none) {
         const Span* earlier = current(thread_);
         if (earlier == nullptr || earlier->end < now_)
-          thread_ = timeline_.main_thread(trace_.threads[thread_].process);
+          thread_ = timeline_.bounds.main_thread(trace_.threads[thread_].process);
       }
     }
   }

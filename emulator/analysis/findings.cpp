@@ -20,10 +20,15 @@ class Findings {
   void add_overview() {
     const Efficiency& efficiency = report_.efficiency;
     const bool is_imbalanced = efficiency.load_balance < efficiency.communication;
-    const std::string loss = efficiency.parallel >= 0.95
-                                 ? ""
-                                 : fmt::format(", and loses most to {}",
-                                               is_imbalanced ? "uneven work" : "communication");
+    const std::string loss =
+        efficiency.parallel >= 0.95
+            ? ""
+            : fmt::format(", and loses most to {}",
+                          is_imbalanced          ? "uneven work"
+                          : !efficiency.transfer ? "communication"
+                          : efficiency.transfer < efficiency.serialisation
+                              ? "the cost of communication"
+                              : "ranks that take turns to wait for each other");
     add(fmt::format("{} runs for {} on {}. It computes for {} of that time{}.",
                     report_.program.empty() ? "The program" : report_.program,
                     duration_text(report_.elapsed_ns), counted(report_.ranks, "rank"),

@@ -1,5 +1,8 @@
 #include "emulator/analysis/measurement.hpp"
 
+#include "emulator/analysis/replay/simulator.hpp"
+#include "emulator/analysis/replay/translator.hpp"
+
 namespace weft {
 
 Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies& anomalies,
@@ -14,11 +17,17 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
       activities(run.trace.processes.size()),
       is_chosen_(selection.threads_of(run.trace)),
       blame_(run.trace.threads.size()) {
+  const bool replays = selection.is_all() && run.trace.has_messages();
+  replay::Simulator ideal(run, replay::Machine{});
+  replay::Translator translator(
+      run, steps, timeline.bounds,
+      {.take = [&](replay::ActorId actor, const replay::Op& op) { ideal.feed(actor, op); }});
   const int64_t now = follow_steps(steps, timeline, selection.to, [&](std::span<const Step> batch) {
     for (const Step& step : batch) {
       work.apply(step);
       timeline.apply(step);
       profile.apply(step);
+      if (replays) translator.apply(step);
     }
     progress(steps.fraction_done());
     return true;
@@ -27,6 +36,9 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
   timeline.finish(now);
   profile.finish(now);
   work.finish();
+  if (!replays) return;
+  translator.finish();
+  if (ideal.describe_deadlock(steps.model().sites()).empty()) ideal_time = ideal.end() - begin();
 }
 
 void Measurement::span(const Span& span) {
@@ -37,7 +49,8 @@ void Measurement::span(const Span& span) {
   if (!is_chosen_[span.thread]) return;
   states[span.thread][static_cast<size_t>(span.state)] += time;
   // What a thread does that never calls MPI and is in no region is unknown: it may well sleep.
-  if (timeline.activities[span.activity] == Activity{} && !timeline.is_main(span.thread)) return;
+  if (timeline.activities[span.activity] == Activity{} && !timeline.bounds.is_main(span.thread))
+    return;
   Times& times = grown(activities[run.trace.threads[span.thread].process], span.activity);
   (span.state == State::blocked ? times.blocked : times.busy) += time;
   if (span.state == State::blocked || time <= times.longest_end - times.longest_begin) return;

@@ -16,8 +16,10 @@ class Measurement : SpanListener {
               const ProgressCallback& progress);
 
   // The window, as far as it lies between MPI_Init and MPI_Finalize.
-  int64_t begin() const { return std::min(std::max(timeline.begin(), selection.from), end()); }
-  int64_t end() const { return std::min(timeline.end(), selection.to); }
+  int64_t begin() const {
+    return std::min(std::max(timeline.bounds.begin(), selection.from), end());
+  }
+  int64_t end() const { return std::min(timeline.bounds.end(), selection.to); }
   // From its end to its start.
   void follow_critical_path(const std::function<void(const Span&)>& take) const {
     weft::follow_critical_path(run.trace, timeline, log_, begin(), end(), take);
@@ -35,6 +37,7 @@ class Measurement : SpanListener {
   Profile profile;
   ThreadWork work;
   WaitCosts waits;
+  std::optional<int64_t> ideal_time;  // On an ideal network; known for a whole run with messages.
   std::vector<std::array<int64_t, 4>> states;  // By thread and State.
   std::vector<std::vector<Times>> activities;  // By process and ActivityId.
 

@@ -39,7 +39,7 @@ class Painter : SpanListener {
     const std::vector<bool> is_chosen = measured.selection.threads_of(trace_);
     for (uint32_t thread = 0; thread < threads_.size(); ++thread) {
       if (is_chosen[thread] && trace_.rank_of(thread) >= 0)
-        picture_.rows.push_back({thread, measured.timeline.is_main(thread)});
+        picture_.rows.push_back({thread, measured.timeline.bounds.is_main(thread)});
     }
     std::ranges::stable_sort(picture_.rows, {}, [&](const Picture::Row& row) {
       return std::pair(trace_.rank_of(row.thread), !row.is_main);

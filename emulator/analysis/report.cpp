@@ -83,7 +83,7 @@ class Builder {
   void add_ranks() {
     blocked_.resize(activities_.size());
     for (const uint32_t process : processes_) {
-      const uint32_t main = measured_.timeline.main_thread(process);
+      const uint32_t main = measured_.timeline.bounds.main_thread(process);
       const auto [running, overhead, blocked, unrecorded] = measured_.states[main];
       Tally sum;
       for (const Tally& tally : profile_.processes[process].calls) sum += tally;
@@ -290,7 +290,8 @@ class Builder {
       sum += useful;
       most = std::max(most, useful);
       for (const uint32_t thread : trace_.threads_of(processes_[i])) {
-        if (!measured_.work.uses_openmp(thread) && !measured_.timeline.is_main(thread)) continue;
+        if (!measured_.work.uses_openmp(thread) && !measured_.timeline.bounds.is_main(thread))
+          continue;
         is_hybrid = is_hybrid || measured_.work.uses_openmp(thread);
         thread_sum += ratio(measured_.work.work(thread), recorded);
         ++threads;
@@ -300,6 +301,10 @@ class Builder {
     efficiency.parallel = sum / static_cast<double>(processes_.size());
     efficiency.communication = most;
     efficiency.load_balance = most > 0 ? std::min(efficiency.parallel / most, 1.0) : 1;
+    if (measured_.ideal_time && report_.elapsed_ns > 0) {
+      efficiency.transfer = std::clamp(ratio(*measured_.ideal_time, report_.elapsed_ns), most, 1.0);
+      efficiency.serialisation = most > 0 ? most / *efficiency.transfer : 1;
+    }
     if (!is_hybrid) return;
     efficiency.hybrid = thread_sum / threads;
     efficiency.openmp = sum > 0 ? std::min(*efficiency.hybrid / efficiency.parallel, 1.0) : 1;
@@ -353,15 +358,16 @@ std::vector<Factor> factors_of(const Efficiency& efficiency) {
   add("parallel", efficiency.parallel);
   add("load_balance", efficiency.load_balance);
   add("communication", efficiency.communication);
+  add("serialisation", efficiency.serialisation);
+  add("transfer", efficiency.transfer);
   return factors;
 }
 
 std::string title_of_factor(const std::string& name) {
   static const std::map<std::string, std::string> titles = {
-      {"hybrid", "MPI and OpenMP together"},
-      {"openmp", "OpenMP efficiency"},
-      {"parallel", "parallel efficiency"},
-      {"load_balance", "load balance"},
+      {"hybrid", "MPI and OpenMP together"},        {"openmp", "OpenMP efficiency"},
+      {"parallel", "parallel efficiency"},          {"load_balance", "load balance"},
+      {"serialisation", "of which serialisation"},  {"transfer", "of which transfer"},
       {"communication", "communication efficiency"}};
   return titles.contains(name) ? titles.at(name) : name;
 }

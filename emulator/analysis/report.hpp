@@ -92,7 +92,7 @@ struct MessageTotals {
 
 struct Efficiency {
   double parallel = 0, load_balance = 0, communication = 0;
-  std::optional<double> openmp, hybrid;
+  std::optional<double> openmp, hybrid, serialisation, transfer;
 };
 
 struct Factor {

@@ -2,7 +2,7 @@
 
 #include <tbb/task_group.h>
 
-#include "emulator/analysis/record_queue.hpp"
+#include "emulator/analysis/mark_steps.hpp"
 #include "emulator/analysis/ties.hpp"
 #include "emulator/read/merge.hpp"
 
@@ -20,21 +20,6 @@ Step step_of(Kind kind, const Call& call, int64_t time) {
   return {kind, call.visibility, call.function, call.thread, time, call.site};
 }
 
-// Which values of the OpenMP subsystem are the program's own code.
-std::vector<bool> openmp_work() {
-  std::vector<bool> is_work;
-  for (const ChannelSpec& channel : Catalog::get().channels()) {
-    if (channel.model != ModelId::openmp || channel.name != "subsystem") continue;
-    is_work.resize(channel.labels.rbegin()->first + 1);
-    for (const auto& [value, label] : channel.labels) {
-      is_work[value] = label.starts_with("Work-distribution") ||
-                       label.starts_with("Task: Running") || label == "Critical: Section" ||
-                       label == "Runtime: User microtask";
-    }
-  }
-  return is_work;
-}
-
 }  // namespace
 
 class Steps::Builder : public mpi::Listener {
@@ -42,6 +27,7 @@ class Steps::Builder : public mpi::Listener {
   Builder(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
       : merge(run.trace, anomalies, {.poll_gap = poll_gap, .counts_polls_by_site = true}),
         model(run.trace, run.definitions, *this, anomalies),
+        marks(run, anomalies, queue_),
         trace_(run.trace),
         communicators_(run.definitions.communicators),
         anomalies_(anomalies),
@@ -74,7 +60,7 @@ class Steps::Builder : public mpi::Listener {
 
   Merge merge;
   mpi::Model model;
-  std::vector<std::string> regions{""};
+  MarkSteps marks;
   int64_t now = 0;
   uint64_t events = 0;
   int extra_frames = 0;
@@ -82,8 +68,6 @@ class Steps::Builder : public mpi::Listener {
  private:
   struct Row {
     int64_t flush_begin = 0;
-    std::vector<int64_t> openmp_stack;
-    OpenmpState openmp = OpenmpState::outside;
     // The loop of failed polls that the thread may be in.
     Token last_poll = no_token;
     int64_t loop_begin = -1, loop_end = 0;
@@ -98,10 +82,8 @@ class Steps::Builder : public mpi::Listener {
       const Event& event = merge.event();
       now = event.time;
       const EventSpec& spec = catalog_.find(event.code);
-      if (spec.model == ModelId::user) {
-        apply_mark(spec.rule, event);
-      } else if (spec.model == ModelId::openmp) {
-        apply_openmp(spec);
+      if (spec.model == ModelId::user || spec.model == ModelId::openmp) {
+        marks.apply(merge.thread(), spec, event);
       } else {
         model.apply(merge.thread(), event);
       }
@@ -124,29 +106,6 @@ class Steps::Builder : public mpi::Listener {
 
   void push(Kind kind, uint32_t thread, uint64_t id = 0) {
     queue_.push({.kind = kind, .thread = thread, .time = now, .id = id});
-  }
-
-  void apply_mark(Rule rule, const Event& event) {
-    if (rule == Rule::RegionEnd) push(Kind::region_ends, merge.thread());
-    if (rule != Rule::RegionBegin) return;
-    const std::string_view name = event::text_after<event::RegionBegin>(event.payload());
-    auto found = region_ids_.find(name);
-    if (found == region_ids_.end()) {
-      found = region_ids_.emplace(name, regions.size()).first;
-      regions.emplace_back(name.empty() ? "(unnamed)" : name);
-    }
-    push(Kind::region_begins, merge.thread(), found->second);
-  }
-
-  void apply_openmp(const EventSpec& spec) {
-    Row& row = rows_[merge.thread()];
-    if (spec.rule == Rule::begin) row.openmp_stack.push_back(spec.value);
-    if (spec.rule == Rule::end && !row.openmp_stack.empty()) row.openmp_stack.pop_back();
-    const OpenmpState state = row.openmp_stack.empty()                   ? OpenmpState::outside
-                              : is_openmp_work_[row.openmp_stack.back()] ? OpenmpState::working
-                                                                         : OpenmpState::in_runtime;
-    if (std::exchange(row.openmp, state) != state)
-      push(Kind::openmp_state, merge.thread(), static_cast<uint64_t>(state));
   }
 
   void thread_begins(uint32_t thread, int64_t /*time*/) override {
@@ -332,7 +291,6 @@ class Steps::Builder : public mpi::Listener {
   };
 
   const Catalog& catalog_ = Catalog::get();
-  const std::vector<bool> is_openmp_work_ = openmp_work();
   const Trace& trace_;
   const mpi::Communicators& communicators_;
   Anomalies& anomalies_;
@@ -340,7 +298,6 @@ class Steps::Builder : public mpi::Listener {
   std::vector<Row> rows_;
   RecordQueue<Step> queue_;
   std::vector<Step> held_;
-  std::map<std::string, uint32_t, std::less<>> region_ids_;
   absl::flat_hash_map<mpi::Envelope, Probe> probes_;
   uint64_t early_arrivals_ = 0;
   bool has_ended_ = false;
@@ -384,7 +341,7 @@ std::span<const Step> Steps::read() {
 
 double Steps::fraction_done() const { return pipeline_->fraction_done; }
 const mpi::Model& Steps::model() const { return pipeline_->at_rest().model; }
-const std::vector<std::string>& Steps::regions() const { return pipeline_->at_rest().regions; }
+const std::vector<std::string>& Steps::regions() const { return pipeline_->at_rest().marks.names; }
 int64_t Steps::duration() const { return pipeline_->at_rest().now; }
 int Steps::extra_frames() const { return pipeline_->at_rest().extra_frames; }
 

@@ -31,6 +31,20 @@ struct Step {
     openmp_state,  // `id` is an OpenmpState.
     flush,         // It ends now, and took `duration`.
     recording,     // Of the thread's process; `id` is 1 for on.
+    // Tasks. An OpenMP task has its number in `peer`, and an annotated one 0.
+    task_created,  // `id` names its type, as for a region.
+    task_runs,     // Until the matching task_stops.
+    task_stops,
+    task_access,   // `id` is the address, and `tag` an event::Access.
+    task_wait_on,  // `id` is the address.
+    task_barrier,  // For the tasks that the current one has made.
+    lock,          // `id` names it.
+    unlock,
+    // OpenMP's teams.
+    fork,
+    team_member,  // The thread begins its part.
+    team_barrier,
+    fork_ends,
   };
 
   Kind kind = Kind::nothing;
@@ -83,7 +97,7 @@ class Steps {
   // These are of all that has been decoded, and hold until the next `read`. Each waits for the
   // decoding ahead, which also adds to the anomalies.
   const mpi::Model& model() const;
-  const std::vector<std::string>& regions() const;  // Their names, from index 1.
+  const std::vector<std::string>& regions() const;  // Their names and task types', from index 1.
   int64_t duration() const;
   int extra_frames() const;  // How many callers beyond the site were recorded, at most.
 

@@ -29,7 +29,8 @@ class ThreadWork {
   }
 
   void finish() {
-    for (uint32_t thread = 0; thread < rows_.size(); ++thread) advance(thread, timeline_.end());
+    for (uint32_t thread = 0; thread < rows_.size(); ++thread)
+      advance(thread, timeline_.bounds.end());
   }
 
   bool uses_openmp(uint32_t thread) const { return rows_[thread].uses_openmp; }
@@ -46,11 +47,10 @@ class ThreadWork {
     Row& row = rows_[thread];
     const int64_t since = std::exchange(row.since, time);
     const bool works = row.state == OpenmpState::working ||
-                       (row.state == OpenmpState::outside && timeline_.is_main(thread));
-    if (works && !row.is_in_mpi && !row.is_paused && timeline_.begin() < time)
-      row.work +=
-          selection_.overlap(std::max(since, timeline_.begin()),
-                             std::min(time, timeline_.end_of(trace_.threads[thread].process)));
+                       (row.state == OpenmpState::outside && timeline_.bounds.is_main(thread));
+    if (works && !row.is_in_mpi && !row.is_paused && timeline_.bounds.begin() < time)
+      row.work += selection_.overlap(std::max(since, timeline_.bounds.begin()),
+                                     std::min(time, timeline_.bounds.end_of(thread)));
   }
 
   const Trace& trace_;

@@ -5,22 +5,18 @@ namespace weft {
 using Kind = Step::Kind;
 
 Timeline::Timeline(const mpi::Run& run, SpanListener& listener)
-    : trace_(run.trace),
+    : bounds(run.trace),
+      trace_(run.trace),
       listener_(listener),
       waits_(run),
-      rows_(run.trace.threads.size()),
-      processes_(run.trace.processes.size()),
-      begin_(run.trace.has_mpi() ? mpi::never : 0) {
-  for (auto thread = static_cast<uint32_t>(rows_.size()); thread-- > 0;)
-    process_of(thread).main = thread;
-}
+      rows_(run.trace.threads.size()) {}
 
 void Timeline::emit(uint32_t thread, int64_t end, ActivityId activity, State state,
                     const Wait* wait) {
   const Span span{thread,
                   activity,
-                  std::max(std::exchange(rows_[thread].since, end), begin_),
-                  std::min(end, process_of(thread).end),
+                  std::max(std::exchange(rows_[thread].since, end), bounds.begin()),
+                  std::min(end, bounds.end_of(thread)),
                   state,
                   wait != nullptr ? wait->partner : Step::no_thread};
   if (span.begin >= span.end) return;
@@ -32,7 +28,7 @@ void Timeline::start(uint32_t thread, int64_t time) {
   Row& row = rows_[thread];
   if (std::exchange(row.is_alive, true)) return;
   // A rank counts from the common start, even if its recording began later.
-  row.since = row.pieces_end = is_main(thread) ? row.since : time;
+  row.since = row.pieces_end = bounds.is_main(thread) ? row.since : time;
 }
 
 void Timeline::end_piece(Row& row, int64_t time) {
@@ -71,29 +67,15 @@ void Timeline::enter(const Step& step) {
   if (row.depth++ > 0) return;
   row.at = {step.function, step.site};
   if (row.is_in_call) return;
-  InProcess& process = process_of(step.thread);
-  if (mpi::semantics_of(step.function).starts_mpi && !std::exchange(process.has_started, true))
-    process.main = step.thread;
-  // Some traces begin after MPI_Init.
-  if (begin_ == mpi::never) {
-    const mpi::Family family = mpi::spec_of(step.function).family;
-    if (family == mpi::Family::point_to_point || family == mpi::Family::asynchronous ||
-        family == mpi::Family::collectives)
-      begin_ = 0;
-  }
   waits_.enter(step.thread, step.time, row.since);
   end_compute(step.thread, step.time, row.at);
   row.is_in_call = true;
-  if (step.function != mpi::Function::MPI_Finalize_) return;
-  process.end = step.time;
-  process.last_call = row.at;
 }
 
 void Timeline::leave(const Step& step) {
   Row& row = rows_[step.thread];
   if (--row.depth > 0 || step.keeps_polling) return;
   const mpi::Semantics& semantics = mpi::semantics_of(step.function);
-  if (semantics.starts_mpi && !step.is_unfinished) begin_ = std::min(begin_, step.time);
   const ActivityId activity = activities.find(
       {Activity::Kind::call, {}, row.at, row.regions.empty() ? 0 : row.regions.back()});
   for (const Wait& wait : waits_.leave(step.thread)) {
@@ -109,6 +91,7 @@ void Timeline::leave(const Step& step) {
 
 void Timeline::apply(const Step& step) {
   Row& row = rows_[step.thread];
+  bounds.apply(step);
   const bool is_exact = step.visibility != mpi::Visibility::paused;
   switch (step.kind) {
     case Kind::enter:
@@ -131,9 +114,6 @@ void Timeline::apply(const Step& step) {
       if (row.is_in_call) return;
       end_compute(step.thread, step.time, {});
       row.is_alive = false;
-      if (InProcess& process = process_of(step.thread);
-          is_main(step.thread) && trace_.process_of(step.thread).ending != Ending::cut)
-        process.end = std::min(process.end, step.time);
       return;
     case Kind::region_begins:
       end_piece(row, step.time);
@@ -159,23 +139,18 @@ bool Timeline::has_passed(int64_t time) const {
 }
 
 void Timeline::finish(int64_t time) {
-  for (uint32_t process = 0; process < processes_.size(); ++process) {
-    if (trace_.processes[process].world_rank >= 0)
-      end_ = std::max(end_, std::min(processes_[process].end, time));
-  }
-  begin_ = std::min(begin_, end_);
+  bounds.finish(time);
   for (uint32_t thread = 0; thread < rows_.size(); ++thread) {
     Row& row = rows_[thread];
     if (row.is_alive && !row.is_in_call) {
-      const bool is_lost = trace_.process_of(thread).ending == Ending::unrecorded;
-      row.is_paused = row.is_paused || is_lost;
-      end_compute(thread, end_, {});
+      row.is_paused = row.is_paused || trace_.process_of(thread).ending == Ending::unrecorded;
+      end_compute(thread, bounds.end(), {});
     }
     // A rank that is done idles until the last is.
-    const InProcess& process = process_of(thread);
-    if (process.main != thread || std::max(process.end, begin_) >= end_) continue;
-    listener_.span({thread, activities.find({Activity::Kind::call, {}, process.last_call}),
-                    std::max(process.end, begin_), end_, State::blocked});
+    const int64_t done = std::max(bounds.end_of(thread), bounds.begin());
+    if (!bounds.is_main(thread) || done >= bounds.end()) continue;
+    listener_.span({thread, activities.find({Activity::Kind::call, {}, bounds.last_call(thread)}),
+                    done, bounds.end(), State::blocked});
   }
 }
 

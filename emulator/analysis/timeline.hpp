@@ -1,6 +1,7 @@
 // Divides each thread's time, from leaving MPI_Init to entering MPI_Finalize, into spans.
 #pragma once
 
+#include "emulator/analysis/bounds.hpp"
 #include "emulator/analysis/wait_states.hpp"
 
 namespace weft {
@@ -24,18 +25,7 @@ class Timeline {
   // Whether every call that began by then has ended.
   bool has_passed(int64_t time) const;
 
-  // The first exit from MPI_Init, once there is one.
-  int64_t begin() const { return begin_; }
-  // The last entry into MPI_Finalize, or the end of an unfinished run; after `finish`.
-  int64_t end() const { return end_; }
-  // Where the process enters MPI_Finalize or ends; `never` before.
-  int64_t end_of(uint32_t process) const { return processes_[process].end; }
-  // The one that called MPI_Init, or else the first.
-  uint32_t main_thread(uint32_t process) const { return processes_[process].main; }
-  bool is_main(uint32_t thread) const {
-    return main_thread(trace_.threads[thread].process) == thread;
-  }
-
+  Bounds bounds;
   Activities activities;
 
  private:
@@ -53,14 +43,7 @@ class Timeline {
     std::vector<Piece> pieces;  // Of the code since the last call, which the next one names.
     std::vector<uint32_t> regions;
   };
-  struct InProcess {
-    uint32_t main = 0;
-    bool has_started = false;
-    int64_t end = mpi::never;
-    Point last_call;
-  };
 
-  InProcess& process_of(uint32_t thread) { return processes_[trace_.threads[thread].process]; }
   void start(uint32_t thread, int64_t time);
   void end_piece(Row& row, int64_t time);
   void end_compute(uint32_t thread, int64_t time, Point to);
@@ -73,8 +56,6 @@ class Timeline {
   SpanListener& listener_;
   WaitStates waits_;
   std::vector<Row> rows_;
-  std::vector<InProcess> processes_;
-  int64_t begin_, end_ = 0;
 };
 
 // Gives batches to `take`, which passes them on to the timeline, until that has passed `until` or

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/analysis/replay/machine.hpp"
 #include "emulator/read/poll_folding.hpp"
 #include "emulator/read/selection.hpp"
 
@@ -57,6 +58,15 @@ struct DiffArguments {
 };
 // False if the gate is to fail.
 bool diff(const DiffArguments& arguments, Anomalies& anomalies);
+
+struct ReplayArguments {
+  std::string trace, output, machine_file, clock_offsets;
+  bool is_ideal = false, keeps_all_dependences = false;
+  std::vector<replay::Setting> settings, sweep;
+  int64_t cores = 0;
+  AnswerStyle style;
+};
+void predict(const ReplayArguments& arguments, Anomalies& anomalies);
 
 struct ExportArguments {
   std::string trace, format, output;

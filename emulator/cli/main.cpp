@@ -190,6 +190,68 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
   return command;
 }
 
+CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
+  CLI::App* command = app.add_subcommand(
+      "replay", "Predict a run's time on another network, faster CPUs or more cores");
+  add_trace(command, arguments.trace);
+  const auto checked = [](const std::string& option, replay::Setting setting) {
+    if (const std::string fault = replay::fault_of(setting); !fault.empty())
+      throw CLI::ValidationError(option, printable(fault));
+    return setting;
+  };
+  command->add_flag(
+      "--ideal", arguments.is_ideal,
+      "Start from zero latency and infinite bandwidth, not from the network fitted to the trace");
+  command
+      ->add_option("--machine", arguments.machine_file,
+                   "Lines such as \"latency = 2us\", which the options below override")
+      ->type_name("FILE");
+  for (const replay::Parameter& parameter : replay::parameters()) {
+    const std::string option = std::string("--") + parameter.name;
+    command
+        ->add_option_function<std::vector<std::string>>(
+            option,
+            [&, checked, option](const auto& values) {
+              for (const std::string& value : values)
+                arguments.settings.push_back(checked(option, {parameter.name, value}));
+            },
+            fmt::format("{}: {}", parameter.meaning, parameter.value))
+        ->allow_extra_args(false)
+        ->type_name("VALUE");
+  }
+  command
+      ->add_option_function<std::string>(
+          "--sweep",
+          [&, checked](const std::string& text) {
+            const size_t equals = text.rfind('='), first = text.find('=');
+            if (equals == std::string::npos)
+              throw CLI::ValidationError("--sweep", "expected a list such as latency=1us,10us");
+            for (const std::string& value : CLI::detail::split(text.substr(equals + 1), ','))
+              arguments.sweep.push_back(
+                  checked("--sweep",
+                          {text.substr(0, first), text.substr(first + 1, equals - first) + value}));
+          },
+          "Also tabulate the time against one of those, as in latency=1us,10us,100us")
+      ->type_name("NAME=LIST");
+  CLI::Option* cores = command
+                           ->add_option("--cores", arguments.cores,
+                                        "Run the trace's tasks on this many cores a rank")
+                           ->check(CLI::Range(1, 1 << 20).description(""))
+                           ->type_name("N");
+  command
+      ->add_flag("--all-dependences", arguments.keeps_all_dependences,
+                 "A task that writes also waits for earlier readers and writers")
+      ->needs(cores);
+  command->add_option("-o,--output", arguments.output, "Write the predicted run there, as a trace")
+      ->type_name("DIR");
+  add_style(command, arguments.style);
+  add_clock_offsets(command, arguments.clock_offsets);
+  command->footer(
+      "Example:\n  weft replay weft-trace --latency 2us --bandwidth 10GB/s -o predicted\n  weft "
+      "replay weft-trace --cores 8");
+  return command;
+}
+
 CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
   CLI::App* command = app.add_subcommand("export", "Write a trace in another tool's format");
   add_trace(command, arguments.trace);
@@ -248,12 +310,14 @@ int run_command_line(int argc, char** argv) {
   ReportArguments report_arguments;
   InspectArguments inspect_arguments;
   DiffArguments diff_arguments;
+  ReplayArguments replay_arguments;
   ExportArguments export_arguments;
   bool lint = false;
   const CLI::App* run_command = add_run(app, run_arguments);
   const CLI::App* report_command = add_report(app, report_arguments);
   const CLI::App* inspect_command = add_inspect(app, inspect_arguments);
   const CLI::App* diff_command = add_diff(app, diff_arguments);
+  const CLI::App* replay_command = add_replay(app, replay_arguments);
   const CLI::App* convert_command = add_convert(app, convert_arguments, lint);
   const CLI::App* dump_command = add_dump(app, dump_arguments);
   const CLI::App* export_command = add_export(app, export_arguments);
@@ -279,6 +343,7 @@ int run_command_line(int argc, char** argv) {
     if (report_command->parsed()) report(report_arguments, anomalies);
     if (inspect_command->parsed()) inspect(inspect_arguments, anomalies);
     if (diff_command->parsed()) passes = diff(diff_arguments, anomalies);
+    if (replay_command->parsed()) predict(replay_arguments, anomalies);
     if (dump_command->parsed()) dump(dump_arguments, anomalies);
     if (export_command->parsed()) export_trace(export_arguments, anomalies);
     if (events_command->parsed()) events();

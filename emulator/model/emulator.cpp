@@ -148,6 +148,8 @@ void Emulator::apply_rule(const EventSpec& spec) {
       return set(channel_of_catalog_[spec.channel], spec.value);
     case Rule::Burst:
       return note_burst();
+    case Rule::TaskBegin:
+    case Rule::TaskEnd:
     case Rule::RegionBegin:
     case Rule::RegionEnd:
     case Rule::Instant:

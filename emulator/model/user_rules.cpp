@@ -16,10 +16,12 @@ int64_t Emulator::number_of_name(size_t channel) {
 }
 
 void Emulator::apply_user_mark(Rule rule) {
-  if (rule == Rule::RegionBegin) return begin(region_, number_of_name(region_));
+  // An annotated task still runs in place, so it shows as a region.
+  if (rule == Rule::RegionBegin || rule == Rule::TaskBegin)
+    return begin(region_, number_of_name(region_));
   if (rule == Rule::Instant)
     return system_.set_counter(thread_, instant_, number_of_name(instant_));
-  if (rule == Rule::RegionEnd) {
+  if (rule == Rule::RegionEnd || rule == Rule::TaskEnd) {
     const int64_t innermost = system_.value(thread_, region_);
     return innermost != 0 ? end(region_, innermost)
                           : complain("mismatched exit", "ends a region while in none");

@@ -28,6 +28,7 @@ Semantics derive(Function function) {
   if (is_among({"Reduce", "Gather", "Gatherv"})) semantics.flow = Flow::to_root;
   if (is_among({"Scan", "Exscan"})) semantics.flow = Flow::prefix;
   if (name.starts_with("Neighbor")) semantics.flow = Flow::neighbours;
+  semantics.relays_whole = is_among({"Bcast", "Reduce", "Allreduce", "Scan", "Exscan"});
   if (name == "Ssend") semantics.send_mode = SendMode::synchronous;
   if (name == "Bsend") semantics.send_mode = SendMode::buffered;
   return semantics;

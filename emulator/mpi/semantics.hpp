@@ -13,6 +13,7 @@ enum class SendMode : uint8_t { standard, synchronous, buffered };
 struct Semantics {
   Flow flow = Flow::all_to_all;
   SendMode send_mode = SendMode::standard;
+  bool relays_whole = false;  // Each step of its tree carries all the data, and not a share.
   bool starts_mpi = false;
   bool waits_for_any = false;    // One of its requests is enough.
   bool returns_at_once = false;  // It starts an operation, or polls.

@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 
 #include <charconv>
+#include <cmath>
 #include <map>
 
 namespace weft {
@@ -35,6 +36,31 @@ std::optional<double> parse_duration(std::string_view text) {
                       {"min", 60e9},
                       {"h", 3600e9}});
 }
+
+std::optional<double> parse_size(std::string_view text) {
+  if (text == "inf") return INFINITY;
+  return parse(text, {{"", 1},
+                      {"B", 1},
+                      {"kB", 1e3},
+                      {"KB", 1e3},
+                      {"MB", 1e6},
+                      {"GB", 1e9},
+                      {"TB", 1e12},
+                      {"KiB", 0x1p10},
+                      {"MiB", 0x1p20},
+                      {"GiB", 0x1p30},
+                      {"TiB", 0x1p40}});
+}
+
+std::optional<double> parse_bandwidth(std::string_view text) {
+  if (text == "inf") return INFINITY;
+  if (!text.ends_with("/s")) return std::nullopt;
+  text.remove_suffix(2);
+  if (text.ends_with('B')) return parse_size(text);
+  return parse(text, {{"Mb", 1e6 / 8}, {"Mbit", 1e6 / 8}, {"Gb", 1e9 / 8}, {"Gbit", 1e9 / 8}});
+}
+
+std::optional<double> parse_number(std::string_view text) { return parse(text, {{"", 1}}); }
 
 // A bare 5 is far more likely a slip than 500%.
 std::optional<double> parse_fraction(std::string_view text) {

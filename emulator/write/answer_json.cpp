@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "emulator/analysis/replay/prediction.hpp"
 #include "emulator/read/input_file.hpp"
 #include "emulator/read/problems.hpp"
 
@@ -45,7 +46,8 @@ WEFT_BOTH_WAYS(Share, rank, stretch, site, time_ns)
 WEFT_BOTH_WAYS(SizeClass, min_bytes, max_bytes, messages, bytes)
 WEFT_BOTH_WAYS(Traffic, from, to, messages, bytes)
 WEFT_BOTH_WAYS(MessageTotals, matched, unmatched_sends, unmatched_receives, bytes, sizes, traffic)
-WEFT_BOTH_WAYS(Efficiency, parallel, load_balance, communication, openmp, hybrid)
+WEFT_BOTH_WAYS(Efficiency, parallel, load_balance, communication, openmp, hybrid, serialisation,
+               transfer)
 WEFT_BOTH_WAYS(TracerCost, time_ns, fraction, distorts)
 WEFT_BOTH_WAYS(Finding, text, rank, begin_ns, end_ns)
 WEFT_BOTH_WAYS(Report, schema, trace, program, ranks, begin_ns, elapsed_ns, complete, partial,
@@ -73,6 +75,17 @@ WEFT_OUT(Reason, rank, kind, site, from_site, region, name, description, time_ns
 WEFT_OUT(Comparison, schema, traces, ranks, complete, runs_ns, elapsed_ns, change, threshold, noise,
          regression, speedup, scaling_efficiency, findings, causes, offsets, stretches, sites,
          functions, regions, messages, efficiency)
+
+namespace replay {
+WEFT_OUT(MachineFigures, latency_ns, node_latency_ns, overhead_ns, bandwidth, node_bandwidth,
+         eager_limit, cpu_ratio, collective_factor, contention)
+WEFT_OUT(SweepPoint, parameter, value, predicted_ns)
+WEFT_OUT(CoreCount, cores, predicted_ns, speedup)
+WEFT_OUT(TaskType, name, tasks, work_ns, critical_tasks, critical_ns)
+WEFT_OUT(TaskFigures, count, dependences, work_ns, span_ns, by_cores, types)
+WEFT_OUT(Prediction, schema, trace, complete, measured_ns, predicted_ns, findings, machine, sweep,
+         tasks)
+}  // namespace replay
 
 namespace {
 
@@ -112,6 +125,7 @@ bool is_consistent(const Report& report) {
 std::string json_of(const Report& report) { return text_of(report) + "\n"; }
 std::string json_of(const Snapshot& snapshot) { return text_of(snapshot) + "\n"; }
 std::string json_of(const Comparison& comparison) { return text_of(comparison) + "\n"; }
+std::string json_of(const replay::Prediction& prediction) { return text_of(prediction) + "\n"; }
 
 Report read_report(const fs::path& path) {
   try {

@@ -1,4 +1,4 @@
-// Lays out the answers of report, inspect and diff.
+// Lays out the answers of report, inspect, diff and replay.
 #pragma once
 
 #include "emulator/analysis/comparison.hpp"
@@ -8,6 +8,11 @@
 
 namespace weft {
 
+namespace replay {
+struct Prediction;
+}
+
+void lay_out(const replay::Prediction& prediction, Page& page);
 void lay_out(const Report& report, Page& page);
 void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page);
 void lay_out(const Comparison& comparison, Page& page);

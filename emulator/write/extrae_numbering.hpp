@@ -9,7 +9,14 @@
 
 namespace weft::extrae {
 
-enum State : uint8_t { running = 1, not_created = 2, input_output = 12, tracing_disabled = 14 };
+enum State : uint8_t {
+  running = 1,
+  blocked = 9,
+  others = 15,
+  not_created = 2,
+  input_output = 12,
+  tracing_disabled = 14
+};
 
 struct StateSpec {
   std::string_view label;

@@ -8,6 +8,14 @@ namespace {
 
 using Labels = std::map<int64_t, std::string>;
 
+Labels numbered(const auto& labels) {
+  Labels by_number;
+  for (size_t i = 1; i < labels.size(); ++i) by_number[static_cast<int64_t>(i)] = labels[i];
+  return by_number;
+}
+
+}  // namespace
+
 std::string state_sections() {
   std::string labels = "STATES\n", colours = "STATES_COLOR\n";
   for (size_t state = 0; state < extrae::states.size(); ++state) {
@@ -16,14 +24,6 @@ std::string state_sections() {
   }
   return labels + "\n\n" + colours + "\n\n";
 }
-
-Labels numbered(const auto& labels) {
-  Labels by_number;
-  for (size_t i = 1; i < labels.size(); ++i) by_number[static_cast<int64_t>(i)] = labels[i];
-  return by_number;
-}
-
-}  // namespace
 
 void FunctionNumbers::update(const mpi::Sites& sites) {
   while (by_site_.size() < sites.all().size()) {

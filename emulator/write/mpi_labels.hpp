@@ -18,6 +18,9 @@ class FunctionNumbers {
   std::map<std::string, int64_t> by_name_;
 };
 
+// The labels and colours of Extrae's states.
+std::string state_sections();
+
 std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communicators,
                     const MpiRecords& records, const FunctionNumbers& functions);
 void write_mpi_cfgs(const fs::path& folder);

@@ -50,7 +50,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
         trace = Path(folder) / "trace"
         record(arguments.build, trace, arguments.messages)
-        compare({name: [weft, name, trace] for name in ["convert", "report", "inspect"]})
+        compare({name: [weft, name, trace] for name in ["convert", "report", "inspect", "replay"]})
 
 
 if __name__ == "__main__":

@@ -26,6 +26,9 @@ using x64 = uint64_t;  // An address or a handle, shown in hex.
 // The creator in a ThreadExecute that weft records by itself, and not for a runtime.
 constexpr int32_t created_by_weft = -2;
 
+// The kinds of a TaskAccess, numbered as in ompt_dependence_type_t.
+enum class Access : int32_t { in = 1, out, inout, mutexinoutset, inoutset = 7 };
+
 template <class Payload>
 constexpr size_t size_of = std::is_empty_v<Payload> ? 0 : sizeof(Payload);
 

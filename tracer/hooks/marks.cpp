@@ -33,6 +33,16 @@ void weft_mark(int kind, const char* name, size_t length, int64_t value) {
   if (kind == WEFT_REGION_BEGIN) record::append(event::RegionBegin{}, text);
   if (kind == WEFT_REGION_END) record::append(event::RegionEnd{});
   if (kind == WEFT_INSTANT) record::append(event::Instant{}, text);
+  if (kind == WEFT_TASK_BEGIN) record::append(event::TaskBegin{}, text);
+  if (kind == WEFT_TASK_END) record::append(event::TaskEnd{});
+  static_assert(WEFT_TASK_COMMUTATIVE - WEFT_TASK_IN + 1 ==
+                static_cast<int>(event::Access::mutexinoutset));
+  if (kind >= WEFT_TASK_IN && kind <= WEFT_TASK_COMMUTATIVE)
+    record::append(event::TaskAccess{0, kind - WEFT_TASK_IN + 1, static_cast<uint64_t>(value)});
+  if (kind == WEFT_TASK_WAIT_ON) record::append(event::TaskWaitOn{static_cast<uint64_t>(value)});
+  if (kind == WEFT_TASK_BARRIER) record::append(event::TaskBarrier{});
+  if (kind == WEFT_CRITICAL_BEGIN) record::append(event::CriticalBegin{value});
+  if (kind == WEFT_CRITICAL_END) record::append(event::CriticalEnd{value});
   if (kind != WEFT_VALUE) return;
   announce_value(text);
   record::append(event::Value{value}, text);

@@ -1,10 +1,13 @@
-! Marks regions, values and instants in a weft trace, as weft.h does. Compile this file with the
-! program, since each compiler has its own format for modules.
+! Marks regions, values, instants and tasks in a weft trace, as weft.h does. Compile this file with
+! the program, since each compiler has its own format for modules.
 module weft
   use, intrinsic :: iso_c_binding
   implicit none
   private
   public :: weft_region_begin, weft_region_end, weft_value, weft_instant
+  public :: weft_task_begin, weft_task_end, weft_task_in, weft_task_out, weft_task_inout
+  public :: weft_task_commutative, weft_task_wait_on, weft_task_barrier
+  public :: weft_critical_begin, weft_critical_end
 
   interface weft_value
     module procedure value_32, value_64
@@ -72,5 +75,53 @@ contains
     character(*), intent(in) :: name
     integer(c_int32_t), intent(in) :: value
     call mark(3, name, int(value, c_int64_t))
+  end subroutine
+
+  subroutine weft_task_begin(label)
+    character(*), intent(in) :: label
+    call mark(4, label, 0_c_int64_t)
+  end subroutine
+
+  subroutine weft_task_end()
+    call mark(5, '', 0_c_int64_t)
+  end subroutine
+
+  subroutine weft_task_in(data)
+    type(*), dimension(..), intent(in), target :: data
+    call mark(6, '', transfer(c_loc(data), 0_c_int64_t))
+  end subroutine
+
+  subroutine weft_task_out(data)
+    type(*), dimension(..), intent(in), target :: data
+    call mark(7, '', transfer(c_loc(data), 0_c_int64_t))
+  end subroutine
+
+  subroutine weft_task_inout(data)
+    type(*), dimension(..), intent(in), target :: data
+    call mark(8, '', transfer(c_loc(data), 0_c_int64_t))
+  end subroutine
+
+  subroutine weft_task_commutative(data)
+    type(*), dimension(..), intent(in), target :: data
+    call mark(9, '', transfer(c_loc(data), 0_c_int64_t))
+  end subroutine
+
+  subroutine weft_task_wait_on(data)
+    type(*), dimension(..), intent(in), target :: data
+    call mark(10, '', transfer(c_loc(data), 0_c_int64_t))
+  end subroutine
+
+  subroutine weft_task_barrier()
+    call mark(11, '', 0_c_int64_t)
+  end subroutine
+
+  subroutine weft_critical_begin(id)
+    integer, intent(in) :: id
+    call mark(12, '', int(id, c_int64_t))
+  end subroutine
+
+  subroutine weft_critical_end(id)
+    integer, intent(in) :: id
+    call mark(13, '', int(id, c_int64_t))
   end subroutine
 end module

@@ -1,4 +1,4 @@
-/* Marks regions, values and instants in a weft trace, from C and C++.
+/* Marks regions, values, instants and would-be tasks in a weft trace, from C and C++.
  *
  * Nothing needs to be linked (but -ldl before glibc 2.34). Without libtrace.so in the process, a
  * call costs one test. Names are copied, so they need not outlive the call. */
@@ -9,7 +9,22 @@
 #include <stdint.h>
 #include <string.h>
 
-enum weft_mark_kind { WEFT_REGION_BEGIN, WEFT_REGION_END, WEFT_INSTANT, WEFT_VALUE };
+enum weft_mark_kind {
+  WEFT_REGION_BEGIN,
+  WEFT_REGION_END,
+  WEFT_INSTANT,
+  WEFT_VALUE,
+  WEFT_TASK_BEGIN,
+  WEFT_TASK_END,
+  WEFT_TASK_IN,
+  WEFT_TASK_OUT,
+  WEFT_TASK_INOUT,
+  WEFT_TASK_COMMUTATIVE,
+  WEFT_TASK_WAIT_ON,
+  WEFT_TASK_BARRIER,
+  WEFT_CRITICAL_BEGIN,
+  WEFT_CRITICAL_END
+};
 
 /* What libtrace.so exports as weft_mark. */
 typedef void weft_mark_function(int kind, const char* name, size_t length, int64_t value);
@@ -35,6 +50,33 @@ static inline void weft_value(const char* name, int64_t value) {
   weft_call_(WEFT_VALUE, name, value);
 }
 static inline void weft_instant(const char* name) { weft_call_(WEFT_INSTANT, name, 0); }
+
+/* Code that still runs in place, but that `weft replay --cores N` takes as a task. */
+static inline void weft_task_begin(const char* label) { weft_call_(WEFT_TASK_BEGIN, label, 0); }
+static inline void weft_task_end(void) { weft_call_(WEFT_TASK_END, "", 0); }
+
+/* What the current task uses. Only equal addresses are the same data. */
+static inline void weft_task_in(const void* data) { weft_call_(WEFT_TASK_IN, "", (intptr_t)data); }
+static inline void weft_task_out(const void* data) {
+  weft_call_(WEFT_TASK_OUT, "", (intptr_t)data);
+}
+static inline void weft_task_inout(const void* data) {
+  weft_call_(WEFT_TASK_INOUT, "", (intptr_t)data);
+}
+/* Such updates may come in any order, but one at a time. */
+static inline void weft_task_commutative(const void* data) {
+  weft_call_(WEFT_TASK_COMMUTATIVE, "", (intptr_t)data);
+}
+
+/* Here the caller would wait for its last task to write the data, or for all its tasks. */
+static inline void weft_task_wait_on(const void* data) {
+  weft_call_(WEFT_TASK_WAIT_ON, "", (intptr_t)data);
+}
+static inline void weft_task_barrier(void) { weft_call_(WEFT_TASK_BARRIER, "", 0); }
+
+/* Sections of one id would exclude each other. */
+static inline void weft_critical_begin(int64_t id) { weft_call_(WEFT_CRITICAL_BEGIN, "", id); }
+static inline void weft_critical_end(int64_t id) { weft_call_(WEFT_CRITICAL_END, "", id); }
 
 #ifdef __cplusplus
 namespace weft {

@@ -1,0 +1,117 @@
+#include "emulator/analysis/mark_steps.hpp"
+
+#include "emulator/mpi/label_sites.hpp"
+
+namespace weft {
+
+using Kind = Step::Kind;
+
+MarkSteps::MarkSteps(const mpi::Run& run, Anomalies& anomalies, RecordQueue<Step>& queue)
+    : trace_(run.trace),
+      queue_(queue),
+      name_site_(mpi::label_sites(run, anomalies)),
+      rows_(run.trace.threads.size()) {
+  const std::pair<const char*, Construct> meanings[] = {
+      {"PWd", {true}},
+      {"PWc", {true}},
+      {"PWy", {true}},
+      {"PWs", {true}},
+      {"PWe", {true}},
+      {"PWi", {true}},
+      {"PT[", {true}},
+      {"PTi", {true}},
+      {"PI[", {true, Kind::lock, Kind::unlock}},
+      {"PMu", {true, Kind::team_member}},
+      {"PCf", {false, Kind::fork, Kind::fork_ends}},
+      {"PBj", {false, Kind::team_barrier}},
+      {"PBb", {false, Kind::team_barrier}},
+      {"PTt", {false, Kind::task_barrier}},
+      {"PTg", {false, Kind::task_barrier}}};
+  for (const EventSpec& spec : Catalog::get().events()) {
+    if (spec.model == ModelId::openmp)
+      constructs_.resize(std::max<size_t>(constructs_.size(), spec.value + 1));
+  }
+  for (const auto& [letters, construct] : meanings)
+    constructs_[Catalog::get().find(code_of(letters)).value] = construct;
+}
+
+uint32_t MarkSteps::id_of(std::string_view name) {
+  auto found = ids_.find(name);
+  if (found == ids_.end()) {
+    found = ids_.emplace(name, names.size()).first;
+    names.emplace_back(name.empty() ? "(unnamed)" : name);
+  }
+  return found->second;
+}
+
+void MarkSteps::apply_construct(const EventSpec& spec, Step step) {
+  Row& row = rows_[step.thread];
+  if (spec.rule == Rule::begin) row.constructs.push_back(spec.value);
+  if (spec.rule == Rule::end && !row.constructs.empty()) row.constructs.pop_back();
+  step.kind =
+      spec.rule == Rule::begin ? constructs_[spec.value].at_begin : constructs_[spec.value].at_end;
+  step.id = UINT64_MAX;  // The trace does not tell OpenMP's critical sections apart.
+  if (step.kind != Kind::nothing) queue_.push(step);
+  const OpenmpState state = row.constructs.empty()                       ? OpenmpState::outside
+                            : constructs_[row.constructs.back()].is_work ? OpenmpState::working
+                                                                         : OpenmpState::in_runtime;
+  step.kind = Kind::openmp_state;
+  step.id = static_cast<uint64_t>(state);
+  if (std::exchange(row.state, state) != state) queue_.push(step);
+}
+
+void MarkSteps::apply(uint32_t thread, const EventSpec& spec, const Event& event) {
+  const Bytes payload = event.payload();
+  const auto push = [&](Kind kind, uint64_t id = 0, uint32_t task = 0, int32_t tag = 0) {
+    queue_.push(
+        {.kind = kind, .thread = thread, .time = event.time, .id = id, .peer = task, .tag = tag});
+  };
+  const auto named = [&] { return id_of(event::text_after<event::RegionBegin>(payload)); };
+  const uint32_t process = trace_.threads[thread].process;
+  switch (spec.rule) {
+    case Rule::begin:
+    case Rule::end:
+      return apply_construct(spec, {.thread = thread, .time = event.time});
+    case Rule::TaskBegin:
+      push(Kind::task_created, named());
+      push(Kind::task_runs);
+      [[fallthrough]];
+    case Rule::RegionBegin:
+      return push(Kind::region_begins, named());
+    case Rule::RegionEnd:
+      return push(Kind::region_ends);
+    case Rule::TaskEnd:
+      push(Kind::region_ends);
+      return push(Kind::task_stops);
+    case Rule::TaskAccess: {
+      const auto access = load<event::TaskAccess>(payload);
+      return push(Kind::task_access, access.address, access.task, access.kind);
+    }
+    case Rule::TaskWaitOn:
+      return push(Kind::task_wait_on, load<uint64_t>(payload));
+    case Rule::TaskBarrier:
+      return push(Kind::task_barrier);
+    case Rule::CriticalBegin:
+      return push(Kind::lock, load<uint64_t>(payload));
+    case Rule::CriticalEnd:
+      return push(Kind::unlock, load<uint64_t>(payload));
+    case Rule::OpenmpType:
+      types_[{process, load<uint32_t>(payload)}] = {
+          std::string(event::text_after<event::OpenmpType>(payload)), 0};
+      return;
+    case Rule::OpenmpCreate: {
+      const auto made = load<event::OpenmpCreate>(payload);
+      auto& [label, id] = types_[{process, uint32_t{made.type}}];
+      if (id == 0) id = id_of(name_site_(process, label));
+      return push(Kind::task_created, id, made.task);
+    }
+    case Rule::OpenmpExecute:
+      return push(Kind::task_runs, 0, load<uint32_t>(payload));
+    case Rule::OpenmpEnd:
+      return push(Kind::task_stops, 0, load<uint32_t>(payload));
+    default:
+      return;
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,63 @@
+// When messages and collective operations end on a machine, given when their parts start.
+#pragma once
+
+#include "emulator/analysis/replay/machine.hpp"
+#include "emulator/analysis/replay/program.hpp"
+
+namespace weft::replay {
+
+// A time, with the last piece of work that led to it.
+struct Moment {
+  double time = -1;
+  uint32_t after = UINT32_MAX;
+  bool is_known() const { return time >= 0; }
+  Moment operator+(double delay) const { return {time + delay, after}; }
+  bool operator<(const Moment& other) const { return time < other.time; }
+};
+
+class Network {
+ public:
+  Network(const mpi::Run& run, const Machine& machine, std::function<void(ActorId)> wake);
+
+  // For `send`, `post` and `join`. With contention they must come in the order of their times.
+  void start(uint32_t thread, const Op& op, Moment now);
+  // For the ops that end those. If the time is not known yet, the actor is woken to ask again.
+  Moment end(ActorId actor, const Op& op, Moment now);
+
+ private:
+  struct Message {
+    Moment sent, posted, left, arrived;
+    double bytes = 0;
+    uint32_t from = 0, to = 0;  // Threads.
+    bool is_eager = false, is_buffered = false;
+    int parts = 0;  // Of its two starts and two ends.
+    absl::InlinedVector<ActorId, 2> waiters;
+  };
+  struct Operation {
+    Moment root, last;
+    std::vector<Moment> by_slot;  // Only of a scan.
+    double bytes = 0;
+    uint32_t joined = 0, ended = 0;
+    std::vector<ActorId> waiters;
+  };
+
+  const Link& link_of(const Message& message) const {
+    return nodes_[message.from] == nodes_[message.to] ? machine_.inside : machine_.between;
+  }
+  const Link& link_of(mpi::CommId comm);
+  void transfer(Message& message);
+  void join(const Op& op, Moment now);
+  Moment end_operation(ActorId actor, const Op& op, Moment now);
+
+  const mpi::Run& run_;
+  const Machine& machine_;
+  std::function<void(ActorId)> wake_;
+  std::vector<uint32_t> nodes_;  // By thread.
+  absl::flat_hash_map<uint64_t, Message> messages_;
+  absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
+  absl::flat_hash_map<mpi::CommId, bool> is_inside_;
+  // When each link is free: by node or, inside a node, by process; and by direction.
+  absl::flat_hash_map<std::tuple<bool, uint32_t, bool>, double> free_at_;
+};
+
+}  // namespace weft::replay

@@ -1,0 +1,183 @@
+#include "emulator/analysis/replay/task_graph.hpp"
+
+namespace weft::replay {
+
+using Kind = Step::Kind;
+
+TaskGraph::TaskGraph(const Trace& trace, Program& program, bool keeps_all)
+    : trace_(trace),
+      program_(program),
+      keeps_all_(keeps_all),
+      rows_(trace.threads.size()),
+      teams_(trace.processes.size()) {
+  program.ops.resize(rows_.size());
+  program.arrivals.assign(rows_.size(), 1);  // Each thread's gate starts it.
+  for (ActorId thread = 0; thread < rows_.size(); ++thread) rows_[thread].running = {thread};
+}
+
+uint64_t TaskGraph::new_gate(uint32_t arrivals) {
+  program_.arrivals.push_back(arrivals);
+  return program_.arrivals.size() - 1;
+}
+
+uint64_t TaskGraph::next_barrier(Row& row) {
+  while (row.team->barriers.size() <= row.barriers_passed)
+    row.team->barriers.push_back(new_gate(0));
+  return row.team->barriers[row.barriers_passed];
+}
+
+uint64_t TaskGraph::lock_of(uint32_t thread, bool is_data, uint64_t id) {
+  return locks_.try_emplace({trace_.threads[thread].process, is_data, id}, locks_.size())
+      .first->second;
+}
+
+ActorId TaskGraph::find(const Step& step) const {
+  const auto found = openmp_tasks_.find({trace_.threads[step.thread].process, step.peer});
+  return found != openmp_tasks_.end() ? found->second : no_actor;
+}
+
+void TaskGraph::create(const Step& step) {
+  Row& row = rows_[step.thread];
+  const ActorId parent = current(step.thread), made = static_cast<ActorId>(program_.ops.size());
+  program_.ops.emplace_back();
+  program_.tasks.push_back({step.thread, static_cast<uint32_t>(step.id), parent, step.peer == 0});
+  nodes_.push_back({new_gate(1), new_gate(1)});
+  add(parent, Op::Kind::arrive, node(made).made);
+  scopes_[parent].children.push_back(made);
+  openmp_tasks_[{trace_.threads[step.thread].process, step.peer}] = made;
+  if (step.peer == 0) return;
+  node(made).barrier = parent >= rows_.size() ? node(parent).barrier
+                       : row.team             ? std::optional(next_barrier(row))
+                                              : std::nullopt;
+  if (const auto barrier = node(made).barrier) ++program_.arrivals[*barrier];
+}
+
+void TaskGraph::access(ActorId actor, event::Access kind, uint64_t address) {
+  using enum event::Access;
+  Data& data = scopes_[task(actor).parent].data[address];
+  const auto append = [](std::vector<ActorId>& to, const std::vector<ActorId>& more) {
+    to.insert(to.end(), more.begin(), more.end());
+  };
+  std::vector<ActorId>& predecessors = task(actor).predecessors;
+  if (kind == in) {
+    append(predecessors, data.writers);
+    if (keeps_all_) data.readers.push_back(actor);
+    return data.group.reset();
+  }
+  if (kind != out && kind != inout && kind != mutexinoutset && kind != inoutset) return;
+  if (data.group != kind) {
+    data.before_group =
+        kind != out || keeps_all_ ? std::move(data.writers) : std::vector<ActorId>();
+    append(data.before_group, std::exchange(data.readers, {}));
+    data.writers.clear();
+    data.group = kind == mutexinoutset || kind == inoutset ? std::optional(kind) : std::nullopt;
+  }
+  append(predecessors, data.before_group);
+  data.writers.push_back(actor);
+  if (kind == mutexinoutset)
+    node(actor).locks.push_back(lock_of(task(actor).thread, true, address));
+}
+
+void TaskGraph::wait_for(ActorId waiter, ActorId awaited) {
+  if (!std::exchange(node(awaited).is_waited_for, true))
+    add(waiter, Op::Kind::pass, node(awaited).done);
+}
+
+void TaskGraph::wait_for_tasks(uint32_t thread) {
+  const auto scope = scopes_.find(current(thread));
+  if (scope == scopes_.end()) return;
+  for (const ActorId child : scope->second.children) wait_for(current(thread), child);
+  scopes_.erase(scope);
+}
+
+// A team inside a team counts as the plain code of its master.
+void TaskGraph::apply_to_team(const Step& step) {
+  Row& row = rows_[step.thread];
+  std::shared_ptr<Team>& latest = teams_[trace_.threads[step.thread].process];
+  const ActorId actor = current(step.thread);
+  const bool is_master = row.team != nullptr && row.forks > 0,
+             is_nested = row.forks > 1 || row.forks < 0;
+  if (step.kind == Kind::fork) {
+    if (row.forks == 0 && (latest == nullptr || latest->is_over)) {
+      row.team = latest = std::make_shared<Team>(Team{new_gate(1)});
+      row.barriers_passed = 0;
+      add(actor, Op::Kind::arrive, latest->fork);
+      row.forks = 1;
+    } else {
+      row.forks += is_master ? 1 : -1;
+    }
+  } else if (step.kind == Kind::fork_ends && row.forks != 0) {
+    if (!is_nested) {
+      add(actor, Op::Kind::pass, next_barrier(row));
+      std::exchange(row.team, nullptr)->is_over = true;
+    }
+    row.forks -= is_master ? 1 : -1;
+  } else if (step.kind == Kind::team_member && row.forks == 0 && latest != nullptr) {
+    row.team = latest;
+    row.barriers_passed = 0;
+    add(actor, Op::Kind::pass, latest->fork);
+  } else if (step.kind == Kind::team_barrier && row.team != nullptr && !is_nested &&
+             actor == step.thread) {
+    const uint64_t gate = next_barrier(row);
+    ++row.barriers_passed;
+    ++program_.arrivals[gate];
+    add(actor, Op::Kind::arrive, gate);
+    add(actor, Op::Kind::pass, gate);
+  }
+}
+
+void TaskGraph::apply(const Step& step) {
+  std::vector<ActorId>& running = rows_[step.thread].running;
+  const ActorId actor = running.back();
+  switch (step.kind) {
+    case Kind::task_created:
+      return create(step);
+    case Kind::task_runs:
+      return running.push_back(find(step) != no_actor ? find(step) : actor);
+    case Kind::task_stops:
+      if (running.size() == 1) return;
+      // An annotated task ends with its own tasks, as the code around it is written to expect.
+      if (step.peer == 0) wait_for_tasks(step.thread);
+      return running.pop_back();
+    case Kind::task_access:
+      if (const ActorId user = step.peer == 0 ? actor : find(step);
+          user != no_actor && user >= rows_.size())
+        access(user, static_cast<event::Access>(step.tag), step.id);
+      return;
+    case Kind::task_wait_on:
+      for (const ActorId writer : scopes_[actor].data[step.id].writers) wait_for(actor, writer);
+      return;
+    case Kind::task_barrier:
+      return wait_for_tasks(step.thread);
+    case Kind::lock:
+    case Kind::unlock:
+      return add(actor, step.kind == Kind::lock ? Op::Kind::lock : Op::Kind::unlock,
+                 lock_of(step.thread, false, step.id));
+    default:
+      return apply_to_team(step);
+  }
+}
+
+void TaskGraph::finish() {
+  const auto make_set = [](auto& items) {
+    std::ranges::sort(items);
+    items.erase(std::unique(items.begin(), items.end()), items.end());
+  };
+  for (auto actor = static_cast<ActorId>(rows_.size()); actor < program_.ops.size(); ++actor) {
+    Node& own = node(actor);
+    make_set(task(actor).predecessors);
+    std::erase(task(actor).predecessors, actor);
+    make_set(own.locks);  // Taken in one order, they cannot deadlock.
+    const std::vector<Op> body = std::exchange(program_.ops[actor], {});
+    add(actor, Op::Kind::pass, own.made);
+    for (const ActorId earlier : task(actor).predecessors)
+      add(actor, Op::Kind::pass, node(earlier).done);
+    for (const uint64_t lock : own.locks) add(actor, Op::Kind::lock, lock);
+    program_.ops[actor].insert(program_.ops[actor].end(), body.begin(), body.end());
+    for (const uint64_t lock : own.locks) add(actor, Op::Kind::unlock, lock);
+    add(actor, Op::Kind::arrive, own.done);
+    if (own.barrier) add(actor, Op::Kind::arrive, *own.barrier);
+  }
+}
+
+}  // namespace weft::replay

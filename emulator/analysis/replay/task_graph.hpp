@@ -1,0 +1,79 @@
+// Builds the graph of tasks from their steps: who makes whom, and who must wait for whom.
+#pragma once
+
+#include "emulator/analysis/replay/program.hpp"
+
+namespace weft::replay {
+
+class TaskGraph {
+ public:
+  // Without `keeps_all`, only a read waits: as if each write went to a new copy.
+  TaskGraph(const Trace& trace, Program& program, bool keeps_all);
+
+  // The actor whose code the thread is running.
+  ActorId current(uint32_t thread) const { return rows_[thread].running.back(); }
+
+  // Takes the steps of tasks and teams.
+  void apply(const Step& step);
+  // The current actor waits for its tasks that nothing has waited for.
+  void wait_for_tasks(uint32_t thread);
+  // Adds what each task does before and after its own code.
+  void finish();
+
+ private:
+  struct Data {
+    std::vector<ActorId> writers, readers;
+    // While the writers are a group that may run in any order: its kind, and what it waits for.
+    std::optional<event::Access> group;
+    std::vector<ActorId> before_group;
+  };
+  struct Node {
+    uint64_t made = 0, done = 0;      // Gates.
+    std::optional<uint64_t> barrier;  // The gate of the team's barrier that waits for it.
+    std::vector<uint64_t> locks;
+    bool is_waited_for = false;
+  };
+  // What an actor knows of the tasks that it makes.
+  struct Scope {
+    absl::flat_hash_map<uint64_t, Data> data;
+    std::vector<ActorId> children;
+  };
+  struct Team {
+    uint64_t fork;
+    std::vector<uint64_t> barriers;
+    bool is_over = false;
+  };
+  struct Row {
+    std::vector<ActorId> running;
+    std::shared_ptr<Team> team;
+    size_t barriers_passed = 0;
+    int forks = 0;  // Those that it is in; below 0 for a thread that is not the master.
+  };
+
+  void add(ActorId actor, Op::Kind kind, uint64_t id) {
+    program_.ops[actor].push_back({.kind = kind, .id = id});
+  }
+  Task& task(ActorId actor) { return program_.tasks[actor - rows_.size()]; }
+  Node& node(ActorId actor) { return nodes_[actor - rows_.size()]; }
+  ActorId find(const Step& step) const;
+  uint64_t new_gate(uint32_t arrivals);
+  uint64_t next_barrier(Row& row);
+  uint64_t lock_of(uint32_t thread, bool is_data, uint64_t id);
+  void create(const Step& step);
+  void access(ActorId actor, event::Access kind, uint64_t address);
+  void wait_for(ActorId waiter, ActorId awaited);
+  void apply_to_team(const Step& step);
+
+  const Trace& trace_;
+  Program& program_;
+  bool keeps_all_;
+  std::vector<Row> rows_;
+  std::vector<Node> nodes_;
+  std::vector<std::shared_ptr<Team>> teams_;  // The latest of each process.
+  absl::flat_hash_map<ActorId, Scope> scopes_;
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, ActorId>
+      openmp_tasks_;  // By process and number.
+  absl::flat_hash_map<std::tuple<uint32_t, bool, uint64_t>, uint64_t> locks_;
+};
+
+}  // namespace weft::replay

@@ -1,0 +1,304 @@
+#include "emulator/analysis/replay/translator.hpp"
+
+namespace weft::replay {
+namespace {
+
+using Kind = Step::Kind;
+using mpi::Flow;
+
+Op op_of(Op::Kind kind, const Step& step) {
+  return {kind,
+          step.mode,
+          step.is_root,
+          true,
+          {step.function, step.site},
+          step.peer,
+          step.comm,
+          step.id,
+          std::max(step.bytes, step.bytes_in)};
+}
+
+}  // namespace
+
+Translator::Translator(const mpi::Run& run, const Steps& steps, const Bounds& bounds,
+                       Options options)
+    : run_(run),
+      steps_(steps),
+      bounds_(bounds),
+      options_(std::move(options)),
+      rows_(run.trace.threads.size()) {}
+
+void Translator::mark(uint32_t thread, int64_t time, Mark::Kind kind) {
+  if (options_.has_marks)
+    emit(thread, {.kind = Op::Kind::mark,
+                  .peer = thread,
+                  .id = marks_++ << 2 | static_cast<uint64_t>(kind),
+                  .amount = time});
+}
+
+// Another thread begins where the main one is at that time, since what starts it is not recorded.
+void Translator::begin(uint32_t thread, int64_t time) {
+  Row& row = rows_[thread];
+  if (std::exchange(row.has_begun, true) || bounds_.is_main(thread)) return;
+  const uint32_t main = bounds_.main_thread(run_.trace.threads[thread].process);
+  row.since = time;
+  if (row.is_worker) return;
+  advance(main, time);
+  emit(main, {.kind = Op::Kind::arrive, .id = thread});
+  emit(thread, {.kind = Op::Kind::pass, .id = thread});
+}
+
+void Translator::advance(uint32_t thread, int64_t time) {
+  Row& row = rows_[thread];
+  if (row.is_in_call || time <= row.since || (!row.has_begun && !bounds_.is_main(thread))) return;
+  const int64_t length = time - std::exchange(row.since, time);
+  // With tasks, the runtime's waiting is what the replay works out anew.
+  const bool is_idle =
+      options_.tasks != nullptr && (row.openmp == OpenmpState::in_runtime ||
+                                    (row.openmp == OpenmpState::outside && row.is_worker));
+  const bool is_fixed = row.is_paused || !bounds_.has_started(thread) || row.has_stopped;
+  if (!is_idle)
+    emit(thread, {.kind = is_fixed ? Op::Kind::fixed : Op::Kind::compute,
+                  .id = row.ratios.empty() ? 0 : row.ratios.back(),
+                  .amount = length});
+  mark(thread, time);
+}
+
+void Translator::stop(uint32_t thread, int64_t time) {
+  advance(thread, time);
+  if (rows_[thread].has_stopped) return;
+  if (options_.tasks != nullptr) options_.tasks->wait_for_tasks(thread);
+  if (run_.trace.rank_of(thread) >= 0 &&
+      time >= std::min(bounds_.end_of(thread), bounds_.end() > 0 ? bounds_.end() : mpi::never))
+    emit(thread, {.kind = Op::Kind::stop});
+  for (const uint32_t sibling : bounds_.end_of(thread) <= time
+                                    ? run_.trace.threads_of(run_.trace.threads[thread].process)
+                                    : std::vector{thread})
+    rows_[sibling].has_stopped = true;
+}
+
+void Translator::enter(const Step& step) {
+  Row& row = rows_[step.thread];
+  begin(step.thread, step.time);
+  if (row.depth++ > 0 || row.is_in_call) return;
+  advance(step.thread, step.time);
+  if (step.function == mpi::Function::MPI_Finalize_) stop(step.thread, step.time);
+  mark(step.thread, step.time, Mark::Kind::entry);
+  row.is_in_call = true;
+  row.has_polled = false;
+  row.ready = {};
+}
+
+void Translator::end_call(const Step& step, Row& row) {
+  using enum mpi::Family;
+  const int64_t length = step.time - row.since,
+                unwaited = step.time - std::max(row.since, row.ready.time);
+  const auto emit_time = [&](Op::Kind kind, int64_t time) {
+    emit(step.thread, {.kind = kind, .amount = time});
+  };
+  if (row.ready.time < 0) {
+    const mpi::Family family = mpi::spec_of(step.function).family;
+    const bool communicates =
+        family == point_to_point || family == asynchronous || family == collectives;
+    const bool may_wait =
+        (communicates && !mpi::semantics_of(step.function).returns_at_once) || family == one_sided;
+    unmodelled_time += may_wait && !step.is_unfinished ? length : 0;
+    return emit_time(communicates ? Op::Kind::call_cost : Op::Kind::fixed, length);
+  }
+  if (row.has_polled) {
+    // Polls in vain after a message has set out were not waiting for its sender, so they stay.
+    for (Op op : row.ends) {
+      if (std::exchange(op.kind, Op::Kind::probed) == Op::Kind::received) emit(step.thread, op);
+    }
+    return emit_time(Op::Kind::call_cost, unwaited);
+  }
+  emit_time(Op::Kind::overhead, 0);
+  if (options_.fit == nullptr) return;
+  const Readiness& ready = row.ready;
+  // If it could start long before the call, the call says nothing of how long it took.
+  if (row.since - ready.time > length) {
+    options_.fit->add_overhead(length);
+  } else if (ready.members > 0) {
+    options_.fit->add_collective(ready.is_inside, ready.call, ready.members, ready.bytes,
+                                 step.time - ready.time);
+  } else {
+    options_.fit->add_message(ready.is_inside, ready.bytes, step.time - ready.time);
+  }
+}
+
+void Translator::leave(const Step& step) {
+  Row& row = rows_[step.thread];
+  if (--row.depth > 0 || step.keeps_polling) return;
+  end_call(step, row);
+  for (const Op& op : row.ends) emit(step.thread, op);
+  row.ends.clear();
+  row.is_in_call = false;
+  row.since = step.time;
+  if (!step.is_unfinished) mark(step.thread, step.time, Mark::Kind::exit);
+}
+
+void Translator::start_message(const Step& step) {
+  if (step.id == 0) return;
+  Message& message = messages_[step.id];
+  (step.kind == Kind::send ? message.sent : message.posted) = step.time;
+  message.bytes = step.bytes;
+  message.is_inside = run_.trace.loom_of(step.thread).host == run_.trace.loom_of(step.peer).host;
+  if (step.kind == Kind::send) message.is_standard = step.mode == mpi::SendMode::standard;
+  has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
+  emit(step.thread, op_of(step.kind == Kind::send ? Op::Kind::send : Op::Kind::post, step));
+}
+
+void Translator::add_end(const Step& step, Op op, const Readiness& ready) {
+  Row& row = rows_[step.thread];
+  // The times of a pause are kept as they are, with its waiting in them.
+  op.waits = op.waits && row.is_in_call && !step.is_unfinished &&
+             step.visibility != mpi::Visibility::paused;
+  if (!op.waits) return emit(step.thread, op);
+  row.ends.push_back(op);
+  if (ready.time > row.ready.time) row.ready = ready;
+}
+
+void Translator::end_message(const Step& step) {
+  const auto found = messages_.find(step.id);
+  if (found == messages_.end()) return;
+  Message& message = found->second;
+  NetworkFit* fit = options_.fit;
+  if (fit != nullptr && step.kind == Kind::sent && message.posted < 0 && message.is_standard &&
+      !step.is_detached)
+    fit->add_eager(message.bytes);
+  const bool is_eager =
+      fit != nullptr && message.bytes <= fit->eager_limit() && message.is_standard;
+  Readiness ready{
+      is_eager || step.kind == Kind::probed ? message.sent : std::max(message.sent, message.posted),
+      step.kind == Kind::probed ? 0 : message.bytes, message.is_inside};
+  if (ready.time < 0 || (step.kind == Kind::sent && (is_eager || message.posted < 0)))
+    ready.time = 0;
+  Op op = op_of(step.kind == Kind::sent     ? Op::Kind::sent
+                : step.kind == Kind::probed ? Op::Kind::probed
+                                            : Op::Kind::received,
+                step);
+  op.waits = !step.is_detached;
+  add_end(step, op, ready);
+  if (step.kind != Kind::probed && ++message.ends == 2) messages_.erase(found);
+}
+
+void Translator::join(const Step& step) {
+  Operation& operation = operations_[{step.comm, step.id}];
+  const Op op = op_of(Op::Kind::join, step);
+  ++operation.joined;
+  operation.last = step.time;
+  operation.bytes = std::max(operation.bytes, op.amount);
+  if (step.is_root) operation.root = step.time;
+  emit(step.thread, op);
+}
+
+void Translator::end_operation(const Step& step) {
+  const auto found = operations_.find({step.comm, step.id});
+  if (found == operations_.end()) return;
+  const Operation& operation = found->second;
+  const mpi::Communicator& comm = run_.definitions.communicators.all[step.comm];
+  const Flow flow = mpi::semantics_of(step.function).flow;
+  const bool only_sends =
+      flow == Flow::from_root ? step.is_root : flow == Flow::to_root && !step.is_root;
+  // What did not wait for the others in the trace, such as an empty operation, cannot have to.
+  const bool has_its_partners =
+      only_sends || flow == Flow::prefix ||
+      (flow == Flow::from_root ? operation.root >= 0 : operation.joined == comm.traced_members);
+  Op op = op_of(Op::Kind::joined, step);
+  op.waits = has_its_partners && flow != Flow::neighbours && step.tag != mpi::null_peer;
+  const auto host_of = [&](uint32_t process) {
+    return process == mpi::unknown_process
+               ? UINT32_MAX
+               : run_.trace.looms[run_.trace.processes[process].loom].host;
+  };
+  add_end(step, op,
+          {only_sends ? 0 : operation.last, operation.bytes,
+           host_of(comm.members.front()) == host_of(comm.members.back()), comm.members.size(),
+           op.call});
+  if (++found->second.ended == comm.traced_members) operations_.erase(found);
+}
+
+void Translator::begin_region(const Step& step) {
+  if (options_.regions.empty()) return;
+  advance(step.thread, step.time);
+  while (ratio_of_region_.size() <= step.id) {
+    const auto named =
+        std::ranges::find(options_.regions, steps_.regions()[ratio_of_region_.size()]);
+    ratio_of_region_.push_back(
+        named != options_.regions.end() ? named - options_.regions.begin() + 1 : 0);
+  }
+  std::vector<uint32_t>& ratios = rows_[step.thread].ratios;
+  ratios.push_back(ratio_of_region_[step.id] != 0 || ratios.empty() ? ratio_of_region_[step.id]
+                                                                    : ratios.back());
+}
+
+void Translator::apply_to_tasks(const Step& step) {
+  Row& row = rows_[step.thread];
+  if (options_.tasks == nullptr || row.has_stopped) return;
+  row.is_worker = row.is_worker || (step.kind == Kind::team_member && !row.has_begun &&
+                                    !bounds_.is_main(step.thread));
+  begin(step.thread, step.time);
+  advance(step.thread, step.time);
+  options_.tasks->apply(step);
+  mark(step.thread, step.time);
+}
+
+void Translator::apply(const Step& step) {
+  Row& row = rows_[step.thread];
+  if (step.visibility == mpi::Visibility::paused) {
+    if (step.kind == Kind::enter || step.kind == Kind::leave) return;
+    begin(step.thread, step.time);
+    advance(step.thread, step.time);
+  }
+  switch (step.kind) {
+    case Kind::enter:
+      return enter(step);
+    case Kind::leave:
+      return leave(step);
+    case Kind::polls:
+      row.has_polled = true;
+      return;
+    case Kind::send:
+    case Kind::post:
+      return start_message(step);
+    case Kind::sent:
+    case Kind::received:
+    case Kind::probed:
+      return end_message(step);
+    case Kind::join:
+      return join(step);
+    case Kind::joined:
+      return end_operation(step);
+    case Kind::region_begins:
+      return begin_region(step);
+    case Kind::region_ends:
+      if (row.ratios.empty()) return;
+      advance(step.thread, step.time);
+      return row.ratios.pop_back();
+    case Kind::recording:
+      advance(step.thread, step.time);
+      row.is_paused = step.id == 0;
+      return;
+    case Kind::openmp_state:
+      if (options_.tasks != nullptr) advance(step.thread, step.time);
+      row.openmp = static_cast<OpenmpState>(step.id);
+      return;
+    case Kind::thread_ends:
+      return stop(step.thread, step.time);
+    case Kind::nothing:
+    case Kind::thread_begins:
+    case Kind::flush:
+      return;
+    default:
+      return apply_to_tasks(step);
+  }
+}
+
+void Translator::finish() {
+  for (uint32_t thread = 0; thread < rows_.size(); ++thread) {
+    if (bounds_.is_main(thread) && !rows_[thread].has_stopped) stop(thread, bounds_.end());
+  }
+  if (options_.tasks != nullptr) options_.tasks->finish();
+}
+
+}  // namespace weft::replay

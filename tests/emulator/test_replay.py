@@ -1,0 +1,126 @@
+"""Replays of real runs, and the files that they write."""
+import re
+import unittest
+
+from pmpi_wrappers.test_applications import MELT
+from support.planted import PlantedTest
+from support.product import MPIS, ROOT, WEFT, compiled, on_each_mpi, tool
+
+INCLUDE = f"-I{ROOT}/tracer/hooks/include"
+CHOLESKY = ROOT / "scripts/example/cholesky.c"
+
+
+class Replay(PlantedTest):
+    @on_each_mpi
+    def test_a_predicted_run_is_a_trace_for_every_command(self):
+        self.record(4, "chain")
+        options = "--ideal", "--cpu-ratio", 2, "--latency", "100ms"
+        replay = self.answer("replay", self.trace, *options, "-o", "new")
+        self.assertEqual(replay["measured_ns"], self.answer("report", self.trace)["elapsed_ns"])
+        self.assertAlmostEqual(replay["predicted_ns"], (2 + 3) * 100e6 + 150e6, delta=100e6)
+        report = self.answer("report", "new")
+        self.assertEqual(
+            (report["elapsed_ns"], report["messages"]["matched"]), (replay["predicted_ns"], 3)
+        )
+        self.assertRegex(report["waits"][0]["site"], r"faults\.c:\d+")
+        for command in [
+            ("convert", "-l"),
+            ("inspect",),
+            ("dump",),
+            ("diff", self.trace),
+            ("replay",),
+        ]:
+            self.assertEqual(self.weft(*command, "new").stderr, "")
+        self.assertIn(
+            "measured runs", self.weft("replay", self.trace, "-o", self.trace, status=1).stderr
+        )
+
+    def test_a_machine_file_as_people_save_it_and_a_sweep(self):
+        self.record(2, "late_sender")
+        file = self.folder / "machine.txt"
+        file.write_bytes(
+            "\ufeff# A cluster\r\n\r\nLatency = 2 us  # one way\r\n"
+            "bandwidth=100Gb/s\r\neager_limit = 8KiB".encode()
+        )
+        replay = self.answer(
+            "replay",
+            self.trace,
+            "--machine",
+            file,
+            "--node-latency",
+            "1us",
+            "--sweep",
+            "cpu-ratio=1,4",
+        )
+        self.assertEqual(
+            [
+                replay["machine"][key]
+                for key in ("latency_ns", "node_latency_ns", "bandwidth", "eager_limit")
+            ],
+            [2000, 1000, 12.5e9, 8192],
+        )
+        slow, fast = (point["predicted_ns"] for point in replay["sweep"])
+        self.assertEqual(slow, replay["predicted_ns"])
+        self.assertLess(fast, slow / 2)
+        file.write_text("latency = 2us\nbandwidth = fast\n")
+        self.assertIn(
+            'machine.txt:2: "fast" is not a rate',
+            self.weft("replay", self.trace, "--machine", file, status=1).stderr,
+        )
+        for wrong in [
+            ("--latency", "2"),
+            ("--cpu-ratio", "0"),
+            ("--sweep", "speed=1"),
+            ("--cores", "0"),
+        ]:
+            self.weft("replay", self.trace, *wrong, status=2)
+
+    def test_a_deadlocked_run_names_its_cycle(self):
+        with self.hung("head_to_head", ["MPI_Send"] * 2):
+            pass
+        self.assertIn("rank 0 waits in MPI_Send", self.weft("replay", self.trace, status=1).stderr)
+
+    @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
+    def test_lammps_replays_near_its_own_time(self):
+        self.abi = "openmpi"
+        self.mpirun(2, "lmp", "-in", MELT)
+        replay = self.answer("replay", self.trace)
+        self.assertAlmostEqual(replay["predicted_ns"] / replay["measured_ns"], 1, delta=0.25)
+
+    def assert_cholesky(self):
+        replay = self.answer("replay", self.trace, "--cores", 4, "-o", "new")
+        tasks = replay["tasks"]
+        self.assertEqual((tasks["count"], tasks["dependences"]), (120, 252))
+        self.assertGreater(tasks["by_cores"][-1]["speedup"], 2)
+        self.assertEqual((self.folder / "new/tasks.dot").read_text().count("->"), 252)
+        self.assertEqual(
+            len(re.findall("^3:", (self.folder / "new/tasks.prv").read_text(), re.M)), 252
+        )
+        self.assertEqual(
+            sum(region["calls"] for region in self.answer("report", "new")["regions"].values()), 120
+        )
+        self.assertEqual(self.weft("convert", "-l", "new").stderr, "")
+
+    def test_annotations_work_without_mpi(self):
+        self.execute(compiled("cc", CHOLESKY, INCLUDE, "-lm"))
+        self.assertIn("potrf", self.convert().values(0, 60))
+        self.assert_cholesky()
+
+    def test_openmp_tasks_give_the_same_graph(self):
+        for threads in 1, 2:
+            program = compiled("cc", CHOLESKY, INCLUDE, "-fopenmp", "-lm")
+            self.execute(
+                WEFT, "run", "--openmp", "--", program, traced=False, OMP_NUM_THREADS=threads
+            )
+            self.assert_cholesky()
+
+    def test_fortran_annotations(self):
+        self.execute(
+            compiled(
+                tool(self.abi, "mpif90"),
+                ROOT / "tracer/hooks/include/weft.f90",
+                ROOT / "tests/programs/tasks.f90",
+            )
+        )
+        tasks = self.answer("replay", self.trace, "--cores", 2)["tasks"]
+        self.assertEqual((tasks["count"], tasks["dependences"]), (3, 2))
