@@ -186,7 +186,8 @@ class Builder {
         !r.noise ? " One run a side cannot show how much of that is noise."
                  : fmt::format(" The noise between {} and {} runs is {}.", r.runs_ns.base.size(),
                                r.runs_ns.changed.size(), percent_text(*r.noise));
-    const char* verdict = r.regression                                ? "a regression"
+    const char* verdict = !r.complete.base || !r.complete.changed     ? "no fair comparison"
+                          : r.regression                              ? "a regression"
                           : is_change                                 ? "an improvement"
                           : r.noise && std::abs(r.change) <= *r.noise ? "within the noise"
                                                                       : "within the threshold";

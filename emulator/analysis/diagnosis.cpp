@@ -120,10 +120,10 @@ class Diagnosis {
       add_mismatch(found->first, {trace_.rank_of(found->first.posted.thread)}, found->second);
     for (const auto& [key, gathering] : dependences_.gatherings) {
       if (!gathering.is_mismatched) continue;
-      const auto other =
-          std::ranges::find_if(gathering.members, [&](const mpi::Participant& member) {
-            return trace_.threads[member.posted.thread].process == gathering.sides[0]->front();
-          });
+      const auto other = std::ranges::find(gathering.members, gathering.sides[0]->front(),
+                                           [&](const mpi::Participant& member) {
+                                             return trace_.threads[member.posted.thread].process;
+                                           });
       add_mismatch(gathering.members[0], ranks_of(*gathering.sides[1]), *other);
     }
   }

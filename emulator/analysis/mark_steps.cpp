@@ -26,7 +26,7 @@ MarkSteps::MarkSteps(const mpi::Run& run, Anomalies& anomalies, RecordQueue<Step
       {"PBj", {false, Kind::team_barrier}},
       {"PBb", {false, Kind::team_barrier}},
       {"PTt", {false, Kind::task_barrier}},
-      {"PTg", {false, Kind::task_barrier}}};
+      {"PTg", {false, Kind::nothing, Kind::task_group_ends}}};
   for (const EventSpec& spec : Catalog::get().events()) {
     if (spec.model == ModelId::openmp)
       constructs_.resize(std::max<size_t>(constructs_.size(), spec.value + 1));
@@ -66,6 +66,13 @@ void MarkSteps::apply(uint32_t thread, const EventSpec& spec, const Event& event
     queue_.push(
         {.kind = kind, .thread = thread, .time = event.time, .id = id, .peer = task, .tag = tag});
   };
+  const auto push_value = [&](std::string_view name, int64_t value) {
+    queue_.push({.kind = Kind::value,
+                 .thread = thread,
+                 .time = event.time,
+                 .id = id_of(name),
+                 .count = value});
+  };
   const auto named = [&] { return id_of(event::text_after<event::RegionBegin>(payload)); };
   const uint32_t process = trace_.threads[thread].process;
   switch (spec.rule) {
@@ -83,6 +90,15 @@ void MarkSteps::apply(uint32_t thread, const EventSpec& spec, const Event& event
     case Rule::TaskEnd:
       push(Kind::region_ends);
       return push(Kind::task_stops);
+    case Rule::Instant:
+      return push(Kind::instant, named());
+    case Rule::Value:
+      return push_value(event::text_after<event::Value>(payload), load<int64_t>(payload));
+    case Rule::BurstCounters:
+      for (size_t i = 0; i < std::min(trace_.counters.size(), payload.size() / sizeof(int64_t));
+           ++i)
+        push_value(trace_.counters[i], load<int64_t>(payload.subspan(i * sizeof(int64_t))));
+      return;
     case Rule::TaskAccess: {
       const auto access = load<event::TaskAccess>(payload);
       return push(Kind::task_access, access.address, access.task, access.kind);

@@ -12,7 +12,7 @@ using ProgressCallback = std::function<void(double fraction)>;
 
 class Measurement : SpanListener {
  public:
-  Measurement(const mpi::Run& run, const Selection& selection, Anomalies& anomalies,
+  Measurement(const mpi::Run& run, const Selection& chosen, Anomalies& anomalies,
               const ProgressCallback& progress);
 
   // The window, as far as it lies between MPI_Init and MPI_Finalize.

@@ -33,6 +33,8 @@ void Profile::leave(const Step& step) {
   Row& row = rows_[step.thread];
   Frame frame = row.frames.back();
   row.frames.pop_back();
+  if (!frame.is_shown && !row.frames.empty())
+    row.frames.back().own += {0, 0, frame.own.sent, frame.own.received};
   if (!frame.is_shown) return;
   const int64_t time = selection_.overlap(frame.entry, step.time);
   if (!row.frames.empty()) row.frames.back().own.time -= time;

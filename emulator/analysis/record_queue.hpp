@@ -8,7 +8,7 @@
 #include <deque>
 #include <vector>
 
-#include "emulator/analysis/spill_file.hpp"
+#include "emulator/read/spill_file.hpp"
 
 namespace weft {
 

@@ -312,7 +312,7 @@ class Builder {
 
   // Flushes are measured. The rest is counted, at the costs in docs/performance.md.
   void add_tracer_cost() {
-    if (trace_.format != Format::weft) return;
+    if (trace_.format != Format::weft || !trace_.importer.empty()) return;
     constexpr int64_t a_call = 45, a_frame = 150, a_counter_read = 600, a_mark = 25;
     const int64_t each_call = a_call + a_frame * measured_.steps.extra_frames() +
                               (trace_.counters.empty() ? 0 : a_counter_read);

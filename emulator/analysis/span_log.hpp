@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "emulator/analysis/spans.hpp"
-#include "emulator/analysis/spill_file.hpp"
+#include "emulator/read/spill_file.hpp"
 
 namespace weft {
 

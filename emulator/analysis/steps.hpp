@@ -28,6 +28,8 @@ struct Step {
     leave,
     region_begins,  // `id` names it; see Steps::regions.
     region_ends,
+    instant,       // `id` names it, as for a region.
+    value,         // The same; `count` is the value, or a counter's for the last burst.
     openmp_state,  // `id` is an OpenmpState.
     flush,         // It ends now, and took `duration`.
     recording,     // Of the thread's process; `id` is 1 for on.
@@ -35,10 +37,11 @@ struct Step {
     task_created,  // `id` names its type, as for a region.
     task_runs,     // Until the matching task_stops.
     task_stops,
-    task_access,   // `id` is the address, and `tag` an event::Access.
-    task_wait_on,  // `id` is the address.
-    task_barrier,  // For the tasks that the current one has made.
-    lock,          // `id` names it.
+    task_access,      // `id` is the address, and `tag` an event::Access.
+    task_wait_on,     // `id` is the address.
+    task_barrier,     // For the tasks that the current one has made.
+    task_group_ends,  // For their descendants too.
+    lock,             // `id` names it.
     unlock,
     // OpenMP's teams.
     fork,

@@ -13,17 +13,25 @@ void convert(const ConvertArguments& arguments, Anomalies& anomalies) {
     trace.models.insert(static_cast<ModelId>(model));
   }
 
+  const fs::path own =
+      trace.importer.empty() ? fs::path(arguments.trace) : fs::absolute(trace.folder).parent_path();
+  const fs::path folder = arguments.output.empty() ? own : fs::path(arguments.output);
+  for (const char* view : {"mpi", "thread", "cpu", "critical-path"}) {
+    std::error_code error;
+    if (trace.importer == "Paraver" && fs::equivalent(folder, own, error) &&
+        trace.folder.filename().string().starts_with(std::string(view) + ".prv"))
+      throw Refusal("converting {} in place would overwrite it; give -o", trace.folder.string());
+  }
   Progress progress("converting");
-  const ConversionResult result =
-      convert(run,
-              {arguments.output.empty() ? arguments.trace : arguments.output,
-               {arguments.views.begin(), arguments.views.end()},
-               arguments.workers,
-               arguments.poll_gap,
-               arguments.breakdowns,
-               std::ref(progress),
-               arguments.selection},
-              anomalies);
+  const ConversionResult result = convert(run,
+                                          {folder,
+                                           {arguments.views.begin(), arguments.views.end()},
+                                           arguments.workers,
+                                           arguments.poll_gap,
+                                           arguments.breakdowns,
+                                           std::ref(progress),
+                                           arguments.selection},
+                                          anomalies);
   progress.clear();
   fmt::print("{}: {}, {}, {} in {}\n", printable(trace.folder.string()),
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),

@@ -5,6 +5,7 @@
 #include "emulator/cli/commands.hpp"
 #include "emulator/read/quantities.hpp"
 #include "emulator/read/text.hpp"
+#include "emulator/write/exports.hpp"
 #include "tracer/format/variables.hpp"
 
 namespace weft::cli {
@@ -13,7 +14,7 @@ namespace {
 constexpr int refused = 1, wrong_call = 2;
 constexpr int regression = 1, trouble = 2;  // As in diff(1).
 constexpr const char* trace_help =
-    "A weft trace (its newest run), one of its runs, or an ovni trace";
+    "A weft trace (its newest run), one of its runs, an ovni trace, a .prv or a .clog2";
 
 // An option whose text `parse` turns into the value, or refuses as not being `what`.
 template <class Value>
@@ -86,7 +87,8 @@ void add_style(CLI::App* command, AnswerStyle& style) {
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
   CLI::App* command = app.add_subcommand("convert", "Write Paraver timelines of a trace");
   add_trace(command, arguments.trace);
-  command->add_option("-o,--output", arguments.output, "Where to write (default: TRACE)")
+  command
+      ->add_option("-o,--output", arguments.output, "Where to write (default: the trace's folder)")
       ->type_name("DIR");
   command
       ->add_option("--views", arguments.views,
@@ -255,9 +257,11 @@ CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
 CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
   CLI::App* command = app.add_subcommand("export", "Write a trace in another tool's format");
   add_trace(command, arguments.trace);
+  std::vector<std::string> formats;
+  for (const ExportFormat& format : export_formats) formats.emplace_back(format.name);
   command->add_option("--to", arguments.format, "The format")
       ->required()
-      ->check(CLI::IsMember({"ovni"}))
+      ->check(CLI::IsMember(formats))
       ->type_name("FORMAT");
   command->add_option("-o,--output", arguments.output, "Where to write; it must not exist")
       ->required()

@@ -28,7 +28,7 @@ struct Call {
 struct Envelope {
   CommId comm = unknown_comm;
   int32_t source = 0, destination = 0, tag = 0;
-  uint32_t lane = 0;  // Above 0 for a pair of partitioned requests, which match only each other.
+  uint32_t lane = 0;  // Above 0 for partitioned or imported halves, which match only each other.
 
   bool operator==(const Envelope&) const = default;
   template <class State>

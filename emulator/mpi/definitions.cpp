@@ -17,7 +17,7 @@ Definitions read_definitions(const Trace& trace, Anomalies& anomalies) {
       modules[trace.threads[merge.thread()].process].push_back(Module::of(event.payload()));
     }
   }
-  return {std::move(identity).resolve(), std::move(modules)};
+  return {std::move(identity).resolve(), std::move(modules), trace.named_sites};
 }
 
 }  // namespace weft::mpi

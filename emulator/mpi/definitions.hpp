@@ -9,6 +9,7 @@ namespace weft::mpi {
 struct Definitions {
   Communicators communicators;
   std::vector<std::vector<Module>> modules;  // By process.
+  std::vector<NamedSite> named_sites;
 };
 
 // Decodes only the chunks that hold definitions.

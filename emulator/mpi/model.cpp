@@ -73,13 +73,18 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
   Work& work = open.work;
   const auto first_field = load<uint64_t>(payload);
   switch (rule) {
+    case Rule::Paired:
+      work.number = load<event::Paired>(payload).number;
+      return;
     case Rule::Send:
       work.send = side_of(load<event::Send>(payload));
+      work.send.lane = std::exchange(work.number, 0);
       work.mode = semantics_of(open.call.function).send_mode;
       if (!work.is_persistent) start_send(work, open.call);
       return;
     case Rule::Receive:
       work.receive = side_of(load<event::Receive>(payload));
+      work.receive.lane = std::exchange(work.number, 0);
       if (!work.is_persistent) start_receive(work, open.call);
       return;
     case Rule::Probe: {

@@ -47,6 +47,7 @@ class Model {
     Details details;
     Call posted;
     SendMode mode = SendMode::standard;
+    uint32_t number = 0;  // From a Paired fact, for the next side.
     uint64_t starts = 0;
     bool is_persistent = false, is_active = false, is_cancelling = false, has_blank_status = false;
     uint64_t made_at = 0;  // On the count of requests.

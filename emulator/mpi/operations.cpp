@@ -14,7 +14,9 @@ std::string describe(const Trace& trace, const Participant& participant) {
 
 bool agree(const Participant& a, const Participant& b, bool is_inter) {
   return base_name(a.posted.function) == base_name(b.posted.function) &&
-         (is_inter || a.details.root == b.details.root);
+         // In an imported trace, only the root may know that it is.
+         (is_inter || a.details.root == b.details.root || a.details.root == no_peer ||
+          b.details.root == no_peer);
 }
 
 void Operations::add(uint64_t start, const Participant& participant) {

@@ -13,7 +13,7 @@ Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& ano
   if (run.trace.format != Format::weft) return run;
   run.definitions = read_definitions(run.trace, anomalies);
   const auto is_remote = [&](const Loom& loom) { return loom.host != run.trace.looms[0].host; };
-  if (!has_offsets && std::ranges::any_of(run.trace.looms, is_remote))
+  if (!has_offsets && run.trace.importer.empty() && std::ranges::any_of(run.trace.looms, is_remote))
     run.clocks = align_clocks(run.trace, run.definitions, anomalies);
   return run;
 }

@@ -31,6 +31,7 @@ Semantics derive(Function function) {
   semantics.relays_whole = is_among({"Bcast", "Reduce", "Allreduce", "Scan", "Exscan"});
   if (name == "Ssend") semantics.send_mode = SendMode::synchronous;
   if (name == "Bsend") semantics.send_mode = SendMode::buffered;
+  semantics.operation = name;
   return semantics;
 }
 

@@ -1,6 +1,8 @@
 // What the MPI standard says of a function's way of waiting.
 #pragma once
 
+#include <string>
+
 #include "tracer/events/mpi_functions.hpp"
 
 namespace weft::mpi {
@@ -11,6 +13,7 @@ enum class Flow : uint8_t { barrier, all_to_all, from_root, to_root, prefix, nei
 enum class SendMode : uint8_t { standard, synchronous, buffered };
 
 struct Semantics {
+  std::string operation;  // "Bcast" for MPI_Ibcast_c and MPI_Bcast_init too.
   Flow flow = Flow::all_to_all;
   SendMode send_mode = SendMode::standard;
   bool relays_whole = false;  // Each step of its tree carries all the data, and not a share.

@@ -5,7 +5,8 @@
 namespace weft::mpi {
 
 // A module's definition can follow its first use a little, so all are known from the start.
-Sites::Sites(const Definitions& definitions, Anomalies& anomalies) : anomalies_(anomalies) {
+Sites::Sites(const Definitions& definitions, Anomalies& anomalies)
+    : anomalies_(anomalies), named_(definitions.named_sites) {
   for (const std::vector<Module>& modules : definitions.modules)
     processes_.push_back({modules, {}});
 }
@@ -21,6 +22,9 @@ void Sites::load(uint32_t process, const Module& module) {
 }
 
 SiteId Sites::resolve(uint32_t process, uint64_t address) {
+  if (address - 1 < named_.size())
+    return add(
+        {named_[address - 1].function, named_[address - 1].place, "", named_[address - 1].line});
   const std::vector<Module>& modules = processes_[process].modules;
   const auto module = std::ranges::find_if(
       modules, [&](const Module& m) { return m.begin <= address && address < m.end; });

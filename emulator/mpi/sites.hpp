@@ -47,6 +47,7 @@ class Sites {
   SiteId add(Site site);
 
   Anomalies& anomalies_;
+  const std::vector<NamedSite>& named_;
   std::vector<InProcess> processes_;
   std::map<std::pair<std::string, std::string>, Binary> binaries_;  // By path and build id.
   std::vector<Site> sites_{{"unknown", "unknown"}};

@@ -3,22 +3,42 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace weft {
 
+namespace {
+
+// The bytes of the UTF-8 character that starts the text, or 0 if there is none.
+size_t character_size(std::string_view text) {
+  const auto byte = [&](size_t i) {
+    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+  };
+  if (byte(0) < 0x80) return 1;
+  const size_t size = std::countl_one(static_cast<unsigned char>(byte(0)));
+  const int start = byte(0) << 8 | byte(1);
+  // Overlong forms, surrogates, and what lies beyond Unicode.
+  if (start < 0xc280 || start > 0xf48f || (start >= 0xe000 && start < 0xe0a0) ||
+      (start >= 0xeda0 && start < 0xee00) || (start >= 0xf000 && start < 0xf090))
+    return 0;
+  for (size_t i = 1; i < size; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  return size;
+}
+
+}  // namespace
+
 std::string printable(std::string_view text) {
   std::string safe;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const bool is_c1_control = byte == 0xc2 && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80;
-    if (is_c1_control) {
-      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++i]));
-    } else if (byte < 0x20 || byte == 0x7f) {
-      safe += fmt::format("\\x{:02x}", byte);
-    } else {
-      safe += text[i];
-    }
+  for (size_t size = 0; !text.empty(); text.remove_prefix(std::max<size_t>(size, 1))) {
+    size = character_size(text);
+    const auto code =
+        static_cast<unsigned char>(size == 2 && text[0] == '\xc2' ? text[1] : text[0]);
+    const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+    safe += size == 0 || is_control ? fmt::format("\\x{:02x}", code)
+                                    : std::string(text.substr(0, size));
   }
   return safe;
 }

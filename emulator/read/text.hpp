@@ -8,8 +8,8 @@
 
 namespace weft {
 
-// With control characters spelt as \xNN, so that a name can neither end a line nor steer a
-// terminal.
+// With control characters and bytes that are not UTF-8 spelt as \xNN, so that a name can neither
+// end a line, steer a terminal nor spoil a file.
 std::string printable(std::string_view text);
 
 std::string capitalised(std::string text);

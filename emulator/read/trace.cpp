@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "emulator/read/clog2_records.hpp"
+#include "emulator/read/clog2_trace.hpp"
+#include "emulator/read/extrae_trace.hpp"
 #include "emulator/read/ovni_trace.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/read/weft_trace.hpp"
@@ -41,6 +44,21 @@ void report_unfinished(const Trace& trace, Anomalies& anomalies) {
     anomalies.add("unfinished", fmt::format("the trace is incomplete: {}{} {}", name_ranks(ranks),
                                             job, ending.second));
   }
+}
+
+bool is_paraver(const fs::path& path) {
+  return path.extension() == ".prv" || path.string().ends_with(".prv.gz");
+}
+
+Trace read_trace(const fs::path& path, Anomalies& anomalies) {
+  if (fs::is_directory(path)) {
+    const auto run = find_weft_run(path);
+    return run ? read_weft_trace(*run, anomalies) : read_ovni_trace(path, anomalies);
+  }
+  Trace trace =
+      is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
+  complete_weft_trace(trace, anomalies);
+  return trace;
 }
 
 void number_ranks(Trace& trace) {
@@ -128,16 +146,22 @@ bool is_complete(const Trace& trace, const Anomalies& anomalies) {
              0;
 }
 
-bool is_trace(const fs::path& path) { return fs::is_directory(path); }
+// MPE's temporary files have no suffix.
+bool is_clog2(const fs::path& path) {
+  return fs::is_regular_file(path) && (path.extension() == ".clog2" || clog2::has_signature(path));
+}
+
+bool is_trace(const fs::path& path) {
+  return fs::is_directory(path) || is_paraver(path) || is_clog2(path);
+}
 
 Trace open_trace(const fs::path& path, Anomalies& anomalies) {
   std::error_code error;
-  if (!fs::is_directory(path, error)) {
-    throw Refusal("{}: {}", path.string(),
-                  error ? error.message() : "not a trace; name the trace's folder");
-  }
-  const auto run = find_weft_run(path);
-  Trace trace = run ? read_weft_trace(*run, anomalies) : read_ovni_trace(path, anomalies);
+  if (!fs::exists(fs::status(path, error)) || !is_trace(path))
+    throw Refusal(
+        "{}: {}", path.string(),
+        error ? error.message() : "not a trace; name a trace's folder, a .prv or a .clog2");
+  Trace trace = read_trace(path, anomalies);
   number_ranks(trace);
   report_unfinished(trace, anomalies);
   return trace;

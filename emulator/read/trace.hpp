@@ -99,10 +99,19 @@ struct Thread {
 
 enum class Format : uint8_t { weft, ovni };
 
+// A call site that came with its names.
+struct NamedSite {
+  std::string function, place;
+  int line = 0;
+};
+
 struct Trace {
   Format format{};
-  fs::path folder;         // Of this run.
-  int64_t start_date = 0;  // Seconds since 1970, or 0.
+  fs::path folder;  // Of this run.
+  // The format of the one file that `folder` names, if its records became weft's events; or empty.
+  std::string importer;
+  std::vector<NamedSite> named_sites;  // An imported call's address counts these from 1.
+  int64_t start_date = 0;              // Seconds since 1970, or 0.
 
   // In the order of the rows, once `arrange` has run.
   std::vector<Loom> looms;
@@ -139,6 +148,7 @@ bool is_complete(const Trace& trace, const Anomalies& anomalies);
 
 // Whether it has the shape of one, going by its name and kind.
 bool is_trace(const fs::path& path);
+bool is_clog2(const fs::path& path);
 
 // Finds out the format. A folder of runs means its newest.
 Trace open_trace(const fs::path& path, Anomalies& anomalies);

@@ -110,6 +110,11 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
     }
     taken += sizes[job];
     if (missing.empty()) continue;
+    if (!trace.importer.empty()) {
+      anomalies.add("missing rank", fmt::format("the trace is incomplete: it has nothing of {}",
+                                                name_ranks(missing)));
+      continue;
+    }
     anomalies.add("missing rank",
                   fmt::format("the trace is incomplete: it has nothing of {}{}. Was libtrace.so "
                               "preloaded there, and is {} on a shared file system?",
@@ -132,6 +137,13 @@ std::optional<fs::path> find_weft_run(const fs::path& folder) {
   }
   if (runs.empty()) return std::nullopt;
   return runs.rbegin()->second;
+}
+
+void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
+  trace.models.insert(
+      {ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts, ModelId::hidden});
+  trace.arrange();
+  number_processes(trace, anomalies);
 }
 
 Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
@@ -194,10 +206,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
   for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
   apply_runtime_metadata(trace, streams, anomalies);
   for (const auto& stream : streams) stream->attributes = {};
-  trace.models.insert(
-      {ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts, ModelId::hidden});
-  trace.arrange();
-  number_processes(trace, anomalies);
+  complete_weft_trace(trace, anomalies);
   return trace;
 }
 

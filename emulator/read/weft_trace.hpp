@@ -10,6 +10,9 @@ namespace weft {
 // The folder itself if it holds streams, else its newest run; null if it has neither.
 std::optional<fs::path> find_weft_run(const fs::path& folder);
 
+// The last steps for any trace with weft's events: its models, its order, and its missing ranks.
+void complete_weft_trace(Trace& trace, Anomalies& anomalies);
+
 Trace read_weft_trace(const fs::path& run, Anomalies& anomalies);
 
 }  // namespace weft

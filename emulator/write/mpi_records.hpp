@@ -3,7 +3,7 @@
 
 #include "emulator/analysis/record_queue.hpp"
 #include "emulator/mpi/calls.hpp"
-#include "emulator/write/extrae_numbering.hpp"
+#include "emulator/read/extrae_numbering.hpp"
 
 namespace weft {
 

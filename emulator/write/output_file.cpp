@@ -8,11 +8,16 @@
 #include "emulator/read/problems.hpp"
 
 namespace weft {
+namespace {
+
+std::filesystem::path draft_of(const std::filesystem::path& path) {
+  return path.parent_path() / fmt::format(".{}.{}.part", path.filename().string(), getpid());
+}
+
+}  // namespace
 
 OutputFile::OutputFile(std::filesystem::path path)
-    : path_(std::move(path)),
-      draft_(path_.parent_path() /
-             fmt::format(".{}.{}.part", path_.filename().string(), getpid())) {
+    : path_(std::move(path)), draft_(draft_of(path_)) {
   std::error_code error;
   if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
   if (error) throw Refusal("cannot create {}: {}", path_.parent_path().string(), error.message());
@@ -30,11 +35,20 @@ void OutputFile::fail() const {
 }
 
 void OutputFile::append(std::string_view text) {
-  write_at(size_, text);
   size_ += text.size();
+  if (waiting_.size() + text.size() < 64 << 10) return void(waiting_ += text);
+  put(size_ - text.size() - waiting_.size(), waiting_);
+  waiting_.clear();
+  put(size_ - text.size(), text);
 }
 
 void OutputFile::write_at(uint64_t offset, std::string_view text) {
+  put(size_ - waiting_.size(), waiting_);
+  waiting_.clear();
+  put(offset, text);
+}
+
+void OutputFile::put(uint64_t offset, std::string_view text) {
   while (!text.empty()) {
     const ssize_t written =
         pwrite(descriptor_, text.data(), text.size(), static_cast<off_t>(offset));
@@ -45,8 +59,23 @@ void OutputFile::write_at(uint64_t offset, std::string_view text) {
 }
 
 void OutputFile::commit() {
+  write_at(size_, {});
   if (close(std::exchange(descriptor_, -1)) != 0 || rename(draft_.c_str(), path_.c_str()) != 0)
     fail();
+}
+
+void write_folder(const std::filesystem::path& path,
+                  const std::function<void(const std::filesystem::path&)>& fill) {
+  const std::filesystem::path draft = draft_of(path);
+  try {
+    std::filesystem::create_directories(draft);
+    fill(draft);
+    std::filesystem::rename(draft, path);
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove_all(draft, ignored);
+    throw;
+  }
 }
 
 void write_file(const std::filesystem::path& path, std::string_view text) {

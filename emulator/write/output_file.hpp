@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 namespace weft {
@@ -17,16 +18,23 @@ class OutputFile {
   void append(std::string_view text);
   void write_at(uint64_t offset, std::string_view text);
   void commit();
+  uint64_t size() const { return size_; }
 
   const std::filesystem::path& path() const { return path_; }
 
  private:
+  void put(uint64_t offset, std::string_view text);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_, draft_;
   int descriptor_ = -1;
   uint64_t size_ = 0;
+  std::string waiting_;  // The last bytes of that size, while they are few.
 };
+
+// The same for a folder, which `fill` gets under another name.
+void write_folder(const std::filesystem::path& path,
+                  const std::function<void(const std::filesystem::path&)>& fill);
 
 void write_file(const std::filesystem::path& path, std::string_view text);
 

@@ -1,4 +1,5 @@
-#include "emulator/write/ovni_export.hpp"
+// An ovni trace, which ovniemu accepts.
+#include "emulator/write/exports.hpp"
 
 #include <unistd.h>
 
@@ -22,9 +23,9 @@ bool is_ovnis(ModelId model) {
 }
 
 // It follows the emulator, so that a thread's life cycle is written as the views show it.
-class Exporter {
+class OvniWriter {
  public:
-  Exporter(const mpi::Run& run, fs::path folder, Anomalies& anomalies)
+  OvniWriter(const mpi::Run& run, fs::path folder, Anomalies& anomalies)
       : trace_(run.trace),
         folder_(std::move(folder)),
         anomalies_(anomalies),
@@ -243,19 +244,8 @@ class Exporter {
 
 }  // namespace
 
-void export_ovni(const mpi::Run& run, const fs::path& folder, Anomalies& anomalies) {
-  const fs::path target = folder.has_filename() ? folder : folder.parent_path();
-  if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target)))
-    throw Refusal("{} exists already", target.string());
-  const fs::path draft =
-      target.parent_path() / fmt::format(".{}.{}.part", target.filename().string(), getpid());
-  try {
-    Exporter(run, draft, anomalies).run();
-    fs::rename(draft, target);
-  } catch (...) {
-    fs::remove_all(draft);
-    throw;
-  }
+void export_ovni(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
+  OvniWriter(run, path, anomalies).run();
 }
 
 }  // namespace weft

@@ -1,7 +1,5 @@
 #include "emulator/write/predicted_trace.hpp"
 
-#include <unistd.h>
-
 #include "emulator/analysis/replay/lanes.hpp"
 #include "emulator/read/merge.hpp"
 #include "emulator/read/weft_trace.hpp"
@@ -155,7 +153,7 @@ class Writer {
         if (is_kept(spec)) take(place, event.code, event.payload());
       }
     }
-    last_time_ = std::max(last_time_, place.predicted);
+    last_time_ = std::max({last_time_, place.predicted, own.empty() ? 0 : own.back().predicted});
   }
 
   std::unique_ptr<WeftStreamFile> begin(uint32_t process, uint32_t lane) const {
@@ -211,8 +209,7 @@ fs::path write_predicted_trace(const replay::Replay& replay, const fs::path& fol
       folder /
       fmt::format("{}{:03}", format::run_prefix,
                   newest ? format::run_number(newest->filename().string()).value_or(0) + 1 : 1);
-  const fs::path draft = folder / fmt::format(".run.{}.part", getpid());
-  try {
+  write_folder(run, [&](const fs::path& draft) {
     Writer writer(replay, draft);
     for (uint32_t process = 0; process < trace.processes.size(); ++process)
       writer.write_process(process);
@@ -222,11 +219,7 @@ fs::path write_predicted_trace(const replay::Replay& replay, const fs::path& fol
     for (const Loom& loom : trace.looms) hosts.insert(loom.name.substr(0, loom.name.find('.')));
     for (const std::string& host : hosts) offsets += fmt::format("0 {} 0 0 0\n", host);
     if (trace.looms.size() > 1) write_file(draft / "clock-offsets.txt", offsets);
-    fs::rename(draft, run);
-  } catch (...) {
-    fs::remove_all(draft, error);
-    throw;
-  }
+  });
   return run;
 }
 

@@ -18,16 +18,6 @@ HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 ROOT = Path(__file__).resolve().parents[2]
 TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
 
-# One node for each rank, with no latency and no limit on bandwidth or links.
-IDEAL_CFG = """#DIMEMAS_CONFIGURATION
-"wide area network information" {"", 1, 0, 4, 0.0, 0.0, 1};;
-"environment information" {"", 0, "", 2, 0.0, 0, 1};;
-"multi node information" {0, 2, "", 1, 1.0, 0.0, 0.0, 1, 1, 0, 0.0, 1, 1, 0.0};;
-"predefined mapping information" {"1 TASKS_PER_NODE"};;
-"configuration files" {"", "", "", ""};;
-"file system parameters" {0.0, 0.0, 8.0, 0, 1.0};;
-"""
-
 
 def output(*command: object) -> str:
     words = [str(word) for word in command]
@@ -107,7 +97,7 @@ def beside_dimemas() -> None:
         "mpi",
     )
     output("prv2dim", "long/mpi.prv", "long.dim")
-    Path("ideal.cfg").write_text(IDEAL_CFG)
+    shutil.copy(ROOT / "scripts/benchmark/ideal.cfg", ".")
     dimemas: list[object] = ["Dimemas", "-S", "32K", "--dim", "long.dim", "ideal.cfg"]
     output(*dimemas[:-1], "-p", "ideal.prv", "ideal.cfg")
     # From the first exit from MPI_Init to the last entry into MPI_Finalize.

@@ -142,7 +142,20 @@ TEST(Replay, TheFitFindsTheNetworkThatMadeTheTrace) {
   const replay::Prediction prediction = predict(run, {});
   EXPECT_EQ(prediction.machine.latency_ns, 2000);
   EXPECT_NEAR(prediction.machine.bandwidth.value_or(0), 5e8, 1);
-  EXPECT_NEAR(prediction.predicted_ns, now, now / 1000);
+  EXPECT_NEAR(prediction.predicted_ns, now, 1e-3 * now);
+}
+
+TEST(Replay, TheFitTakesNoWaitingForTheNetwork) {
+  Script run(2);
+  run.collective(MPI_Bcast_, {0, 1'000'000}, 1'001'000, 0, 1 << 20);
+  run.ranks[1].call(MPI_Irecv_, 1'001'000, 1'001'000, run.from(0), event::NewRequest{7});
+  run.send(0, 1, 1'002'000, 2'001'000, 1'000'000);
+  run.ranks[1].call(MPI_Wait_, 2'000'000, 2'001'000, event::Completed{7, 0, 0, 1'000'000});
+  run.finalize({2'001'000, 2'001'000});
+  const replay::Prediction prediction = predict(run, {});
+  EXPECT_NEAR(prediction.machine.bandwidth.value_or(0), 1e12, 1);
+  EXPECT_NEAR(prediction.predicted_ns, 2'001'000, 2000);
+  EXPECT_THAT(run.anomalies.messages(), testing::Contains(HasSubstr("stood still")));
 }
 
 TEST(Replay, ACycleIsNamed) {
@@ -223,6 +236,12 @@ TEST_F(Tasks, AntiAndOutputDependencesComeOnRequest) {
   task("write", 100, {{out, 1}});
   EXPECT_EQ(on(4).predicted_ns, 200);
   EXPECT_EQ(on(4, true).predicted_ns, 300);
+}
+
+TEST_F(Tasks, AReadCountsThoughItIsDeclaredAfterTheWrite) {
+  task("first", 100, {{out, 1}});
+  task("second", 100, {{out, 1}, {in, 1}});
+  EXPECT_EQ(on(2).predicted_ns, 200);
 }
 
 TEST_F(Tasks, WaitOnBlocksForOneWriterAlone) {

@@ -100,6 +100,7 @@ class Replay(PlantedTest):
             sum(region["calls"] for region in self.answer("report", "new")["regions"].values()), 120
         )
         self.assertEqual(self.weft("convert", "-l", "new").stderr, "")
+        self.assertEqual(self.answer("report", "new")["elapsed_ns"], replay["predicted_ns"])
 
     def test_annotations_work_without_mpi(self):
         self.execute(compiled("cc", CHOLESKY, INCLUDE, "-lm"))

@@ -71,8 +71,28 @@ static void named(void) {
   weft_region_begin(arguments[2]);
   MPI_File_open(WORLD, arguments[3], MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
   work(200);
+  weft_value("answer", 42);
   MPI_File_close(&file);
   weft_region_end();
+}
+
+static void halves(void) {
+  MPI_Comm half, inter;
+  MPI_Request requests[2];
+  int rank;
+  MPI_Comm_split(WORLD, me % 2, -me, &half);
+  MPI_Comm_rank(half, &rank);
+  MPI_Intercomm_create(half, 0, WORLD, me % 2 ? 2 : 3, 9, &inter);
+  for (int i = 0; i < 20; i++) {
+    MPI_Irecv(data, 10, MPI_INT, MPI_ANY_SOURCE, 5, half, &requests[0]);
+    MPI_Isend(data + 10, 10, MPI_INT, 1 - rank, 5, half, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Sendrecv_replace(data, 3, MPI_INT, rank, 5, rank, 5, inter, MPI_STATUS_IGNORE);
+    MPI_Bcast(data, 4, MPI_INT, 1, half);
+  }
+  MPI_Bcast(data, 4, MPI_INT, me % 2 ? 0 : rank == 0 ? MPI_ROOT : MPI_PROC_NULL, inter);
+  MPI_Ibarrier(half, &requests[0]);
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 }
 
 static void threads(void) {
@@ -126,13 +146,22 @@ static void crash(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct scenario all[] = {SCENARIO(late_sender),   SCENARIO(late_receiver),
-                                 SCENARIO(polling),       SCENARIO(chain),
-                                 SCENARIO(phases),        SCENARIO(busy),
-                                 SCENARIO(named),         SCENARIO(threads),
-                                 SCENARIO(ring_deadlock), SCENARIO(head_to_head),
-                                 SCENARIO(wrong_order),   SCENARIO(wrong_tag),
-                                 SCENARIO(slow_rank),     SCENARIO(skipped_barrier),
-                                 SCENARIO(crash),         {0}};
+  const struct scenario all[] = {SCENARIO(late_sender),
+                                 SCENARIO(late_receiver),
+                                 SCENARIO(polling),
+                                 SCENARIO(chain),
+                                 SCENARIO(phases),
+                                 SCENARIO(busy),
+                                 SCENARIO(named),
+                                 SCENARIO(halves),
+                                 SCENARIO(threads),
+                                 SCENARIO(ring_deadlock),
+                                 SCENARIO(head_to_head),
+                                 SCENARIO(wrong_order),
+                                 SCENARIO(wrong_tag),
+                                 SCENARIO(slow_rank),
+                                 SCENARIO(skipped_barrier),
+                                 SCENARIO(crash),
+                                 {0}};
   return run_scenario(all, argc, argv);
 }

@@ -105,11 +105,15 @@ Moment Network::end_operation(ActorId actor, const Op& op, Moment now) {
   const Flow flow = mpi::semantics_of(op.call.function).flow;
   const Link& link = link_of(op.comm);
   Moment end = now;
-  if (!op.waits) {
-  } else if (flow == Flow::from_root ? op.is_root : flow == Flow::to_root && !op.is_root) {
+  // Above the eager limit, one who only sends needs its receivers too.
+  const bool only_sends =
+      flow == Flow::from_root ? op.is_root : flow == Flow::to_root && !op.is_root;
+  const bool is_held = only_sends && op.mode == mpi::SendMode::synchronous &&
+                       static_cast<double>(op.amount) > machine_.eager_limit;
+  if (op.waits && only_sends && !is_held) {
     end = now + (comm.members.size() > 1 ? link.transfer_time(static_cast<double>(op.amount)) : 0);
-  } else {
-    end = flow == Flow::from_root                   ? operation.root
+  } else if (op.waits) {
+    end = flow == Flow::from_root && !is_held       ? operation.root
           : operation.joined == comm.traced_members ? operation.last
                                                     : Moment{};
     if (flow == Flow::prefix) {

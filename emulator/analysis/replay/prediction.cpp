@@ -14,17 +14,6 @@ double ratio(int64_t part, int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
 }
 
-void translate(Steps& steps, Bounds& bounds, Translator& translator) {
-  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
-    for (const Step& step : batch) {
-      bounds.apply(step);
-      translator.apply(step);
-    }
-  }
-  bounds.finish(steps.duration());
-  translator.finish();
-}
-
 // No machine gets a run past its own deadlock.
 void refuse_deadlock(const mpi::Run& run) {
   Anomalies reported_by_the_replay;
@@ -63,6 +52,7 @@ Machine Replay::fit_machine() {
   Translator translator(run, steps, bounds, {.take = [](ActorId, const Op&) {}, .fit = &fit});
   translate(steps, bounds, translator);
   has_seen_between_ = fit.has_seen(false);
+  stalled_time_ = translator.stalled_time;
   return fit.machine();
 }
 
@@ -89,6 +79,7 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
   std::vector<std::unique_ptr<Simulator>> simulators;
   for (size_t i = 0; !needs_order && i < machines.size(); ++i)
     simulators.push_back(std::make_unique<Simulator>(run, machines[i]));
+  program.is_of_tasks = question.cores > 0;
   TaskGraph graph(trace, program, question.keeps_all_dependences);
   Translator::Options options{.tasks = question.cores > 0 ? &graph : nullptr,
                               .has_marks = question.wants_marks};
@@ -136,10 +127,28 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
   if (question.cores > 0) add_task_figures(machines[0], question);
   add_findings(question);
 
-  if (translator.has_threaded_calls)
+  const bool has_teams = trace.models.contains(ModelId::openmp);
+  if (has_teams ? question.cores == 0 && (translator.has_threaded_calls || !options.regions.empty())
+                : translator.has_threaded_calls) {
     anomalies.remark("replay",
-                     "several threads of a rank communicate; how they wait for each other is not "
-                     "recorded, and stays as long as it was");
+                     has_teams ? "OpenMP's threads wait for each other as long as they did, though "
+                                 "their calls or regions change; --cores works that out anew"
+                               : "several threads of a rank communicate; how they wait for each "
+                                 "other is not recorded, and stays as long as it was");
+  }
+  if (const double share = ratio(stalled_time_, prediction.measured_ns * trace.rank_count);
+      share > 0.02)
+    anomalies.remark("replay",
+                     fmt::format("for {} of the ranks' time, a transfer stood still until its "
+                                 "other rank called MPI again; the replay lets it go on meanwhile",
+                                 percent_text(share)));
+  const auto joins = [](const std::vector<Op>& ops) {
+    return std::ranges::count(ops, Op::Kind::join, &Op::kind) > 0;
+  };
+  if (std::ranges::count_if(std::span(program.ops).subspan(trace.threads.size()), joins) > 1)
+    anomalies.remark("replay",
+                     "tasks make collective calls; they keep their traced partners, but a real "
+                     "program must keep them in order");
   if (const double share =
           ratio(translator.unmodelled_time, prediction.measured_ns * trace.rank_count);
       share > 0.02)

@@ -70,7 +70,7 @@ class Replay {
   void add_task_figures(const Machine& machine, const Question& question);
   void add_findings(const Question& question);
 
-  int64_t begin_ = 0;
+  int64_t begin_ = 0, stalled_time_ = 0;
   bool has_seen_between_ = false;  // Whether the fit had a message between nodes.
 };
 

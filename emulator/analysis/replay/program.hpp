@@ -36,7 +36,7 @@ struct Op {
   };
 
   Kind kind{};
-  mpi::SendMode mode{};
+  mpi::SendMode mode{};  // Of `joined`: synchronous if all had come by then in the trace.
   bool is_root = false;
   bool waits = true;  // False for the end of a message or an operation that is only let go of.
   Point call;
@@ -44,6 +44,7 @@ struct Op {
   mpi::CommId comm = 0;
   uint64_t id = 0;
   int64_t amount = 0;
+  int32_t tag = 0;
 };
 
 struct Mark {
@@ -64,6 +65,7 @@ struct Task {
 
 // All of a run, for replays in which the order of events matters.
 struct Program {
+  bool is_of_tasks = false;
   std::vector<std::vector<Op>> ops;  // By actor.
   std::vector<Task> tasks;           // By actor, less the number of threads.
   std::vector<uint32_t> arrivals;    // By gate; one where this is too short.

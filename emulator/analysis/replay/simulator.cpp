@@ -102,7 +102,7 @@ bool Simulator::wait_until(ActorId id, Moment moment) {
 
 void Simulator::spend(ActorId id, double time, bool is_work) {
   Moment& now = actors_[id].now;
-  if (program_ != nullptr && !program_->tasks.empty() && time > 0) {
+  if (program_ != nullptr && program_->is_of_tasks && time > 0) {
     pieces.push_back({id, now.after, now.time, now.time + time, is_work});
     now.after = static_cast<uint32_t>(pieces.size() - 1);
   }

@@ -13,7 +13,7 @@ class Simulator {
   // For ops that are fed as they come. Without contention or cores, the result is the same in any
   // order, so each actor goes as far as it can, and little is kept.
   Simulator(const mpi::Run& run, Machine machine);
-  void feed(ActorId actor, const Op& op);
+  void feed(ActorId id, const Op& op);
 
   // Runs a whole program in the order of time, with this many cores a process. A free core takes
   // the oldest actor that is ready, and keeps it until it waits or ends.
@@ -79,7 +79,7 @@ class Simulator {
   }
   uint32_t process_of(ActorId actor) const { return trace_.threads[thread_of(actor)].process; }
   bool is_open(uint64_t gate);
-  void wake(ActorId actor);
+  void wake(ActorId id);
   void go_on(ActorId id);
   bool perform(ActorId id, const Op& op);
   bool wait_until(ActorId id, Moment moment);

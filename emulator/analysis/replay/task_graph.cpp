@@ -60,12 +60,14 @@ void TaskGraph::access(ActorId actor, event::Access kind, uint64_t address) {
   };
   std::vector<ActorId>& predecessors = task(actor).predecessors;
   if (kind == in) {
-    append(predecessors, data.writers);
+    append(predecessors,
+           std::ranges::count(data.writers, actor) > 0 ? data.overwritten : data.writers);
     if (keeps_all_) data.readers.push_back(actor);
     return data.group.reset();
   }
   if (kind != out && kind != inout && kind != mutexinoutset && kind != inoutset) return;
   if (data.group != kind) {
+    data.overwritten = data.writers;
     data.before_group =
         kind != out || keeps_all_ ? std::move(data.writers) : std::vector<ActorId>();
     append(data.before_group, std::exchange(data.readers, {}));
@@ -83,11 +85,16 @@ void TaskGraph::wait_for(ActorId waiter, ActorId awaited) {
     add(waiter, Op::Kind::pass, node(awaited).done);
 }
 
-void TaskGraph::wait_for_tasks(uint32_t thread) {
-  const auto scope = scopes_.find(current(thread));
-  if (scope == scopes_.end()) return;
-  for (const ActorId child : scope->second.children) wait_for(current(thread), child);
-  scopes_.erase(scope);
+void TaskGraph::wait_for_tasks(uint32_t thread, bool with_descendants) {
+  for (std::vector<ActorId> parents = {current(thread)}; !parents.empty();) {
+    const auto scope = scopes_.extract(parents.back());
+    parents.pop_back();
+    if (scope.empty()) continue;
+    for (const ActorId child : scope.mapped().children) {
+      wait_for(current(thread), child);
+      if (with_descendants) parents.push_back(child);
+    }
+  }
 }
 
 // A team inside a team counts as the plain code of its master.
@@ -149,8 +156,15 @@ void TaskGraph::apply(const Step& step) {
       return;
     case Kind::task_barrier:
       return wait_for_tasks(step.thread);
+    case Kind::task_group_ends:
+      return wait_for_tasks(step.thread, true);
     case Kind::lock:
     case Kind::unlock:
+      // Sections that share an id may nest, and then the outermost counts.
+      if (int& depth = lock_depths_[{actor, step.id}];
+          (step.kind == Kind::lock ? depth++ : --depth) != 0)
+        return;
+      if (step.kind == Kind::unlock) lock_depths_.erase({actor, step.id});
       return add(actor, step.kind == Kind::lock ? Op::Kind::lock : Op::Kind::unlock,
                  lock_of(step.thread, false, step.id));
     default:

@@ -16,13 +16,14 @@ class TaskGraph {
   // Takes the steps of tasks and teams.
   void apply(const Step& step);
   // The current actor waits for its tasks that nothing has waited for.
-  void wait_for_tasks(uint32_t thread);
+  void wait_for_tasks(uint32_t thread, bool with_descendants = false);
   // Adds what each task does before and after its own code.
   void finish();
 
  private:
   struct Data {
     std::vector<ActorId> writers, readers;
+    std::vector<ActorId> overwritten;  // The writers before, for a task that reads after it writes.
     // While the writers are a group that may run in any order: its kind, and what it waits for.
     std::optional<event::Access> group;
     std::vector<ActorId> before_group;
@@ -74,6 +75,7 @@ class TaskGraph {
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, ActorId>
       openmp_tasks_;  // By process and number.
   absl::flat_hash_map<std::tuple<uint32_t, bool, uint64_t>, uint64_t> locks_;
+  absl::flat_hash_map<std::pair<ActorId, uint64_t>, int> lock_depths_;
 };
 
 }  // namespace weft::replay

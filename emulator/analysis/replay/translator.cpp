@@ -15,7 +15,8 @@ Op op_of(Op::Kind kind, const Step& step) {
           step.peer,
           step.comm,
           step.id,
-          std::max(step.bytes, step.bytes_in)};
+          std::max(step.bytes, step.bytes_in),
+          step.tag};
 }
 
 }  // namespace
@@ -28,9 +29,10 @@ Translator::Translator(const mpi::Run& run, const Steps& steps, const Bounds& bo
       options_(std::move(options)),
       rows_(run.trace.threads.size()) {}
 
-void Translator::mark(uint32_t thread, int64_t time, Mark::Kind kind) {
+void Translator::mark(uint32_t thread, int64_t time, Mark::Kind kind, Point call) {
   if (options_.has_marks)
     emit(thread, {.kind = Op::Kind::mark,
+                  .call = call,
                   .peer = thread,
                   .id = marks_++ << 2 | static_cast<uint64_t>(kind),
                   .amount = time});
@@ -66,8 +68,9 @@ void Translator::advance(uint32_t thread, int64_t time) {
 
 void Translator::stop(uint32_t thread, int64_t time) {
   advance(thread, time);
-  if (rows_[thread].has_stopped) return;
+  if (rows_[thread].has_stopped || (!rows_[thread].has_begun && !bounds_.is_main(thread))) return;
   if (options_.tasks != nullptr) options_.tasks->wait_for_tasks(thread);
+  mark(thread, time);
   if (run_.trace.rank_of(thread) >= 0 &&
       time >= std::min(bounds_.end_of(thread), bounds_.end() > 0 ? bounds_.end() : mpi::never))
     emit(thread, {.kind = Op::Kind::stop});
@@ -83,7 +86,7 @@ void Translator::enter(const Step& step) {
   if (row.depth++ > 0 || row.is_in_call) return;
   advance(step.thread, step.time);
   if (step.function == mpi::Function::MPI_Finalize_) stop(step.thread, step.time);
-  mark(step.thread, step.time, Mark::Kind::entry);
+  mark(step.thread, step.time, Mark::Kind::entry, {step.function});
   row.is_in_call = true;
   row.has_polled = false;
   row.ready = {};
@@ -103,7 +106,9 @@ void Translator::end_call(const Step& step, Row& row) {
     const bool may_wait =
         (communicates && !mpi::semantics_of(step.function).returns_at_once) || family == one_sided;
     unmodelled_time += may_wait && !step.is_unfinished ? length : 0;
-    return emit_time(communicates ? Op::Kind::call_cost : Op::Kind::fixed, length);
+    return emit_time(
+        communicates && (!may_wait || step.is_unfinished) ? Op::Kind::call_cost : Op::Kind::fixed,
+        length);
   }
   if (row.has_polled) {
     // Polls in vain after a message has set out were not waiting for its sender, so they stay.
@@ -133,8 +138,8 @@ void Translator::leave(const Step& step) {
   for (const Op& op : row.ends) emit(step.thread, op);
   row.ends.clear();
   row.is_in_call = false;
-  row.since = step.time;
-  if (!step.is_unfinished) mark(step.thread, step.time, Mark::Kind::exit);
+  row.since = row.last_exit = step.time;
+  if (!step.is_unfinished) mark(step.thread, step.time, Mark::Kind::exit, {step.function});
 }
 
 void Translator::start_message(const Step& step) {
@@ -143,9 +148,19 @@ void Translator::start_message(const Step& step) {
   (step.kind == Kind::send ? message.sent : message.posted) = step.time;
   message.bytes = step.bytes;
   message.is_inside = run_.trace.loom_of(step.thread).host == run_.trace.loom_of(step.peer).host;
+  (step.kind == Kind::send ? message.sender : message.receiver) = step.thread;
   if (step.kind == Kind::send) message.is_standard = step.mode == mpi::SendMode::standard;
   has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
   emit(step.thread, op_of(step.kind == Kind::send ? Op::Kind::send : Op::Kind::post, step));
+}
+
+// Many MPIs move data only inside calls. The time until then is not the network's.
+int64_t Translator::after_return(int64_t ready, int64_t back, const Step& step) {
+  const int64_t waiting_since = std::max(ready, rows_[step.thread].since);
+  if (back <= waiting_since || back > step.time || step.time - back > back - waiting_since)
+    return ready;
+  stalled_time += back - waiting_since;
+  return back;
 }
 
 void Translator::add_end(const Step& step, Op op, const Readiness& ready) {
@@ -171,8 +186,21 @@ void Translator::end_message(const Step& step) {
   Readiness ready{
       is_eager || step.kind == Kind::probed ? message.sent : std::max(message.sent, message.posted),
       step.kind == Kind::probed ? 0 : message.bytes, message.is_inside};
-  if (ready.time < 0 || (step.kind == Kind::sent && (is_eager || message.posted < 0)))
-    ready.time = 0;
+  const auto return_of = [&](const Row& row) {
+    return row.is_in_call && row.since - row.last_exit > step.time - row.since ? row.since : -1;
+  };
+  if (step.kind == Kind::sent && (is_eager || message.posted < 0))
+    ready.time = message.posted > rows_[step.thread].since ? message.posted : 0;
+  if (fit != nullptr && !is_eager && message.sent >= 0 && message.posted >= 0) {
+    ready.time = after_return(
+        ready.time,
+        message.ends > 0
+            ? message.back
+            : return_of(rows_[step.kind == Kind::sent ? message.receiver : message.sender]),
+        step);
+    message.back = return_of(rows_[step.thread]);
+  }
+  ready.time = std::max<int64_t>(ready.time, 0);
   Op op = op_of(step.kind == Kind::sent     ? Op::Kind::sent
                 : step.kind == Kind::probed ? Op::Kind::probed
                                             : Op::Kind::received,
@@ -187,6 +215,8 @@ void Translator::join(const Step& step) {
   const Op op = op_of(Op::Kind::join, step);
   ++operation.joined;
   operation.last = step.time;
+  operation.back = std::max(operation.back, step.completion_entry);
+  has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
   operation.bytes = std::max(operation.bytes, op.amount);
   if (step.is_root) operation.root = step.time;
   emit(step.thread, op);
@@ -205,6 +235,10 @@ void Translator::end_operation(const Step& step) {
       only_sends || flow == Flow::prefix ||
       (flow == Flow::from_root ? operation.root >= 0 : operation.joined == comm.traced_members);
   Op op = op_of(Op::Kind::joined, step);
+  if (operation.joined == comm.traced_members) op.mode = mpi::SendMode::synchronous;
+  const int64_t ready =
+      after_return(only_sends && operation.last <= rows_[step.thread].since ? 0 : operation.last,
+                   operation.back, step);
   op.waits = has_its_partners && flow != Flow::neighbours && step.tag != mpi::null_peer;
   const auto host_of = [&](uint32_t process) {
     return process == mpi::unknown_process
@@ -212,9 +246,8 @@ void Translator::end_operation(const Step& step) {
                : run_.trace.looms[run_.trace.processes[process].loom].host;
   };
   add_end(step, op,
-          {only_sends ? 0 : operation.last, operation.bytes,
-           host_of(comm.members.front()) == host_of(comm.members.back()), comm.members.size(),
-           op.call});
+          {ready, operation.bytes, host_of(comm.members.front()) == host_of(comm.members.back()),
+           comm.members.size(), op.call});
   if (++found->second.ended == comm.traced_members) operations_.erase(found);
 }
 
@@ -287,6 +320,8 @@ void Translator::apply(const Step& step) {
       return stop(step.thread, step.time);
     case Kind::nothing:
     case Kind::thread_begins:
+    case Kind::instant:
+    case Kind::value:
     case Kind::flush:
       return;
     default:
@@ -299,6 +334,17 @@ void Translator::finish() {
     if (bounds_.is_main(thread) && !rows_[thread].has_stopped) stop(thread, bounds_.end());
   }
   if (options_.tasks != nullptr) options_.tasks->finish();
+}
+
+void translate(Steps& steps, Bounds& bounds, Translator& translator) {
+  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
+    for (const Step& step : batch) {
+      bounds.apply(step);
+      translator.apply(step);
+    }
+  }
+  bounds.finish(steps.duration());
+  translator.finish();
 }
 
 }  // namespace weft::replay

@@ -24,7 +24,8 @@ class Translator {
   void finish();
 
   int64_t unmodelled_time =
-      0;  // In calls that can wait for others, but whose partners are unknown.
+      0;                     // In calls that can wait for others, but whose partners are unknown.
+  int64_t stalled_time = 0;  // Waiting for a partner that had started, to come back into MPI.
   bool has_threaded_calls = false;
 
  private:
@@ -40,6 +41,7 @@ class Translator {
          has_polled = false, is_worker = false;
     OpenmpState openmp = OpenmpState::outside;
     uint32_t depth = 0;
+    int64_t last_exit = 0;
     int64_t since = 0;             // Where its ops so far end.
     std::vector<uint32_t> ratios;  // For each region that it is in; see Op::Kind::compute.
     std::vector<Op> ends;          // Of the current call.
@@ -47,19 +49,22 @@ class Translator {
   };
   struct Message {
     int64_t sent = -1, posted = -1, bytes = 0;
+    uint32_t sender = 0, receiver = 0;
+    int64_t back = -1;  // When the side that ended first came back into MPI after some work.
     bool is_inside = true, is_standard = true;
     int ends = 0;
   };
   struct Operation {
     uint32_t joined = 0, ended = 0;
     int64_t last = 0, root = -1, bytes = 0;
+    int64_t back = 0;  // The last entry into a call that completes it.
   };
 
   ActorId actor_of(uint32_t thread) const {
     return options_.tasks != nullptr ? options_.tasks->current(thread) : thread;
   }
   void emit(uint32_t thread, const Op& op) const { options_.take(actor_of(thread), op); }
-  void mark(uint32_t thread, int64_t time, Mark::Kind kind = Mark::Kind::other);
+  void mark(uint32_t thread, int64_t time, Mark::Kind kind = Mark::Kind::other, Point call = {});
   void begin(uint32_t thread, int64_t time);
   void advance(uint32_t thread, int64_t time);
   void stop(uint32_t thread, int64_t time);
@@ -70,6 +75,7 @@ class Translator {
   void end_message(const Step& step);
   void join(const Step& step);
   void end_operation(const Step& step);
+  int64_t after_return(int64_t ready, int64_t back, const Step& step);
   void add_end(const Step& step, Op op, const Readiness& ready);
   void begin_region(const Step& step);
   void apply_to_tasks(const Step& step);
@@ -84,5 +90,8 @@ class Translator {
   absl::flat_hash_map<uint64_t, Message> messages_;
   absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
 };
+
+// Takes all the steps through both.
+void translate(Steps& steps, Bounds& bounds, Translator& translator);
 
 }  // namespace weft::replay

@@ -1,4 +1,4 @@
-#include "emulator/analysis/spill_file.hpp"
+#include "emulator/read/spill_file.hpp"
 
 #include <unistd.h>
 
@@ -17,6 +17,7 @@ void SpillFile::write(uint64_t offset, std::span<const std::byte> bytes) {
     unlink(name.c_str());
     file_.reset(fdopen(made, "w+"), std::fclose);
   }
+  size_ = std::max(size_, offset + bytes.size());
   check(pwrite(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset)),
         bytes.size());
 }

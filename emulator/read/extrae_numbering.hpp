@@ -12,6 +12,7 @@ namespace weft::extrae {
 enum State : uint8_t {
   running = 1,
   blocked = 9,
+  immediate_receive = 11,
   others = 15,
   not_created = 2,
   input_output = 12,

@@ -15,6 +15,7 @@ class SpillFile {
   explicit SpillFile(std::filesystem::path folder = {}) : folder_(std::move(folder)) {}
 
   void write(uint64_t offset, std::span<const std::byte> bytes);
+  uint64_t size() const { return size_; }
   void read(uint64_t offset, std::span<std::byte> bytes) const;
 
  private:
@@ -22,6 +23,7 @@ class SpillFile {
 
   std::filesystem::path folder_;
   std::shared_ptr<std::FILE> file_;
+  uint64_t size_ = 0;
 };
 
 }  // namespace weft

@@ -1,0 +1,81 @@
+// Builds a thread's stream of weft's events from another tracer's calls and messages.
+//
+// Such files mix all threads, so they are read once, and each thread's events wait in a temporary
+// file that all share.
+#pragma once
+
+#include "emulator/read/spill_file.hpp"
+#include "emulator/read/trace.hpp"
+#include "tracer/events/mpi_constants.hpp"
+#include "tracer/events/mpi_functions.hpp"
+#include "tracer/events/payloads.hpp"
+
+namespace weft {
+
+// Bytes that are appended, and later read in blocks. What one `append` adds stays in one block.
+class SpilledBytes {
+ public:
+  explicit SpilledBytes(std::shared_ptr<SpillFile> file) : file_(std::move(file)) {}
+  void append(Bytes first, Bytes second = {});
+  size_t blocks() const { return places_.size() + 1; }
+  std::vector<std::byte> block(size_t number) const;
+
+ private:
+  std::shared_ptr<SpillFile> file_;
+  std::vector<std::pair<uint64_t, size_t>> places_;
+  std::vector<std::byte> last_;
+};
+
+struct ImportedMessage {
+  uint64_t comm;
+  int32_t peer, tag;
+  int64_t bytes;
+  uint32_t number = 0;  // Above 0 if the file pairs its ends itself.
+};
+
+struct ImportedCall {
+  mpi::Function function{};
+  uint64_t site = 0;  // From 1, in Trace::named_sites.
+  int64_t entry = 0, exit = INT64_MAX;
+  std::vector<ImportedMessage> sends;
+  std::vector<ImportedMessage> receives;     // Posted and completed here.
+  std::vector<ImportedMessage> posts, ends;  // Of receives that span calls; they have numbers.
+  std::optional<event::Collective> collective;
+  std::optional<event::Transfer> transfer;
+  bool is_hidden = false;  // The file does not have it, but it must have been made.
+};
+
+class ImportedThread {
+ public:
+  static constexpr uint64_t world = 1, self = 2;
+
+  explicit ImportedThread(std::shared_ptr<SpillFile> file)
+      : bytes_(std::make_shared<SpilledBytes>(std::move(file))) {}
+
+  // Also defines the predefined communicators, for a process's first thread.
+  void begin(int64_t time, const Process* process);
+  // An event that is earlier than the last gets the last one's time.
+  void add(int64_t time, Code code, Bytes payload = {});
+  template <class Payload>
+  void add(int64_t time, const Payload& payload) {
+    add(time, Payload::code, std::as_bytes(std::span(&payload, 1)));
+  }
+  void add_call(const ImportedCall& call);
+  void end_at(int64_t time) { time_ = std::max(time_, time); }
+  int64_t time() const { return time_; }
+
+  // Ends the thread if its process ended in order, and adds it to the trace.
+  void finish(Trace& trace, uint32_t process, int32_t tid);
+
+ private:
+  void add_start(const ImportedMessage& message, bool is_send);
+  void add_hidden(int64_t time, mpi::Function function, const auto& add_facts);
+
+  std::shared_ptr<SpilledBytes> bytes_;
+  int64_t time_ = INT64_MIN;
+};
+
+// For a name such as "MPI_Send"; `none` if there is no such function.
+mpi::Function function_named(std::string_view name);
+
+}  // namespace weft
