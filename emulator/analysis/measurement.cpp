@@ -17,7 +17,8 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
       activities(run.trace.processes.size()),
       is_chosen_(selection.threads_of(run.trace)),
       blame_(run.trace.threads.size()) {
-  const bool replays = selection.is_all() && run.trace.has_messages();
+  const bool replays =
+      selection.is_all() && run.trace.has_messages() && is_complete(run.trace, anomalies);
   replay::Simulator ideal(run, replay::Machine{});
   replay::Translator translator(
       run, steps, timeline.bounds,

@@ -37,7 +37,8 @@ class Measurement : SpanListener {
   Profile profile;
   ThreadWork work;
   WaitCosts waits;
-  std::optional<int64_t> ideal_time;  // On an ideal network; known for a whole run with messages.
+  std::optional<int64_t>
+      ideal_time;  // On an ideal network; known for all of a complete run with messages.
   std::vector<std::array<int64_t, 4>> states;  // By thread and State.
   std::vector<std::vector<Times>> activities;  // By process and ActivityId.
 

@@ -151,11 +151,10 @@ TEST(Replay, TheFitTakesNoWaitingForTheNetwork) {
   run.ranks[1].call(MPI_Irecv_, 1'001'000, 1'001'000, run.from(0), event::NewRequest{7});
   run.send(0, 1, 1'002'000, 2'001'000, 1'000'000);
   run.ranks[1].call(MPI_Wait_, 2'000'000, 2'001'000, event::Completed{7, 0, 0, 1'000'000});
-  run.finalize({2'001'000, 2'001'000});
+  run.finalize({3'001'000, 2'001'000});
   const replay::Prediction prediction = predict(run, {});
   EXPECT_NEAR(prediction.machine.bandwidth.value_or(0), 1e12, 1);
-  EXPECT_NEAR(prediction.predicted_ns, 2'001'000, 2000);
-  EXPECT_THAT(run.anomalies.messages(), testing::Contains(HasSubstr("stood still")));
+  EXPECT_NEAR(prediction.predicted_ns, 3'001'000, 2000);
 }
 
 TEST(Replay, ACycleIsNamed) {

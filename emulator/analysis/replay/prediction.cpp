@@ -44,16 +44,12 @@ MachineFigures figures_of(const Machine& machine) {
 
 }  // namespace
 
-Machine Replay::fit_machine() {
+void Replay::fit_network(NetworkFit& fit) const {
   Anomalies reported_by_the_replay;
   Steps steps(run, reported_by_the_replay);
   Bounds bounds(run.trace);
-  NetworkFit fit;
   Translator translator(run, steps, bounds, {.take = [](ActorId, const Op&) {}, .fit = &fit});
   translate(steps, bounds, translator);
-  has_seen_between_ = fit.has_seen(false);
-  stalled_time_ = translator.stalled_time;
-  return fit.machine();
 }
 
 Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomalies) : run(run) {
@@ -61,7 +57,10 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
   if (trace.format == Format::ovni && (trace.has_mpi() || question.cores == 0))
     throw Refusal("{} is an ovni trace, which records no messages", trace.folder.string());
   refuse_deadlock(run);
-  const Machine base = question.is_ideal || !trace.has_mpi() ? Machine{} : fit_machine();
+  const bool is_fitted = !question.is_ideal && trace.has_mpi();
+  NetworkFit fit;
+  if (is_fitted) fit_network(fit);
+  const Machine base = is_fitted ? fit.machine() : Machine{};
   std::vector<Machine> machines = {with_settings(base, question.settings)};
   for (const Setting& point : question.sweep) {
     std::vector<Setting> settings = question.settings;
@@ -82,6 +81,7 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
   program.is_of_tasks = question.cores > 0;
   TaskGraph graph(trace, program, question.keeps_all_dependences);
   Translator::Options options{.tasks = question.cores > 0 ? &graph : nullptr,
+                              .fit = is_fitted ? &fit : nullptr,
                               .has_marks = question.wants_marks};
   for (const auto& [region, ratio] : machines[0].region_ratios) options.regions.push_back(region);
   options.take = [&](ActorId actor, const Op& op) {
@@ -136,12 +136,6 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
                                : "several threads of a rank communicate; how they wait for each "
                                  "other is not recorded, and stays as long as it was");
   }
-  if (const double share = ratio(stalled_time_, prediction.measured_ns * trace.rank_count);
-      share > 0.02)
-    anomalies.remark("replay",
-                     fmt::format("for {} of the ranks' time, a transfer stood still until its "
-                                 "other rank called MPI again; the replay lets it go on meanwhile",
-                                 percent_text(share)));
   const auto joins = [](const std::vector<Op>& ops) {
     return std::ranges::count(ops, Op::Kind::join, &Op::kind) > 0;
   };
@@ -156,7 +150,7 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
                      fmt::format("{} of the ranks' time is in one-sided, neighbourhood or "
                                  "unmatched calls, which do not follow the network's parameters",
                                  percent_text(share)));
-  if (!question.is_ideal && !has_seen_between_ && machines[0].ranks_per_node > 0 &&
+  if (is_fitted && !fit.has_seen(false) && machines[0].ranks_per_node > 0 &&
       std::ranges::count(question.settings, "latency", &Setting::first) == 0)
     anomalies.remark("replay",
                      "no message of the trace left its node, so those between nodes are as fast as "

@@ -1,6 +1,7 @@
 // Replays a run on another machine. The members of Prediction are the keys of `weft replay --json`.
 #pragma once
 
+#include "emulator/analysis/replay/network_fit.hpp"
 #include "emulator/analysis/replay/simulator.hpp"
 
 namespace weft::replay {
@@ -66,12 +67,11 @@ class Replay {
   std::unique_ptr<Simulator> result;
 
  private:
-  Machine fit_machine();
+  void fit_network(NetworkFit& fit) const;
   void add_task_figures(const Machine& machine, const Question& question);
   void add_findings(const Question& question);
 
-  int64_t begin_ = 0, stalled_time_ = 0;
-  bool has_seen_between_ = false;  // Whether the fit had a message between nodes.
+  int64_t begin_ = 0;
 };
 
 }  // namespace weft::replay

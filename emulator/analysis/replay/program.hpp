@@ -9,6 +9,9 @@ namespace weft::replay {
 using ActorId = uint32_t;
 constexpr ActorId no_actor = UINT32_MAX;
 
+// Gates from here on have one arrival, and are passed once.
+constexpr uint64_t first_passing_gate = uint64_t{1} << 62;
+
 struct Op {
   enum class Kind : uint8_t {
     // These take `amount` ns.

@@ -12,8 +12,7 @@ Simulator::Simulator(const mpi::Run& run, Machine machine)
       machine_(std::move(machine)),
       network_(run, machine_, [this](ActorId actor) { wake(actor); }),
       ratios_{machine_.cpu_ratio},
-      actors_(run.trace.threads.size()),
-      gates_(run.trace.threads.size()) {
+      actors_(run.trace.threads.size()) {
   for (const auto& [region, ratio] : machine_.region_ratios)
     ratios_.push_back(machine_.cpu_ratio * ratio);
 }
@@ -38,7 +37,6 @@ Simulator::Simulator(const mpi::Run& run, Machine machine, const Program& progra
     : Simulator(run, std::move(machine)) {
   program_ = &program;
   actors_.resize(program.ops.size());
-  gates_.resize(std::max(gates_.size(), program.arrivals.size()));
   cores_.resize(trace_.processes.size(), {cores});
   for (ActorId id = 0; id < actors_.size(); ++id) {
     actors_[id].ops = program.ops[id];
@@ -146,9 +144,12 @@ bool Simulator::perform(ActorId id, const Op& op) {
         std::ranges::for_each(std::exchange(gates_[op.id].waiters, {}),
                               [this](ActorId waiter) { wake(waiter); });
       break;
-    case Kind::pass:
-      if (!is_open(op.id)) gates_[op.id].waiters.push_back(id);
-      return wait_until(id, is_open(op.id) ? gates_[op.id].last : Moment{});
+    case Kind::pass: {
+      const Moment opened = is_open(op.id) ? gates_[op.id].last : Moment{};
+      if (!opened.is_known()) gates_[op.id].waiters.push_back(id);
+      if (opened.is_known() && op.id >= first_passing_gate) gates_.erase(op.id);
+      return wait_until(id, opened);
+    }
     case Kind::lock: {
       Lock& lock = locks_[op.id];
       if (lock.holder == no_actor) lock.holder = id;

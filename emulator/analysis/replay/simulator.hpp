@@ -94,7 +94,7 @@ class Simulator {
   Network network_;
   std::vector<double> ratios_;  // See Op::Kind::compute.
   std::vector<Actor> actors_;
-  std::vector<Gate> gates_;
+  absl::flat_hash_map<uint64_t, Gate> gates_;
   absl::flat_hash_map<uint64_t, Lock> locks_;
   std::vector<Cores> cores_;  // By process.
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;

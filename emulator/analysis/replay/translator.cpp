@@ -154,12 +154,19 @@ void Translator::start_message(const Step& step) {
   emit(step.thread, op_of(step.kind == Kind::send ? Op::Kind::send : Op::Kind::post, step));
 }
 
-// Many MPIs move data only inside calls. The time until then is not the network's.
-int64_t Translator::after_return(int64_t ready, int64_t back, const Step& step) {
-  const int64_t waiting_since = std::max(ready, rows_[step.thread].since);
-  if (back <= waiting_since || back > step.time || step.time - back > back - waiting_since)
+// Many MPIs move data only inside calls. The time until the partner is back in one is not the
+// network's, and the fitted machine waits for that return too.
+int64_t Translator::after_return(int64_t ready, int64_t back, uint32_t partner, const Step& step) {
+  Row& row = rows_[step.thread];
+  const int64_t waiting_since = std::max(ready, row.since);
+  if (options_.fit == nullptr || !row.is_in_call || partner == step.thread ||
+      back <= waiting_since || back > step.time || step.time - back > back - waiting_since)
     return ready;
-  stalled_time += back - waiting_since;
+  const uint64_t gate = first_passing_gate + returns_++;
+  emit(partner, {.kind = Op::Kind::arrive, .id = gate});
+  row.ends.push_back({.kind = Op::Kind::pass, .id = gate});
+  if (rows_[partner].is_in_call && rows_[partner].since == back && !row.has_polled)
+    row.ends.push_back({.kind = Op::Kind::call_cost, .amount = step.time - back});
   return back;
 }
 
@@ -192,12 +199,9 @@ void Translator::end_message(const Step& step) {
   if (step.kind == Kind::sent && (is_eager || message.posted < 0))
     ready.time = message.posted > rows_[step.thread].since ? message.posted : 0;
   if (fit != nullptr && !is_eager && message.sent >= 0 && message.posted >= 0) {
+    const uint32_t partner = step.kind == Kind::sent ? message.receiver : message.sender;
     ready.time = after_return(
-        ready.time,
-        message.ends > 0
-            ? message.back
-            : return_of(rows_[step.kind == Kind::sent ? message.receiver : message.sender]),
-        step);
+        ready.time, message.ends > 0 ? message.back : return_of(rows_[partner]), partner, step);
     message.back = return_of(rows_[step.thread]);
   }
   ready.time = std::max<int64_t>(ready.time, 0);
@@ -215,7 +219,8 @@ void Translator::join(const Step& step) {
   const Op op = op_of(Op::Kind::join, step);
   ++operation.joined;
   operation.last = step.time;
-  operation.back = std::max(operation.back, step.completion_entry);
+  if (step.completion_entry > std::max(operation.back, step.time))
+    std::tie(operation.back, operation.last_back) = std::pair(step.completion_entry, step.thread);
   has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
   operation.bytes = std::max(operation.bytes, op.amount);
   if (step.is_root) operation.root = step.time;
@@ -238,7 +243,7 @@ void Translator::end_operation(const Step& step) {
   if (operation.joined == comm.traced_members) op.mode = mpi::SendMode::synchronous;
   const int64_t ready =
       after_return(only_sends && operation.last <= rows_[step.thread].since ? 0 : operation.last,
-                   operation.back, step);
+                   operation.back, operation.last_back, step);
   op.waits = has_its_partners && flow != Flow::neighbours && step.tag != mpi::null_peer;
   const auto host_of = [&](uint32_t process) {
     return process == mpi::unknown_process

@@ -13,7 +13,7 @@ class Translator {
     std::function<void(ActorId, const Op&)> take;
     std::vector<std::string> regions;  // Those with a ratio of their own, in order.
     TaskGraph* tasks = nullptr;        // Without it, tasks run where and when they did.
-    NetworkFit* fit = nullptr;
+    NetworkFit* fit = nullptr;  // Without it, transfers go on while their ranks are outside MPI.
     bool has_marks = false;
   };
   Translator(const mpi::Run& run, const Steps& steps, const Bounds& bounds, Options options);
@@ -24,8 +24,7 @@ class Translator {
   void finish();
 
   int64_t unmodelled_time =
-      0;                     // In calls that can wait for others, but whose partners are unknown.
-  int64_t stalled_time = 0;  // Waiting for a partner that had started, to come back into MPI.
+      0;  // In calls that can wait for others, but whose partners are unknown.
   bool has_threaded_calls = false;
 
  private:
@@ -55,7 +54,7 @@ class Translator {
     int ends = 0;
   };
   struct Operation {
-    uint32_t joined = 0, ended = 0;
+    uint32_t joined = 0, ended = 0, last_back = 0;  // The last is a thread.
     int64_t last = 0, root = -1, bytes = 0;
     int64_t back = 0;  // The last entry into a call that completes it.
   };
@@ -75,7 +74,7 @@ class Translator {
   void end_message(const Step& step);
   void join(const Step& step);
   void end_operation(const Step& step);
-  int64_t after_return(int64_t ready, int64_t back, const Step& step);
+  int64_t after_return(int64_t ready, int64_t back, uint32_t partner, const Step& step);
   void add_end(const Step& step, Op op, const Readiness& ready);
   void begin_region(const Step& step);
   void apply_to_tasks(const Step& step);
@@ -85,7 +84,7 @@ class Translator {
   const Bounds& bounds_;
   Options options_;
   std::vector<Row> rows_;
-  uint64_t marks_ = 0;
+  uint64_t marks_ = 0, returns_ = 0;
   std::vector<uint32_t> ratio_of_region_{0};
   absl::flat_hash_map<uint64_t, Message> messages_;
   absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
