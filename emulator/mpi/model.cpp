@@ -91,6 +91,7 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       // A matched probe takes its message as a receive would. A plain one leaves it.
       const auto probe = load<event::Probe>(payload);
       open.probe = side_of(probe.comm, probe.peer, probe.tag);
+      open.probe.lane = std::exchange(work.number, 0);
       if (open.call.function != Function::MPI_Mprobe_ &&
           open.call.function != Function::MPI_Improbe_)
         return;

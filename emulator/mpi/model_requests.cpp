@@ -185,7 +185,8 @@ void Model::settle(OpenCall& open) {
   }
   confirm(work, open.call.exit);
   if (open.status && open.probe.peer != null_peer)
-    listener_.probed(open.call, incoming({open.probe.member, open.status->peer, open.status->tag}));
+    listener_.probed(open.call, incoming({open.probe.member, open.status->peer, open.status->tag,
+                                          open.probe.lane}));
   if (open.status) resolve_receive(work, *open.status);
 
   if (open.message) {

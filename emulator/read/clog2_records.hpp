@@ -46,6 +46,7 @@ constexpr std::array<TypeSpec, 12> types = {{{"elog", 24},
                                              {"loc", 72},
                                              {"shft", 32}}};
 
+constexpr int32_t first_user_state = 300, first_user_event = 600;
 constexpr int32_t send = -101, receive = -102, no_comm = -999'999'999;
 enum CommEvent : int32_t {
   world = 0,

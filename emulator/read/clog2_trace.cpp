@@ -27,24 +27,26 @@ class Clog2Reader {
     trace_.looms.push_back({"unknown"});
     for (auto& [number, rank] : ranks_) {
       Process& process = trace_.processes.emplace_back(process_of(number));
-      if (!has_end)
+      // MPE's own logs have no MPI_Init and MPI_Finalize, and their end is that of MPI.
+      const bool finalizes =
+          has_init_ ? std::ranges::any_of(
+                          rank, [](const auto& entry) { return entry.second.has_finalized; })
+                    : std::ranges::none_of(
+                          rank, [](const auto& entry) { return entry.second.call.has_value(); });
+      if (!has_end || !finalizes)
         std::tie(process.ending, process.unfinished) =
-            std::pair(Ending::cut, "did not finish: its log has no end");
+            std::pair(Ending::cut, "did not finish: its log breaks off");
       for (auto& [id, row] : rank) {
         if (row.call) row.thread.add_call(*row.call);
-        if (has_end && !has_finalize_ && id == rank.begin()->first)
-          row.thread.add_call({.function = mpi::Function::MPI_Finalize_,
-                               .entry = row.last,
-                               .exit = row.last,
-                               .is_hidden = true});
+        if (process.ending == Ending::in_order && !has_init_ && id == rank.begin()->first)
+          row.thread.add_call({mpi::Function::MPI_Finalize_, 0, row.last, row.last});
         row.thread.finish(trace_, trace_.processes.size() - 1, process.pid + id);
       }
     }
-    if (has_gaps_)
-      anomalies_.remark(
-          "not in the file",
-          "CLOG2 has no call sites, and MPE records no roots or sizes of collectives, nor where a "
-          "nonblocking receive is posted or a nonblocking send ends");
+    anomalies_.remark(
+        "not in the file",
+        "CLOG2 has no call sites, and does not say where a nonblocking receive is posted or a "
+        "nonblocking send or collective ends; MPE records no roots, and few sizes, of collectives");
     return std::move(trace_);
   }
 
@@ -59,6 +61,7 @@ class Clog2Reader {
     std::optional<ImportedCall> call;
     int inner_calls = 0;
     int64_t last = 0;
+    bool has_finalized = false;
   };
 
   Process process_of(int32_t rank) const {
@@ -69,7 +72,6 @@ class Clog2Reader {
     const mpi::Function function = function_named(name);
     has_init_ = has_init_ || function == mpi::Function::MPI_Init_ ||
                 function == mpi::Function::MPI_Init_thread_;
-    has_finalize_ = has_finalize_ || function == mpi::Function::MPI_Finalize_;
     meanings_[begin] = {Meaning::Kind::begins, name, function};
     meanings_[end] = {Meaning::Kind::ends, std::move(name), function};
   }
@@ -92,8 +94,8 @@ class Clog2Reader {
   }
 
   const Meaning& meaning_of(int32_t event) {
-    constexpr int32_t first_user_event = 600, flushing = 280;
-    if (!meanings_.contains(event) && event >= 0 && event < first_user_event)
+    constexpr int32_t flushing = 280;
+    if (!meanings_.contains(event) && event >= 0 && event < clog2::first_user_event)
       define_state(event & ~1, event | 1,
                    event / 2 == flushing ? "CLOG_Buffer_write2disk"
                    : event / 2 >= 250    ? "MPE_"
@@ -145,8 +147,7 @@ class Clog2Reader {
     const Process process = process_of(rank->second);
     row.thread.begin(time, threads.size() == 1 ? &process : nullptr);
     if (threads.size() == 1 && !has_init_)
-      row.thread.add_call(
-          {.function = mpi::Function::MPI_Init_, .entry = time, .exit = time, .is_hidden = true});
+      row.thread.add_call({mpi::Function::MPI_Init_, 0, time, time});
     return &row;
   }
 
@@ -157,10 +158,10 @@ class Clog2Reader {
       const bool is_collective =
           mpi::spec_of(meaning.function).family == mpi::Family::collectives &&
           meaning.function != mpi::Function::MPI_Reduce_local_;
-      // MPE's own log does not say so, but it writes these on the operation's communicator.
-      if (is_collective && record.word(24) < 600)
+      // MPE writes its own states on the operation's communicator.
+      if (is_collective && record.word(24) < clog2::first_user_event)
         row.call->collective = {handle_of(record, record.comm(), row), mpi::no_peer};
-      has_gaps_ = has_gaps_ || record.word(24) < 600;
+      row.has_finalized = row.has_finalized || meaning.function == mpi::Function::MPI_Finalize_;
     } else if (row.inner_calls > 0) {
       --row.inner_calls;
     } else if (row.call) {
@@ -194,9 +195,10 @@ class Clog2Reader {
                        .exit = row.last,
                        .is_hidden = true};
     ImportedCall& call = row.call ? *row.call : alone;
+    // Receives stand where they end, not in the order of posting, so only equal sizes pair.
     (is_send ? call.sends : call.receives)
         .push_back({handle_of(record, record.word(28), row), record.word(32), record.word(36),
-                    record.word(40)});
+                    record.word(40), static_cast<uint32_t>(record.word(40)) + 1});
     if (!row.call) row.thread.add_call(alone);
   }
 
@@ -230,7 +232,7 @@ class Clog2Reader {
   std::map<std::tuple<int32_t, int32_t, int32_t>, uint64_t> handles_;
   std::map<int32_t, std::map<int32_t, Row>> ranks_;  // By world rank and thread.
   double shift_ = 0;
-  bool has_init_ = false, has_finalize_ = false, has_gaps_ = false;
+  bool has_init_ = false;
 };
 
 }  // namespace

@@ -105,4 +105,11 @@ constexpr int64_t value_of(mpi::Function function) {
   return known != 0 ? known : 1000 + static_cast<int64_t>(function);
 }
 
+// The type that counts its failures. The next one has their time.
+constexpr Type misses_type(mpi::Function poll) {
+  if (poll == mpi::Function::MPI_Iprobe_) return iprobe_misses;
+  if (poll == mpi::Function::MPI_Improbe_) return improbe_misses;
+  return mpi::base_name(poll).starts_with("Request_get_status") ? get_status_misses : test_misses;
+}
+
 }  // namespace weft::extrae

@@ -91,12 +91,15 @@ class ExtraeReader {
         anomalies_(anomalies),
         trace_{.format = Format::weft, .folder = path, .importer = "Paraver"} {
     const fs::path plain = path.extension() == ".gz" ? fs::path(path).replace_extension() : path;
-    labels_ = read_pcf(fs::path(plain).replace_extension(".pcf"));
-    if (labels_.empty())
-      anomalies.remark("not in the file",
-                       fmt::format("{} is missing or empty, so call sites have no names",
-                                   fs::path(plain).replace_extension(".pcf").string()));
-    lay_out(read_node_names(fs::path(plain).replace_extension(".row")));
+    pcf_ = fs::path(plain).replace_extension(".pcf");
+    labels_ = read_pcf(pcf_);
+    const fs::path row = fs::path(plain).replace_extension(".row");
+    const std::vector<std::string> nodes = read_node_names(row);
+    if (fs::exists(row) &&
+        std::ssize(nodes) < std::ranges::max(file_.tasks, {}, &ParaverFile::Task::node).node)
+      anomalies.remark("labels",
+                       row.string() + " is cut or not a .row: it does not name every node");
+    lay_out(nodes);
   }
 
   Trace read() && {
@@ -227,14 +230,21 @@ class ExtraeReader {
       has_finalized_[process] = true;
     const bool is_wanted =
         is_call(pair.type) || (pair.type >= send_size && pair.type <= communicator) ||
-        pair.type == caller_function + 1 || pair.type == caller_line + 1 || pair.type == flushing ||
+        pair.type == caller_function + 1 || pair.type == caller_line + 1 ||
+        (pair.type >= iprobe_misses && pair.type <= improbe_time) || pair.type == flushing ||
         pair.type == tracing || pair.type == user_function;
     if (is_wanted) keep(kept.pairs, pair);
   }
 
   std::string label_of(int64_t type, int64_t value) {
     const auto found = labels_[type].find(value);
-    return found != labels_[type].end() ? found->second : "";
+    if (found != labels_[type].end()) return found->second;
+    if (value != 0 && !std::exchange(lacks_labels_, true))
+      anomalies_.remark(
+          "labels",
+          fmt::format("{} is {}: it has no label for value {} of type {}", pcf_.string(),
+                      fs::exists(pcf_) ? "cut or another trace's" : "missing", value, type));
+    return "";
   }
 
   mpi::Function function_of(const Pair& pair) {
@@ -279,6 +289,7 @@ class ExtraeReader {
   ParaverFile file_;
   Anomalies& anomalies_;
   Trace trace_;
+  fs::path pcf_;
   ParaverLabels labels_;
   std::shared_ptr<SpillFile> spill_ = std::make_shared<SpillFile>();
   std::vector<Kept> kept_;                   // By thread.
@@ -291,7 +302,7 @@ class ExtraeReader {
   std::vector<bool> has_finalized_;
   int64_t latest_ = 0;
   uint32_t messages_ = 0;
-  bool has_calls_ = false;
+  bool has_calls_ = false, lacks_labels_ = false;
 };
 
 void ExtraeReader::put_together(uint32_t process, int32_t number) {
@@ -332,6 +343,16 @@ void ExtraeReader::put_together(uint32_t process, int32_t number) {
                           values[extrae::root] != 0 ? member->second.first : mpi::no_peer};
       call->transfer = {values[extrae::send_size], values[extrae::receive_size]};
     }
+    using enum mpi::Function;
+    for (const mpi::Function poll :
+         {call->function, MPI_Iprobe_, MPI_Improbe_, MPI_Request_get_status_, MPI_Test_}) {
+      const int64_t count = mpi::spec_of(poll).kind == mpi::Kind::poll
+                                ? std::exchange(values[extrae::misses_type(poll)], 0)
+                                : 0;
+      if (count > 0)
+        call->polls.push_back({static_cast<uint32_t>(poll), static_cast<uint64_t>(count),
+                               values[extrae::misses_type(poll) + 1], call->site});
+    }
     ends.fill(*call);
     thread.add_call(*call);
     call.reset();
@@ -343,7 +364,9 @@ void ExtraeReader::put_together(uint32_t process, int32_t number) {
       add_strays(pair.time);
       if (pair.value != 0) call = {function_of(pair), 0, pair.time};
     } else if (call) {
-      values.try_emplace(pair.type, pair.value);
+      pair.type >= extrae::iprobe_misses&& pair.type <= extrae::improbe_time
+          ? void(values[pair.type] += pair.value)
+          : void(values.try_emplace(pair.type, pair.value));
     } else if (pair.type == extrae::flushing) {
       thread.add(pair.time, code_of(pair.value != 0 ? "OF[" : "OF]"));
     } else if (pair.type == extrae::tracing) {

@@ -62,6 +62,7 @@ std::vector<std::byte> SpilledBytes::block(size_t number) const {
 }
 
 void ImportedThread::add(int64_t time, Code code, Bytes payload) {
+  release_probe(nullptr);
   const EventHead head{time_ = std::max(time, time_), code, static_cast<uint32_t>(payload.size())};
   bytes_->append(std::as_bytes(std::span(&head, 1)), payload);
 }
@@ -89,8 +90,19 @@ void ImportedThread::add_hidden(int64_t time, mpi::Function function, const auto
   add(time, event::HiddenExit::code);
 }
 
-// A call's own facts hold one send and one receive. Further ones are hidden calls inside it.
+void ImportedThread::release_probe(const ImportedMessage* probed) {
+  if (const auto probe = std::exchange(probe_, std::nullopt)) write_call(*probe, probed);
+}
+
 void ImportedThread::add_call(const ImportedCall& call) {
+  release_probe(!call.receives.empty() ? call.receives.data()
+                : !call.posts.empty()  ? call.posts.data()
+                                       : nullptr);
+  call.function == mpi::Function::MPI_Probe_ ? void(probe_ = call) : write_call(call, nullptr);
+}
+
+// A call's own facts hold one send and one receive. Further ones are hidden calls inside it.
+void ImportedThread::write_call(const ImportedCall& call, const ImportedMessage* probed) {
   using enum mpi::Function;
   const mpi::FunctionSpec& spec = mpi::spec_of(call.function);
   call.is_hidden ? add(call.entry, event::HiddenEntry{static_cast<uint32_t>(call.function), 0})
@@ -98,6 +110,12 @@ void ImportedThread::add_call(const ImportedCall& call) {
   const auto status_of = [](const ImportedMessage& message) {
     return event::Status{message.peer, message.tag, message.bytes};
   };
+  if (probed != nullptr) {
+    add(time_, event::Paired{probed->number});
+    add(time_, event::Probe{probed->comm, probed->peer, probed->tag});
+    add(time_, status_of(*probed));
+  }
+  for (const event::FailedPolls& polls : call.polls) add(time_, polls);
   if (call.collective) add(time_, *call.collective);
   if (call.transfer) add(time_, *call.transfer);
   for (const ImportedMessage& send : call.sends)
@@ -125,6 +143,7 @@ void ImportedThread::add_call(const ImportedCall& call) {
 }
 
 void ImportedThread::finish(Trace& trace, uint32_t process, int32_t tid) {
+  release_probe(nullptr);
   if (trace.processes[process].ending == Ending::in_order) add(time_, event::ThreadEnd{1});
   trace.threads.push_back({process, tid, trace.folder, bytes_->blocks(),
                            [bytes = bytes_, file = trace.folder](const ReadOptions&, Anomalies&) {

@@ -30,7 +30,7 @@ struct ImportedMessage {
   uint64_t comm;
   int32_t peer, tag;
   int64_t bytes;
-  uint32_t number = 0;  // Above 0 if the file pairs its ends itself.
+  uint32_t number = 0;  // Above 0 if only ends with this number pair.
 };
 
 struct ImportedCall {
@@ -42,7 +42,8 @@ struct ImportedCall {
   std::vector<ImportedMessage> posts, ends;  // Of receives that span calls; they have numbers.
   std::optional<event::Collective> collective;
   std::optional<event::Transfer> transfer;
-  bool is_hidden = false;  // The file does not have it, but it must have been made.
+  std::vector<event::FailedPolls> polls;  // If it stands for a run of them.
+  bool is_hidden = false;                 // The file does not have it, but it must have been made.
 };
 
 class ImportedThread {
@@ -61,17 +62,23 @@ class ImportedThread {
     add(time, Payload::code, std::as_bytes(std::span(&payload, 1)));
   }
   void add_call(const ImportedCall& call);
-  void end_at(int64_t time) { time_ = std::max(time_, time); }
+  void end_at(int64_t time) {
+    release_probe(nullptr);
+    time_ = std::max(time_, time);
+  }
   int64_t time() const { return time_; }
 
   // Ends the thread if its process ended in order, and adds it to the trace.
   void finish(Trace& trace, uint32_t process, int32_t tid);
 
  private:
+  void write_call(const ImportedCall& call, const ImportedMessage* probed);
+  void release_probe(const ImportedMessage* probed);
   void add_start(const ImportedMessage& message, bool is_send);
   void add_hidden(int64_t time, mpi::Function function, const auto& add_facts);
 
   std::shared_ptr<SpilledBytes> bytes_;
+  std::optional<ImportedCall> probe_;  // It waits for the next call, which receives what it found.
   int64_t time_ = INT64_MIN;
 };
 

@@ -31,6 +31,7 @@ void to_json(json& out, const Both<T>& both) {
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__)) \
   }
 
+// Reading needs every key listed here, so a key that a later release adds must be read apart.
 #define WEFT_USAGE calls, time_ns, blocked_ns, bytes, bytes_sent, bytes_received, spread
 WEFT_BOTH_WAYS(Spread, min_ns, mean_ns, max_ns, min_rank, max_rank)
 WEFT_BOTH_WAYS(Usage, WEFT_USAGE)

@@ -10,7 +10,6 @@ namespace {
 using clog2::Type;
 
 constexpr size_t block_size = 65536;
-constexpr int32_t first_state = 300, first_event = 600;
 
 // A record's fields in turn, big-endian.
 struct Fields {
@@ -96,8 +95,8 @@ class Clog2Writer {
         "known_stateID_count= {} user_stateID_count= 0 known_solo_eventID_count= 0 "
         "user_solo_eventID_count= 0 commtable_fptr= {} {} {} ",
         clog2::version, block_size, run_.trace.rank_count, std::ranges::max(numbers_) + 1,
-        first_event, first_event + 2 * events_.size() + 5000, first_state, offset >> 30, 1 << 30,
-        offset % (1 << 30));
+        clog2::first_user_event, clog2::first_user_event + 2 * events_.size() + 5000,
+        clog2::first_user_state, offset >> 30, 1 << 30, offset % (1 << 30));
     std::ranges::replace(preamble, ' ', '\0');
     for (size_t at = 0; (at = preamble.find("TRUE_", at)) != std::string::npos;)
       preamble[at += 4] = ' ';
@@ -135,11 +134,12 @@ class Clog2Writer {
     constexpr std::array colours = {"RoyalBlue", "orange",  "SeaGreen", "orchid",
                                     "red",       "SkyBlue", "purple",   "gold"};
     const auto number = static_cast<int32_t>(events_.size());
-    const auto [found, is_new] = events_.try_emplace({name, is_solo}, first_event + 2 * number);
+    const auto [found, is_new] =
+        events_.try_emplace({name, is_solo}, clog2::first_user_event + 2 * number);
     if (!is_new) return found->second;
     Fields fields;
     is_solo ? fields.words({found->second, 0})
-            : fields.words({first_state + number, found->second, found->second + 1, 0});
+            : fields.words({clog2::first_user_state + number, found->second, found->second + 1, 0});
     add(step, {0, run_.trace.rank_of(step.thread)}, is_solo ? Type::event : Type::state,
         fields.text(colours[number % colours.size()], 24).text(name, 32));
     return found->second;

@@ -43,6 +43,8 @@ class DimemasWriter {
         if (op.kind == Op::Kind::arrive || op.kind == Op::Kind::pass)
           gates_[op.id][op.kind == Op::Kind::pass ? 1 : 0].push_back(actor);
         if (op.kind == Op::Kind::join && op.is_root) rooted_.insert({op.comm, op.id});
+        if (op.kind == Op::Kind::joined && !op.waits && op.tag != mpi::null_peer)
+          left_out_.insert({op.comm, op.id});
         has_locks = has_locks || op.kind == Op::Kind::lock;
       }
     }
@@ -132,6 +134,7 @@ class DimemasWriter {
                                                                        : 0));
       case Op::Kind::post:
       case Op::Kind::received:
+        if (!op.waits) return;
         return add(receive, fmt::format("{}:{}", envelope(),
                                         op.kind == Op::Kind::post ? immediate_receive : wait));
       case Op::Kind::join:
@@ -154,7 +157,7 @@ class DimemasWriter {
   void write_collective(const Op& op) {
     const mpi::Semantics& semantics = mpi::semantics_of(op.call.function);
     if ((op.kind == Op::Kind::joined && !semantics.returns_at_once) ||
-        semantics.flow == mpi::Flow::neighbours)
+        left_out_.contains({op.comm, op.id}))
       return;
     const bool has_root =
         semantics.flow == mpi::Flow::from_root || semantics.flow == mpi::Flow::to_root;
@@ -179,6 +182,7 @@ class DimemasWriter {
   absl::flat_hash_map<uint64_t, std::array<std::vector<ActorId>, 2>>
       gates_;  // Who arrives, and who passes.
   std::set<std::pair<mpi::CommId, uint64_t>> rooted_;
+  std::set<std::pair<mpi::CommId, uint64_t>> left_out_;  // Their waiting is in a burst, or unknown.
   ActorId actor_ = 0;
 };
 

@@ -9,13 +9,6 @@ using mpi::Function;
 using mpi::Visibility;
 using Kind = MpiRecord::Kind;
 
-extrae::Type misses_type(Function poll) {
-  if (poll == Function::MPI_Iprobe_) return extrae::iprobe_misses;
-  if (poll == Function::MPI_Improbe_) return extrae::improbe_misses;
-  return mpi::base_name(poll).starts_with("Request_get_status") ? extrae::get_status_misses
-                                                                : extrae::test_misses;
-}
-
 // Up to six types and values.
 std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
   std::array<int64_t, 12> pairs{};
@@ -131,7 +124,7 @@ void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, mpi::Sit
 }
 
 void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) {
-  const int64_t type = misses_type(polls.function);
+  const int64_t type = extrae::misses_type(polls.function);
   queue_.push({Kind::pairs,
                call.thread,
                time,

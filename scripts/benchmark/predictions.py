@@ -53,11 +53,11 @@ def over_tcp() -> tuple[float, float]:
     machine = answer("replay", trace("other", "mpirun", *TCP, "-n", 2, "lmp", "-in", "other.in"))[
         "machine"
     ]
-    network = [
+    network: list[object] = [
         "--latency",
         f"{machine['latency_ns']}ns",
         "--bandwidth",
-        f"{machine['bandwidth']}B/s",
+        f"{machine['bandwidth']}B/s" if machine["bandwidth"] else "inf",
         "--overhead",
         f"{machine['overhead_ns']}ns",
         "--eager-limit",

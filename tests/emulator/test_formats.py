@@ -233,6 +233,23 @@ class Exports(FormatTest):
         self.record(4, "halves")
         self.assert_all_exports()
 
+    def test_polls_probes_and_a_crash_survive_a_round_trip(self):
+        for name, *arguments in [("polling",), ("probe_and_swap",), ("crash", 0)]:
+            report = self.answer("report", self.record(2, name, *arguments, name=name, status=None))
+            self.weft("convert", name, "--views", "mpi")
+            self.weft("export", name, "--to", "clog2", "-o", f"{name}.clog2")
+            for file in f"{name}.clog2", f"{name}/mpi.prv":
+                back = self.answer("report", file)
+                self.assertEqual(
+                    (counts(back), traffic(back), back["complete"]),
+                    (counts(report), traffic(report), report["complete"]),
+                )
+                self.assertAlmostEqual(
+                    back["wait_kinds"]["late_sender"],
+                    report["wait_kinds"]["late_sender"],
+                    delta=100e6,
+                )
+
     def test_tasks_and_their_dependences_reach_dimemas(self):
         self.execute(
             compiled(
@@ -272,6 +289,9 @@ class Exports(FormatTest):
         (self.folder / "saved.prv.gz").write_bytes(packed)
         for name in "saved.prv", "saved.prv.gz":
             self.assertEqual({**self.answer("report", name), "trace": ""}, {**clean, "trace": ""})
+        for suffix in "pcf", "row":
+            (self.folder / f"saved.{suffix}").write_text("LEVEL")
+            self.assertIn(f"saved.{suffix} is cut", self.weft("report", "saved.prv").stderr)
         log = self.export("clog2").read_bytes()
         for name, content, status, cause in [
             ("cut.prv", text[: len(text) // 2].encode(), 0, "cut"),

@@ -145,6 +145,11 @@ class Diff(PlantedTest):
         self.assertAlmostEqual(diff["speedup"], 1, delta=0.2)
         self.assertAlmostEqual(diff["scaling_efficiency"], diff["speedup"] / 2)
 
+    def test_a_baseline_of_the_first_schema_still_opens(self):
+        saved = ROOT / "tests/emulator/report_schema_1.json"
+        diff = self.answer("diff", saved, self.record(2, "late_sender"))
+        self.assertEqual(diff["elapsed_ns"]["base"], json.loads(saved.read_text())["elapsed_ns"])
+
     def test_trouble_is_status_2(self):
         base = self.record(2, "phases", 0, name="a")
         report = self.answer("report", base)

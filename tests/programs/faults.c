@@ -95,6 +95,17 @@ static void halves(void) {
   MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 }
 
+static void probe_and_swap(void) {
+  MPI_Request requests[2];
+  if (me == 1) work(300);
+  for (int count = 1; me == 1 && count <= 3; count++) MPI_Send(data, count, MPI_INT, 0, 0, WORLD);
+  if (me != 0) return;
+  MPI_Probe(1, 0, WORLD, MPI_STATUS_IGNORE);
+  MPI_Recv(data, 9, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+  for (int i = 0; i < 2; i++) MPI_Irecv(data + 9 * i, 9, MPI_INT, 1, 0, WORLD, &requests[i]);
+  for (int i = 2; i-- > 0;) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+}
+
 static void threads(void) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
@@ -146,22 +157,12 @@ static void crash(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct scenario all[] = {SCENARIO(late_sender),
-                                 SCENARIO(late_receiver),
-                                 SCENARIO(polling),
-                                 SCENARIO(chain),
-                                 SCENARIO(phases),
-                                 SCENARIO(busy),
-                                 SCENARIO(named),
-                                 SCENARIO(halves),
-                                 SCENARIO(threads),
-                                 SCENARIO(ring_deadlock),
-                                 SCENARIO(head_to_head),
-                                 SCENARIO(wrong_order),
-                                 SCENARIO(wrong_tag),
-                                 SCENARIO(slow_rank),
-                                 SCENARIO(skipped_barrier),
-                                 SCENARIO(crash),
-                                 {0}};
+  const struct scenario all[] = {
+      SCENARIO(late_sender),     SCENARIO(late_receiver), SCENARIO(polling),
+      SCENARIO(chain),           SCENARIO(phases),        SCENARIO(busy),
+      SCENARIO(named),           SCENARIO(halves),        SCENARIO(probe_and_swap),
+      SCENARIO(threads),         SCENARIO(ring_deadlock), SCENARIO(head_to_head),
+      SCENARIO(wrong_order),     SCENARIO(wrong_tag),     SCENARIO(slow_rank),
+      SCENARIO(skipped_barrier), SCENARIO(crash),         {0}};
   return run_scenario(all, argc, argv);
 }

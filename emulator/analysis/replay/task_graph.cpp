@@ -97,6 +97,13 @@ void TaskGraph::wait_for_tasks(uint32_t thread, bool with_descendants) {
   }
 }
 
+void TaskGraph::end_thread(uint32_t thread) {
+  for (std::vector<ActorId>& running = rows_[thread].running; running.size() > 1;
+       running.pop_back())
+    wait_for_tasks(thread);
+  wait_for_tasks(thread);
+}
+
 // A team inside a team counts as the plain code of its master.
 void TaskGraph::apply_to_team(const Step& step) {
   Row& row = rows_[step.thread];

@@ -15,8 +15,8 @@ class TaskGraph {
 
   // Takes the steps of tasks and teams.
   void apply(const Step& step);
-  // The current actor waits for its tasks that nothing has waited for.
-  void wait_for_tasks(uint32_t thread, bool with_descendants = false);
+  // Ends the tasks that are still open, and waits for all.
+  void end_thread(uint32_t thread);
   // Adds what each task does before and after its own code.
   void finish();
 
@@ -63,6 +63,8 @@ class TaskGraph {
   void create(const Step& step);
   void access(ActorId actor, event::Access kind, uint64_t address);
   void wait_for(ActorId waiter, ActorId awaited);
+  // The current actor waits for its tasks that nothing has waited for.
+  void wait_for_tasks(uint32_t thread, bool with_descendants = false);
   void apply_to_team(const Step& step);
 
   const Trace& trace_;

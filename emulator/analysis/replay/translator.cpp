@@ -69,7 +69,7 @@ void Translator::advance(uint32_t thread, int64_t time) {
 void Translator::stop(uint32_t thread, int64_t time) {
   advance(thread, time);
   if (rows_[thread].has_stopped || (!rows_[thread].has_begun && !bounds_.is_main(thread))) return;
-  if (options_.tasks != nullptr) options_.tasks->wait_for_tasks(thread);
+  if (options_.tasks != nullptr) options_.tasks->end_thread(thread);
   mark(thread, time);
   if (run_.trace.rank_of(thread) >= 0 &&
       time >= std::min(bounds_.end_of(thread), bounds_.end() > 0 ? bounds_.end() : mpi::never))
