@@ -121,9 +121,10 @@ class ExtraeReader {
       for (int32_t thread = 0; thread < file_.tasks[process].threads; ++thread)
         put_together(process, thread);
     }
-    anomalies_.remark("not in the file",
-                      "a Paraver trace lacks each message's communicator and datatype, unmatched "
-                      "messages, and where nonblocking sends and collectives end");
+    anomalies_.remark(
+        "not in the file",
+        "a Paraver trace lacks each message's communicator and datatype, unmatched messages, polls "
+        "between calls, and where nonblocking sends and collectives end");
     return std::move(trace_);
   }
 

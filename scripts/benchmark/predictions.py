@@ -69,13 +69,13 @@ def over_tcp() -> tuple[float, float]:
 
 
 def on_two_cores() -> tuple[float, float]:
-    for name, flags in [("serial", []), ("tasks", ["-fopenmp"])]:
+    for name, openmp in [("serial", "-fno-openmp"), ("tasks", "-fopenmp")]:
         if not Path(name).exists():
             output(
                 "cc",
                 "-O2",
                 f"-I{ROOT}/tracer/hooks/include",
-                *flags,
+                openmp,
                 ROOT / "scripts/example/cholesky.c",
                 "-lm",
                 "-o",
