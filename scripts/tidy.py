@@ -41,7 +41,7 @@ def names_in(file: str) -> dict[str, str]:
 def batches_of(files: list[str]) -> list[Batch]:
     commands = json.loads(Path("build/compile_commands.json").read_text())
     batches: list[Batch] = []
-    for file in map(os.path.abspath, files):
+    for file in [os.path.abspath(name) for name in files]:
         command = next(entry["command"] for entry in commands if entry["file"] == file)
         words = shlex.split(command)
         flags, names = words[1 : words.index("-o")], names_in(file)
