@@ -81,11 +81,12 @@ class Steps::Builder : public mpi::Listener {
       if (!merge.next()) return finish();
       const Event& event = merge.event();
       now = event.time;
+      thread_ = merge.thread();
       const EventSpec& spec = catalog_.find(event.code);
       if (spec.model == ModelId::user || spec.model == ModelId::openmp) {
-        marks.apply(merge.thread(), spec, event);
+        marks.apply(thread_, spec, event);
       } else {
-        model.apply(merge.thread(), event);
+        model.apply(thread_, event);
       }
     }
   }
@@ -204,7 +205,7 @@ class Steps::Builder : public mpi::Listener {
 
   void send_ends(Token token, const Call* call) override {
     Step step = call != nullptr ? step_of(Kind::sent, *call, now)
-                                : Step{.kind = Kind::sent, .thread = merge.thread(), .time = now};
+                                : Step{.kind = Kind::sent, .thread = thread_, .time = now};
     step.id = token + 1;
     step.is_detached = call == nullptr;
     queue_.push(step);
@@ -299,6 +300,7 @@ class Steps::Builder : public mpi::Listener {
   RecordQueue<Step> queue_;
   std::vector<Step> held_;
   absl::flat_hash_map<mpi::Envelope, Probe> probes_;
+  uint32_t thread_ = 0;  // Of the latest event.
   uint64_t early_arrivals_ = 0;
   bool has_ended_ = false;
 };
