@@ -20,8 +20,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
-  /* Rank 0 takes a double share. docs/tutorial.md finds and fixes that. */
-  const int cells = CELLS / (ranks + 1) * (rank == 0 ? 2 : 1);
+  /* Rank 0 takes nine shares. docs/tutorial.md finds and fixes that. */
+  const int cells = CELLS / (ranks + 8) * (rank == 0 ? 9 : 1);
   const int left = rank > 0 ? rank - 1 : MPI_PROC_NULL;
   const int right = rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL;
   double* old = calloc(cells + 2, sizeof(double));
