@@ -2,6 +2,7 @@
 #include "truth.h"
 
 #include <arpa/inet.h>
+#include <signal.h>
 
 static int next_size = 1;
 
@@ -204,9 +205,13 @@ static void spawns(void) {
     if (me == 1 && is_child) MPI_Send(out, 9, MPI_BYTE, 0, 0, all);
     if (me == 0 && !is_child)
       MPI_Recv(in[0], 9, MPI_BYTE, MPI_ANY_SOURCE, 0, all, MPI_STATUS_IGNORE);
-    MPI_Barrier(all);
+    int pid = getpid(), pids[8];
+    MPI_Allgather(&pid, 1, MPI_INT, pids, 1, MPI_INT, all);
     MPI_Comm_free(&all);
     MPI_Comm_disconnect(&bridge);
+    /* Without a launcher, Open MPI kills the children that are left when their parent ends. */
+    for (int child = ranks; !is_child && child < ranks + 2; child++)
+      while (kill(pids[child], 0) == 0) usleep(1000);
   }
 }
 
