@@ -1,18 +1,19 @@
 find_package(absl REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS read/*.cpp model/*.cpp mpi/*.cpp analysis/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS workers/*.cpp read/*.cpp model/*.cpp mpi/*.cpp analysis/*.cpp
      analysis/replay/*.cpp write/*.cpp)
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
          absl::node_hash_map absl::flat_hash_set absl::strings
-  PRIVATE nlohmann_json::nlohmann_json TBB::tbb Eigen3::Eigen)
+  PRIVATE cereal::cereal nlohmann_json::nlohmann_json TBB::tbb Eigen3::Eigen)
 
 # The page's scripts are modules for the tools, and one script in the page.
 set(modules text data palette view lane timeline charts cursor wait_graph tables main)
@@ -68,3 +69,20 @@ add_executable(weft ${commands})
 target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
 target_link_libraries(weft PRIVATE weft_emulator CLI11::CLI11 ${CMAKE_DL_LIBS})
 install(TARGETS weft RUNTIME DESTINATION bin)
+
+# A plug-in for each MPI, which only --distributed loads.
+file(READ "${PROJECT_BINARY_DIR}/mpi.json" installations)
+string(JSON count LENGTH "${installations}")
+foreach(number RANGE 1 ${count})
+  math(EXPR index "${number} - 1")
+  string(JSON abi MEMBER "${installations}" ${index})
+  string(JSON includes GET "${installations}" ${abi} includes)
+  string(JSON library GET "${installations}" ${abi} library)
+  add_library(weft_transport_${abi} MODULE workers/plugin/mpi_transport.cpp)
+  target_include_directories(weft_transport_${abi} SYSTEM PRIVATE ${includes})
+  target_compile_definitions(weft_transport_${abi} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(weft_transport_${abi} PRIVATE "${library}")
+  set_target_properties(weft_transport_${abi} PROPERTIES PREFIX "" OUTPUT_NAME ${abi}
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/weft" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS weft_transport_${abi} LIBRARY DESTINATION lib/weft)
+endforeach()

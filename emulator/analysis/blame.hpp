@@ -3,54 +3,91 @@
 // Since two threads were last level, the late one has been busier, or has itself waited more. The
 // first share goes to the code in which it spent longer than the other. The second is handed on to
 // the causes of its own waits. This is Scalasca's delay analysis, run forwards on a short history.
+//
+// Histories only grow during a batch, and a wait is explained once its partner's reaches its end.
+// So the causes do not depend on which thread goes first, or on which worker.
 #pragma once
 
-#include "emulator/analysis/spans.hpp"
+#include "emulator/analysis/history.hpp"
 
 namespace weft {
 
-struct Cause {
-  uint32_t thread;
-  ActivityId activity;
-  int64_t time;
-};
-
 class Blame {
  public:
-  explicit Blame(size_t threads) : histories_(threads) {}
+  struct Item {
+    Span span;
+    Wait wait;                              // Without a partner, the thread is busy.
+    uint32_t first_entry = 0, entries = 0;  // In its history.
+  };
 
-  // For a span that is not a wait.
-  void add_busy(const Span& span) {
-    add(span.thread,
-        {span.begin, span.end, {span.thread, span.activity, span.end - span.begin}, false});
+  explicit Blame(const Trace& trace);
+
+  void add(const Span& span, const Wait& wait) {
+    row_of(span.thread).items.push_back({span, wait});
   }
-  // The times add up to the wait's. They are valid until the next call.
-  std::span<const Cause> explain(const Span& span, const Wait& wait);
+  // A thread's items since the last `forget`.
+  std::span<Item> items_of(uint32_t thread) { return row_of(thread).items; }
+  // An exchange, once all spans that end before some time have been added.
+  void explain();
+  // After that. The times add up to the wait's.
+  std::span<const History::Entry> causes_of(const Item& item) {
+    return row_of(item.span.thread).history.entries().subspan(item.first_entry, item.entries);
+  }
+  void forget();
 
  private:
-  struct Entry {
-    int64_t begin, end;  // Its time is spread over these, once entries have been merged.
-    Cause cause;
-    bool is_wait;
+  // A thread has waited for this one until then.
+  struct Level {
+    int64_t time;
+    uint32_t waiter, partner;
+    bool is_for_all;
+    auto operator<=>(const Level&) const = default;
   };
-  struct History {
-    std::vector<Entry> entries;  // By their end.
-    int64_t level_at = 0;        // The end of the last wait for all, which merging keeps sharp.
+  struct Row {
+    std::vector<Item> items;
+    size_t next = 0;  // The first item that is not in the history.
+    uint64_t stuck_in_pass = 0;
+    History history;
+    std::vector<Level> levels_due;
+    absl::flat_hash_map<uint32_t, int64_t> level_with;  // By thread.
+  };
+  // What a partner has done since the two were level.
+  struct Conduct {
+    std::vector<Cause> busy, waited;
+    std::optional<ActivityId> last;
+  };
+  using ItemKey = std::pair<uint32_t, uint32_t>;  // Thread and index.
+  struct Question {
+    uint32_t thread, item, partner;
+    int64_t begin, end;
+  };
+  struct Answer {
+    enum class Part : uint8_t { busy, waited, last, none };
+    uint32_t thread, item;
+    Part part;
+    Cause cause;
   };
 
-  void add(uint32_t thread, const Entry& entry) {
-    History& history = histories_[thread];
-    history.entries.push_back(entry);
-    if (history.entries.size() == longest_history) [[unlikely]]
-      shorten(history);
-  }
-  static void shorten(History& history);
-  void visit(uint32_t thread, int64_t begin, int64_t end, auto take) const;
+  Row& row_of(uint32_t thread) { return rows_[thread - trace_.own_threads.first]; }
+  void find_levels();
+  bool reaches(uint32_t thread, int64_t time);
+  bool catch_up(uint32_t thread, int64_t time);
+  void exchange_answers();
+  void describe(uint32_t thread, int64_t begin, int64_t end, Conduct& conduct);
+  void take_wait(Row& row, Conduct& partner);
   void share_out(std::vector<Cause>& weights, int64_t time);
 
-  static constexpr size_t longest_history = 512;
-  std::vector<History> histories_;
-  std::vector<Cause> excess_, waited_, causes_;
+  const Trace& trace_;
+  std::vector<Row> rows_;
+  uint64_t pass_ = 0, progress_ = 0;
+  Mail<Level> levels_;
+  Mail<Question> questions_;
+  Mail<Answer> answers_;
+  std::vector<Question> open_questions_;
+  absl::flat_hash_map<ItemKey, Conduct> answered_;
+  std::vector<std::pair<uint32_t, int64_t>> goals_;
+  Conduct conduct_;
+  std::vector<Cause> causes_;
 };
 
 }  // namespace weft

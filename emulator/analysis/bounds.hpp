@@ -30,8 +30,22 @@ class Bounds {
     }
   }
 
-  // `time` is that of the last step.
+  // An exchange, for a batch that is not in the order of time, before its steps are applied.
+  void foresee(std::span<const Step> batch) {
+    if (begin_ != never) return;
+    int64_t started = never, communicates = never;
+    for (const Step& step : batch) {
+      if (ends_start(step)) started = std::min(started, step.time);
+      if (step.kind == Step::Kind::enter && mpi::semantics_of(step.function).communicates)
+        communicates = std::min(communicates, step.time);
+    }
+    started = trace_.workers->least(started);
+    begin_ = trace_.workers->least(communicates) < started ? 0 : started;
+  }
+
+  // `time` is that of the last step. An exchange, after which all is known of all processes.
   void finish(int64_t time) {
+    processes_ = trace_.workers->join(trace_.own_processes.of(processes_));
     for (size_t process = 0; process < processes_.size(); ++process) {
       if (trace_.processes[process].world_rank >= 0)
         end_ = std::max(end_, std::min(processes_[process].end, time));
@@ -62,14 +76,18 @@ class Bounds {
 
   const InProcess& of(uint32_t thread) const { return processes_[trace_.threads[thread].process]; }
 
+  static bool ends_start(const Step& step) {
+    return step.kind == Step::Kind::leave && !step.is_unfinished &&
+           mpi::semantics_of(step.function).starts_mpi;
+  }
+
   void look_for_start(InProcess& process, const Step& step) {
-    using enum mpi::Family;
-    const mpi::Family family = mpi::spec_of(step.function).family;
-    if (mpi::semantics_of(step.function).starts_mpi) {
+    const mpi::Semantics& semantics = mpi::semantics_of(step.function);
+    if (semantics.starts_mpi) {
       process.main = step.thread;
-      process.has_started = step.kind == Step::Kind::leave && !step.is_unfinished;
+      process.has_started = ends_start(step);
       if (process.has_started) begin_ = std::min(begin_, step.time);
-    } else if (family == point_to_point || family == asynchronous || family == collectives) {
+    } else if (semantics.communicates) {
       // Its trace begins after MPI_Init.
       process.has_started = true;
       if (begin_ == mpi::never) begin_ = 0;

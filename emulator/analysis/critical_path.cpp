@@ -1,107 +1,120 @@
 #include "emulator/analysis/critical_path.hpp"
 
+#include <deque>
+
 namespace weft {
 namespace {
 
+// The worker of the thread that the path is on takes it further, and then tells the others.
 class Walk {
  public:
-  Walk(const Trace& trace, const Timeline& timeline, int64_t begin, int64_t end,
-       const std::function<void(const Span&)>& take)
+  Walk(const Trace& trace, const Timeline& timeline, const LoggedSpans& spans, int64_t begin,
+       int64_t end)
       : trace_(trace),
         timeline_(timeline),
-        take_(take),
+        spans_(spans),
+        reader_(spans.log),
         begin_(begin),
-        now_(end),
-        seen_(trace.threads.size()) {
-    for (uint32_t process = 0; process < trace.processes.size(); ++process) {
-      if (trace.processes[process].world_rank >= 0)
-        candidates_.push_back(timeline.bounds.main_thread(process));
-    }
-  }
+        place_{end},
+        seen_(trace.own_threads.size()) {}
 
-  // The log has each span about where it ends, so few have to be kept.
-  void see(const Span& span) {
-    if (span.begin >= now_ || now_ <= begin_) return;
-    seen_[span.thread].push_back(span);
-    current(span.thread);
-    if (thread_ == Step::no_thread) {
-      const bool is_first = seen_[span.thread].size() == 1 &&
-                            timeline_.bounds.is_main(span.thread) &&
-                            trace_.rank_of(span.thread) >= 0;
-      if (is_first && ++candidates_seen_ == candidates_.size()) choose_start();
+  SpanLog run() {
+    SpanLog path;
+    Workers& workers = *trace_.workers;
+    choose_start();
+    while (place_.thread != Step::no_thread && place_.time > begin_) {
+      const uint32_t walker = trace_.worker_of(place_.thread);
+      parts_.clear();
+      constexpr size_t most_parts = 4096;
+      while (trace_.owns(place_.thread) && place_.time > begin_ && parts_.size() < most_parts)
+        take_step();
+      place_ = workers.all(place_)[walker];
+      for (const Span& part : workers.join<Span>(parts_, Workers::To::first)) path.add(part);
     }
-    if (thread_ != Step::no_thread) go_on();
-  }
-
-  void finish() {
-    if (thread_ == Step::no_thread) choose_start();
-    if (thread_ != Step::no_thread) go_on();
+    return path;
   }
 
  private:
-  // The thread's span at or before the present point, if that has come.
+  struct Place {
+    int64_t time;
+    uint32_t thread = Step::no_thread, hops = 0;
+  };
+
+  // The log has each span about where it ends, so few have to be kept.
+  std::deque<Span>& still_ahead(uint32_t thread) {
+    std::deque<Span>& spans = seen_[thread - trace_.own_threads.first];
+    while (!spans.empty() && spans.front().begin >= place_.time) spans.pop_front();
+    return spans;
+  }
+
+  // The thread's span at or before the present point.
   const Span* current(uint32_t thread) {
-    std::vector<Span>& spans = seen_[thread];
-    spans.erase(spans.begin(),
-                std::ranges::find_if(spans, [&](const Span& span) { return span.begin < now_; }));
+    const std::deque<Span>& spans = still_ahead(thread);
+    while (spans.empty() && spans_.first_begins[thread] < place_.time) {
+      const Span span = reader_.previous().value();
+      if (span.begin < place_.time) still_ahead(span.thread).push_back(span);
+    }
     return spans.empty() ? nullptr : &spans.front();
   }
 
   // Of the ranks at work at the end, the one that went to it last. An idle one is the last resort.
   void choose_start() {
-    std::tuple<bool, int64_t, int64_t> best{false, -1, -1};
-    for (const uint32_t thread : candidates_) {
-      const Span* span = current(thread);
-      if (span == nullptr) continue;
-      const std::tuple merit{span->state != State::blocked, std::min(span->end, now_), span->begin};
-      if (merit <= best) continue;
-      best = merit;
-      thread_ = thread;
+    struct Candidate {
+      bool is_at_work = false;
+      int64_t end = -1, begin = -1;
+      uint32_t thread = Step::no_thread;
+    };
+    const auto merit = [](const Candidate& c) { return std::tuple(c.is_at_work, c.end, c.begin); };
+    Candidate best;
+    for (const uint32_t process : trace_.own_processes) {
+      const uint32_t thread = timeline_.bounds.main_thread(process);
+      const Span* span = trace_.rank_of(thread) >= 0 ? current(thread) : nullptr;
+      if (span != nullptr)
+        best = std::ranges::max(
+            best,
+            {span->state != State::blocked, std::min(span->end, place_.time), span->begin, thread},
+            {}, merit);
     }
+    place_.thread = std::ranges::max(trace_.workers->all(best), {}, merit).thread;
   }
 
-  void go_on() {
+  void take_step() {
+    const uint32_t thread = place_.thread;
+    const Span* span = current(thread);
     // Waits that overlap in a circle come only from wrong clocks, and then one counts as work.
-    for (size_t hops = 0; now_ > begin_;) {
-      const Span* span = current(thread_);
-      if (span == nullptr) return;
-      if (span->partner != Step::no_thread && hops++ < seen_.size()) {
-        thread_ = span->partner;
-        continue;
-      }
-      hops = 0;
-      Span part = *span;
-      part.begin = std::max(part.begin, begin_);
-      part.end = std::exchange(now_, part.begin);
-      take_(part);
-      // Before another thread's start, the path is on the main thread.
-      const Activity& activity = timeline_.activities[part.activity];
-      if (activity.kind != Activity::Kind::call && activity.from.function == mpi::Function::none) {
-        const Span* earlier = current(thread_);
-        if (earlier == nullptr || earlier->end < now_)
-          thread_ = timeline_.bounds.main_thread(trace_.threads[thread_].process);
-      }
+    if (span == nullptr ||
+        (span->partner != Step::no_thread && place_.hops++ < trace_.threads.size())) {
+      place_.thread = span != nullptr ? span->partner : Step::no_thread;
+      return;
     }
+    Span& part = parts_.emplace_back(*span);
+    part.begin = std::max(part.begin, begin_);
+    part.end = place_.time;
+    place_ = {part.begin, thread};
+    // Before another thread's start, the path is on the main thread.
+    const Activity& activity = timeline_.activities[part.activity];
+    if (activity.kind == Activity::Kind::call || activity.from.function != mpi::Function::none)
+      return;
+    const Span* earlier = current(thread);
+    if (earlier == nullptr || earlier->end < place_.time)
+      place_.thread = timeline_.bounds.main_thread(trace_.threads[thread].process);
   }
 
   const Trace& trace_;
   const Timeline& timeline_;
-  const std::function<void(const Span&)>& take_;
-  int64_t begin_, now_;
-  uint32_t thread_ = Step::no_thread;
-  std::vector<uint32_t> candidates_;
-  size_t candidates_seen_ = 0;
-  std::vector<std::vector<Span>> seen_;  // By thread, the latest first.
+  const LoggedSpans& spans_;
+  SpanLog::Reader reader_;
+  int64_t begin_;
+  Place place_;
+  std::vector<Span> parts_;
+  std::vector<std::deque<Span>> seen_;  // By thread, the latest first.
 };
 
 }  // namespace
 
-void follow_critical_path(const Trace& trace, const Timeline& timeline, const SpanLog& log,
-                          int64_t begin, int64_t end,
-                          const std::function<void(const Span&)>& take) {
-  Walk walk(trace, timeline, begin, end, take);
-  log.read_backwards([&](const Span& span) { walk.see(span); });
-  walk.finish();
+SpanLog find_critical_path(const Trace& trace, const Timeline& timeline, const LoggedSpans& spans,
+                           int64_t begin, int64_t end) {
+  return Walk(trace, timeline, spans, begin, end).run();
 }
 
 }  // namespace weft

@@ -6,8 +6,20 @@
 
 namespace weft {
 
-// Gives the path's spans from `end` back to `begin`. The log holds all of the timeline's spans.
-void follow_critical_path(const Trace& trace, const Timeline& timeline, const SpanLog& log,
-                          int64_t begin, int64_t end, const std::function<void(const Span&)>& take);
+// A worker's spans, and when each of its threads' first begins.
+struct LoggedSpans {
+  explicit LoggedSpans(const Trace& trace) : first_begins(trace.threads.size(), never) {}
+  void add(const Span& span) {
+    log.add(span);
+    first_begins[span.thread] = std::min(first_begins[span.thread], span.begin);
+  }
+
+  SpanLog log;
+  std::vector<int64_t> first_begins;
+};
+
+// An exchange. Gives the first worker the path's spans, added from `end` back to `begin`.
+SpanLog find_critical_path(const Trace& trace, const Timeline& timeline, const LoggedSpans& spans,
+                           int64_t begin, int64_t end);
 
 }  // namespace weft

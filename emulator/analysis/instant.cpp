@@ -26,7 +26,7 @@ Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anom
   if (!has_more) throw Refusal("{} holds no events", run.trace.folder.string());
   for (; has_more && merge.event().time <= at.value_or(mpi::never); has_more = merge.next()) {
     threads[merge.thread()].last_event = time = merge.event().time;
-    model.apply(merge.thread(), merge.event());
+    model.apply_and_settle(merge.thread(), merge.event());
   }
   is_last = !has_more;
   if (has_more) time = at.value_or(time);
@@ -135,20 +135,9 @@ void Instant::call_ends(const mpi::Call& call, const mpi::Details& details) {
   if (details.operation != 0) thread.collectives_left.insert(call.site);
 }
 
-mpi::Token Instant::send_begins(const mpi::Call& /*call*/, int64_t /*time*/) {
-  send_ends_[sends_] = mpi::never;
-  return sends_++;
-}
-
-void Instant::send_ends(mpi::Token token, const mpi::Call* call) {
-  const auto found = send_ends_.find(token);
-  if (found != send_ends_.end() && call != nullptr) found->second = call->exit;
-}
-
 void Instant::message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
                       const mpi::Half& receive) {
-  if (send_ends_.extract(send.token).mapped() < receive.posted.entry &&
-      send.mode == mpi::SendMode::standard)
+  if (send.completed.exit < receive.posted.entry && send.mode == mpi::SendMode::standard)
     largest_buffered_ = std::max(largest_buffered_, send.bytes);
 }
 

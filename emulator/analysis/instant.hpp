@@ -55,9 +55,6 @@ class Instant : mpi::Listener {
   void thread_ends(uint32_t thread, int64_t time) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
   void call_ends(const mpi::Call& call, const mpi::Details& details) override;
-  mpi::Token send_begins(const mpi::Call& call, int64_t time) override;
-  void send_ends(mpi::Token token, const mpi::Call* call) override;
-  void dropped(mpi::Token token) override { send_ends_.erase(token); }
   void message(const mpi::Envelope& envelope, const mpi::Half& send,
                const mpi::Half& receive) override;
   void operation(const mpi::Operation& operation) override;
@@ -65,9 +62,7 @@ class Instant : mpi::Listener {
   absl::flat_hash_set<uint64_t> unmet_, delivered_;
   absl::flat_hash_map<std::pair<mpi::CommId, int32_t>, std::vector<const mpi::PendingHalf*>>
       unmet_sends_;
-  absl::flat_hash_map<mpi::Token, int64_t> send_ends_;
   absl::flat_hash_set<uint32_t> in_failed_poll_;
-  mpi::Token sends_ = 0;
   int64_t largest_buffered_ = -1;
 };
 

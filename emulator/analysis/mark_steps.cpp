@@ -1,6 +1,7 @@
 #include "emulator/analysis/mark_steps.hpp"
 
 #include "emulator/mpi/label_sites.hpp"
+#include "emulator/workers/numbering_exchange.hpp"
 
 namespace weft {
 
@@ -35,14 +36,7 @@ MarkSteps::MarkSteps(const mpi::Run& run, Anomalies& anomalies, RecordQueue<Step
     constructs_[Catalog::get().find(code_of(letters)).value] = construct;
 }
 
-uint32_t MarkSteps::id_of(std::string_view name) {
-  auto found = ids_.find(name);
-  if (found == ids_.end()) {
-    found = ids_.emplace(name, names.size()).first;
-    names.emplace_back(name.empty() ? "(unnamed)" : name);
-  }
-  return found->second;
-}
+void MarkSteps::agree_on_names() { names.agree(*trace_.workers); }
 
 void MarkSteps::apply_construct(const EventSpec& spec, Step step) {
   Row& row = rows_[step.thread];

@@ -12,7 +12,13 @@ class MarkSteps {
 
   void apply(uint32_t thread, const EventSpec& spec, const Event& event);
 
-  std::vector<std::string> names{""};  // Of regions and task types.
+  // Of regions, values and task types.
+  Numbering<std::string> names{""};
+  void agree_on_names();
+  static bool has_name(Step::Kind kind) {
+    using enum Step::Kind;
+    return kind == region_begins || kind == instant || kind == value || kind == task_created;
+  }
 
  private:
   // What a span of the OpenMP subsystem means.
@@ -25,7 +31,9 @@ class MarkSteps {
     OpenmpState state = OpenmpState::outside;
   };
 
-  uint32_t id_of(std::string_view name);
+  uint32_t id_of(std::string_view name) {
+    return names.add(name.empty() ? "(unnamed)" : absl::string_view(name.data(), name.size()));
+  }
   void apply_construct(const EventSpec& spec, Step step);
 
   const Trace& trace_;
@@ -33,7 +41,6 @@ class MarkSteps {
   std::function<std::string(uint32_t, std::string)> name_site_;
   std::vector<Construct> constructs_;  // By the subsystem's value.
   std::vector<Row> rows_;
-  std::map<std::string, uint32_t, std::less<>> ids_;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, std::pair<std::string, uint32_t>>
       types_;  // Label and id, by process and type.
 };

@@ -2,6 +2,7 @@
 
 #include "emulator/analysis/replay/simulator.hpp"
 #include "emulator/analysis/replay/translator.hpp"
+#include "emulator/workers/numbering_exchange.hpp"
 
 namespace weft {
 
@@ -9,45 +10,75 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
                          const ProgressCallback& progress)
     : run(run),
       selection(chosen),
-      steps(run, anomalies),
+      steps(run, anomalies, default_poll_gap, Steps::Order::process),
       timeline(run, *this),
       profile(run.trace, selection),
       work(run.trace, timeline, selection),
+      waits(run.trace.processes.size()),
       states(run.trace.threads.size()),
       activities(run.trace.processes.size()),
       is_chosen_(selection.threads_of(run.trace)),
-      blame_(run.trace.threads.size()) {
-  const bool replays =
-      selection.is_all() && run.trace.has_messages() && is_complete(run.trace, anomalies);
+      blame_(run.trace) {
+  Workers& workers = *run.trace.workers;
+  const bool replays = selection.is_all() && run.trace.has_messages() &&
+                       !workers.any(!is_complete(run.trace, anomalies));
   replay::Simulator ideal(run, replay::Machine{});
   replay::Translator translator(
       run, steps, timeline.bounds,
       {.take = [&](replay::ActorId actor, const replay::Op& op) { ideal.feed(actor, op); }});
-  const int64_t now = follow_steps(steps, timeline, selection.to, [&](std::span<const Step> batch) {
-    for (const Step& step : batch) {
-      work.apply(step);
-      timeline.apply(step);
-      profile.apply(step);
-      if (replays) translator.apply(step);
-    }
-    progress(steps.fraction_done());
-    return true;
-  });
+  LoggedSpans logged(run.trace);
+  const int64_t now = reached =
+      follow_steps(steps, timeline, selection.to, [&](std::span<const Step> batch) {
+        timeline.bounds.foresee(batch);
+        for (const Step& step : batch) {
+          work.apply(step);
+          timeline.apply(step);
+          profile.apply(step);
+          if (replays) translator.apply(step);
+        }
+        account_for_spans(logged);
+        if (replays) ideal.exchange();
+        progress(steps.fraction_done());
+        return true;
+      });
   selection.check_duration(run.trace, now);
   timeline.finish(now);
+  account_for_spans(logged);
   profile.finish(now);
   work.finish();
-  if (!replays) return;
-  translator.finish();
-  if (ideal.describe_deadlock(steps.model().sites()).empty()) ideal_time = ideal.end() - begin();
+  if (replays) {
+    translator.finish();
+    ideal.exchange();
+    if (!workers.any(ideal.is_stuck())) ideal_time = workers.most(ideal.end()) - begin();
+  }
+  path_ = find_critical_path(run.trace, timeline, logged, begin(), end());
+  extra_frames = static_cast<int>(workers.most(steps.extra_frames()));
+  if (!workers.is_alone()) gather_on_first();
 }
 
-void Measurement::span(const Span& span) {
-  if (span.partner == Step::no_thread) blame_.add_busy(span);
-  const int64_t time = selection.overlap(span.begin, span.end);
-  if (time == 0) return;
-  log_.add(span);
-  if (!is_chosen_[span.thread]) return;
+void Measurement::account_for_spans(LoggedSpans& logged) {
+  const Trace& trace = run.trace;
+  timeline.activities.numbers.agree(*trace.workers);
+  for (const uint32_t thread : trace.workers->is_alone() ? Range{} : trace.own_threads) {
+    for (Blame::Item& item : blame_.items_of(thread))
+      item.span.activity = timeline.activities.numbers.common(item.span.activity);
+  }
+  blame_.explain();
+  for (const uint32_t thread : trace.own_threads) {
+    for (const Blame::Item& item : blame_.items_of(thread)) {
+      const int64_t time = selection.overlap(item.span.begin, item.span.end);
+      if (time == 0) continue;
+      logged.add(item.span);
+      if (!is_chosen_[thread]) continue;
+      add_time(item.span, time);
+      if (item.entries > 0) add_wait(item, time);
+    }
+  }
+  blame_.forget();
+}
+
+// These two take the time that lies in the window.
+void Measurement::add_time(const Span& span, int64_t time) {
   states[span.thread][static_cast<size_t>(span.state)] += time;
   // What a thread does that never calls MPI and is in no region is unknown: it may well sleep.
   if (timeline.activities[span.activity] == Activity{} && !timeline.bounds.is_main(span.thread))
@@ -59,19 +90,16 @@ void Measurement::span(const Span& span) {
   times.longest_end = times.longest_begin + time;
 }
 
-void Measurement::wait(const Span& span, const Wait& wait) {
+void Measurement::add_wait(const Blame::Item& item, int64_t time) {
   const Trace& trace = run.trace;
-  const int64_t inside = is_chosen_[span.thread] ? selection.overlap(span.begin, span.end) : 0,
-                whole = span.end - span.begin;
-  for (const Cause& cause : blame_.explain(span, wait)) {
-    const auto time = inside == whole ? cause.time
-                                      : static_cast<int64_t>(static_cast<double>(cause.time) *
-                                                             static_cast<double>(inside) /
-                                                             static_cast<double>(whole));
-    if (time > 0)
-      waits.add({wait.kind, trace.rank_of(span.thread), span.activity, trace.rank_of(cause.thread),
-                 cause.activity},
-                time, span, trace.rank_of(wait.partner));
+  const Span& span = item.span;
+  for (const History::Entry& entry : blame_.causes_of(item)) {
+    const Cause& cause = entry.cause;
+    if (const int64_t share = scaled(cause.time, time, span.end - span.begin); share > 0)
+      waits.add(trace.threads[span.thread].process,
+                {item.wait.kind, trace.rank_of(span.thread), span.activity,
+                 trace.rank_of(cause.thread), cause.activity},
+                share, span, trace.rank_of(item.wait.partner));
   }
 }
 

@@ -1,6 +1,7 @@
 // One pass over a run that feeds every analysis behind a report.
 #pragma once
 
+#include "emulator/analysis/blame.hpp"
 #include "emulator/analysis/critical_path.hpp"
 #include "emulator/analysis/profile.hpp"
 #include "emulator/analysis/thread_work.hpp"
@@ -10,6 +11,7 @@ namespace weft {
 
 using ProgressCallback = std::function<void(double fraction)>;
 
+// All workers make one together. Only the first has the whole result.
 class Measurement : SpanListener {
  public:
   Measurement(const mpi::Run& run, const Selection& chosen, Anomalies& anomalies,
@@ -20,9 +22,9 @@ class Measurement : SpanListener {
     return std::min(std::max(timeline.bounds.begin(), selection.from), end());
   }
   int64_t end() const { return std::min(timeline.bounds.end(), selection.to); }
-  // From its end to its start.
+  // From its start to its end.
   void follow_critical_path(const std::function<void(const Span&)>& take) const {
-    weft::follow_critical_path(run.trace, timeline, log_, begin(), end(), take);
+    path_.read_backwards(take);
   }
 
   struct Times {
@@ -37,18 +39,23 @@ class Measurement : SpanListener {
   Profile profile;
   ThreadWork work;
   WaitCosts waits;
+  int64_t reached = 0;   // The trace's end, or a time beyond the window.
+  int extra_frames = 0;  // As in Steps.
   std::optional<int64_t>
       ideal_time;  // On an ideal network; known for all of a complete run with messages.
   std::vector<std::array<int64_t, 4>> states;  // By thread and State.
   std::vector<std::vector<Times>> activities;  // By process and ActivityId.
 
  private:
-  void span(const Span& span) override;
-  void wait(const Span& span, const Wait& wait) override;
+  void span(const Span& span, const Wait& wait) override { blame_.add(span, wait); }
+  void account_for_spans(LoggedSpans& logged);
+  void add_time(const Span& span, int64_t time);
+  void add_wait(const Blame::Item& item, int64_t time);
+  void gather_on_first();  // measurement_exchange.cpp
 
   std::vector<bool> is_chosen_;
   Blame blame_;
-  SpanLog log_;
+  SpanLog path_;
 };
 
 }  // namespace weft

@@ -56,9 +56,7 @@ class Painter : SpanListener {
   // Nothing if it was to be whole, and does not fit.
   std::optional<Picture> paint() && {
     if (!add_calls() || !add_tasks()) return std::nullopt;
-    SpanLog reversed;
-    measured_.follow_critical_path([&](const Span& span) { reversed.add(span); });
-    reversed.read_backwards([&](const Span& span) {
+    measured_.follow_critical_path([&](const Span& span) {
       picture_.path.add(picture_.grid, span.begin, span.end, [&] { return span.thread + 1; });
     });
     return std::move(picture_);
@@ -84,7 +82,7 @@ class Painter : SpanListener {
     return found->second;
   }
 
-  void span(const Span& span) override {
+  void span(const Span& span, const Wait& /*wait*/) override {
     const ThreadNow& now = threads_[span.thread];
     if (now.row == nullptr) return;
     const Grid& grid = picture_.grid;
@@ -224,7 +222,7 @@ class Painter : SpanListener {
       return true;
     Anomalies left_to_convert;
     Merge merge(trace_, left_to_convert);
-    Emulator emulator(trace_, merge, left_to_convert,
+    Emulator emulator(trace_, left_to_convert,
                       {false, mpi::label_sites(measured_.run, left_to_convert)});
     View& view = emulator.system().thread_view;
     emulator.system().cpu_view.is_wanted = false;
@@ -241,7 +239,7 @@ class Painter : SpanListener {
       now.task_since = time;
     };
     while (merge.next() && merge.event().time <= picture_.grid.end && !overflows()) {
-      emulator.apply();
+      emulator.apply(merge);
       for (const Change& change : view.changes) {
         if (!channels.contains(change.paraver_type)) continue;
         const auto [id, is_new] = ids.try_emplace(change.value, ids.size());

@@ -14,17 +14,21 @@ Profile::Profile(const Trace& trace, const Selection& selection)
       rows_(trace.threads.size()),
       points_used_(trace.processes.size()) {}
 
-void Profile::count(uint32_t thread, Point point, const Tally& tally) {
-  if (tally.calls == 0 && tally.time == 0) return;
+uint32_t Profile::id_of(Point point) {
   const auto [id, is_new] = point_ids_.try_emplace(point.key(), points.size());
   if (is_new) {
     points.push_back(point);
     first_uses.emplace_back(UINT32_MAX, 0);
   }
-  const uint32_t process = trace_.threads[thread].process;
-  Tally& sum = grown(processes[process].calls, id->second);
+  return id->second;
+}
+
+void Profile::count(uint32_t thread, Point point, const Tally& tally) {
+  if (tally.calls == 0 && tally.time == 0) return;
+  const uint32_t id = id_of(point), process = trace_.threads[thread].process;
+  Tally& sum = grown(processes[process].calls, id);
   if (sum.calls == 0 && sum.time == 0)
-    first_uses[id->second] = std::min(first_uses[id->second], {process, points_used_[process]++});
+    first_uses[id] = std::min(first_uses[id], {process, points_used_[process]++});
   sum += tally;
   rows_[thread].mpi += tally;
 }
@@ -61,12 +65,9 @@ void Profile::leave(const Step& step) {
 void Profile::send(const Step& step) {
   if (step.is_paused) return;
   ++(step.id != 0 ? matched : unmatched_sends);
-  const auto add_to = [&](Flow& flow) {
-    ++flow.messages;
-    flow.bytes += step.bytes;
-  };
-  add_to(sizes[std::bit_width(static_cast<uint64_t>(step.bytes))]);
-  if (step.id != 0) add_to(traffic[{trace_.rank_of(step.thread), trace_.rank_of(step.peer)}]);
+  sizes[std::bit_width(static_cast<uint64_t>(step.bytes))] += {1, step.bytes};
+  if (step.id != 0)
+    traffic[{trace_.rank_of(step.thread), trace_.rank_of(step.peer)}] += {1, step.bytes};
 }
 
 void Profile::end_region(uint32_t thread, int64_t time) {

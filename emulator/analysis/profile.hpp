@@ -49,7 +49,13 @@ class Profile {
   };
   struct Flow {
     int64_t messages = 0, bytes = 0;
+    void operator+=(const Flow& more) {
+      messages += more.messages;
+      bytes += more.bytes;
+    }
   };
+
+  uint32_t id_of(Point point);  // Its index in `points`.
 
   std::vector<Point> points;  // In the order of their first call.
   std::vector<OfProcess> processes;

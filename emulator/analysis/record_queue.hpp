@@ -1,4 +1,4 @@
-// Keeps records in order while some are still incomplete.
+// Keeps each round's records until all of them are complete.
 //
 // A state or a message is sorted by its start but needs its end, which can come any time later. So
 // each takes its place when it starts and is filled in when it ends. What queues up behind a long
@@ -6,103 +6,113 @@
 #pragma once
 
 #include <deque>
-#include <vector>
 
 #include "emulator/read/spill_file.hpp"
+#include "emulator/read/time_order.hpp"
 
 namespace weft {
 
+// A Record has a time and a thread, and they come process by process.
 template <class Record>
 class RecordQueue {
  public:
   using Place = uint64_t;
-  static constexpr size_t block_size = 4096;
 
-  explicit RecordQueue(std::filesystem::path spill_folder = {}, size_t most_blocks = 128)
-      : spill_(std::move(spill_folder)), most_blocks_(most_blocks) {}
+  explicit RecordQueue(const Trace& trace, std::filesystem::path spill_folder = {},
+                       size_t most_bytes = 32 << 20)
+      : workers_(*trace.workers),
+        overhang_([&trace](const Record& record) { return trace.threads[record.thread].process; }),
+        spill_(std::move(spill_folder)),
+        most_records_(most_bytes / sizeof(Record)),
+        current_{.first = workers_.first_serial()} {}
 
-  void push(const Record& record) { add(record); }
+  void push(const Record& record) { current_.records.push_back(record); }
 
+  // The place is unique among all workers.
   Place open(const Record& record) {
-    Block& block = add(record);
-    ++block.open_records;
-    return (first_block_ + blocks_.size() - 1) * block_size + block.records.size() - 1;
+    push(record);
+    ++current_.open_records;
+    return current_.first + current_.records.size() - 1;
   }
 
   template <class Fill>
   void close(Place place, Fill fill) {
-    Block& block = blocks_[place / block_size - first_block_];
-    --block.open_records;
-    if (!block.is_spilled) [[likely]]
-      return fill(block.records[place % block_size]);
+    Batch& batch = place >= current_.first ? current_ : sealed_batch_of(place);
+    --batch.open_records;
+    if (!batch.spilled_at) [[likely]]
+      return fill(batch.records[place - batch.first]);
     Record record;
     const auto bytes = std::as_writable_bytes(std::span(&record, 1));
-    spill_.read(offset_of(block, place % block_size), bytes);
+    const uint64_t offset = *batch.spilled_at + (place - batch.first) * sizeof(Record);
+    spill_.read(offset, bytes);
     fill(record);
-    spill_.write(offset_of(block, place % block_size), bytes);
+    spill_.write(offset, bytes);
   }
 
-  // Lets all go: the last block though it is not full, and open records as they are.
-  void end() { has_ended_ = true; }
+  // Ends a round. The one that ends at `never` lets open records go as they are.
+  void seal(const Frontier& frontier) {
+    current_.frontier = frontier;
+    current_.size = current_.records.size();
+    in_memory_ += current_.size;
+    const Batch& last = sealed_.emplace_back(std::move(current_));
+    current_ = {.first = last.first + last.size};
+    // Most records are complete within a round or two.
+    while (in_memory_ > most_records_ && sealed_.size() - spilled_ > 3) spill(sealed_[spilled_++]);
+    current_.records.swap(spare_);
+    current_.records.clear();
+  }
 
-  // Appends some complete records, oldest first.
-  void take(std::vector<Record>& records) {
-    const size_t enough = records.size() + 4 * block_size;
-    while (records.size() < enough && blocks_.size() > (has_ended_ ? 0 : 1) &&
-           (has_ended_ || blocks_.front().open_records == 0)) {
-      Block& block = blocks_.front();
-      if (block.is_spilled) {
-        records.resize(records.size() + block_size);
-        spill_.read(offset_of(block, 0),
-                    std::as_writable_bytes(std::span(records).last(block_size)));
-        if (--spilled_ == 0) next_slot_ = 0;
-      } else {
-        records.insert(records.end(), block.records.begin(), block.records.end());
-        spare_ = std::move(block.records);
-      }
-      blocks_.pop_front();
-      ++first_block_;
+  // An exchange. If the oldest round is complete on all workers, gives the records before its
+  // frontier, by process, and returns that time.
+  std::optional<int64_t> take(std::vector<Record>& records) {
+    if (sealed_.empty()) return std::nullopt;
+    Batch& batch = sealed_.front();
+    if (sealed_.back().frontier.time != never && workers_.any(batch.open_records > 0))
+      return std::nullopt;
+    if (batch.spilled_at) {
+      records.resize(batch.size);
+      spill_.read(*batch.spilled_at, std::as_writable_bytes(std::span(records)));
+      if (--spilled_ == 0) spill_end_ = 0;
+    } else {
+      in_memory_ -= batch.size;
+      spare_ = std::exchange(records, std::move(batch.records));
     }
+    const Frontier frontier = batch.frontier;
+    sealed_.pop_front();
+    overhang_.cut(records, frontier);
+    return frontier.time;
   }
 
  private:
-  struct Block {
+  struct Batch {
+    Place first = 0;
     std::vector<Record> records;
-    uint32_t open_records = 0;
-    bool is_spilled = false;
-    uint64_t spill_slot = 0;
+    size_t size = 0, open_records = 0;
+    std::optional<uint64_t> spilled_at;
+    Frontier frontier;
   };
 
-  static uint64_t offset_of(const Block& block, size_t index) {
-    return (block.spill_slot * block_size + index) * sizeof(Record);
+  Batch& sealed_batch_of(Place place) {
+    return place >= sealed_.back().first
+               ? sealed_.back()
+               : std::ranges::upper_bound(sealed_, place, {}, &Batch::first)[-1];
   }
 
-  Block& add(const Record& record) {
-    if (blocks_.empty() || blocks_.back().records.size() == block_size) [[unlikely]]
-      add_block();
-    blocks_.back().records.push_back(record);
-    return blocks_.back();
+  void spill(Batch& batch) {
+    spill_.write(spill_end_, std::as_bytes(std::span(batch.records)));
+    batch.spilled_at = std::exchange(spill_end_, spill_end_ + batch.size * sizeof(Record));
+    in_memory_ -= batch.size;
+    spare_ = std::move(batch.records);
   }
 
-  void add_block() {
-    if (blocks_.size() - spilled_ >= most_blocks_) {
-      Block& oldest = blocks_[spilled_++];
-      oldest.is_spilled = true;
-      oldest.spill_slot = next_slot_++;
-      spill_.write(offset_of(oldest, 0), std::as_bytes(std::span(oldest.records)));
-      spare_ = std::move(oldest.records);
-    }
-    spare_.clear();
-    spare_.reserve(block_size);
-    blocks_.push_back({std::move(spare_)});
-  }
-
+  Workers& workers_;
+  Overhang<Record> overhang_;
   SpillFile spill_;
-  size_t most_blocks_;
-  std::deque<Block> blocks_;  // The spilled ones come first.
-  uint64_t first_block_ = 0, spilled_ = 0, next_slot_ = 0;
+  size_t most_records_, in_memory_ = 0, spilled_ = 0;
+  uint64_t spill_end_ = 0;
+  std::deque<Batch> sealed_;  // The spilled ones come first.
+  Batch current_;
   std::vector<Record> spare_;
-  bool has_ended_ = false;
 };
 
 }  // namespace weft

@@ -164,7 +164,7 @@ class Builder {
       region.blocked_ns = blocked[id];
       if (region.calls > 0 || region.time_ns > 0) report_.regions[names[id]] = region;
     }
-    const std::vector<std::string>& files = measured_.steps.model().files();
+    const std::vector<std::string>& files = measured_.steps.model().files().all();
     for (uint32_t id = 1; id < files.size(); ++id) {
       const Usage usage = usage_of(
           [&](uint32_t process) { return item_of(profile_.processes[process].files, id); });
@@ -255,8 +255,9 @@ class Builder {
   void add_waits() {
     for (size_t kind = 0; kind < wait_kinds.size(); ++kind)
       report_.wait_kinds[std::string(wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
-    std::vector<std::pair<WaitCosts::Key, WaitCosts::Cost>> rows(measured_.waits.rows.begin(),
-                                                                 measured_.waits.rows.end());
+    std::vector<std::pair<WaitCosts::Key, WaitCosts::Cost>> rows;
+    for (const WaitCosts::Rows& own : measured_.waits.rows)
+      rows.insert(rows.end(), own.begin(), own.end());
     std::ranges::sort(rows, {},
                       [](const auto& row) { return std::pair(-row.second.time, row.first); });
     absl::flat_hash_map<std::tuple<WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
@@ -314,8 +315,8 @@ class Builder {
   void add_tracer_cost() {
     if (trace_.format != Format::weft || !trace_.importer.empty()) return;
     constexpr int64_t a_call = 45, a_frame = 150, a_counter_read = 600, a_mark = 25;
-    const int64_t each_call = a_call + a_frame * measured_.steps.extra_frames() +
-                              (trace_.counters.empty() ? 0 : a_counter_read);
+    const int64_t each_call =
+        a_call + a_frame * measured_.extra_frames + (trace_.counters.empty() ? 0 : a_counter_read);
     TracerCost& cost = report_.tracer;
     for (size_t i = 0; i < processes_.size(); ++i) {
       const Profile::OfProcess& process = profile_.processes[processes_[i]];

@@ -36,26 +36,35 @@ void SpanLog::add(const Span& span) {
   last_end_ = 0;
 }
 
-void SpanLog::read_backwards(const std::function<void(const Span&)>& take) const {
-  std::vector<uint8_t> block = block_;
-  std::vector<Span> spans;
-  for (size_t left = block_offsets_.size() - 1;; --left) {
-    spans.clear();
+std::optional<Span> SpanLog::Reader::previous() {
+  while (spans_.empty() && blocks_left_ > 0) {
+    const std::vector<uint64_t>& offsets = log_.block_offsets_;
+    std::vector<uint8_t> block;
+    if (--blocks_left_ + 1 == offsets.size()) {
+      block = log_.block_;
+    } else {
+      block.resize(offsets[blocks_left_ + 1] - offsets[blocks_left_]);
+      log_.spill_.read(offsets[blocks_left_], std::as_writable_bytes(std::span(block)));
+    }
     int64_t end = 0;
     for (const uint8_t* in = block.data(); in != block.data() + block.size();) {
       const auto thread = static_cast<uint32_t>(get(in));
       const uint64_t what = get(in), step = get(in);
       end += static_cast<int64_t>(step >> 1) * ((step & 1) != 0 ? -1 : 1);
-      Span& span = spans.emplace_back(Span{thread, static_cast<ActivityId>(what >> 2),
-                                           end - static_cast<int64_t>(get(in)), end,
-                                           static_cast<State>(what & 3)});
+      Span& span = spans_.emplace_back(Span{thread, static_cast<ActivityId>(what >> 2),
+                                            end - static_cast<int64_t>(get(in)), end,
+                                            static_cast<State>(what & 3)});
       if (span.state == State::blocked) span.partner = static_cast<uint32_t>(get(in));
     }
-    std::for_each(spans.rbegin(), spans.rend(), std::ref(take));
-    if (left == 0) return;
-    block.resize(block_offsets_[left] - block_offsets_[left - 1]);
-    spill_.read(block_offsets_[left - 1], std::as_writable_bytes(std::span(block)));
   }
+  if (spans_.empty()) return std::nullopt;
+  const Span span = spans_.back();
+  spans_.pop_back();
+  return span;
+}
+
+void SpanLog::read_backwards(const std::function<void(const Span&)>& take) const {
+  for (Reader reader(*this); const auto span = reader.previous();) take(*span);
 }
 
 }  // namespace weft

@@ -13,8 +13,19 @@ class SpanLog {
   void add(const Span& span);
   void read_backwards(const std::function<void(const Span&)>& take) const;
 
+  class Reader {
+   public:
+    explicit Reader(const SpanLog& log) : log_(log), blocks_left_(log.block_offsets_.size()) {}
+    std::optional<Span> previous();
+
+   private:
+    const SpanLog& log_;
+    size_t blocks_left_;
+    std::vector<Span> spans_;
+  };
+
  private:
-  static constexpr size_t block_bytes = 1 << 20;
+  static constexpr size_t block_bytes = 256 << 10;
 
   SpillFile spill_;
   std::vector<uint64_t> block_offsets_{0};  // Of each spilled block, and of the next.

@@ -28,19 +28,12 @@ struct Activity {
 };
 using ActivityId = uint32_t;
 
-class Activities {
- public:
-  ActivityId find(const Activity& activity) {
-    const auto [found, is_new] = ids_.try_emplace(activity, all_.size());
-    if (is_new) all_.push_back(activity);
-    return found->second;
-  }
-  const Activity& operator[](ActivityId id) const { return all_[id]; }
-  size_t size() const { return all_.size(); }
+struct Activities {
+  Numbering<Activity> numbers;
 
- private:
-  absl::flat_hash_map<Activity, ActivityId> ids_;
-  std::vector<Activity> all_;
+  ActivityId find(const Activity& activity) { return numbers.add(activity); }  // This worker's own.
+  const Activity& operator[](ActivityId common) const { return numbers.all()[common]; }
+  size_t size() const { return numbers.all().size(); }
 };
 
 // XMPI's three, and the time of a pause.
@@ -81,6 +74,10 @@ struct Wait {
   uint32_t partner = Step::no_thread;
   int64_t end = 0;
   int64_t in_step_since = 0;  // When the two were last known to be level.
+
+  bool is_for_all() const {
+    return kind == WaitKind::wait_at_barrier || kind == WaitKind::wait_at_nxn;
+  }
 };
 
 }  // namespace weft

@@ -3,8 +3,8 @@
 #include <tbb/task_group.h>
 
 #include "emulator/analysis/mark_steps.hpp"
+#include "emulator/analysis/partners.hpp"
 #include "emulator/analysis/ties.hpp"
-#include "emulator/read/merge.hpp"
 
 namespace weft {
 namespace {
@@ -25,49 +25,40 @@ Step step_of(Kind kind, const Call& call, int64_t time) {
 class Steps::Builder : public mpi::Listener {
  public:
   Builder(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
-      : merge(run.trace, anomalies, {.poll_gap = poll_gap, .counts_polls_by_site = true}),
+      : rounds(run.trace, Rounds::Unit::process, anomalies,
+               {.poll_gap = poll_gap, .counts_polls_by_site = true}),
         model(run.trace, run.definitions, *this, anomalies),
         marks(run, anomalies, queue_),
         trace_(run.trace),
         communicators_(run.definitions.communicators),
         anomalies_(anomalies),
         poll_gap_(poll_gap),
-        rows_(run.trace.threads.size()) {}
+        rows_(run.trace.threads.size()),
+        queue_(run.trace),
+        partners_(*run.trace.workers) {}
 
-  // Leaves the batch empty at the end. The steps of its last instant stay for the next one, since
-  // more of them may come.
-  void fill_batch(std::vector<Step>& batch) {
-    constexpr size_t enough = 16'000, most_in_an_instant = 1 << 18;
-    batch.assign(held_.begin(), held_.end());
-    auto end = batch.end();
-    for (bool is_full = false; !is_full;) {
-      const size_t before = batch.size();
-      queue_.take(batch);
-      end = batch.end();
-      if (batch.size() == before) {
-        if (has_ended_) break;
-        advance();
-      } else if (batch.size() >= enough) {
-        end = std::ranges::lower_bound(batch, batch.back().time, {}, &Step::time);
-        if (end == batch.begin() && batch.size() > most_in_an_instant) end = batch.end();
-        is_full = end != batch.begin();
-      }
-    }
-    held_.assign(end, batch.end());
-    batch.erase(end, batch.end());
-    order_ties(batch);
+  // Returns the batch's frontier, or nothing at the end.
+  std::optional<int64_t> fill_batch(std::vector<Step>& batch) {
+    std::optional<int64_t> frontier;
+    while (!(frontier = queue_.take(batch)) && !rounds.has_ended()) advance();
+    if (frontier && !trace_.workers->is_alone())
+      std::ranges::for_each(batch, [&](Step& step) { renumber(step); });
+    return frontier;
   }
 
-  Merge merge;
+  Rounds rounds;
   mpi::Model model;
   MarkSteps marks;
   int64_t now = 0;
-  uint64_t events = 0;
   int extra_frames = 0;
 
  private:
   struct Row {
     int64_t flush_begin = 0;
+    // Of the calls whose times are exact.
+    uint32_t depth = 0;
+    int64_t last_exit = 0;
+    Arrival arrival;
     // The loop of failed polls that the thread may be in.
     Token last_poll = no_token;
     int64_t loop_begin = -1, loop_end = 0;
@@ -77,8 +68,7 @@ class Steps::Builder : public mpi::Listener {
   };
 
   void advance() {
-    for (size_t taken = 0; taken < RecordQueue<Step>::block_size; ++taken, ++events) {
-      if (!merge.next()) return finish();
+    rounds.run([&](const Merge& merge) {
       const Event& event = merge.event();
       now = event.time;
       thread_ = merge.thread();
@@ -88,28 +78,45 @@ class Steps::Builder : public mpi::Listener {
       } else {
         model.apply(thread_, event);
       }
-    }
+    });
+    Frontier frontier = rounds.frontier();
+    now = frontier.latest;
+    model.settle(frontier.time);
+    marks.agree_on_names();
+    take_partners();
+    // What never ends has its steps at the last instant.
+    if (rounds.has_ended()) frontier.time = now;
+    queue_.seal(frontier);
+    if (rounds.has_ended()) finish();
   }
 
   void finish() {
-    if (events == 0) throw Refusal("{} holds no events", trace_.folder.string());
+    if (rounds.frontier().events == 0) throw Refusal("{} holds no events", trace_.folder.string());
     model.finish();
-    queue_.end();
-    has_ended_ = true;
-    if (early_arrivals_ > 0) {
+    take_partners();
+    queue_.seal(rounds.frontier());
+    const uint64_t early = trace_.workers->sum(early_arrivals_);
+    if (early > 0 && trace_.workers->is_first()) {
       anomalies_.add(
           "clocks",
           fmt::format(
               "{} of the messages arrive before they are sent, so waits for them are too short",
-              early_arrivals_));
+              early));
     }
+  }
+
+  void renumber(Step& step) const {
+    step.site = model.sites().numbers.common(step.site);
+    if (step.kind == Kind::leave) step.id = model.files().common(step.id);
+    if (MarkSteps::has_name(step.kind)) step.id = marks.names.common(step.id);
   }
 
   void push(Kind kind, uint32_t thread, uint64_t id = 0) {
     queue_.push({.kind = kind, .thread = thread, .time = now, .id = id});
   }
 
-  void thread_begins(uint32_t thread, int64_t /*time*/) override {
+  void thread_begins(uint32_t thread, int64_t time) override {
+    if (rows_[thread].last_exit == 0) rows_[thread].last_exit = time;
     push(Kind::thread_begins, thread);
   }
   void thread_ends(uint32_t thread, int64_t /*time*/) override {
@@ -142,8 +149,9 @@ class Steps::Builder : public mpi::Listener {
 
   // An interrupt or a lost CPU breaks a run of polls, but not the loop: a gap after a spin counts
   // as polling if it ends at a poll of that spin.
-  void call_begins(const Call& call) override {
+  void call_begins(Call& call) override {
     Row& row = rows_[call.thread];
+    bool keeps_polling = false;
     if (row.last_poll != no_token) {
       constexpr uint64_t shortest_spin = 8;
       constexpr int64_t time_slice = 20'000'000;
@@ -151,8 +159,15 @@ class Steps::Builder : public mpi::Listener {
       const bool resumes = row.failed_polls >= shortest_spin &&
                            gap <= std::min(row.loop_end - row.loop_begin, time_slice) &&
                            std::ranges::count(row.loop_sites, call.site) > 0;
-      end_poll(row, mpi::spec_of(call.function).kind == mpi::Kind::poll &&
-                        (gap <= poll_gap_ || resumes));
+      keeps_polling =
+          mpi::spec_of(call.function).kind == mpi::Kind::poll && (gap <= poll_gap_ || resumes);
+      end_poll(row, keeps_polling);
+    }
+    if (call.visibility != mpi::Visibility::paused) {
+      if (row.depth++ == 0 && !keeps_polling)
+        row.arrival = {call.entry, call.thread, static_cast<float>(call.entry - row.last_exit)};
+      call.arrival = row.arrival.time;
+      call.computed_for = row.arrival.computed_for;
     }
     queue_.push(step_of(Kind::enter, call, call.entry));
   }
@@ -179,6 +194,7 @@ class Steps::Builder : public mpi::Listener {
     step.bytes = known(details.sent);
     step.bytes_in = known(details.received);
     Row& row = rows_[call.thread];
+    if (call.visibility != mpi::Visibility::paused && --row.depth == 0) row.last_exit = now;
     if (!std::exchange(row.has_failed_polls, false)) {
       end_poll(row, false);
       return queue_.push(step);
@@ -232,16 +248,25 @@ class Steps::Builder : public mpi::Listener {
     const auto is_paused = [](const Call& call) {
       return call.visibility == mpi::Visibility::paused;
     };
+    if (trace_.owns(send.posted.thread)) {
+      fill(send.token, Kind::send, envelope, id, receive.completed.thread, bytes, [&](Step& step) {
+        step.mode = send.mode;
+        step.completion_entry = receive.completed.entry;
+        step.is_paused =
+            is_paused(send.posted) && is_paused(receive.posted) && is_paused(receive.completed);
+        step.start = Arrival::of(receive.posted);
+        step.back = Arrival::of(receive.completed);
+      });
+    }
+    if (!trace_.owns(receive.completed.thread)) return;
     if (!is_paused(receive.completed) && receive.completed.exit < send.posted.entry)
       ++early_arrivals_;
-    fill(send.token, Kind::send, envelope, id, receive.completed.thread, bytes, [&](Step& step) {
-      step.mode = send.mode;
-      step.completion_entry = receive.completed.entry;
-      step.is_paused =
-          is_paused(send.posted) && is_paused(receive.posted) && is_paused(receive.completed);
-    });
     const auto fill_receiver = [&](Token token, Kind kind) {
-      fill(token, kind, envelope, id, send.posted.thread, bytes, [](Step&) {});
+      fill(token, kind, envelope, id, send.posted.thread, bytes, [&](Step& step) {
+        step.mode = send.mode;
+        if (send.posted.entry <= step.time) step.start = Arrival::of(send.posted);
+        if (send.completed.exit <= step.time) step.back = Arrival::of(send.completed);
+      });
     };
     fill_receiver(receive.post_token, Kind::post);
     fill_receiver(receive.token, Kind::received);
@@ -265,7 +290,7 @@ class Steps::Builder : public mpi::Listener {
     fill_alone(half.token, is_send ? Kind::send : Kind::received);
   }
 
-  void collective_ends(Token token, uint64_t start, const mpi::Participant& member) override {
+  Token collective_ends(Token token, uint64_t start, const mpi::Participant& member) override {
     const mpi::Details& details = member.details;
     const auto describe = [&](Step& step, Kind kind) {
       step.kind = kind;
@@ -279,11 +304,24 @@ class Steps::Builder : public mpi::Listener {
       step.bytes = known(details.sent);
       step.bytes_in = known(details.received);
     };
-    if (token == no_token) return;
+    if (token == no_token) return no_token;
     queue_.close(token, [&](Step& step) { describe(step, Kind::join); });
     Step step = step_of(Kind::joined, member.completed, now);
     describe(step, Kind::joined);
-    queue_.push(step);
+    return queue_.open(step);
+  }
+
+  void operation(const mpi::Operation& operation) override {
+    find_partners(operation, communicators_.all[operation.comm],
+                  [&](uint32_t thread, const Partners& partners) {
+                    if (partners.token != no_token)
+                      partners_.post(trace_.worker_of(thread), partners);
+                  });
+  }
+
+  void take_partners() {
+    for (const Partners& partners : partners_.deliver())
+      queue_.close(partners.token, [&](Step& step) { partners.describe(step); });
   }
 
   struct Probe {
@@ -298,52 +336,71 @@ class Steps::Builder : public mpi::Listener {
   int64_t poll_gap_;
   std::vector<Row> rows_;
   RecordQueue<Step> queue_;
-  std::vector<Step> held_;
+  Mail<Partners> partners_;
   absl::flat_hash_map<mpi::Envelope, Probe> probes_;
   uint32_t thread_ = 0;  // Of the latest event.
   uint64_t early_arrivals_ = 0;
-  bool has_ended_ = false;
 };
 
-// The next batch is made on another CPU while this one is in use.
+// The next batch is made on another CPU while this one is in use, unless that takes exchanges.
 struct Steps::Pipeline {
   Builder builder;
-  std::vector<Step> given, next;
+  Order order;
+  bool runs_ahead, has_begun = false;
+  std::vector<Step> given, next, sorted;
+  std::optional<int64_t> given_frontier, next_frontier;
+  SendEnds send_ends;
+  TimeOrder time_order;
   tbb::task_group ahead;
-  bool has_begun = false;
   double fraction_done = 0;
 
-  Pipeline(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
-      : builder(run, anomalies, poll_gap) {}
+  Pipeline(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap, Order order)
+      : builder(run, anomalies, poll_gap),
+        order(order),
+        runs_ahead(run.trace.workers->is_alone()) {}
   ~Pipeline() {
     try {
       ahead.wait();
     } catch (const std::exception&) {  // Of a batch that nobody has asked for.
     }
   }
+  void fill_next() { next_frontier = builder.fill_batch(next); }
   Builder& at_rest() {
     ahead.wait();
     return builder;
   }
 };
 
-Steps::Steps(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap)
-    : pipeline_(std::make_unique<Pipeline>(run, anomalies, poll_gap)) {}
+Steps::Steps(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap, Order order)
+    : pipeline_(std::make_unique<Pipeline>(run, anomalies, poll_gap, order)) {}
 Steps::~Steps() = default;
 
-std::span<const Step> Steps::read() {
+bool Steps::next() {
   Pipeline& pipeline = *pipeline_;
-  if (!std::exchange(pipeline.has_begun, true)) pipeline.builder.fill_batch(pipeline.next);
-  pipeline.fraction_done = pipeline.at_rest().merge.fraction_done();
+  if (!std::exchange(pipeline.has_begun, true) || !pipeline.runs_ahead) pipeline.fill_next();
+  pipeline.fraction_done = pipeline.at_rest().rounds.fraction_done();
+  if (!pipeline.next_frontier) return false;
+  pipeline.given_frontier = pipeline.next_frontier;
   pipeline.given.swap(pipeline.next);
-  if (!pipeline.given.empty())
-    pipeline.ahead.run([&pipeline] { pipeline.builder.fill_batch(pipeline.next); });
-  return pipeline.given;
+  if (pipeline.runs_ahead) pipeline.ahead.run([&pipeline] { pipeline.fill_next(); });
+  pipeline.send_ends.describe(pipeline.given);
+  if (pipeline.order == Order::process) return true;
+  pipeline.sorted.clear();
+  pipeline.time_order.visit(pipeline.given,
+                            [&](const Step& step) { pipeline.sorted.push_back(step); });
+  order_ties(pipeline.sorted);
+  return true;
 }
 
+std::span<const Step> Steps::batch() const {
+  return pipeline_->order == Order::time ? pipeline_->sorted : pipeline_->given;
+}
+int64_t Steps::frontier() const { return pipeline_->given_frontier.value_or(0); }
 double Steps::fraction_done() const { return pipeline_->fraction_done; }
 const mpi::Model& Steps::model() const { return pipeline_->at_rest().model; }
-const std::vector<std::string>& Steps::regions() const { return pipeline_->at_rest().marks.names; }
+const std::vector<std::string>& Steps::regions() const {
+  return pipeline_->at_rest().marks.names.all();
+}
 int64_t Steps::duration() const { return pipeline_->at_rest().now; }
 int Steps::extra_frames() const { return pipeline_->at_rest().extra_frames; }
 

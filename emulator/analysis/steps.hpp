@@ -1,4 +1,4 @@
-// A run as one sequence of steps, in time order, with each message's two ends already paired.
+// A run as a sequence of steps, with each message's two ends already paired.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,17 @@
 #include "emulator/read/poll_folding.hpp"
 
 namespace weft {
+
+// Another thread's entry into a call, or into a loop of polls.
+struct Arrival {
+  int64_t time = -1;  // Unknown in a pause.
+  uint32_t thread = UINT32_MAX;
+  float computed_for = 0;  // Since its call before.
+
+  static Arrival of(const mpi::Call& call) {
+    return call.arrival < 0 ? Arrival{} : Arrival{call.arrival, call.thread, call.computed_for};
+  }
+};
 
 struct Step {
   enum class Kind : uint8_t {
@@ -60,7 +71,8 @@ struct Step {
   // A message, unique in the run and 0 if unmatched; or an operation, unique on its communicator.
   // Of `leave`: the file, as in Details.
   uint64_t id = 0;
-  // The thread at the message's other end, or no_thread. Of `join` and `joined`: its own slot.
+  // The thread at the message's other end, or no_thread, as for the `sent` of an unmatched one. Of
+  // `join` and `joined`: its own slot.
   uint32_t peer = no_thread;
   int32_t tag = 0;  // Of `join` and `joined`: the root.
   union {
@@ -80,6 +92,13 @@ struct Step {
   bool is_root : 1 = false;
   bool is_detached : 1 = false;  // Of `sent`: its request was freed, so nothing waited for it.
   bool is_paused : 1 = false;    // Of `send`: all of the message lies in a pause.
+  bool has_all : 1 = false;      // Of `joined`: every member has joined by now,
+  bool has_root : 1 = false;     // and the root has.
+
+  // What the end of a message or an operation may have waited for, as far as it has happened.
+  Arrival start;  // At the call that starts the message's other half, or that its data comes from.
+  Arrival last;   // Of the last member to join.
+  Arrival back;   // At the call that completes the other half, or the last member's part.
 
   static constexpr uint32_t no_thread = UINT32_MAX;
 };
@@ -88,16 +107,25 @@ enum class OpenmpState : uint8_t { outside, working, in_runtime };
 
 class Steps {
  public:
+  // Each batch holds a stretch of time, and this worker's threads only.
+  enum class Order : uint8_t { time, process };
   // A `poll_gap` of 0 keeps each poll a call of its own.
-  Steps(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap = default_poll_gap);
+  Steps(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap = default_poll_gap,
+        Order order = Order::time);
   ~Steps();
 
-  // Some more, valid until the next call; empty at the end.
-  std::span<const Step> read();
+  // Moves to the next batch; false at the end. An exchange.
+  bool next();
+  std::span<const Step> batch() const;
+  int64_t frontier() const;  // All steps before it have been given, and no others.
+
+  void for_each(auto take) {
+    while (next()) std::ranges::for_each(batch(), std::ref(take));
+  }
 
   double fraction_done() const;
 
-  // These are of all that has been decoded, and hold until the next `read`. Each waits for the
+  // These are of all that has been decoded, and hold until the next batch. Each waits for the
   // decoding ahead, which also adds to the anomalies.
   const mpi::Model& model() const;
   const std::vector<std::string>& regions() const;  // Their names and task types', from index 1.

@@ -28,9 +28,10 @@ class ThreadWork {
     row.uses_openmp = true;
   }
 
+  // An exchange, after which all is known of all threads.
   void finish() {
-    for (uint32_t thread = 0; thread < rows_.size(); ++thread)
-      advance(thread, timeline_.bounds.end());
+    for (const uint32_t thread : trace_.own_threads) advance(thread, timeline_.bounds.end());
+    rows_ = trace_.workers->join(trace_.own_threads.of(rows_));
   }
 
   bool uses_openmp(uint32_t thread) const { return rows_[thread].uses_openmp; }

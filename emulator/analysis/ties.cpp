@@ -23,6 +23,11 @@ std::optional<Key> needed_by(const Step& step) {
 }
 
 void order_instant(std::span<Step> steps) {
+  const auto needs_this_instant = [](const Step& step) {
+    const int64_t start = std::max(step.start.time, step.last.time);
+    return needed_by(step) && (start == step.time || start < 0);
+  };
+  if (std::ranges::none_of(steps, needs_this_instant)) return;
   struct Start {
     int to_come = 0;
     std::vector<uint32_t> waiters;

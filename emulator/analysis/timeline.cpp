@@ -12,16 +12,14 @@ Timeline::Timeline(const mpi::Run& run, SpanListener& listener)
       rows_(run.trace.threads.size()) {}
 
 void Timeline::emit(uint32_t thread, int64_t end, ActivityId activity, State state,
-                    const Wait* wait) {
+                    const Wait& wait) {
   const Span span{thread,
                   activity,
                   std::max(std::exchange(rows_[thread].since, end), bounds.begin()),
                   std::min(end, bounds.end_of(thread)),
                   state,
-                  wait != nullptr ? wait->partner : Step::no_thread};
-  if (span.begin >= span.end) return;
-  if (wait != nullptr) listener_.wait(span, *wait);
-  listener_.span(span);
+                  wait.partner};
+  if (span.begin < span.end) listener_.span(span, wait);
 }
 
 void Timeline::start(uint32_t thread, int64_t time) {
@@ -67,7 +65,7 @@ void Timeline::enter(const Step& step) {
   if (row.depth++ > 0) return;
   row.at = {step.function, step.site};
   if (row.is_in_call) return;
-  waits_.enter(step.thread, step.time, row.since);
+  waits_.enter(step.thread, step.time);
   end_compute(step.thread, step.time, row.at);
   row.is_in_call = true;
 }
@@ -80,7 +78,7 @@ void Timeline::leave(const Step& step) {
       {Activity::Kind::call, {}, row.at, row.regions.empty() ? 0 : row.regions.back()});
   for (const Wait& wait : waits_.leave(step.thread)) {
     if (wait.partner != Step::no_thread)
-      emit(step.thread, wait.end, activity, State::blocked, &wait);
+      emit(step.thread, wait.end, activity, State::blocked, wait);
   }
   emit(step.thread, step.time, activity,
        step.is_unfinished && !semantics.returns_at_once ? State::blocked : State::overhead);
@@ -100,9 +98,6 @@ void Timeline::apply(const Step& step) {
     case Kind::leave:
       if (is_exact) leave(step);
       return;
-    case Kind::send:
-    case Kind::post:
-    case Kind::join:
     case Kind::sent:
     case Kind::received:
     case Kind::probed:
@@ -132,15 +127,16 @@ void Timeline::apply(const Step& step) {
 }
 
 bool Timeline::has_passed(int64_t time) const {
-  return std::ranges::all_of(rows_, [&](const Row& row) {
-    return !row.is_alive || row.since >= time ||
-           (!row.is_in_call && row.from.function == mpi::Function::none);
-  });
+  return !trace_.workers->any(
+      !std::ranges::all_of(trace_.own_threads.of(rows_), [&](const Row& row) {
+        return !row.is_alive || row.since >= time ||
+               (!row.is_in_call && row.from.function == mpi::Function::none);
+      }));
 }
 
 void Timeline::finish(int64_t time) {
   bounds.finish(time);
-  for (uint32_t thread = 0; thread < rows_.size(); ++thread) {
+  for (const uint32_t thread : trace_.own_threads) {
     Row& row = rows_[thread];
     if (row.is_alive && !row.is_in_call) {
       row.is_paused = row.is_paused || trace_.process_of(thread).ending == Ending::unrecorded;
@@ -150,19 +146,18 @@ void Timeline::finish(int64_t time) {
     const int64_t done = std::max(bounds.end_of(thread), bounds.begin());
     if (!bounds.is_main(thread) || done >= bounds.end()) continue;
     listener_.span({thread, activities.find({Activity::Kind::call, {}, bounds.last_call(thread)}),
-                    done, bounds.end(), State::blocked});
+                    done, bounds.end(), State::blocked},
+                   {});
   }
 }
 
 int64_t follow_steps(Steps& steps, const Timeline& timeline, int64_t until,
                      const std::function<bool(std::span<const Step>)>& take) {
-  int64_t now = 0;
-  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
-    now = batch.back().time;
-    if (!take(batch) || (now > until && timeline.has_passed(until))) break;
+  while (steps.next() && take(steps.batch())) {
+    const int64_t frontier = steps.frontier();
+    if (frontier > until && frontier != never && timeline.has_passed(until)) return frontier;
   }
-  const int64_t decoded = steps.duration();
-  return now <= until ? decoded : now;
+  return steps.duration();
 }
 
 }  // namespace weft

@@ -10,9 +10,8 @@ namespace weft {
 class SpanListener {
  public:
   virtual ~SpanListener() = default;
-  virtual void span(const Span& span) = 0;
-  // Comes just before the span.
-  virtual void wait(const Span& /*span*/, const Wait& /*wait*/) {}
+  // A wait without a partner is none.
+  virtual void span(const Span& span, const Wait& wait) = 0;
 };
 
 class Timeline {
@@ -20,7 +19,7 @@ class Timeline {
   Timeline(const mpi::Run& run, SpanListener& listener);
 
   void apply(const Step& step);
-  // `time` is that of the last step.
+  // `time` is that of the last step. These two are exchanges.
   void finish(int64_t time);
   // Whether every call that began by then has ended.
   bool has_passed(int64_t time) const;
@@ -49,8 +48,7 @@ class Timeline {
   void end_compute(uint32_t thread, int64_t time, Point to);
   void enter(const Step& step);
   void leave(const Step& step);
-  void emit(uint32_t thread, int64_t end, ActivityId activity, State state,
-            const Wait* wait = nullptr);
+  void emit(uint32_t thread, int64_t end, ActivityId activity, State state, const Wait& wait = {});
 
   const Trace& trace_;
   SpanListener& listener_;

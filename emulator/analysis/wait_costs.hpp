@@ -1,7 +1,7 @@
 // Sums waiting time by who waited where, and by who caused it.
 #pragma once
 
-#include "emulator/analysis/blame.hpp"
+#include "emulator/analysis/spans.hpp"
 
 namespace weft {
 
@@ -29,33 +29,38 @@ class WaitCosts {
     int32_t partner_rank = 0;
   };
 
-  void add(const Key& key, int64_t time, const Span& span, int32_t partner_rank) {
+  using Rows = absl::flat_hash_map<Key, Cost>;
+
+  // Pairs of ranks times pairs of sites could fill any memory.
+  explicit WaitCosts(size_t processes)
+      : rows(processes), most_rows_(std::max<size_t>(400'000 / processes, 100)) {}
+
+  void add(uint32_t process, const Key& key, int64_t time, const Span& span, int32_t partner_rank) {
     by_kind[static_cast<size_t>(key.kind)] += time;
     by_cause[{key.cause, key.cause_rank}] += time;
-    Cost& cost = rows[key];
+    Cost& cost = rows[process][key];
     cost.time += time;
     ++cost.count;
     if (time > cost.largest)
       cost = {cost.time, cost.count, time, span.begin, span.end, partner_rank};
-    if (rows.size() == most_rows) [[unlikely]]
-      drop_smallest();
+    if (rows[process].size() == most_rows_) [[unlikely]]
+      drop_smallest(rows[process]);
   }
 
-  absl::flat_hash_map<Key, Cost> rows;
+  std::vector<Rows> rows;  // By the process that waits.
   // These two stay exact when rows are dropped.
   std::array<int64_t, wait_kinds.size()> by_kind{};
   absl::flat_hash_map<std::pair<ActivityId, int32_t>, int64_t> by_cause;
 
  private:
-  // Pairs of ranks times pairs of sites could fill any memory.
-  static constexpr size_t most_rows = 400'000;
-
-  void drop_smallest() {
+  static void drop_smallest(Rows& own) {
     std::vector<std::pair<int64_t, Key>> order;
-    for (const auto& [key, cost] : rows) order.emplace_back(cost.time, key);
-    std::ranges::nth_element(order, order.begin() + most_rows / 2);
-    for (const auto& [time, key] : std::span(order).first(most_rows / 2)) rows.erase(key);
+    for (const auto& [key, cost] : own) order.emplace_back(cost.time, key);
+    std::ranges::nth_element(order, order.begin() + std::ssize(order) / 2);
+    for (const auto& [time, key] : std::span(order).first(order.size() / 2)) own.erase(key);
   }
+
+  size_t most_rows_;
 };
 
 }  // namespace weft

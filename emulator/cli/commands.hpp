@@ -15,12 +15,12 @@ namespace weft::cli {
 struct ConvertArguments {
   std::string trace, output, clock_offsets;
   std::vector<std::string> views;
-  int workers = 0;
+  int threads = 0;
   int64_t poll_gap = default_poll_gap;
-  bool all_models = false, breakdowns = false;
+  bool all_models = false, breakdowns = false, compresses = false;
   Selection selection;
 };
-void convert(const ConvertArguments& arguments, Anomalies& anomalies);
+void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& anomalies);
 
 struct DumpArguments {
   std::string trace;
@@ -39,7 +39,7 @@ struct ReportArguments {
   Selection selection;
   AnswerStyle style;
 };
-void report(const ReportArguments& arguments, Anomalies& anomalies);
+void report(const ReportArguments& arguments, Workers& workers, Anomalies& anomalies);
 
 struct InspectArguments {
   std::string trace, clock_offsets;

@@ -6,8 +6,8 @@
 
 namespace weft::cli {
 
-void convert(const ConvertArguments& arguments, Anomalies& anomalies) {
-  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies);
+void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& anomalies) {
+  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers);
   Trace& trace = run.trace;
   for (size_t model = 0; arguments.all_models && model < Catalog::get().models().size(); ++model) {
     trace.models.insert(static_cast<ModelId>(model));
@@ -22,20 +22,24 @@ void convert(const ConvertArguments& arguments, Anomalies& anomalies) {
         trace.folder.filename().string().starts_with(std::string(view) + ".prv"))
       throw Refusal("converting {} in place would overwrite it; give -o", trace.folder.string());
   }
-  Progress progress("converting");
+  Progress progress("converting", workers.is_first());
   const ConversionResult result = convert(run,
                                           {folder,
                                            {arguments.views.begin(), arguments.views.end()},
-                                           arguments.workers,
+                                           arguments.threads,
                                            arguments.poll_gap,
                                            arguments.breakdowns,
                                            std::ref(progress),
-                                           arguments.selection},
+                                           arguments.selection,
+                                           arguments.compresses},
                                           anomalies);
   progress.clear();
-  fmt::print("{}: {}, {}, {} in {}\n", printable(trace.folder.string()),
+  anomalies.pool(workers);
+  if (!workers.is_first()) return;
+  fmt::print("{}: {}, {}, {} in {}{}\n", printable(trace.folder.string()),
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),
-             counted(result.events, "event"), duration_text(result.duration));
+             counted(result.events, "event"), result.is_whole ? "" : "the first ",
+             duration_text(result.duration));
   if (!result.bursts.empty()) fmt::print("burst stats: {}\n", result.bursts);
   if (!run.clocks.empty()) fmt::print("clocks: {}\n", run.clocks);
   if (const auto& messages = result.messages) {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "emulator/cli/commands.hpp"
+#include "emulator/cli/launch.hpp"
 #include "emulator/read/quantities.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/exports.hpp"
@@ -69,8 +70,9 @@ void add_clock_offsets(CLI::App* command, std::string& file) {
       ->type_name("FILE");
 }
 
-void add_html(CLI::App* command, std::string& file) {
-  command->add_option("--html", file, "Also write one page with the timeline, for any browser")
+CLI::Option* add_html(CLI::App* command, std::string& file) {
+  return command
+      ->add_option("--html", file, "Also write one page with the timeline, for any browser")
       ->type_name("FILE");
 }
 
@@ -84,7 +86,23 @@ void add_style(CLI::App* command, AnswerStyle& style) {
       ->type_name("N");
 }
 
-CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
+struct Sharing {
+  bool is_wanted = false;
+  std::string mpi;
+};
+
+CLI::Option* add_sharing(CLI::App* command, Sharing& sharing) {
+  CLI::Option* option =
+      command->add_flag("--distributed", sharing.is_wanted,
+                        "Share the work among the processes that mpirun or srun starts");
+  command->add_option("--mpi", sharing.mpi, "The MPI to use for that (default: the launcher's)")
+      ->check(CLI::IsMember({"openmpi", "mpich"}))
+      ->needs(option)
+      ->type_name("NAME");
+  return option;
+}
+
+CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, Sharing& sharing, bool& lint) {
   CLI::App* command = app.add_subcommand("convert", "Write Paraver timelines of a trace");
   add_trace(command, arguments.trace);
   command
@@ -97,9 +115,12 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, bool& lint) {
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"mpi", "thread", "cpu", "critical-path"}))
       ->type_name("LIST");
-  command->add_option("-j,--jobs", arguments.workers, "Worker threads (default: one for each CPU)")
+  command->add_option("-j,--jobs", arguments.threads, "Threads (default: one for each CPU)")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N");
+  add_sharing(command, sharing);
+  command->add_flag("-z,--gzip", arguments.compresses,
+                    "Write .prv.gz files, which Paraver opens too");
   add_time(command, "--poll-gap", arguments.poll_gap,
            "Failed polls closer than this fold into one state; 0 folds none (default: 5us)");
   add_selection(command, arguments.selection);
@@ -134,11 +155,11 @@ CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
   return command;
 }
 
-CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
+CLI::App* add_report(CLI::App& app, ReportArguments& arguments, Sharing& sharing) {
   CLI::App* command = app.add_subcommand("report", "Say why a run is slow");
   add_trace(command, arguments.trace);
   add_style(command, arguments.style);
-  add_html(command, arguments.html);
+  add_html(command, arguments.html)->excludes(add_sharing(command, sharing));
   add_selection(command, arguments.selection);
   add_clock_offsets(command, arguments.clock_offsets);
   command->footer("Example:\n  weft report weft-trace --from 2s --to 3s --ranks 0-7");
@@ -316,13 +337,14 @@ int run_command_line(int argc, char** argv) {
   DiffArguments diff_arguments;
   ReplayArguments replay_arguments;
   ExportArguments export_arguments;
+  Sharing sharing;
   bool lint = false;
   const CLI::App* run_command = add_run(app, run_arguments);
-  const CLI::App* report_command = add_report(app, report_arguments);
+  const CLI::App* report_command = add_report(app, report_arguments, sharing);
   const CLI::App* inspect_command = add_inspect(app, inspect_arguments);
   const CLI::App* diff_command = add_diff(app, diff_arguments);
   const CLI::App* replay_command = add_replay(app, replay_arguments);
-  const CLI::App* convert_command = add_convert(app, convert_arguments, lint);
+  const CLI::App* convert_command = add_convert(app, convert_arguments, sharing, lint);
   const CLI::App* dump_command = add_dump(app, dump_arguments);
   const CLI::App* export_command = add_export(app, export_arguments);
   const CLI::App* events_command =
@@ -340,11 +362,13 @@ int run_command_line(int argc, char** argv) {
 
   Anomalies anomalies(lint);
   bool passes = true;
+  auto workers = std::make_unique<Workers>(nullptr);
   try {
     if (run_command->parsed()) return run(run_arguments);
     std::signal(SIGXFSZ, SIG_IGN);  // The failed write then gets a message.
-    if (convert_command->parsed()) convert(convert_arguments, anomalies);
-    if (report_command->parsed()) report(report_arguments, anomalies);
+    if (sharing.is_wanted) workers = join_workers(sharing.mpi);
+    if (convert_command->parsed()) convert(convert_arguments, *workers, anomalies);
+    if (report_command->parsed()) report(report_arguments, *workers, anomalies);
     if (inspect_command->parsed()) inspect(inspect_arguments, anomalies);
     if (diff_command->parsed()) passes = diff(diff_arguments, anomalies);
     if (replay_command->parsed()) predict(replay_arguments, anomalies);
@@ -353,12 +377,16 @@ int run_command_line(int argc, char** argv) {
     if (events_command->parsed()) events();
     if (std::fflush(stdout) != 0)
       throw Refusal("cannot write the output: {}", std::strerror(errno));
+    workers->meet();
+  } catch (const Dismissed&) {
+    return refused;
   } catch (const std::exception& error) {
+    if (!workers->fail()) return refused;
     warn_of(anomalies);
     fmt::print(stderr, "weft: error: {}\n", printable(error.what()));
     return diff_command->parsed() ? trouble : refused;
   }
-  warn_of(anomalies);
+  if (workers->is_first()) warn_of(anomalies);
   return passes ? 0 : regression;
 }
 

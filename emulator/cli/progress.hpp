@@ -13,7 +13,8 @@ namespace weft::cli {
 // Silent unless stderr is a terminal and the work takes a while.
 class Progress {
  public:
-  explicit Progress(std::string activity) : activity_(std::move(activity)) {}
+  explicit Progress(std::string activity, bool is_wanted = true)
+      : activity_(std::move(activity)), on_terminal_(is_wanted && isatty(STDERR_FILENO) != 0) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }
@@ -36,7 +37,7 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   std::string activity_;
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool on_terminal_;
   bool is_shown_ = false;
   Clock::time_point start_ = Clock::now(), last_ = start_;
 };

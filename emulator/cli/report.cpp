@@ -5,10 +5,12 @@
 
 namespace weft::cli {
 
-void report(const ReportArguments& arguments, Anomalies& anomalies) {
-  const mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies);
-  Progress progress("analysing");
+void report(const ReportArguments& arguments, Workers& workers, Anomalies& anomalies) {
+  const mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers);
+  Progress progress("analysing", workers.is_first());
   const Measurement measurement(run, arguments.selection, anomalies, std::ref(progress));
+  anomalies.pool(workers);
+  if (!workers.is_first()) return;
   const Report result = make_report(measurement, anomalies);
   progress.clear();
   if (!arguments.html.empty())

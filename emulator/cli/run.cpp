@@ -7,6 +7,7 @@
 #include <random>
 
 #include "emulator/cli/commands.hpp"
+#include "emulator/cli/installation.hpp"
 #include "tracer/format/variables.hpp"
 
 namespace weft::cli {
@@ -25,9 +26,7 @@ void prepend(const char* name, const std::string& item, char separator) {
 }
 
 void preload_tracer() {
-  const fs::path library =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libtrace.so";
-  if (!fs::exists(library)) throw Refusal("{} is missing from this installation", library.string());
+  const fs::path library = installed("lib/libtrace.so");
   // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
   const bool has_space = library.string().find(' ') != std::string::npos;
   if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path(), ':');

@@ -29,6 +29,7 @@ Breakdown::Breakdown(const System& system, ModelId model, size_t subsystem, size
       idle_(system.channel(model, "idle")),
       in_body_(in_body),
       cpus_(system.cpu_count()),
+      overhang_([&system](const Switch& made) { return system.cpu_view.loom_of(made.cpu); }),
       sorted_(view.rows().size()) {}
 
 int64_t Breakdown::activity(System::CpuRow cpu) const {
@@ -49,15 +50,23 @@ void Breakdown::update(System::CpuRow cpu, size_t stack_channel) {
         system_.on_cpu(cpu, subsystem_) == in_body_ && system_.on_cpu(cpu, type_) != 0;
   }
   const int64_t now = activity(cpu);
-  if (now != known.activity) replace(std::exchange(known.activity, now), now);
+  if (now != known.activity)
+    switches_.push_back({system_.time(), std::exchange(known.activity, now), now, cpu});
+}
+
+void Breakdown::end_round(const Frontier& frontier, Workers& workers) {
+  overhang_.cut(switches_, frontier);
+  order_.visit(workers.join<Switch>(switches_, Workers::To::first),
+               [&](const Switch& made) { replace(made.from, made.to, made.time); });
+  switches_.clear();
 }
 
 // The gap that the old value leaves hops over each run of equal values, so the cost follows the
 // number of activities and not of CPUs.
-void Breakdown::replace(int64_t old_value, int64_t new_value) {
+void Breakdown::replace(int64_t old_value, int64_t new_value, int64_t time) {
   const auto put = [&](std::vector<int64_t>::iterator row, int64_t value) {
     *row = value;
-    view.show(static_cast<uint32_t>(row - sorted_.begin()), 0, value, system_.time());
+    view.show(static_cast<uint32_t>(row - sorted_.begin()), 0, value, time);
   };
   const bool rises = new_value > old_value;
   auto gap = rises ? std::ranges::upper_bound(sorted_, old_value) - 1

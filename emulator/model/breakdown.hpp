@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emulator/model/system.hpp"
+#include "emulator/read/time_order.hpp"
 
 namespace weft {
 
@@ -12,6 +13,8 @@ class Breakdown {
 
   // Looks at a CPU whose row may have changed, by an event that pushed or popped that channel.
   void update(System::CpuRow cpu, size_t stack_channel);
+  // An exchange. The order of rows depends on all CPUs, so the first worker makes all changes.
+  void end_round(const Frontier& frontier, Workers& workers);
   // Once all task types are known.
   void take_labels();
 
@@ -24,13 +27,21 @@ class Breakdown {
     bool shows_task = false;
   };
 
+  struct Switch {
+    int64_t time, from, to;
+    System::CpuRow cpu;
+  };
+
   int64_t activity(System::CpuRow cpu) const;
-  void replace(int64_t old_value, int64_t new_value);
+  void replace(int64_t old_value, int64_t new_value, int64_t time);
 
   const System& system_;
   size_t subsystem_, type_, idle_;
   int64_t in_body_;
   std::vector<Cpu> cpus_;
+  std::vector<Switch> switches_;
+  Overhang<Switch> overhang_;
+  TimeOrder order_;
   std::vector<int64_t> sorted_;
 };
 

@@ -59,7 +59,7 @@ void Emulator::show_pause(size_t channel) {
 }
 
 void Emulator::read_counters() {
-  const Bytes values = merge_.event().payload();
+  const Bytes values = merge_->event().payload();
   const size_t count = trace_.counters.size();
   if (count == 0 || values.size() != count * sizeof(int64_t)) {
     return complain("bad payload", fmt::format("has {} bytes for the {} counters of nosv.hwc",

@@ -2,9 +2,8 @@
 
 namespace weft {
 
-Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies, Options options)
+Emulator::Emulator(const Trace& trace, Anomalies& anomalies, Options options)
     : trace_(trace),
-      merge_(merge),
       anomalies_(anomalies),
       system_(trace, choose_channels()),
       owners_(trace.threads.size()),
@@ -23,6 +22,9 @@ Emulator::Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies,
   set_up_tasks();
   region_ = system_.channel(ModelId::user, "region");
   instant_ = system_.channel(ModelId::user, "instant");
+  for (const size_t channel : {region_, instant_}) {
+    if (channel < system_.channels().size()) names_.try_emplace(channel, "");
+  }
   if (options_.with_breakdowns) add_breakdowns();
 }
 
@@ -90,16 +92,15 @@ std::vector<ChannelSpec> Emulator::choose_channels() {
 }
 
 void Emulator::complain(std::string_view rule, const std::string& what) {
-  const Event& event = merge_.event();
+  const Event& event = merge_->event();
   anomalies_.add(rule,
-                 fmt::format("{}: {} of {} at {} ns {}", merge_.locate(), letters_of(event.code),
+                 fmt::format("{}: {} of {} at {} ns {}", merge_->locate(), letters_of(event.code),
                              trace_.thread_name(thread_), event.time, what));
 }
 
-void Emulator::apply() {
-  const Event& event = merge_.event();
-  const EventSpec& spec = catalog_.find(event.code);
-  thread_ = merge_.thread();
+void Emulator::apply_event(const EventSpec& spec) {
+  const Event& event = merge_->event();
+  thread_ = merge_->thread();
   const bool is_off = system_.cpu(thread_) == System::no_cpu;
   // A runtime has ended the thread already.
   if (spec.rule == Rule::ThreadEnd && is_off && trace_.format == Format::weft && event.size > 0)
@@ -133,6 +134,7 @@ void Emulator::apply() {
     complain("thread state", "comes while the thread is out of its CPU");
   }
   apply_rule(spec);
+  if (breakdowns_.empty()) return;
   for (Breakdown& breakdown : breakdowns_) {
     breakdown.update(system_.cpu(thread_), stack_channel_);
     for (const System::CpuRow cpu : moved_cpus_) breakdown.update(cpu, absent);
@@ -216,8 +218,7 @@ void Emulator::apply_rule(const EventSpec& spec) {
 }
 
 void Emulator::finish() {
-  for (Breakdown& breakdown : breakdowns_) breakdown.take_labels();
-  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+  for (const uint32_t thread : trace_.own_threads) {
     if (owners_[thread].is_skipped) continue;
     // That a process is unfinished has been said; where it was is worth adding.
     const bool is_unfinished = !trace_.process_of(thread).unfinished.empty();

@@ -6,7 +6,8 @@
 #include "emulator/model/breakdown.hpp"
 #include "emulator/model/system.hpp"
 #include "emulator/model/tasks.hpp"
-#include "emulator/read/merge.hpp"
+#include "emulator/read/rounds.hpp"
+#include "emulator/workers/numbering.hpp"
 #include "tracer/events/payloads.hpp"
 
 namespace weft {
@@ -18,17 +19,28 @@ class Emulator {
     bool with_breakdowns;
     std::function<std::string(uint32_t process, std::string label)> rewrite_label;  // May be empty.
   };
-  Emulator(const Trace& trace, const Merge& merge, Anomalies& anomalies, Options options);
+  Emulator(const Trace& trace, Anomalies& anomalies, Options options);
 
-  // Applies the merge's current event.
-  void apply();
+  // Applies the merge's current event. A loom's events come in order.
+  void apply(const Merge& merge) {
+    const EventSpec& spec = catalog_.find(merge.event().code);
+    if (spec.model == ModelId::facts && trace_.format == Format::weft && spec.rule != Rule::unknown)
+      return;
+    merge_ = &merge;
+    apply_event(spec);
+  }
   // Passes over it, as over all events of its thread.
-  void skip() {
-    system_.advance_to(merge_.event().time);
-    owners_[merge_.thread()].is_skipped = true;
+  void skip(const Merge& merge) {
+    system_.advance_to(merge.time());
+    owners_[merge.thread()].is_skipped = true;
   }
   // Reports what never ended.
   void finish();
+
+  // These two are exchanges; see emulator_exchange.cpp. The first makes the views' changes final,
+  // and the second gives the first worker their labels and the bursts.
+  void end_round(const Frontier& frontier);
+  void gather_labels();
 
   std::vector<View*> views();
   // What the OB. events measured, in words; empty without them.
@@ -40,9 +52,12 @@ class Emulator {
  private:
   static constexpr size_t absent = SIZE_MAX;
   static constexpr size_t deepest_stack = 512;  // As in ovni.
+  // Above the values of subsystems, which breakdowns mix in.
+  static constexpr int64_t first_task_type = 1000;
 
   std::vector<ChannelSpec> choose_channels();
   void add_breakdowns();
+  void apply_event(const EventSpec& spec);
   void apply_rule(const EventSpec& spec);
   void complain(std::string_view rule, const std::string& what);
   template <class Payload>
@@ -93,7 +108,7 @@ class Emulator {
 
   const Catalog& catalog_ = Catalog::get();
   const Trace& trace_;
-  const Merge& merge_;
+  const Merge* merge_ = nullptr;
   Anomalies& anomalies_;
   std::vector<std::optional<While>> enabled_models_;  // When each one's events may occur.
   std::vector<size_t> channel_of_catalog_;
@@ -110,7 +125,7 @@ class Emulator {
   std::vector<uint32_t> moved_threads_;
   Options options_;
   size_t region_ = 0, instant_ = 0;
-  std::map<size_t, std::map<std::string, int64_t, std::less<>>> names_;  // By channel.
+  std::map<size_t, Numbering<std::string>> names_;  // By channel.
   size_t first_counter_ = 0, context_switch_ = 0;
   std::vector<TaskModel> task_models_;
   std::map<int64_t, std::string> task_labels_;
@@ -124,7 +139,7 @@ class Emulator {
 
 template <class Payload>
 std::optional<Payload> Emulator::payload(size_t least_size) {
-  const Event& event = merge_.event();
+  const Event& event = merge_->event();
   if (event.size >= least_size) return load<Payload>(event.payload());
   complain("bad payload",
            fmt::format("has {} bytes of payload and needs {}", event.size, least_size));

@@ -61,6 +61,9 @@ System::System(const Trace& trace, std::vector<ChannelSpec> channels)
       stacks_(values_.size()),
       cpu_view("cpu", lay_out_cpus(), cpu_channels(channels_)),
       thread_view("thread", thread_names(trace), thread_channels(cpu_view.rows(), channels_)) {
+  for (const auto& [place, row] : cpu_rows_) cpu_view.set_loom(row, place.first);
+  for (uint32_t thread = 0; thread < threads_.size(); ++thread)
+    thread_view.set_loom(thread, trace.process_of(thread).loom);
   for (size_t channel = 0; channel < width_; ++channel) {
     if (channels_[channel].name != "idle") continue;
     on_empty_cpu_[channel] = resting;

@@ -31,8 +31,12 @@ class System {
 
   System(const Trace& trace, std::vector<ChannelSpec> channels);
 
-  void advance_to(int64_t time) { time_ = time; }
-  int64_t time() const { return time_; }
+  void advance_to(int64_t time) {
+    time_ = time;
+    latest_ = std::max(latest_, time);
+  }
+  int64_t time() const { return time_; }  // In the loom that has moved last.
+  int64_t latest() const { return latest_; }
 
   ThreadState state(uint32_t thread) const { return threads_[thread].state; }
   CpuRow cpu(uint32_t thread) const { return threads_[thread].cpu; }
@@ -103,7 +107,7 @@ class System {
   std::vector<int64_t> values_;
   std::vector<int64_t> on_empty_cpu_;  // By channel.
   std::vector<std::vector<int64_t>> stacks_;
-  int64_t time_ = 0;
+  int64_t time_ = 0, latest_ = 0;
 
  public:
   View cpu_view;

@@ -32,15 +32,14 @@ void Emulator::set_up_tasks() {
 
 // A type's value comes from its label, so that it has one colour in all processes and runs.
 void Emulator::define_task_type(TaskModel& model) {
-  constexpr int64_t first_value = 1000;  // Above those of subsystems, which breakdowns mix in.
   const auto type = payload<event::NosvType>();
   if (!type) return;
   const uint32_t id = type->type;
-  std::string label(event::text_after<event::NosvType>(merge_.event().payload()));
+  std::string label(event::text_after<event::NosvType>(merge_->event().payload()));
   if (options_.rewrite_label)
     label = options_.rewrite_label(trace_.threads[thread_].process, label);
   if (label.empty()) label = fmt::format("(unlabeled task type {})", id);
-  int64_t value = first_value + format::checksum(bytes_of(label)) % (1 << 30);
+  int64_t value = first_task_type + format::checksum(bytes_of(label)) % (1 << 30);
   while (task_labels_.try_emplace(value, label).first->second != label) ++value;
   if (const auto fault = model.tasks.define_type(trace_.threads[thread_].process, id, value))
     return complain("task rule", *fault);

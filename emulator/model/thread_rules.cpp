@@ -49,7 +49,7 @@ void Emulator::execute() {
 void Emulator::end_thread() {
   Owner& owner = owners_[thread_];
   owner.has_runtime = false;
-  const bool is_last = trace_.format == Format::weft && merge_.event().size > 0;
+  const bool is_last = trace_.format == Format::weft && merge_->event().size > 0;
   if (is_last) return place(thread_, ThreadState::dead, System::no_cpu);
   change_state(ThreadState::dead, {ThreadState::running, ThreadState::cooling});
   if (owner.own_cpu != System::no_cpu) start_by_itself(owner.own_cpu);

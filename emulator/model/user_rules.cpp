@@ -5,13 +5,12 @@ namespace weft {
 
 // Names are numbered in the order that they first appear.
 int64_t Emulator::number_of_name(size_t channel) {
-  const std::string_view name = event::text_after<event::RegionBegin>(merge_.event().payload());
-  auto& numbers = names_[channel];
-  const auto known = numbers.find(name);
-  if (known != numbers.end()) return known->second;
-  const int64_t number = std::ssize(numbers) + 1;
-  numbers.emplace(name, number);
-  system_.add_label(channel, number, name.empty() ? "(unnamed)" : std::string(name));
+  const std::string_view name = event::text_after<event::RegionBegin>(merge_->event().payload());
+  Numbering<std::string>& names = names_[channel];
+  const size_t known = names.own_count();
+  const uint32_t number =
+      names.add(name.empty() ? "(unnamed)" : absl::string_view(name.data(), name.size()));
+  if (number == known) system_.add_label(channel, number, names.own(number));
   return number;
 }
 
@@ -26,7 +25,7 @@ void Emulator::apply_user_mark(Rule rule) {
     return innermost != 0 ? end(region_, innermost)
                           : complain("mismatched exit", "ends a region while in none");
   }
-  const Bytes bytes = merge_.event().payload();
+  const Bytes bytes = merge_->event().payload();
   const auto channel = channel_of_value_.find(event::text_after<event::Value>(bytes));
   if (channel == channel_of_value_.end())
     return complain("too many values", "has a name beyond the limit on names of values");

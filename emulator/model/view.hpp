@@ -22,13 +22,16 @@ class View {
         rows_(std::move(rows)),
         channels_(std::move(channels)),
         width_(channels_.size()),
-        shown_(rows_.size() * width_) {}
+        shown_(rows_.size() * width_),
+        looms_(rows_.size()) {
+    for (const ChannelSpec& channel : channels_) types_.push_back(channel.paraver_type);
+  }
 
   void show(uint32_t row, size_t channel, int64_t value, int64_t time) {
     int64_t& shown = shown_[row * width_ + channel];
     if (shown == value) return;
     shown = value;
-    if (is_wanted) changes.push_back({time, value, row, channels_[channel].paraver_type});
+    if (is_wanted) changes.push_back({time, value, row, types_[channel]});
   }
 
   int64_t shown(uint32_t row, size_t channel) const { return shown_[row * width_ + channel]; }
@@ -38,12 +41,15 @@ class View {
     channels_[channel].labels[value] = label;
   }
 
+  void set_loom(uint32_t row, uint32_t loom) { looms_[row] = loom; }
+  uint32_t loom_of(uint32_t row) const { return looms_[row]; }
+
   const std::string& name() const { return name_; }
   const std::vector<std::string>& rows() const { return rows_; }
   const std::vector<ChannelSpec>& channels() const { return channels_; }
 
   bool is_wanted = true;
-  std::vector<Change> changes;  // In time order, since the writer last took them.
+  std::vector<Change> changes;  // Each loom's in time order, since the writer last took them.
 
  private:
   std::string name_;
@@ -51,6 +57,8 @@ class View {
   std::vector<ChannelSpec> channels_;
   size_t width_;
   std::vector<int64_t> shown_;
+  std::vector<uint32_t> looms_;
+  std::vector<int32_t> types_;
 };
 
 }  // namespace weft

@@ -14,13 +14,17 @@ enum class Visibility : uint8_t {
   paused,    // Its times are rough.
 };
 
-constexpr int64_t never = INT64_MAX;
+using weft::never;
 
 struct Call {
   uint32_t thread = 0;
   Function function = Function::none;
   Visibility visibility = Visibility::shown;
   SiteId site = 0;
+  // A listener may note these two: since when the thread has been in MPI, if that is known, and
+  // how long it had been outside before.
+  float computed_for = 0;
+  int64_t arrival = -1;
   int64_t entry = 0, exit = never;
 };
 
@@ -30,6 +34,7 @@ struct Envelope {
   int32_t source = 0, destination = 0, tag = 0;
   uint32_t lane = 0;  // Above 0 for partitioned or imported halves, which match only each other.
 
+  bool has_wildcard() const { return source == any_peer || tag == any_tag; }
   bool operator==(const Envelope&) const = default;
   template <class State>
   friend State AbslHashValue(State state, const Envelope& e) {
@@ -45,14 +50,16 @@ constexpr Token no_token = UINT64_MAX;
 
 // One side of a message.
 struct Half {
-  Call posted;     // The call that started it.
-  Call completed;  // A receive's; its function is none until then.
+  Call posted;  // The call that started it.
+  // Its function is none until then. A send can be paired before, but not if it ends first.
+  Call completed;
   TypeId datatype = 0;
+  SendMode mode = SendMode::standard;
+  bool is_threaded = false;  // Its process has sent or received on several threads by now.
   int64_t count = 0;
   int64_t bytes = unknown_bytes;
   Token token = no_token;       // From send_begins or receive_ends.
   Token post_token = no_token;  // From receive_begins.
-  SendMode mode = SendMode::standard;
 };
 
 struct Polls {
@@ -87,6 +94,7 @@ struct Details {
 struct Participant {
   Call posted, completed;
   Details details;
+  Token token = no_token;  // From collective_ends.
 };
 
 // One collective operation, on all traced members.
@@ -97,7 +105,10 @@ struct Operation {
   std::vector<Participant> participants;
 };
 
-// Calls come in time order. The rest comes once it is known, which can be much later.
+// A process's calls come in time order. The rest comes once it is known, which can be much later.
+//
+// A message comes to the workers of both its ends, and an operation to any one. Tokens, sites and
+// datatypes mean something only to the worker of their own thread.
 class Listener {
  public:
   virtual ~Listener() = default;
@@ -107,7 +118,7 @@ class Listener {
   virtual void flush(uint32_t /*thread*/, int64_t /*time*/, bool /*begins*/) {}
   virtual void recording(uint32_t /*process*/, int64_t /*time*/, bool /*is_on*/) {}
 
-  virtual void call_begins(const Call& /*call*/) {}
+  virtual void call_begins(Call& /*call*/) {}
   virtual void caller(const Call& /*call*/, int64_t /*time*/, int /*level*/, SiteId /*site*/) {}
   virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, const Polls& /*polls*/) {}
   // The call will have details. They follow at its end.
@@ -134,7 +145,9 @@ class Listener {
   virtual void send_ends(Token /*token*/, const Call* /*call*/) {}
   // This token comes back in collective_ends, or dropped, unless the request never ends.
   virtual Token collective_begins(const Call& /*call*/, int64_t /*time*/) { return no_token; }
-  virtual void collective_ends(Token /*token*/, uint64_t /*start*/, const Participant& /*member*/) {
+  virtual Token collective_ends(Token /*token*/, uint64_t /*start*/,
+                                const Participant& /*member*/) {
+    return no_token;
   }
   virtual void operation(const Operation& /*operation*/) {}
 };

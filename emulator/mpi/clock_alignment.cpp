@@ -4,7 +4,7 @@
 
 #include "emulator/mpi/clock_fit.hpp"
 #include "emulator/mpi/model.hpp"
-#include "emulator/read/merge.hpp"
+#include "emulator/read/rounds.hpp"
 #include "emulator/read/text.hpp"
 
 namespace weft::mpi {
@@ -35,17 +35,21 @@ class Causes : public Listener {
       : hosts(number_hosts(trace)),
         fit(hosts.size()),
         trace_(trace),
-        communicators_(communicators) {}
+        communicators_(communicators) {
+    for (size_t thread = 0; thread < trace.threads.size(); ++thread)
+      host_of_thread_.push_back(hosts.at(trace.loom_of(thread).host));
+  }
 
   void message(const Envelope& /*envelope*/, const Half& send, const Half& receive) override {
-    add(send.posted, receive.completed);
+    if (trace_.owns(receive.completed.thread)) add(send.posted, receive.completed);
   }
 
   void operation(const Operation& operation) override {
     const std::vector<Participant>& members = operation.participants;
     const std::string_view name = base_name(members[0].posted.function);
     const auto differs = [&](const Participant& member) {
-      return base_name(member.posted.function) != name;
+      return member.posted.function != members[0].posted.function &&
+             base_name(member.posted.function) != name;
     };
     if (communicators_.all[operation.comm].is_inter() || std::ranges::any_of(members, differs))
       return;
@@ -95,10 +99,11 @@ class Causes : public Listener {
     }
   }
 
-  uint32_t host_of(const Call& call) const { return hosts.at(trace_.loom_of(call.thread).host); }
+  uint32_t host_of(const Call& call) const { return host_of_thread_[call.thread]; }
 
   const Trace& trace_;
   const Communicators& communicators_;
+  std::vector<uint32_t> host_of_thread_;
 };
 
 }  // namespace
@@ -107,9 +112,13 @@ std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies
   Anomalies reported_by_the_main_pass;
   Causes causes(trace, definitions.communicators);
   Model model(trace, definitions, causes, reported_by_the_main_pass);
-  Merge merge(trace, reported_by_the_main_pass);
-  while (merge.next()) model.apply(merge.thread(), merge.event());
+  Rounds rounds(trace, Rounds::Unit::process, reported_by_the_main_pass);
+  while (!rounds.has_ended()) {
+    rounds.run([&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
+    model.settle(rounds.frontier().time);
+  }
   model.finish();
+  causes.fit.pool(*trace.workers);
 
   const ClockFit::Result fit = causes.fit.solve();
   int64_t uncertainty = 0, moved = 0;
@@ -119,7 +128,8 @@ std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies
     const uint32_t host = causes.hosts.at(trace.looms[loom].host);
     ClockCorrection& clock = trace.looms[loom].clock;
     const ClockCorrection& found = fit.corrections[host];
-    clock = {clock.offset + found.offset, found.drift, found.pivot + merge.origin() - clock.offset};
+    clock = {clock.offset + found.offset, found.drift,
+             found.pivot + rounds.origin() - clock.offset};
     moved = std::max(moved, std::abs(found.offset));
     drift = std::max(drift, std::abs(found.drift));
     uncertainty = std::max(uncertainty, fit.uncertainties[host].value_or(0));

@@ -119,6 +119,20 @@ void ClockFit::add(uint32_t from, int64_t cause, uint32_t to, int64_t effect) {
   if (link.points.size() >= link.reduce_at) link.reduce();
 }
 
+void ClockFit::pool(Workers& workers) {
+  struct Cause {
+    uint32_t from, to;
+    Point point;
+  };
+  std::vector<Cause> own;
+  for (auto& [looms, link] : std::exchange(links_, {})) {
+    link.reduce();
+    for (const Point point : link.points) own.push_back({looms.first, looms.second, point});
+  }
+  for (const Cause& cause : workers.join<Cause>(own))
+    links_[{cause.from, cause.to}].points.push_back(cause.point);
+}
+
 void ClockFit::Link::reduce() {
   std::sort(points.begin(), points.end());
   const auto bends_up = [](Point a, Point b, Point c) {

@@ -16,6 +16,9 @@ class ClockFit {
   // Something at `cause` on one loom's clock led to something at `effect` on another's.
   void add(uint32_t from, int64_t cause, uint32_t to, int64_t effect);
 
+  // An exchange, after which each worker has what was added on any.
+  void pool(Workers& workers);
+
   struct Result {
     std::vector<ClockCorrection> corrections;  // To add to the times that were given.
     // How far a loom's clock could be moved against the first's with no cause following its

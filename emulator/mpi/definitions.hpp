@@ -8,11 +8,11 @@ namespace weft::mpi {
 
 struct Definitions {
   Communicators communicators;
-  std::vector<std::vector<Module>> modules;  // By process.
+  std::vector<std::vector<Module>> modules;  // By process, for this worker's own.
   std::vector<NamedSite> named_sites;
 };
 
-// Decodes only the chunks that hold definitions.
+// Decodes only the chunks that hold definitions. An exchange.
 Definitions read_definitions(const Trace& trace, Anomalies& anomalies);
 
 }  // namespace weft::mpi

@@ -14,7 +14,7 @@ std::function<std::string(uint32_t, std::string)> label_sites(const Run& run,
     if (at == std::string::npos) return label;
     const SiteId site = sites->find(
         process, std::strtoull(label.c_str() + at + format::site_in_label.size(), nullptr, 16));
-    return label.substr(0, at) + " at " + (*sites)[site].place;
+    return label.substr(0, at) + " at " + sites->numbers.own(site).place;
   };
 }
 

@@ -1,27 +1,9 @@
+// The matcher's part that keeps the halves, and passes them between workers.
 #include "emulator/mpi/matcher.hpp"
 
 #include <algorithm>
 
 namespace weft::mpi {
-namespace {
-
-bool has_wildcard(const Envelope& pattern) {
-  return pattern.source == any_peer || pattern.tag == any_tag;
-}
-
-// The patterns with wildcards that take this envelope.
-std::array<Envelope, 3> wider_patterns(const Envelope& e) {
-  return {{{e.comm, any_peer, e.destination, e.tag, e.lane},
-           {e.comm, e.source, e.destination, any_tag, e.lane},
-           {e.comm, any_peer, e.destination, any_tag, e.lane}}};
-}
-
-bool sizes_agree(const Half& send, const Half& receive) {
-  return send.bytes == receive.bytes || send.bytes == unknown_bytes ||
-         receive.bytes == unknown_bytes;
-}
-
-}  // namespace
 
 std::string_view reason_for(Mismatch mismatch) {
   constexpr std::array<std::string_view, 6> reasons = {
@@ -34,59 +16,119 @@ std::string_view reason_for(Mismatch mismatch) {
   return reasons[static_cast<size_t>(mismatch)];
 }
 
+Matcher::Matcher(const Trace& trace, const Communicators& communicators, Listener& listener)
+    : trace_(trace),
+      communicators_(communicators),
+      listener_(listener),
+      own_worker_(trace.workers->index()),
+      notices_(*trace.workers),
+      fates_(*trace.workers),
+      posters_(trace.processes.size(), no_thread),
+      serial_(trace.workers->first_serial()) {}
+
 Matcher::Entry* Matcher::find(const Ticket& ticket, Queue Channel::*queue) {
-  const auto channel = channels_.find(ticket.envelope);
-  if (channel == channels_.end()) return nullptr;
-  const auto entry = (channel->second.*queue).find(ticket.serial);
-  return entry == (channel->second.*queue).end() ? nullptr : &entry->second;
+  if (ticket.serial == 0 || ticket.entry->serial != ticket.serial) return nullptr;
+  return ticket.entry->queue == &(ticket.entry->channel->*queue) ? &*ticket.entry : nullptr;
 }
 
-// Programs that use a new tag for each message would otherwise fill the memory with idle channels.
-void Matcher::sweep() {
-  if (channels_.size() < sweep_at_) return;
-  absl::erase_if(channels_, [](const auto& entry) {
-    return entry.second.sends.empty() && entry.second.open_receives.empty() &&
-           entry.second.receives.empty();
-  });
-  sweep_at_ = std::max(sweep_at_, 4 * channels_.size());
+void Matcher::move(Queue::iterator entry, Queue& queue, Queue::iterator before) {
+  queue.splice(before, *std::exchange(entry->queue, &queue), entry);
+}
+
+Matcher::Channel& Matcher::channel_of(const Envelope& envelope) {
+  Channel& channel = channels_[envelope];
+  channel.envelope = envelope;
+  return channel;
+}
+
+Matcher::Ticket Matcher::add(Channel& channel, Queue Channel::*queue, uint64_t serial,
+                             const Half& half) {
+  if (spare_.empty()) spare_.emplace_back().queue = &spare_;
+  const auto entry = spare_.begin();
+  move(entry, channel.*queue, (channel.*queue).end());
+  entry->serial = serial;
+  entry->channel = &channel;
+  entry->is_settled = entry->is_doubted = entry->has_ended = false;
+  entry->half = half;
+  entry->half.is_threaded = trace_.owns(half.posted.thread) && note_poster(half.posted.thread);
+  return {serial, entry, own_worker_};
+}
+
+void Matcher::release(Queue::iterator entry) {
+  if (!trace_.owns(entry->half.posted.thread)) foreign_sends_.erase(entry->serial);
+  entry->serial = 0;
+  move(entry, spare_, spare_.begin());
+}
+
+// Whether its process has posted on several threads.
+bool Matcher::note_poster(uint32_t thread) {
+  uint32_t& poster = posters_[trace_.threads[thread].process];
+  poster = poster == no_thread || poster == thread ? thread : several_threads;
+  return poster == several_threads;
+}
+
+void Matcher::tell(Notice::Kind kind, const Ticket& ticket, const Half& half,
+                   const Envelope& envelope) {
+  notices_.post(ticket.worker, {kind, ticket.serial, envelope, half});
 }
 
 Matcher::Ticket Matcher::send(const Envelope& envelope, const Half& half) {
-  sweep();
-  note_poster(half);
-  Queue& sends = channels_[envelope].sends;
-  sends.emplace_hint(sends.end(), ++serial_, Entry{half});
-  return {envelope, serial_};
+  if (!trace_.workers->is_alone()) {
+    const uint32_t receiver = communicators_.process_in(envelope.comm, envelope.destination);
+    if (receiver != unknown_process && !trace_.own_processes.contains(receiver)) {
+      const Ticket ticket{++serial_, {}, trace_.processes[receiver].worker};
+      note_poster(half.posted.thread);
+      tell(Notice::Kind::send, ticket, half, envelope);
+      return ticket;
+    }
+  }
+  return add(channel_of(envelope), &Channel::sends, ++serial_, half);
 }
 
-void Matcher::confirm_send(const Ticket& ticket, int64_t posting_ended) {
+void Matcher::confirm_send(const Ticket& ticket, uint32_t thread, int64_t posting_ended) {
+  const bool is_threaded = note_poster(thread);
+  if (!is_remote(ticket)) return confirm(ticket, posting_ended, is_threaded);
+  tell(Notice::Kind::confirm, ticket,
+       {.posted = {.exit = posting_ended}, .is_threaded = is_threaded});
+}
+
+void Matcher::confirm(const Ticket& ticket, int64_t posting_ended, bool is_threaded) {
   Entry* entry = find(ticket, &Channel::sends);
   if (entry == nullptr) return;
   entry->is_settled = true;
+  entry->half.is_threaded = is_threaded;
   entry->half.posted.exit = std::min(entry->half.posted.exit, posting_ended);
-  pair_up(ticket.envelope, channels_[ticket.envelope]);
+  make_due(*entry->channel);
 }
 
 void Matcher::doubt_send(const Ticket& ticket) {
+  if (is_remote(ticket)) return tell(Notice::Kind::doubt, ticket);
   if (Entry* entry = find(ticket, &Channel::sends)) entry->is_settled = false;
 }
 
 void Matcher::withdraw_send(const Ticket& ticket) {
+  if (is_remote(ticket)) return tell(Notice::Kind::withdraw, ticket);
   const Entry* entry = find(ticket, &Channel::sends);
   if (entry == nullptr) return;
-  listener_.dropped(entry->half.token);
-  Channel& channel = channels_[ticket.envelope];
-  channel.sends.erase(ticket.serial);
-  pair_up(ticket.envelope, channel);
+  const uint32_t thread = entry->half.posted.thread;
+  trace_.owns(thread)
+      ? listener_.dropped(entry->half.token)
+      : fates_.post(trace_.worker_of(thread), {Fate::Kind::dropped, {.half = entry->half}});
+  make_due(*entry->channel);
+  release(ticket.entry);
+}
+
+void Matcher::end_send(const Ticket& ticket, const Call& completed) {
+  if (is_remote(ticket)) return tell(Notice::Kind::end, ticket, {.completed = completed});
+  if (ticket.serial == 0 || ticket.entry->serial != ticket.serial) return;
+  ticket.entry->half.completed = completed;
+  ticket.entry->has_ended = true;
+  pair_plainly(*ticket.entry->channel);
 }
 
 Matcher::Ticket Matcher::post(const Envelope& pattern, const Half& half) {
-  sweep();
-  note_poster(half);
-  Queue& open = channels_[pattern].open_receives;
-  open.emplace_hint(open.end(), ++serial_, Entry{half});
-  open_wildcards_ += has_wildcard(pattern) ? 1 : 0;
-  return {pattern, serial_};
+  open_wildcards_ += pattern.has_wildcard() ? 1 : 0;
+  return add(channel_of(pattern), &Channel::open_receives, ++serial_, half);
 }
 
 void Matcher::confirm_post(const Ticket& ticket, int64_t posting_ended) {
@@ -97,237 +139,123 @@ void Matcher::doubt_post(const Ticket& ticket) {
   if (Entry* entry = find(ticket, &Channel::open_receives)) entry->is_doubted = true;
 }
 
-std::optional<Matcher::Entry> Matcher::close_post(const Ticket& ticket) {
-  const Entry* found = find(ticket, &Channel::open_receives);
-  if (found == nullptr) return std::nullopt;
-  const Entry entry = *found;
-  channels_[ticket.envelope].open_receives.erase(ticket.serial);
-  open_wildcards_ -= has_wildcard(ticket.envelope) ? 1 : 0;
-  return entry;
-}
-
-void Matcher::release_held(const Envelope& pattern) {
-  for (const Envelope& held : std::exchange(channels_[pattern].held_up, {}))
-    pair_up(held, channels_[held]);
+// It is about to leave the open receives.
+void Matcher::close_post(const Entry& entry) {
+  open_wildcards_ -= entry.channel->envelope.has_wildcard() ? 1 : 0;
+  for (const Envelope& held : entry.channel->held_up) make_due(channel_of(held));
+  entry.channel->held_up.clear();
 }
 
 void Matcher::withdraw_post(const Ticket& ticket) {
-  const std::optional<Entry> entry = close_post(ticket);
-  if (!entry) return;
+  const Entry* entry = find(ticket, &Channel::open_receives);
+  if (entry == nullptr) return;
   listener_.dropped(entry->half.post_token);
-  release_held(ticket.envelope);
+  close_post(*entry);
+  release(ticket.entry);
 }
 
-Matcher::Ticket Matcher::resolve(const Ticket& ticket, int32_t source, int32_t tag, int64_t bytes) {
-  std::optional<Entry> entry = close_post(ticket);
-  if (!entry) {
-    if (const auto promised = promises_.find(ticket.serial); promised != promises_.end())
-      promised->second.receive.bytes = bytes;
-    return ticket;
+void Matcher::resolve(const Ticket& ticket, int32_t source, int32_t tag, int64_t bytes) {
+  Entry* entry = find(ticket, &Channel::open_receives);
+  if (entry == nullptr) {
+    if (resolved(ticket) != nullptr && ticket.entry->queue == &promised_receives_)
+      ticket.entry->half.bytes = bytes;
+    return;
   }
-  Ticket resolved = ticket;
-  if (resolved.envelope.source == any_peer) resolved.envelope.source = source;
-  if (resolved.envelope.tag == any_tag) resolved.envelope.tag = tag;
+  close_post(*entry);
   entry->half.bytes = bytes;
-  channels_[resolved.envelope].receives.emplace(ticket.serial, *entry);
-  release_held(ticket.envelope);
-  return resolved;
+  if (Envelope envelope = entry->channel->envelope; envelope.has_wildcard()) {
+    if (envelope.source == any_peer) envelope.source = source;
+    if (envelope.tag == any_tag) envelope.tag = tag;
+    entry->channel = &channel_of(envelope);
+  }
+  // Receives mostly complete in the order of posting, or in its reverse.
+  Queue& receives = entry->channel->receives;
+  auto before = receives.empty() || ticket.serial < receives.front().serial ? receives.begin()
+                                                                            : receives.end();
+  while (before != receives.begin() && std::prev(before)->serial > ticket.serial) --before;
+  move(ticket.entry, receives, before);
 }
 
 Half* Matcher::resolved(const Ticket& ticket) {
-  if (const auto promised = promises_.find(ticket.serial); promised != promises_.end())
-    return &promised->second.receive;
-  Entry* entry = find(ticket, &Channel::receives);
-  return entry == nullptr || entry->is_settled ? nullptr : &entry->half;
+  if (ticket.serial == 0 || ticket.entry->serial != ticket.serial) return nullptr;
+  Entry& entry = *ticket.entry;
+  const bool is_resolved = entry.queue == &promised_receives_ ||
+                           (entry.queue == &entry.channel->receives && !entry.is_settled);
+  return is_resolved ? &entry.half : nullptr;
 }
 
 void Matcher::complete(const Ticket& ticket) {
-  keep_promise(ticket);
-  if (Entry* entry = find(ticket, &Channel::receives)) {
-    entry->is_settled = true;
-    pair_up(ticket.envelope, channels_[ticket.envelope]);
-  }
+  Half* half = resolved(ticket);
+  if (half == nullptr) return;
+  half->is_threaded = note_poster(half->posted.thread);
+  ticket.entry->is_settled = true;
+  if (ticket.entry->queue == &promised_receives_) return kept_promises_.push_back(ticket);
+  pair_plainly(*ticket.entry->channel);
 }
 
 // With a full envelope and no cancel, it does take the next message.
 void Matcher::abandon(const Ticket& ticket) {
   const Entry* entry = find(ticket, &Channel::open_receives);
-  if (entry == nullptr || entry->is_doubted || has_wildcard(ticket.envelope)) return;
-  complete(resolve(ticket, 0, 0, unknown_bytes));
+  if (entry == nullptr || entry->is_doubted || entry->channel->envelope.has_wildcard()) return;
+  resolve(ticket, 0, 0, unknown_bytes);
+  complete(ticket);
 }
 
-Matcher::Channel* Matcher::blocker_of(const Envelope& envelope, Channel& channel, uint64_t serial) {
-  const auto blocks = [&](const Channel& other) {
-    return !other.open_receives.empty() && other.open_receives.begin()->first < serial;
-  };
-  if (blocks(channel)) return &channel;
-  if (open_wildcards_ == 0) return nullptr;
-  for (const Envelope& pattern : wider_patterns(envelope)) {
-    const auto found = channels_.find(pattern);
-    if (found != channels_.end() && blocks(found->second)) return &found->second;
-  }
-  return nullptr;
-}
-
-void Matcher::pair_up(const Envelope& envelope, Channel& channel) {
-  while (!channel.receives.empty() && !channel.sends.empty()) {
-    const auto receive = channel.receives.begin();
-    auto send = channel.sends.begin();
-    if (!is_finishing_ && (!receive->second.is_settled || !send->second.is_settled)) return;
-    if (Channel* blocker = blocker_of(envelope, channel, receive->first)) {
-      if (blocker == &channel && promise(envelope, channel)) continue;
-      if (blocker->held_up.empty() || blocker->held_up.back() != envelope)
-        blocker->held_up.push_back(envelope);
-      return;
-    }
-    const Half& received = receive->second.half;
-    if (!sizes_agree(send->second.half, received)) {
-      // MPI defines no order between threads, so there the sizes must tell.
-      const bool races = is_threaded(send->second.half) || is_threaded(received);
-      const auto fitting = !races ? channel.sends.end()
-                                  : std::ranges::find_if(channel.sends, [&](const auto& entry) {
-                                      return sizes_agree(entry.second.half, received);
-                                    });
-      if (fitting == channel.sends.end()) {
-        if (races && !is_finishing_) return;
-        give_up(envelope, received, false, Mismatch::size_differs);
-        channel.receives.erase(receive);
-        if (races) continue;
-        give_up(envelope, send->second.half, true, Mismatch::size_differs);
-        channel.sends.erase(send);
-        continue;
-      }
-      send = fitting;
-      if (!is_finishing_ && !send->second.is_settled) return;
-    }
-    pair(envelope, channel, send->second.half, received);
-    channel.sends.erase(send);
-    channel.receives.erase(receive);
+void Matcher::take_notices() {
+  for (const Notice& notice : notices_.deliver()) {
+    const Half& half = notice.half;
+    if (notice.kind == Notice::Kind::send)
+      foreign_sends_[notice.serial] =
+          add(channel_of(notice.envelope), &Channel::sends, notice.serial, half);
+    const auto found = foreign_sends_.find(notice.serial);
+    if (found == foreign_sends_.end()) continue;
+    const Ticket ticket = found->second;
+    if (notice.kind == Notice::Kind::confirm) confirm(ticket, half.posted.exit, half.is_threaded);
+    if (notice.kind == Notice::Kind::doubt) doubt_send(ticket);
+    if (notice.kind == Notice::Kind::withdraw) withdraw_send(ticket);
+    if (notice.kind == Notice::Kind::end) end_send(ticket, half.completed);
   }
 }
 
-void Matcher::note_poster(const Half& half) {
-  uint32_t& poster = posters_[trace_.threads[half.posted.thread].process];
-  poster =
-      poster == no_thread || poster == half.posted.thread ? half.posted.thread : several_threads;
-}
-
-bool Matcher::is_threaded(const Half& half) const {
-  return posters_[trace_.threads[half.posted.thread].process] == several_threads;
-}
-
-// A later receive of the same thread and envelope has a message, so the first open one has the
-// first send, and it is too late to cancel it.
-bool Matcher::promise(const Envelope& envelope, Channel& channel) {
-  const auto open = channel.open_receives.begin();
-  const Half& send = channel.sends.begin()->second.half;
-  const Half& later = channel.receives.begin()->second.half;
-  if (is_threaded(send) || is_threaded(later) || later.completed.function == Function::none ||
-      blocker_of(envelope, channel, open->first) != nullptr) {
-    return false;
+void Matcher::take_fates() {
+  for (const auto& [kind, send, receive] : fates_.deliver()) {
+    if (kind == Fate::Kind::received) listener_.message(send.envelope, send.half, receive);
+    if (kind == Fate::Kind::unmatched) lone_.push_back(send);
+    if (kind == Fate::Kind::dropped) listener_.dropped(send.half.token);
   }
-  promises_.emplace(open->first, Promise{envelope, send, open->second.half});
-  channel.open_receives.erase(open);
-  channel.sends.erase(channel.sends.begin());
-  return true;
-}
-
-void Matcher::keep_promise(const Ticket& ticket) {
-  const auto kept = promises_.extract(ticket.serial);
-  if (kept.empty()) return;
-  const auto& [envelope, send, receive] = kept.mapped();
-  if (sizes_agree(send, receive)) return pair(envelope, channels_[envelope], send, receive);
-  give_up(envelope, send, true, Mismatch::size_differs);
-  give_up(envelope, receive, false, Mismatch::size_differs);
-}
-
-// In the order of posting, so that the result does not depend on the hash table's.
-std::vector<Matcher::Ticket> Matcher::left_in(Queue Channel::*queue) const {
-  std::vector<Ticket> tickets;
-  for (const auto& [envelope, channel] : channels_) {
-    for (const auto& entry : channel.*queue) tickets.push_back({envelope, entry.first});
-  }
-  std::ranges::sort(tickets, {}, &Ticket::serial);
-  return tickets;
-}
-
-// An open receive has taken nothing if every send that it could take has another receive.
-void Matcher::close_harmless_posts() {
-  absl::flat_hash_map<Envelope, bool> may_have_taken;
-  for (const auto& [envelope, channel] : channels_) {
-    if (channel.sends.size() <= channel.receives.size()) continue;
-    may_have_taken[envelope] = true;
-    for (const Envelope& pattern : wider_patterns(envelope)) may_have_taken[pattern] = true;
-  }
-  for (const Ticket& ticket : left_in(&Channel::open_receives)) {
-    const auto entry = may_have_taken.contains(ticket.envelope) ? std::nullopt : close_post(ticket);
-    if (entry && !entry->is_doubted)
-      give_up(ticket.envelope, entry->half, false, Mismatch::never_completed);
-  }
-}
-
-void Matcher::pair(const Envelope& envelope, Channel& channel, const Half& send,
-                   const Half& receive) {
-  if (receive.completed.function == Function::none) {
-    give_up(envelope, send, true, Mismatch::never_completed);
-    return give_up(envelope, receive, false, Mismatch::never_completed);
-  }
-  const auto follows = [](Previous& previous, const Call& posted) {
-    const bool other_thread = previous.thread != UINT32_MAX && previous.thread != posted.thread;
-    const bool overlaps = other_thread && posted.entry < previous.posting_ended;
-    previous = {posted.thread, posted.exit};
-    return !overlaps;
-  };
-  const bool sends_in_order = follows(channel.last_send, send.posted);
-  counts_.concurrent += follows(channel.last_receive, receive.posted) && sends_in_order ? 0 : 1;
-  const int paused = (send.posted.visibility == Visibility::paused ? 1 : 0) +
-                     (receive.posted.visibility == Visibility::paused ? 1 : 0) +
-                     (receive.completed.visibility == Visibility::paused ? 1 : 0);
-  counts_.across_edge += paused == 1 || paused == 2 ? 1 : 0;
-  counts_.matched += paused < 3 ? 1 : 0;
-  listener_.message(envelope, send, receive);
-}
-
-void Matcher::give_up(const Envelope& envelope, const Half& half, bool is_send, Mismatch why) {
-  if (envelope.comm == unknown_comm) why = Mismatch::unknown_communicator;
-  ++(is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
-  listener_.unmatched(envelope, half, is_send, why);
+  std::ranges::sort(
+      lone_, {}, [](const Lone& lone) { return std::pair(lone.half.posted.thread, lone.serial); });
+  for (const Lone& lone : lone_)
+    listener_.unmatched(lone.envelope, lone.half, lone.is_send, lone.why);
+  lone_.clear();
 }
 
 std::vector<PendingHalf> Matcher::unpaired() const {
   std::vector<PendingHalf> halves;
   for (const auto& [envelope, channel] : channels_) {
     for (const Queue* queue : {&channel.sends, &channel.open_receives, &channel.receives}) {
-      for (const auto& [serial, entry] : *queue)
-        halves.push_back({serial, envelope, entry.half, queue == &channel.sends, entry.is_doubted});
+      for (const Entry& entry : *queue)
+        halves.push_back(
+            {entry.serial, envelope, entry.half, queue == &channel.sends, entry.is_doubted});
     }
   }
   std::ranges::sort(halves, {}, &PendingHalf::serial);
   return halves;
 }
 
-void Matcher::finish() {
-  is_finishing_ = true;
-  for (const Ticket& ticket : left_in(&Channel::open_receives)) abandon(ticket);
-  while (!promises_.empty()) keep_promise({{}, promises_.begin()->first});
-  close_harmless_posts();
-  for (const Ticket& ticket : left_in(&Channel::receives))
-    pair_up(ticket.envelope, channels_[ticket.envelope]);
+Envelope Matcher::envelope_of(const Ticket& ticket, const Envelope& pattern) {
+  return ticket.entry->serial == ticket.serial ? ticket.entry->channel->envelope : pattern;
+}
 
-  for (const auto queue : {&Channel::sends, &Channel::receives, &Channel::open_receives}) {
-    for (const Ticket& ticket : left_in(queue)) {
-      Channel& channel = channels_[ticket.envelope];
-      const Half& half = (channel.*queue)[ticket.serial].half;
-      const bool is_send = queue == &Channel::sends;
-      Mismatch why = is_send ? Mismatch::no_receive : Mismatch::no_send;
-      if (is_send ? blocker_of(ticket.envelope, channel, UINT64_MAX) != nullptr
-                  : !channel.sends.empty())
-        why = Mismatch::ambiguous;
-      if (!is_send && half.completed.function == Function::none) why = Mismatch::never_completed;
-      give_up(ticket.envelope, half, is_send, why);
-    }
+MessageCounts Matcher::count() const {
+  MessageCounts sum;
+  for (const MessageCounts& counts : trace_.workers->all(counts_)) {
+    for (const auto field : {&MessageCounts::matched, &MessageCounts::unmatched_sends,
+                             &MessageCounts::unmatched_receives, &MessageCounts::across_edge,
+                             &MessageCounts::concurrent})
+      sum.*field += counts.*field;
   }
-  channels_.clear();
+  return sum;
 }
 
 }  // namespace weft::mpi

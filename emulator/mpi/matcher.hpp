@@ -3,10 +3,14 @@
 // Messages with one envelope are received in the order they were sent, by receives in the order
 // they were posted. A receive's envelope is known only when it completes, so a completed receive is
 // held until no earlier one that could have the same envelope is still open.
+//
+// Pairs are made on the receiver's worker. After each `settle` its state is the same, whether the
+// senders have run before the receiver, after it, or on other workers.
 #pragma once
 
-#include <absl/container/btree_map.h>
 #include <absl/container/node_hash_map.h>
+
+#include <list>
 
 #include "emulator/mpi/pending.hpp"
 
@@ -19,89 +23,149 @@ struct MessageCounts {
 };
 
 class Matcher {
+  struct Entry;
+  struct Channel;
+  using Queue = std::list<Entry>;  // In the order of posting. Entries move, and are never freed.
+
  public:
   // Names a half while the matcher has it. Afterwards it is harmless.
   struct Ticket {
-    Envelope envelope;
     uint64_t serial = 0;  // 0 for none.
+    Queue::iterator entry;
+    uint32_t worker = 0;
   };
 
-  Matcher(const Trace& trace, Listener& listener)
-      : trace_(trace), listener_(listener), posters_(trace.processes.size(), no_thread) {}
+  Matcher(const Trace& trace, const Communicators& communicators, Listener& listener);
 
   // A send waits for `confirm`, since its call may yet fail.
   Ticket send(const Envelope& envelope, const Half& half);
-  void confirm_send(const Ticket& ticket, int64_t posting_ended);
+  void confirm_send(const Ticket& ticket, uint32_t thread, int64_t posting_ended);
   void doubt_send(const Ticket& ticket);  // It may be cancelled.
   void withdraw_send(const Ticket& ticket);
+  void end_send(const Ticket& ticket, const Call& completed);
 
   // The envelope may have wildcards.
   Ticket post(const Envelope& pattern, const Half& half);
   void confirm_post(const Ticket& ticket, int64_t posting_ended);
   void doubt_post(const Ticket& ticket);
   void withdraw_post(const Ticket& ticket);
-  // It has taken a message with this source and tag. The result replaces the ticket.
-  Ticket resolve(const Ticket& ticket, int32_t source, int32_t tag, int64_t bytes);
+  // It has taken a message with this source and tag.
+  void resolve(const Ticket& ticket, int32_t source, int32_t tag, int64_t bytes);
   // The half, for the caller to fill in before `complete`; null if it is gone.
   Half* resolved(const Ticket& ticket);
   void complete(const Ticket& ticket);
   // The program will never learn how it ends.
   void abandon(const Ticket& ticket);
 
-  void give_up(const Envelope& envelope, const Half& half, bool is_send, Mismatch why);
-  // Reports all that is left as unmatched.
+  // An exchange, once all processes have come as far as this time.
+  void settle(int64_t frontier);
+  // The same at the end, when all that is left is unmatched.
   void finish();
 
   // In the order of posting.
   std::vector<PendingHalf> unpaired() const;
-  const MessageCounts& counts() const { return counts_; }
+  // A receive's envelope as far as it is known by now.
+  static Envelope envelope_of(const Ticket& ticket, const Envelope& pattern);
+  MessageCounts count() const;  // Of all workers; an exchange.
 
  private:
   struct Entry {
-    Half half;
+    uint64_t serial = 0;  // Counts a worker's postings.
+    Channel* channel = nullptr;
+    Queue* queue = nullptr;
     bool is_settled = false;  // Confirmed, for a send; completed or abandoned, for a receive.
     bool is_doubted = false;
+    bool has_ended = false;  // A send that can no longer be cancelled.
+    Queue::iterator promised_send;
+    Half half;
   };
-  using Queue = absl::btree_map<uint64_t, Entry>;  // By serial, which is the order of posting.
   // The last half of one side to be paired.
   struct Previous {
     uint32_t thread = UINT32_MAX;
     int64_t posting_ended = 0;
   };
   struct Channel {
+    Envelope envelope;
+    bool is_due = false;
+    uint32_t promises = 0;
     Queue sends, open_receives, receives;
     std::vector<Envelope> held_up;  // Channels that wait for one of these open receives.
     Previous last_send, last_receive;
   };
 
-  Entry* find(const Ticket& ticket, Queue Channel::*queue);
-  Channel* blocker_of(const Envelope& envelope, Channel& channel, uint64_t serial);
-  std::optional<Entry> close_post(const Ticket& ticket);
-  void release_held(const Envelope& pattern);
-  void pair_up(const Envelope& envelope, Channel& channel);
-  void pair(const Envelope& envelope, Channel& channel, const Half& send, const Half& receive);
-  void note_poster(const Half& half);
-  bool is_threaded(const Half& half) const;
-  bool promise(const Envelope& envelope, Channel& channel);
-  void keep_promise(const Ticket& ticket);
-  std::vector<Ticket> left_in(Queue Channel::*queue) const;
+  // What the worker of a send tells the receiver's, and what it is told.
+  struct Notice {
+    enum class Kind : uint8_t { send, confirm, doubt, withdraw, end };
+    Kind kind;
+    uint64_t serial;
+    Envelope envelope;
+    Half half;
+  };
+  struct Lone {
+    Envelope envelope;
+    uint64_t serial;
+    bool is_send;
+    Mismatch why;
+    Half half;
+  };
+  struct Fate {
+    enum class Kind : uint8_t { received, unmatched, dropped };
+    Kind kind;
+    Lone send;
+    Half receive;
+  };
+
+  // matcher.cpp: halves
+  static Entry* find(const Ticket& ticket, Queue Channel::*queue);
+  static void move(Queue::iterator entry, Queue& queue, Queue::iterator before);
+  Channel& channel_of(const Envelope& envelope);
+  Ticket add(Channel& channel, Queue Channel::*queue, uint64_t serial, const Half& half);
+  void release(Queue::iterator entry);
+  bool note_poster(uint32_t thread);
+  bool is_remote(const Ticket& ticket) const {
+    return ticket.serial != 0 && ticket.worker != own_worker_;
+  }
+  void tell(Notice::Kind kind, const Ticket& ticket, const Half& half = {},
+            const Envelope& envelope = {});
+  void confirm(const Ticket& ticket, int64_t posting_ended, bool is_threaded);
+  void close_post(const Entry& entry);
+  void take_notices();
+  void take_fates();
+
+  // matcher_pairs.cpp
+  void make_due(Channel& channel);
+  void pair_plainly(Channel& channel);
+  void pair_up(Channel& channel, int64_t frontier);
+  Channel* blocker_of(Channel& channel, uint64_t serial);
+  bool pair_by_size(Channel& channel);
+  bool promise(Channel& channel);
+  void keep_promise(Queue::iterator receive);
+  void pair(Queue::iterator send_entry, Queue::iterator receive_entry);
+  void give_up(Queue::iterator entry, bool is_send, Mismatch why);
+  void pair_due(int64_t frontier);
+  std::vector<Ticket> left_in(Queue Channel::*queue);
   void close_harmless_posts();
   void sweep();
 
   const Trace& trace_;
+  const Communicators& communicators_;
   Listener& listener_;
+  uint32_t own_worker_;
   absl::node_hash_map<Envelope, Channel> channels_;
-  // Open receives whose send is certain already, so that they hold up no others. By serial.
-  struct Promise {
-    Envelope envelope;
-    Half send, receive;
-  };
-  std::map<uint64_t, Promise> promises_;
+  std::vector<Channel*> due_;  // Those that `settle` must look at.
+  // Open receives whose send is certain already, so that they hold up no others; and those sends.
+  Queue promised_receives_, promised_sends_;
+  std::vector<Ticket> kept_promises_;  // Those receives, once complete.
+  Queue spare_;
+  Mail<Notice> notices_;
+  Mail<Fate> fates_;
+  absl::flat_hash_map<uint64_t, Ticket> foreign_sends_;  // By serial.
+  std::vector<Lone> lone_;
   // By process: the one thread that has sent or received so far.
   static constexpr uint32_t no_thread = UINT32_MAX, several_threads = UINT32_MAX - 1;
   std::vector<uint32_t> posters_;
   size_t sweep_at_ = 4096;
-  uint64_t serial_ = 0, open_wildcards_ = 0;
+  uint64_t serial_, open_wildcards_ = 0;
   bool is_finishing_ = false;
   MessageCounts counts_;
 };

@@ -1,5 +1,7 @@
 #include "emulator/mpi/model.hpp"
 
+#include "emulator/workers/numbering_exchange.hpp"
+
 namespace weft::mpi {
 
 Model::Model(const Trace& trace, const Definitions& definitions, Listener& listener,
@@ -9,10 +11,9 @@ Model::Model(const Trace& trace, const Definitions& definitions, Listener& liste
       listener_(listener),
       sites_(definitions, anomalies),
       datatypes_(trace),
-      matcher_(trace, listener),
+      matcher_(trace, definitions.communicators, listener),
       operations_(trace, definitions.communicators, listener, anomalies),
-      calls_(trace.threads.size()),
-      memberships_taken_(trace.threads.size()),
+      stacks_(trace.threads.size()),
       handles_(trace.processes.size()) {}
 
 void Model::apply(uint32_t thread, const Event& event) {
@@ -20,12 +21,17 @@ void Model::apply(uint32_t thread, const Event& event) {
   thread_ = thread;
   process_ = trace_.threads[thread].process;
   time_ = event.time;
+  CallStack& stack = stacks_[thread];
   if (spec.model == ModelId::facts) {
-    if (!calls_[thread].empty()) apply_fact(spec.rule, event.payload(), calls_[thread].back());
+    if (stack.innermost != nullptr) apply_fact(spec.rule, event.payload(), *stack.innermost);
   } else if (spec.model == ModelId::mpi && spec.rule == Rule::begin) {
     enter(static_cast<Function>(spec.value), Visibility::shown, load<uint64_t>(event.payload()));
   } else if (spec.model == ModelId::mpi || spec.rule == Rule::HiddenExit) {
-    if (!calls_[thread].empty()) leave(time_);
+    if (stack.innermost == nullptr ||
+        (spec.model == ModelId::mpi &&
+         stack.innermost->call.function != static_cast<Function>(spec.value)))
+      has_seen_faults_ = true;
+    if (stack.innermost != nullptr) leave(time_);
   } else if (spec.rule == Rule::HiddenEntry) {
     const auto hidden = load<event::HiddenEntry>(event.payload());
     const bool is_listed = hidden.function > 0 && hidden.function < function_limit;
@@ -38,39 +44,116 @@ void Model::apply(uint32_t thread, const Event& event) {
   } else if (spec.rule == Rule::ThreadEnd &&
              event.size > 0) {  // Not a runtime's, which calls may follow.
     // A call that the thread has gone on from without its exit was left by an error handler's jump.
-    for (OpenCall& open : calls_[thread]) open.has_failed = open.has_failed || open.has_inner_calls;
+    for (OpenCall& open : std::span(stack.calls).first(stack.depth))
+      open.results.has_failed = open.results.has_failed || open.results.has_inner_calls;
     listener_.thread_ends(thread, time_);
   } else if (event.code == code_of("OF[") || event.code == code_of("OF]")) {
     listener_.flush(thread, time_, spec.rule == Rule::begin);
+  } else if (spec.rule == Rule::unknown) {
+    has_seen_faults_ = true;
   }
 }
 
 void Model::enter(Function function, Visibility visibility, uint64_t address) {
   constexpr size_t deepest = 512;
-  if (calls_[thread_].size() == deepest) leave(time_);
-  if (!calls_[thread_].empty()) calls_[thread_].back().has_inner_calls = true;
-  OpenCall& open = calls_[thread_].emplace_back();
-  open.call = {thread_, function, visibility, site_at(address), time_};
+  CallStack& stack = stacks_[thread_];
+  if (stack.depth == deepest) leave(time_);
+  if (stack.innermost != nullptr) stack.innermost->results.has_inner_calls = true;
+  if (stack.depth == stack.calls.size()) stack.calls.emplace_back();
+  OpenCall& open = stack.calls[stack.depth++];
+  stack.innermost = &open;
+  open.call = {.thread = thread_,
+               .function = function,
+               .visibility = visibility,
+               .site = site_at(address),
+               .entry = time_};
   open.requests_before = request_count_;
-  open.work.is_persistent = spec_of(function).kind == Kind::persistent;
   listener_.call_begins(open.call);
 }
 
 void Model::leave(int64_t time) {
-  OpenCall& open = calls_[thread_].back();
+  static constexpr Details none;
+  CallStack& stack = stacks_[thread_];
+  OpenCall& open = *stack.innermost;
+  const Details& details = open.work != nullptr ? open.work->details : none;
   open.call.exit = time;
-  listener_.call_ends(open.call, open.work.details);
-  settle(open);
-  listener_.call_settled(open.call, open.work.details);
-  calls_[thread_].pop_back();
+  listener_.call_ends(open.call, details);
+  const bool keeps_work = take_results(open);
+  listener_.call_settled(open.call, details);
+  if (open.work != nullptr && !keeps_work) spare_works_.push_back(open.work);
+  open.work = nullptr;
+  open.results = {};
+  open.awaited.clear();
+  open.started.clear();
+  open.endings.clear();
+  stack.innermost = --stack.depth > 0 ? &open - 1 : nullptr;
+}
+
+Model::Work& Model::work_of(OpenCall& open) {
+  if (open.work != nullptr) return *open.work;
+  if (spare_works_.empty()) spare_works_.push_back(&works_.emplace_back());
+  open.work = spare_works_.back();
+  spare_works_.pop_back();
+  // Copied, since compilers clear a large object with an instruction that is slow to start.
+  *open.work = blank_work_;
+  open.work->is_persistent = spec_of(open.call.function).kind == Kind::persistent;
+  return *open.work;
 }
 
 void Model::begin_details(OpenCall& open) {
-  if (!std::exchange(open.has_details, true)) listener_.details_begin(open.call, time_);
+  if (!std::exchange(open.results.has_details, true)) listener_.details_begin(open.call, time_);
 }
 
 void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
-  Work& work = open.work;
+  const auto first_field = load<uint64_t>(payload);
+  switch (rule) {
+    case Rule::Status:
+      open.results.status = load<event::Status>(payload);
+      return;
+    case Rule::Matched:
+      open.results.message = first_field;
+      return;
+    case Rule::NewRequest:
+      work_of(open);
+      open.results.request = first_field;
+      return;
+    case Rule::Failed:
+      open.results.has_failed = true;
+      return;
+    case Rule::Start:
+      return start_request(open, first_field);
+    case Rule::Await:
+      return open.awaited.push_back(first_field);
+    case Rule::Completed:
+    case Rule::Observed:
+      return open.endings.push_back({rule, load<event::Completed>(payload)});
+    case Rule::Cancel:
+    case Rule::FreeRequest:
+      return end_request(open, {rule, {first_field}});
+    case Rule::Caller:
+      return listener_.caller(open.call, time_, ++open.results.callers + 1,
+                              sites_.find(process_, first_field));
+    case Rule::FailedPolls: {
+      const auto polls = load<event::FailedPolls>(payload);
+      if (polls.function >= function_limit) return;
+      return listener_.failed_polls(open.call, time_,
+                                    {static_cast<Function>(polls.function), site_at(polls.site),
+                                     polls.count, polls.nanoseconds});
+    }
+    case Rule::TypeNumber:
+    case Rule::TypeBase:
+    case Rule::TypeList:
+      return datatypes_.apply(thread_, rule, payload, open.call.function);
+    case Rule::Succeeded:
+      return;
+    default:
+      return apply_work(rule, payload, open);
+  }
+}
+
+// The facts that say what the call sets going.
+void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
+  Work& work = work_of(open);
   const auto first_field = load<uint64_t>(payload);
   switch (rule) {
     case Rule::Paired:
@@ -90,12 +173,12 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::Probe: {
       // A matched probe takes its message as a receive would. A plain one leaves it.
       const auto probe = load<event::Probe>(payload);
-      open.probe = side_of(probe.comm, probe.peer, probe.tag);
-      open.probe.lane = std::exchange(work.number, 0);
+      work.probe = side_of(probe.comm, probe.peer, probe.tag);
+      work.probe.lane = std::exchange(work.number, 0);
       if (open.call.function != Function::MPI_Mprobe_ &&
           open.call.function != Function::MPI_Improbe_)
         return;
-      work.receive = open.probe;
+      work.receive = work.probe;
       return start_receive(work, open.call);
     }
     case Rule::BlankStatus:
@@ -104,29 +187,7 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::Partitions:
       return partition(work, load<event::Partitions>(payload).partitions);
     case Rule::ReceiveMatched:
-      return take_matched(open, load<event::ReceiveMatched>(payload));
-    case Rule::Status:
-      open.status = load<event::Status>(payload);
-      return;
-    case Rule::Matched:
-      open.message = first_field;
-      return;
-    case Rule::NewRequest:
-      open.request = first_field;
-      return;
-    case Rule::Failed:
-      open.has_failed = true;
-      return;
-    case Rule::Start:
-      return start_request(open, first_field);
-    case Rule::Await:
-      return open.awaited.push_back(first_field);
-    case Rule::Completed:
-    case Rule::Observed:
-      return open.endings.push_back({rule, load<event::Completed>(payload)});
-    case Rule::Cancel:
-    case Rule::FreeRequest:
-      return end_request(open, {rule, {first_field}});
+      return take_matched(work, load<event::ReceiveMatched>(payload));
     case Rule::Collective: {
       const auto fact = load<event::Collective>(payload);
       work.collective = membership(fact.comm);
@@ -152,20 +213,6 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       work.details.sent = load<event::Transfer>(payload).sent;
       work.details.received = load<event::Transfer>(payload).received;
       return;
-    case Rule::Caller:
-      return listener_.caller(open.call, time_, ++open.callers + 1,
-                              sites_.find(process_, first_field));
-    case Rule::FailedPolls: {
-      const auto polls = load<event::FailedPolls>(payload);
-      if (polls.function >= function_limit) return;
-      return listener_.failed_polls(open.call, time_,
-                                    {static_cast<Function>(polls.function), site_at(polls.site),
-                                     polls.count, polls.nanoseconds});
-    }
-    case Rule::TypeNumber:
-    case Rule::TypeBase:
-    case Rule::TypeList:
-      return datatypes_.apply(thread_, rule, payload, open.call.function);
     default:
       return;
   }
@@ -174,11 +221,11 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
 void Model::apply_definition(Rule rule, const Event& event) {
   const Bytes payload = event.payload();
   const auto handle = load<uint64_t>(payload);
-  OpenCall* open = calls_[thread_].empty() ? nullptr : &calls_[thread_].back();
+  OpenCall* open = stacks_[thread_].innermost;
   if (defines_communicator(event.code)) {
     const std::vector<Membership>& resolved = definitions_.communicators.memberships[thread_];
     const auto next = [&] {
-      const size_t index = memberships_taken_[thread_]++;
+      const size_t index = stacks_[thread_].memberships_taken++;
       return index < resolved.size() ? resolved[index] : Membership{};
     };
     handles().comms.bind(handle, next());
@@ -193,25 +240,29 @@ void Model::apply_definition(Rule rule, const Event& event) {
   } else if (rule == Rule::Recording) {
     listener_.recording(process_, time_, load<event::Recording>(payload).on != 0);
   } else if (rule == Rule::NewWindow && open != nullptr) {
-    Details& details = open->work.details;
-    const auto [id, is_new] =
-        window_ids_.try_emplace({details.comm, details.operation}, windows_.size());
-    if (is_new)
-      windows_.push_back(fmt::format("window {} on {}", windows_.size(),
-                                     definitions_.communicators.label(details.comm)));
-    handles().windows[handle] = details.window = id->second;
+    Details& details = work_of(*open).details;
+    handles().windows[handle] = details.window =
+        windows_.add(std::pair(details.comm, details.operation));
   } else if (rule == Rule::NewFile && open != nullptr) {
-    const auto [id, is_new] = file_ids_.try_emplace(
-        std::string(event::text_after<event::NewFile>(payload)), files_.size());
-    if (is_new) files_.push_back(id->first);
-    handles().files[handle] = open->work.details.file = id->second;
+    handles().files[handle] = work_of(*open).details.file =
+        files_.add(std::string(event::text_after<event::NewFile>(payload)));
   }
 }
 
+void Model::settle(int64_t frontier) {
+  matcher_.settle(frontier);
+  operations_.settle();
+  sites_.numbers.agree(*trace_.workers);
+  windows_.agree(*trace_.workers);
+  files_.agree(*trace_.workers);
+}
+
 void Model::finish() {
-  for (thread_ = 0; thread_ < calls_.size(); ++thread_) {
-    process_ = trace_.threads[thread_].process;
-    while (!calls_[thread_].empty()) leave(never);
+  for (const uint32_t thread : trace_.own_threads) {
+    thread_ = thread;
+    process_ = trace_.threads[thread].process;
+    has_seen_faults_ = has_seen_faults_ || stacks_[thread].depth > 0;
+    while (stacks_[thread].depth > 0) leave(never);
   }
   matcher_.finish();
   operations_.finish();

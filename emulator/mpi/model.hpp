@@ -3,6 +3,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <deque>
+
 #include "emulator/mpi/matcher.hpp"
 #include "emulator/mpi/operations.hpp"
 #include "emulator/mpi/pending.hpp"
@@ -16,17 +18,30 @@ class Model {
   Model(const Trace& trace, const Definitions& definitions, Listener& listener,
         Anomalies& anomalies);
 
+  // The events of a process come in the order of a Merge.
   void apply(uint32_t thread, const Event& event);
-  void finish();
+  // An exchange, once all processes have come as far as this time. It pairs their messages, and
+  // agrees on the numbers of sites, windows and files.
+  void settle(int64_t frontier);
+  // Both, where the events of all processes come in that order.
+  void apply_and_settle(uint32_t thread, const Event& event) {
+    apply(thread, event);
+    matcher_.settle(never);
+  }
+  void finish();  // An exchange.
   // What has begun and not ended, as of the last event.
   Pending pending();
 
   const Sites& sites() const { return sites_; }
   const Datatypes& datatypes() const { return datatypes_; }
-  const std::vector<std::string>& windows() const { return windows_; }  // Labels, from index 1.
-  const std::vector<std::string>& files() const { return files_; }
-  const MessageCounts& messages() const { return matcher_.counts(); }
-  uint64_t operations() const { return operations_.count(); }
+  // A window is named by the operation that made it.
+  const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
+  const Numbering<std::string>& files() const { return files_; }
+  // Whether it has had to forgive something.
+  bool has_seen_faults() const { return has_seen_faults_; }
+  // These two are exchanges.
+  MessageCounts count_messages() const { return matcher_.count(); }
+  uint64_t count_operations() const { return operations_.count(); }
 
  private:
   // One direction of a point-to-point call, as its arguments give it.
@@ -40,7 +55,7 @@ class Model {
 
   // What a call has set going, or what a persistent request will at each start.
   struct Work {
-    Side send, receive;
+    Side send, receive, probe;
     Matcher::Ticket send_ticket, receive_ticket;
     Membership collective;
     Token send_token = no_token, collective_token = no_token;
@@ -61,23 +76,31 @@ class Model {
   struct OpenCall {
     Call call;
     uint64_t requests_before = 0;
-    int callers = 0;
-    Work work;
-    Side probe;
-    absl::InlinedVector<uint64_t, 4> awaited;
-    // Its results, which take effect at its exit.
-    std::optional<event::Status> status;
-    std::optional<uint64_t> request, message;
-    bool has_failed = false, has_details = false, has_inner_calls = false;
-    absl::InlinedVector<Ending, 2> endings;
-    absl::InlinedVector<uint64_t, 2> started;
+    Work* work = nullptr;  // From its first fact that needs one.
+    // Its results take effect at its exit.
+    struct Results {
+      std::optional<event::Status> status;
+      std::optional<uint64_t> request, message;
+      int callers = 0;
+      bool has_failed = false, has_details = false, has_inner_calls = false;
+    } results;
+    std::vector<uint64_t> awaited, started;
+    std::vector<Ending> endings;
+  };
+
+  // Calls are used again, with the room in their lists.
+  struct CallStack {
+    std::vector<OpenCall> calls;
+    size_t depth = 0;
+    OpenCall* innermost = nullptr;
+    size_t memberships_taken = 0;
   };
 
   struct Handles {
     CommHandles comms;
     // Several can share a handle: MPIs have one for all that complete at once, and a handle can be
     // in use again before the thread that freed it has recorded so.
-    absl::flat_hash_map<uint64_t, absl::InlinedVector<Work, 1>> requests;
+    absl::flat_hash_map<uint64_t, absl::InlinedVector<Work*, 2>> requests;
     absl::flat_hash_map<uint64_t, std::pair<Side, Matcher::Ticket>> messages;
     absl::flat_hash_map<uint64_t, uint32_t> windows, files;
     absl::flat_hash_map<std::pair<Envelope, bool>, uint32_t> lanes;
@@ -88,12 +111,15 @@ class Model {
   void leave(int64_t time);
   void apply_definition(Rule rule, const Event& event);
   void apply_fact(Rule rule, Bytes payload, OpenCall& open);
+  void apply_work(Rule rule, Bytes payload, OpenCall& open);
+  Work& work_of(OpenCall& open);
   void begin_details(OpenCall& open);
   Membership membership(uint64_t comm) const { return handles_[process_].comms.find(comm); }
   SiteId site_at(uint64_t address) { return address != 0 ? sites_.find(process_, address) : 0; }
   Handles& handles() { return handles_[process_]; }
 
   // model_requests.cpp: messages and requests
+  static Envelope outgoing(const Side& side);
   static Envelope incoming(const Side& side);
   Side side_of(uint64_t comm, int32_t peer, int32_t tag) const;
   template <class Fact>
@@ -101,17 +127,18 @@ class Model {
   void partition(Work& work, int32_t partitions);
   void start_send(Work& work, const Call& call);
   void start_receive(Work& work, const Call& call);
-  void confirm(const Work& work, int64_t time);
+  void confirm(const Work& work, const Call& call);
   void withdraw(Work& work);
   void resolve_receive(Work& work, const event::Status& status);
   void complete_receive(Work& work, const Call& call);
   void end_send(Work& work, const Call* call);
   void end_collective(Work& work, const Call& call);
-  void take_matched(OpenCall& open, const event::ReceiveMatched& fact);
+  void take_matched(Work& work, const event::ReceiveMatched& fact);
   Work* find_request(uint64_t handle, const OpenCall& open);
   void start_request(OpenCall& open, uint64_t handle);
   void end_request(const OpenCall& open, const Ending& ending);
-  void settle(OpenCall& open);
+  void keep_request(Work& work, uint64_t handle);
+  bool take_results(OpenCall& open);
 
   // model_pending.cpp
   void list_parts(const Work& work, const Call& posted, std::vector<PendingPart>& parts) const;
@@ -124,12 +151,14 @@ class Model {
   Datatypes datatypes_;
   Matcher matcher_;
   Operations operations_;
-  std::vector<std::vector<OpenCall>> calls_;  // By thread, the innermost last.
-  std::vector<size_t> memberships_taken_;     // By thread.
-  std::vector<Handles> handles_;              // By process.
-  std::vector<std::string> windows_{""}, files_{""};
-  std::map<std::pair<CommId, uint64_t>, uint32_t> window_ids_;
-  std::map<std::string, uint32_t> file_ids_;
+  std::vector<CallStack> stacks_;  // By thread.
+  std::vector<Handles> handles_;   // By process.
+  const Work blank_work_{};
+  std::deque<Work> works_;
+  std::vector<Work*> spare_works_;
+  Numbering<std::pair<CommId, uint64_t>> windows_{{unknown_comm, UINT64_MAX}};
+  Numbering<std::string> files_{""};
+  bool has_seen_faults_ = false;
   uint64_t request_count_ = 0;
   uint32_t thread_ = 0, process_ = 0;
   int64_t time_ = 0;

@@ -6,12 +6,14 @@ namespace weft::mpi {
 void Model::list_parts(const Work& work, const Call& posted,
                        std::vector<PendingPart>& parts) const {
   using enum PendingPart::Kind;
-  const auto add = [&](PendingPart::Kind kind, const Side& side, const Matcher::Ticket& ticket) {
+  const auto add = [&](PendingPart::Kind kind, const Side& side, const Matcher::Ticket& ticket,
+                       const Envelope& pattern) {
     if (ticket.serial != 0)
-      parts.push_back({kind, posted, ticket.envelope, ticket.serial, side.datatype, side.count});
+      parts.push_back({kind, posted, Matcher::envelope_of(ticket, pattern), ticket.serial,
+                       side.datatype, side.count});
   };
-  add(receive, work.receive, work.receive_ticket);
-  add(send, work.send, work.send_ticket);
+  add(receive, work.receive, work.receive_ticket, incoming(work.receive));
+  add(send, work.send, work.send_ticket, outgoing(work.send));
   if (work.details.comm == unknown_comm) return;
   parts.push_back({.kind = collective,
                    .posted = posted,
@@ -21,7 +23,7 @@ void Model::list_parts(const Work& work, const Call& posted,
 }
 
 Pending Model::pending() {
-  Pending pending{{calls_.size(), std::nullopt},
+  Pending pending{{stacks_.size(), std::nullopt},
                   {handles_.size(), std::vector<PendingPart>()},
                   matcher_.unpaired()};
   for (const auto& [key, operation] : operations_.open()) pending.operations.push_back(operation);
@@ -29,21 +31,22 @@ Pending Model::pending() {
   for (size_t process = 0; process < handles_.size(); ++process) {
     std::map<uint64_t, const Work*> in_order;
     for (const auto& [handle, sharing] : handles_[process].requests) {
-      for (const Work& work : sharing) {
-        if (work.is_active) in_order[work.made_at] = &work;
+      for (const Work* work : sharing) {
+        if (work->is_active) in_order[work->made_at] = work;
       }
     }
     for (const auto& [made_at, work] : in_order)
       list_parts(*work, work->posted, pending.requests[process]);
   }
 
-  for (uint32_t thread = 0; thread < calls_.size(); ++thread) {
-    if (calls_[thread].empty()) continue;
-    const OpenCall& open = calls_[thread].back();
+  for (uint32_t thread = 0; thread < stacks_.size(); ++thread) {
+    if (stacks_[thread].innermost == nullptr) continue;
+    OpenCall& open = *stacks_[thread].innermost;
+    const Work& own = work_of(open);
     PendingCall& call = pending.calls[thread].emplace(PendingCall{open.call});
-    list_parts(open.work, open.call, call.parts);
-    if (call.parts.empty() && open.probe.peer != null_peer)
-      call.parts.push_back({PendingPart::Kind::probe, open.call, incoming(open.probe)});
+    list_parts(own, open.call, call.parts);
+    if (call.parts.empty() && own.probe.peer != null_peer)
+      call.parts.push_back({PendingPart::Kind::probe, open.call, incoming(own.probe)});
     process_ = trace_.threads[thread].process;
     absl::flat_hash_map<uint64_t, size_t> times_seen;
     for (const uint64_t handle : open.awaited) {
@@ -51,7 +54,7 @@ Pending Model::pending() {
       const auto sharing = handles().requests.find(handle);
       const size_t earlier = times_seen[handle]++, known_parts = call.parts.size();
       if (sharing == handles().requests.end() || earlier >= sharing->second.size()) continue;
-      const Work& work = sharing->second.rbegin()[static_cast<ptrdiff_t>(earlier)];
+      const Work& work = *sharing->second.rbegin()[static_cast<ptrdiff_t>(earlier)];
       if (!work.is_active) continue;
       list_parts(work, work.posted, call.parts);
       call.awaits_unknown = call.awaits_unknown || call.parts.size() == known_parts;

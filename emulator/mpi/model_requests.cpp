@@ -33,13 +33,17 @@ void Model::start_send(Work& work, const Call& call) {
   const Side& side = work.send;
   if (side.peer == null_peer) return;
   const int64_t bytes = side.count == 0 ? 0 : times(side.count, datatypes_[side.datatype].size);
-  const Half half{call,       {},       side.datatype,
-                  side.count, bytes,    listener_.send_begins(call, time_),
-                  no_token,   work.mode};
-  const Envelope envelope{side.member.comm, side.member.slot, slot_of(side.member, side.peer),
-                          side.tag, side.lane};
-  work.send_token = half.token;
-  work.send_ticket = matcher_.send(envelope, half);
+  work.send_token = listener_.send_begins(call, time_);
+  work.send_ticket = matcher_.send(outgoing(side), {.posted = call,
+                                                    .datatype = side.datatype,
+                                                    .mode = work.mode,
+                                                    .count = side.count,
+                                                    .bytes = bytes,
+                                                    .token = work.send_token});
+}
+
+Envelope Model::outgoing(const Side& side) {
+  return {side.member.comm, side.member.slot, slot_of(side.member, side.peer), side.tag, side.lane};
 }
 
 Envelope Model::incoming(const Side& side) {
@@ -59,9 +63,9 @@ void Model::start_receive(Work& work, const Call& call) {
                                      .post_token = listener_.receive_begins(call, time_)});
 }
 
-void Model::confirm(const Work& work, int64_t time) {
-  if (work.send_ticket.serial != 0) matcher_.confirm_send(work.send_ticket, time);
-  if (work.receive_ticket.serial != 0) matcher_.confirm_post(work.receive_ticket, time);
+void Model::confirm(const Work& work, const Call& call) {
+  if (work.send_ticket.serial != 0) matcher_.confirm_send(work.send_ticket, call.thread, call.exit);
+  if (work.receive_ticket.serial != 0) matcher_.confirm_post(work.receive_ticket, call.exit);
 }
 
 void Model::withdraw(Work& work) {
@@ -74,12 +78,15 @@ void Model::withdraw(Work& work) {
 void Model::end_send(Work& work, const Call* call) {
   if (work.send_token != no_token)
     listener_.send_ends(std::exchange(work.send_token, no_token), call);
+  if (work.send_ticket.serial != 0)
+    matcher_.end_send(std::exchange(work.send_ticket, {}), call != nullptr ? *call : Call{});
 }
 
 void Model::end_collective(Work& work, const Call& call) {
   if (work.details.comm == unknown_comm) return;
-  const Participant member{work.posted, call, work.details};
-  listener_.collective_ends(std::exchange(work.collective_token, no_token), work.starts, member);
+  Participant member{work.posted, call, work.details};
+  member.token = listener_.collective_ends(std::exchange(work.collective_token, no_token),
+                                           work.starts, member);
   operations_.add(work.starts, member);
 }
 
@@ -89,9 +96,8 @@ void Model::resolve_receive(Work& work, const event::Status& status) {
   const bool is_blank = work.has_blank_status;
   if (is_blank && (work.receive.peer == any_peer || work.receive.tag == any_tag)) return;
   const bool has_size = work.receive.lane == 0 && status.bytes >= 0 && !is_blank;
-  work.receive_ticket =
-      matcher_.resolve(work.receive_ticket, slot_of(work.receive.member, status.peer), status.tag,
-                       has_size ? status.bytes : unknown_bytes);
+  matcher_.resolve(work.receive_ticket, slot_of(work.receive.member, status.peer), status.tag,
+                   has_size ? status.bytes : unknown_bytes);
 }
 
 void Model::complete_receive(Work& work, const Call& call) {
@@ -105,12 +111,12 @@ void Model::complete_receive(Work& work, const Call& call) {
   matcher_.complete(ticket);
 }
 
-void Model::take_matched(OpenCall& open, const event::ReceiveMatched& fact) {
+void Model::take_matched(Work& work, const event::ReceiveMatched& fact) {
   auto message = handles().messages.extract(uint64_t{fact.message});
   if (message.empty()) return;
-  std::tie(open.work.receive, open.work.receive_ticket) = message.mapped();
-  open.work.receive.datatype = datatypes_.find(process_, fact.datatype);
-  open.work.receive.count = fact.count;
+  std::tie(work.receive, work.receive_ticket) = message.mapped();
+  work.receive.datatype = datatypes_.find(process_, fact.datatype);
+  work.receive.count = fact.count;
 }
 
 // The newest that existed when the call began.
@@ -118,7 +124,7 @@ Model::Work* Model::find_request(uint64_t handle, const OpenCall& open) {
   const auto found = handles().requests.find(handle);
   if (found == handles().requests.end()) return nullptr;
   for (auto work = found->second.rbegin(); work != found->second.rend(); ++work) {
-    if (work->made_at <= open.requests_before) return &*work;
+    if ((*work)->made_at <= open.requests_before) return *work;
   }
   return nullptr;
 }
@@ -154,7 +160,7 @@ void Model::end_request(const OpenCall& open, const Ending& ending) {
     end_send(*work, nullptr);
   } else if (std::exchange(work->is_active, false)) {
     if (work->is_cancelling && ending.status.bytes == cancelled) withdraw(*work);
-    if (work->is_cancelling) matcher_.confirm_send(work->send_ticket, never);
+    if (work->is_cancelling) matcher_.confirm_send(work->send_ticket, work->posted.thread, never);
     resolve_receive(*work, {ending.status.peer, ending.status.tag, ending.status.bytes});
     complete_receive(*work, open.call);
     end_send(*work, &open.call);
@@ -163,51 +169,64 @@ void Model::end_request(const OpenCall& open, const Ending& ending) {
   if (ending.rule == Rule::FreeRequest ||
       (ending.rule == Rule::Completed && !work->is_persistent)) {
     const auto sharing = handles().requests.find(handle);
-    sharing->second.erase(work);
-    if (sharing->second.empty()) handles().requests.erase(sharing);
+    sharing->second.erase(std::ranges::find(sharing->second, work));
+    spare_works_.push_back(work);
+    // MPIs use the same few handles again and again.
+    if (sharing->second.empty() && handles().requests.size() > 64)
+      handles().requests.erase(sharing);
   }
 }
 
-// Applies the results of a call that has ended.
-void Model::settle(OpenCall& open) {
-  Work& work = open.work;
-  work.posted = open.call;
+void Model::keep_request(Work& work, uint64_t handle) {
+  work.is_active = !work.is_persistent;
+  work.made_at = ++request_count_;
+  auto& sharing = handles().requests[handle];
+  // Only requests that were complete at once pile up under a handle, and their order is of no use.
+  if (sharing.size() >= 64 && sharing.front()->details.operation == 0) {
+    end_send(*sharing.front(), nullptr);
+    spare_works_.push_back(sharing.front());
+    sharing.erase(sharing.begin());
+  }
+  sharing.push_back(&work);
+}
+
+// Applies the results of a call that has ended. Returns whether its work goes on as a request.
+bool Model::take_results(OpenCall& open) {
+  const auto& status = open.results.status;
+  const auto &request = open.results.request, &message = open.results.message;
   // A call that has a status has received a message, even if it failed for want of room.
-  const bool took_effect = !open.has_failed || open.status.has_value();
+  const bool took_effect = !open.results.has_failed || status.has_value();
   for (const uint64_t handle : open.started) {
     Work* started = find_request(handle, open);
-    if (started != nullptr) took_effect ? confirm(*started, open.call.exit) : withdraw(*started);
+    if (started != nullptr) took_effect ? confirm(*started, open.call) : withdraw(*started);
   }
   for (const Ending& ending : open.endings) end_request(open, ending);
+  if (open.work == nullptr) return false;
+
+  Work& work = *open.work;
+  work.posted = open.call;
   if (!took_effect) {
     if (work.details.operation != 0) operations_.take_back_number(work.collective);
-    return withdraw(work);
+    withdraw(work);
+    return false;
   }
-  confirm(work, open.call.exit);
-  if (open.status && open.probe.peer != null_peer)
-    listener_.probed(open.call, incoming({open.probe.member, open.status->peer, open.status->tag,
-                                          open.probe.lane}));
-  if (open.status) resolve_receive(work, *open.status);
+  confirm(work, open.call);
+  if (status && work.probe.peer != null_peer)
+    listener_.probed(open.call,
+                     incoming({work.probe.member, status->peer, status->tag, work.probe.lane}));
+  if (status) resolve_receive(work, *status);
 
-  if (open.message) {
+  if (message) {
     if (work.receive_ticket.serial != 0)
-      handles().messages[*open.message] = {work.receive, work.receive_ticket};
-  } else if (open.request) {
-    work.is_active = !work.is_persistent;
-    work.made_at = ++request_count_;
-    auto& sharing = handles().requests[*open.request];
-    // Only requests that were complete at once pile up under a handle, and their order is of no
-    // use.
-    if (sharing.size() >= 64 && sharing.front().details.operation == 0) {
-      end_send(sharing.front(), nullptr);
-      sharing.erase(sharing.begin());
-    }
-    sharing.push_back(work);
+      handles().messages[*message] = {work.receive, work.receive_ticket};
+  } else if (request) {
+    keep_request(work, *request);
   } else {
-    if (open.status) complete_receive(work, open.call);
+    if (status) complete_receive(work, open.call);
     end_send(work, &open.call);
     end_collective(work, open.call);
   }
+  return !message && request;
 }
 
 }  // namespace weft::mpi

@@ -13,13 +13,28 @@ std::string describe(const Trace& trace, const Participant& participant) {
 }  // namespace
 
 bool agree(const Participant& a, const Participant& b, bool is_inter) {
-  return base_name(a.posted.function) == base_name(b.posted.function) &&
+  return (a.posted.function == b.posted.function ||
+          base_name(a.posted.function) == base_name(b.posted.function)) &&
          // In an imported trace, only the root may know that it is.
          (is_inter || a.details.root == b.details.root || a.details.root == no_peer ||
           b.details.root == no_peer);
 }
 
 void Operations::add(uint64_t start, const Participant& participant) {
+  if (trace_.workers->is_alone()) return take(start, participant);
+  const Details& details = participant.details;
+  const uint32_t worker =
+      communicators_.all[details.comm].traced_members == 1
+          ? trace_.workers->index()
+          : (details.comm + details.operation + start) % trace_.workers->count();
+  mail_.post(worker, {start, participant});
+}
+
+void Operations::settle() {
+  for (const Part& part : mail_.deliver()) take(part.start, part.participant);
+}
+
+void Operations::take(uint64_t start, const Participant& participant) {
   const CommId id = participant.details.comm;
   const uint64_t number = participant.details.operation;
   const Communicator& comm = communicators_.all[id];
@@ -39,6 +54,7 @@ void Operations::add(uint64_t start, const Participant& participant) {
 }
 
 void Operations::finish() {
+  settle();
   for (const auto& [key, operation] : open_) {
     anomalies_.remark(
         "unfinished collective",

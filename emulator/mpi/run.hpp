@@ -12,6 +12,8 @@ struct Run {
 };
 
 // `clock_offsets` names a table that replaces the alignment; the trace's own does so too.
-Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies);
+// An exchange, whose anomalies only the first worker keeps.
+Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,
+             Workers& workers = Workers::alone());
 
 }  // namespace weft::mpi

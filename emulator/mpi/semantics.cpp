@@ -14,9 +14,10 @@ Semantics derive(Function function) {
   Semantics semantics;
   semantics.starts_mpi = name == "Init" || name == "Init_thread" || name == "Session_init";
   semantics.waits_for_any = name == "Waitany" || name == "Waitsome";
-  const bool is_immediate = name.starts_with('I') && (spec.family == Family::collectives ||
-                                                      spec.family == Family::asynchronous ||
-                                                      spec.family == Family::point_to_point);
+  semantics.communicates = spec.family == Family::collectives ||
+                           spec.family == Family::asynchronous ||
+                           spec.family == Family::point_to_point;
+  const bool is_immediate = name.starts_with('I') && semantics.communicates;
   semantics.returns_at_once = is_immediate || spec.kind != Kind::ordinary ||
                               name.starts_with("Start") || name.starts_with("Comm_idup");
   if (is_immediate) name = static_cast<char>(std::toupper(name[1])) + name.substr(2);

@@ -18,8 +18,14 @@ struct Semantics {
   SendMode send_mode = SendMode::standard;
   bool relays_whole = false;  // Each step of its tree carries all the data, and not a share.
   bool starts_mpi = false;
+  bool communicates = false;     // It sends, receives, completes or is collective.
   bool waits_for_any = false;    // One of its requests is enough.
   bool returns_at_once = false;  // It starts an operation, or polls.
+
+  // Whether a member of the collective operation needs nothing of the others.
+  bool only_sends(bool is_root) const {
+    return flow == Flow::from_root ? is_root : flow == Flow::to_root && !is_root;
+  }
 };
 
 const Semantics& semantics_of(Function function);

@@ -23,8 +23,8 @@ void Sites::load(uint32_t process, const Module& module) {
 
 SiteId Sites::resolve(uint32_t process, uint64_t address) {
   if (address - 1 < named_.size())
-    return add(
-        {named_[address - 1].function, named_[address - 1].place, "", named_[address - 1].line});
+    return numbers.add(Site{named_[address - 1].function, named_[address - 1].place, "",
+                            named_[address - 1].line});
   const std::vector<Module>& modules = processes_[process].modules;
   const auto module = std::ranges::find_if(
       modules, [&](const Module& m) { return m.begin <= address && address < m.end; });
@@ -45,19 +45,11 @@ SiteId Sites::resolve(uint32_t process, uint64_t address) {
   const std::string unnamed =
       fmt::format("{}+{:#x}", fs::path(module->path).filename().string(), offset);
   const bool has_line = place.line > 0;
-  return known->second = add(
-             {place.function.empty() ? unnamed : place.function,
-              has_line ? fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line)
-                       : unnamed,
-              has_line ? place.file : module->path, place.line});
-}
-
-// The copies that a compiler makes of one call are one site.
-SiteId Sites::add(Site site) {
-  const auto [found, is_new] =
-      ids_.try_emplace({site.function, site.place, site.path}, sites_.size());
-  if (is_new) sites_.push_back(std::move(site));
-  return found->second;
+  return known->second = numbers.add(Site{
+             place.function.empty() ? unnamed : place.function,
+             has_line ? fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line)
+                      : unnamed,
+             has_line ? place.file : module->path, place.line});
 }
 
 }  // namespace weft::mpi

@@ -5,6 +5,7 @@
 
 #include "emulator/mpi/definitions.hpp"
 #include "emulator/mpi/symbols.hpp"
+#include "emulator/workers/numbering.hpp"
 
 namespace weft::mpi {
 
@@ -15,6 +16,13 @@ struct Site {
   std::string place;     // "file.c:37", or "binary+0xOFFSET".
   std::string path;      // Of the source file, or else of the binary.
   int line = 0;
+
+  bool operator==(const Site&) const = default;
+  template <class State>
+  friend State AbslHashValue(State state, const Site& site) {
+    return State::combine(std::move(state), site.function, site.place);
+  }
+  void serialize(auto& archive) { archive(function, place, path, line); }
 };
 
 class Sites {
@@ -24,14 +32,19 @@ class Sites {
   // Follows the trace: the latest module at an address is the one that counts.
   void load(uint32_t process, const Module& module);
 
+  // By this worker's own number.
   SiteId find(uint32_t process, uint64_t address) {
     const auto [found, is_new] = processes_[process].ids.try_emplace(address);
     if (is_new) found->second = resolve(process, address);
     return found->second;
   }
 
-  const Site& operator[](SiteId id) const { return sites_[id]; }
-  const std::vector<Site>& all() const { return sites_; }
+  // By the common number.
+  const Site& operator[](SiteId id) const { return numbers.all()[id]; }
+  const std::vector<Site>& all() const { return numbers.all(); }
+
+  // The copies that a compiler makes of one call are one site.
+  Numbering<Site> numbers{{"unknown", "unknown"}};
 
  private:
   struct InProcess {
@@ -44,14 +57,11 @@ class Sites {
   };
 
   SiteId resolve(uint32_t process, uint64_t address);
-  SiteId add(Site site);
 
   Anomalies& anomalies_;
   const std::vector<NamedSite>& named_;
   std::vector<InProcess> processes_;
   std::map<std::pair<std::string, std::string>, Binary> binaries_;  // By path and build id.
-  std::vector<Site> sites_{{"unknown", "unknown"}};
-  absl::flat_hash_map<std::tuple<std::string, std::string, std::string>, SiteId> ids_;
 };
 
 }  // namespace weft::mpi

@@ -6,71 +6,94 @@
 #include "emulator/read/text.hpp"
 
 namespace weft {
-namespace {
 
-// The readers share a budget. A smaller share makes a reader decode its chunks more often.
-size_t memory_for_each(size_t streams) {
-  constexpr size_t budget = 96 << 20;
-  return std::clamp<size_t>(budget / streams, 96 << 10, 2 << 20);
+ReadOptions sharing_memory(ReadOptions options, size_t streams) {
+  constexpr size_t budget = 64 << 20;
+  options.memory = std::clamp<size_t>(budget / std::max<size_t>(streams, 1), 64 << 10, 1 << 20);
+  return options;
 }
 
-}  // namespace
+void Merge::Starts::add(const Starts& more) {
+  if (more.first < first) std::tie(first, first_thread) = std::tie(more.first, more.first_thread);
+  if (more.last >= last) std::tie(last, last_thread) = std::tie(more.last, more.last_thread);
+}
 
-Merge::Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options) : trace_(trace) {
-  options.memory = memory_for_each(trace.threads.size());
-  for (uint32_t thread = 0; thread < trace.threads.size(); ++thread) {
+// ovni's clocks count from each host's boot.
+void Merge::Starts::check(const Trace& trace, Anomalies& anomalies) const {
+  constexpr int64_t hour = 3600'000'000'000;
+  if (trace.format != Format::ovni || first == never || last - first <= hour) return;
+  anomalies.add("clocks apart",
+                fmt::format("{} starts {} after {}; give the hosts' clock offsets with -c",
+                            trace.threads[last_thread].file.string(), duration_text(last - first),
+                            trace.threads[first_thread].file.string()));
+}
+
+Merge::Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options)
+    : Merge(trace, anomalies, sharing_memory(options, trace.threads.size()),
+            {0, static_cast<uint32_t>(trace.threads.size())}) {
+  starts_.check(trace, anomalies);
+  begin(starts_.first);
+}
+
+Merge::Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options, Range threads)
+    : trace_(trace), first_thread_(threads.first) {
+  for (const uint32_t thread : threads) {
     auto reader = trace.threads[thread].open(options, anomalies);
-    cursors_.push_back(
-        {options.poll_gap > 0 ? fold_polls(std::move(reader), options) : std::move(reader)});
-    if (refill(thread)) heap_.push_back({cursors_[thread].event->time, thread});
-  }
-  std::sort(heap_.begin(), heap_.end());
-  if (heap_.empty()) return;
-  origin_ = heap_[0].time;
-  // ovni's clocks count from each host's boot.
-  if (constexpr int64_t hour = 3600'000'000'000;
-      trace.format == Format::ovni && heap_.back().time - origin_ > hour) {
-    anomalies.add("clocks apart",
-                  fmt::format("{} starts {} after {}; give the hosts' clock offsets with -c",
-                              trace.threads[heap_.back().thread].file.string(),
-                              duration_text(heap_.back().time - origin_),
-                              trace.threads[heap_[0].thread].file.string()));
-  }
-  for (Head& head : heap_) {
-    head.time -= origin_;
-    const Cursor& cursor = cursors_[head.thread];
-    for (Event& event : std::span(cursor.event, cursor.end)) event.time -= origin_;
+    if (options.poll_gap > 0) reader = fold_polls(std::move(reader), options);
+    const std::span<Event> events = reader->read();
+    cursors_.push_back({events.data(), events.data() + events.size(), std::move(reader)});
+    if (events.empty()) continue;
+    const int64_t time = trace.loom_of(thread).clock(events[0].time);
+    starts_.add({time, time, thread, thread});
   }
 }
 
-bool Merge::refill(uint32_t thread) {
-  Cursor& cursor = cursors_[thread];
+void Merge::begin(int64_t origin) {
+  origin_ = origin;
+  if (cursors_.empty()) return;
+  losers_.resize(cursors_.size());
+  std::vector<Head> winners(cursors_.size());
+  for (size_t stream = 0; stream < cursors_.size(); ++stream)
+    winners.push_back({static_cast<uint64_t>(place_in_time(stream)), stream});
+  for (size_t node = losers_.size(); --node > 0;) {
+    std::tie(winners[node], losers_[node]) =
+        std::minmax(winners[2 * node], winners[2 * node + 1], std::mem_fn(&Head::precedes));
+  }
+  leader_ = winners[1];
+}
+
+// Returns the time of the batch's first event.
+int64_t Merge::place_in_time(size_t stream) {
+  const std::span events(cursors_[stream].event, cursors_[stream].end);
+  const ClockCorrection correct = clock_of(stream);
+  const auto place = [&](auto corrected) {
+    for (Event& event : events) {
+      const uint64_t time = static_cast<uint64_t>(corrected(event.time)) - origin_;
+      event.time = static_cast<int64_t>(std::min<uint64_t>(time, never - 1));
+    }
+  };
+  correct.drift == 0 ? place([&](int64_t time) { return time + correct.offset; }) : place(correct);
+  return events.empty() ? never : events[0].time;
+}
+
+int64_t Merge::refill(size_t stream) {
+  Cursor& cursor = cursors_[stream];
   const std::span<Event> events = cursor.reader->read();
-  const ClockCorrection correct = trace_.loom_of(thread).clock;
-  for (Event& event : events) event.time = correct(event.time) - origin_;
   cursor.event = events.data();
   cursor.end = cursor.event + events.size();
-  return !events.empty();
+  return place_in_time(stream);
 }
 
-bool Merge::next_after_refill() {
-  if (refill(thread())) {
-    heap_[0].time = cursors_[thread()].event->time;
-  } else {
-    heap_[0] = heap_.back();
-    heap_.pop_back();
-  }
-  if (!heap_.empty()) sift_down();
-  return settle();
+uint64_t Merge::bytes_read() const {
+  uint64_t sum = 0;
+  for (const Cursor& cursor : cursors_) sum += cursor.reader->bytes_read();
+  return sum;
 }
 
-double Merge::fraction_done() const {
-  uint64_t done = 0, total = 1;
-  for (size_t thread = 0; thread < cursors_.size(); ++thread) {
-    done += cursors_[thread].reader->bytes_read();
-    total += trace_.threads[thread].stored_bytes;
-  }
-  return std::min(static_cast<double>(done) / static_cast<double>(total), 1.0);
+uint64_t Merge::events_left_out() const {
+  uint64_t sum = 0;
+  for (const Cursor& cursor : cursors_) sum += cursor.reader->events_left_out();
+  return sum;
 }
 
 }  // namespace weft

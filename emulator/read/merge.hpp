@@ -1,4 +1,4 @@
-// Merges all streams into one order: by time, then thread, then place in the stream.
+// Merges streams into one order: by time, then thread, then place in the stream.
 #pragma once
 
 #include "emulator/read/trace.hpp"
@@ -7,66 +7,88 @@ namespace weft {
 
 class Merge {
  public:
-  Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options = {});
+  // The earliest and the latest first event of some streams.
+  struct Starts {
+    int64_t first = never, last = INT64_MIN;
+    uint32_t first_thread = 0, last_thread = 0;
+    void add(const Starts& more);
+    void check(const Trace& trace, Anomalies& anomalies) const;
+  };
 
-  // Moves to the next event; false at the end. Times count from the trace's earliest event.
-  bool next() {
-    if (current_ != nullptr) {
-      Cursor& cursor = cursors_[heap_[0].thread];
-      if (++cursor.event == cursor.end) [[unlikely]]
-        return next_after_refill();
-      heap_[0].time = cursor.event->time;
-      sift_down();
-    }
-    return settle();
+  // Of all threads. Times count from the trace's earliest event.
+  Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options = {});
+  // Of some, once `begin` has told it that event's time.
+  Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options, Range threads);
+  const Starts& starts() const { return starts_; }
+  void begin(int64_t origin);
+
+  // Of the current event; `never` at the end.
+  int64_t time() const { return static_cast<int64_t>(leader_.time); }
+  const Event& event() const { return *cursors_[leader_.stream].event; }
+  uint32_t thread() const { return first_thread_ + static_cast<uint32_t>(leader_.stream); }
+  // The file and offset of the event, for a message.
+  std::string locate() const { return cursors_[leader_.stream].reader->locate(event()); }
+
+  void advance() {
+    Cursor& cursor = cursors_[leader_.stream];
+    const uint64_t time =
+        ++cursor.event != cursor.end ? cursor.event->time : refill(leader_.stream);
+    if (std::exchange(leader_.time, time) != time) play_off();
   }
 
-  const Event& event() const { return *current_; }
-  uint32_t thread() const { return heap_[0].thread; }
-  // The file and offset of the event, for a message.
-  std::string locate() const { return cursors_[thread()].reader->locate(*current_); }
+  // Moves to the first event, then to each next; false at the end.
+  bool next() {
+    if (std::exchange(has_begun_, true) && time() != never) advance();
+    return time() != never;
+  }
 
   int64_t origin() const { return origin_; }
-  double fraction_done() const;
+  uint64_t bytes_read() const;
+  uint64_t events_left_out() const;
 
  private:
   struct Cursor {
-    std::unique_ptr<StreamReader> reader;
     Event *event = nullptr, *end = nullptr;
+    std::unique_ptr<StreamReader> reader;
   };
   struct Head {
-    int64_t time;
-    uint32_t thread;
-    bool operator<(const Head& other) const {
-      return time != other.time ? time < other.time : thread < other.thread;
+    uint64_t time = never, stream = 0;
+    bool precedes(const Head& other) const {
+      return time < other.time + (stream < other.stream ? 1 : 0);
     }
   };
 
-  bool settle() {
-    current_ = heap_.empty() ? nullptr : cursors_[heap_[0].thread].event;
-    return current_ != nullptr;
-  }
-
-  void sift_down() {
-    const Head moving = heap_[0];
-    size_t at = 0;
-    for (size_t child = 1; child < heap_.size(); child = 2 * at + 1) {
-      if (child + 1 < heap_.size() && heap_[child + 1] < heap_[child]) ++child;
-      if (moving < heap_[child]) break;
-      heap_[at] = heap_[child];
-      at = child;
+  // A tree of losers, without branches: who wins cannot be predicted.
+  void play_off() {
+    Head winner = leader_;
+    for (size_t node = (losers_.size() + winner.stream) / 2; node > 0; node /= 2) {
+      Head& other = losers_[node];
+      const uint64_t swaps = -static_cast<uint64_t>(other.precedes(winner));
+      const Head difference{(other.time ^ winner.time) & swaps,
+                            (other.stream ^ winner.stream) & swaps};
+      other = {other.time ^ difference.time, other.stream ^ difference.stream};
+      winner = {winner.time ^ difference.time, winner.stream ^ difference.stream};
     }
-    heap_[at] = moving;
+    leader_ = winner;
   }
 
-  bool refill(uint32_t thread);
-  bool next_after_refill();
+  const ClockCorrection& clock_of(size_t stream) const {
+    return trace_.loom_of(first_thread_ + stream).clock;
+  }
+  int64_t place_in_time(size_t stream);
+  int64_t refill(size_t stream);
 
   const Trace& trace_;
+  uint32_t first_thread_;
   std::vector<Cursor> cursors_;
-  std::vector<Head> heap_;
-  const Event* current_ = nullptr;
+  Head leader_;
+  std::vector<Head> losers_;  // From index 1.
+  Starts starts_;
   int64_t origin_ = 0;
+  bool has_begun_ = false;
 };
+
+// The readers share a budget. A smaller share makes a reader decode its chunks more often.
+ReadOptions sharing_memory(ReadOptions options, size_t streams);
 
 }  // namespace weft

@@ -17,24 +17,15 @@ class PollFolder : public StreamReader {
       : stream_(std::move(stream)), options_(options) {}
 
   std::span<Event> read() override {
-    out_.clear();
-    payloads_.clear();
-    // Output may point into the stream's batch, so the next one is read only while there is none.
-    while (out_.size() < most_events && (!in_.empty() || out_.empty())) {
-      if (in_.empty()) in_ = stream_->read();
-      if (in_.empty()) {
-        end_run();
-        release_held();
-        break;
-      }
-      take(in_.front());
-      in_ = in_.subspan(1);
-    }
-    return out_;
+    std::span<Event> events = take_plain();
+    if (events.empty()) events = fold();
+    left_out_ -= events.size();
+    return events;
   }
 
   std::string locate(const Event& /*event*/) const override { return "a stream"; }
   uint64_t bytes_read() const override { return stream_->bytes_read(); }
+  uint64_t events_left_out() const override { return left_out_ + stream_->events_left_out(); }
 
  private:
   static constexpr size_t most_events = 512;
@@ -45,6 +36,47 @@ class PollFolder : public StreamReader {
     uint64_t payload;
   };
 
+  bool refill() {
+    in_ = stream_->read();
+    left_out_ += in_.size();
+    return !in_.empty();
+  }
+
+  const mpi::FunctionSpec* poll_begun_by(const Event& event) const {
+    if (model_of(event.code) != 'M') return nullptr;
+    const EventSpec& spec = catalog_.find(event.code);
+    return spec.rule == Rule::begin && mpi::function_specs[spec.value].kind == mpi::Kind::poll
+               ? &mpi::function_specs[spec.value]
+               : nullptr;
+  }
+
+  // Outside a run, what comes before the next poll needs no copy.
+  std::span<Event> take_plain() {
+    if (poll_ != nullptr || !run_.empty() || (in_.empty() && !refill())) return {};
+    const std::span plain(in_.begin(), std::ranges::find_if(in_, [&](const Event& event) {
+                            return poll_begun_by(event) != nullptr;
+                          }));
+    in_ = in_.subspan(plain.size());
+    return plain;
+  }
+
+  std::span<Event> fold() {
+    out_.clear();
+    payloads_.clear();
+    // Output may point into the stream's batch, so the next one is read only while there is none.
+    while (!in_.empty() || out_.empty()) {
+      if (in_.empty() && !refill()) {
+        end_run();
+        release_held();
+        break;
+      }
+      take(in_.front());
+      in_ = in_.subspan(1);
+      if (out_.size() >= most_events) break;
+    }
+    return out_;
+  }
+
   void take(const Event& event) {
     const bool is_flush = event.code == flush_begin || event.code == flush_end;
     if (poll_ != nullptr && event.code == poll_->exit) return absorb(event.time);
@@ -54,15 +86,13 @@ class PollFolder : public StreamReader {
         flushing_ += event.code == flush_begin ? -event.time : event.time;
       return hold(event);
     }
-    const EventSpec& spec = catalog_.find(event.code);
-    const bool is_poll = spec.rule == Rule::begin && spec.model == ModelId::mpi &&
-                         mpi::function_specs[spec.value].kind == mpi::Kind::poll;
-    if (!is_poll || poll_ != nullptr) {
+    const mpi::FunctionSpec* poll = poll_begun_by(event);
+    if (poll == nullptr || poll_ != nullptr) {
       end_run();
       release_held();
     }
-    if (!is_poll) return out_.push_back(event);
-    poll_ = &mpi::function_specs[spec.value];
+    if (poll == nullptr) return out_.push_back(event);
+    poll_ = poll;
     poll_entry_ = event.time;
     poll_site_ = options_.counts_polls_by_site ? load<uint64_t>(event.payload()) : 0;
     hold(event);
@@ -115,6 +145,7 @@ class PollFolder : public StreamReader {
   const Catalog& catalog_ = Catalog::get();
   std::unique_ptr<StreamReader> stream_;
   ReadOptions options_;
+  uint64_t left_out_ = 0;
   std::span<Event> in_;
   std::vector<Event> out_;
   std::deque<std::array<std::byte, sizeof(event::FailedPolls)>> payloads_;

@@ -9,6 +9,8 @@
 
 namespace weft {
 
+class Workers;
+
 class Refusal : public std::runtime_error {
  public:
   template <class... Arguments>
@@ -32,11 +34,20 @@ class Anomalies {
   // Something that the user should know, and that even a strict run accepts.
   void remark(std::string_view name, const std::string& message);
 
+  // Adds those of another, which has been as strict as was due.
+  void add_all(const Anomalies& more);
+  // An exchange, after which each worker has those of all.
+  void pool(Workers& workers);
+  void clear() { kinds_.clear(); }
+
+  bool is_strict() const { return strict_; }
   const std::vector<Kind>& kinds() const { return kinds_; }
   uint64_t count(std::string_view name) const;
   std::vector<std::string> messages() const;
 
  private:
+  Kind& kind_named(std::string_view name);
+
   bool strict_;
   std::vector<Kind> kinds_;
 };

@@ -50,10 +50,10 @@ bool is_paraver(const fs::path& path) {
   return path.extension() == ".prv" || path.string().ends_with(".prv.gz");
 }
 
-Trace read_trace(const fs::path& path, Anomalies& anomalies) {
+Trace read_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   if (fs::is_directory(path)) {
     const auto run = find_weft_run(path);
-    return run ? read_weft_trace(*run, anomalies) : read_ovni_trace(path, anomalies);
+    return run ? read_weft_trace(*run, anomalies, workers) : read_ovni_trace(path, anomalies);
   }
   Trace trace =
       is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
@@ -137,6 +137,29 @@ void Trace::arrange() {
   });
 }
 
+void Trace::share_out(Workers& among) {
+  workers = &among;
+  std::vector<double> sizes(looms.size());
+  for (size_t thread = 0; thread < threads.size(); ++thread)
+    sizes[process_of(thread).loom] += static_cast<double>(threads[thread].stored_bytes + 1);
+  // A loom goes to the worker in whose share its middle lies.
+  const double share = std::reduce(sizes.begin(), sizes.end()) / among.count();
+  std::vector<uint32_t> worker_of_loom;
+  for (double before = 0; const double size : sizes) {
+    const double middle = std::exchange(before, before + size) + size / 2;
+    worker_of_loom.push_back(std::min(static_cast<uint32_t>(middle / share), among.count() - 1));
+  }
+  for (Process& process : processes) process.worker = worker_of_loom[process.loom];
+  const auto own = [&](const auto& items, auto worker_of) {
+    const auto [first, last] = std::ranges::equal_range(items, among.index(), {}, worker_of);
+    return Range{static_cast<uint32_t>(first - items.begin()),
+                 static_cast<uint32_t>(last - items.begin())};
+  };
+  own_processes = own(processes, &Process::worker);
+  own_threads =
+      own(threads, [&](const Thread& thread) { return processes[thread.process].worker; });
+}
+
 bool is_complete(const Trace& trace, const Anomalies& anomalies) {
   return std::ranges::all_of(
              trace.processes,
@@ -155,13 +178,14 @@ bool is_trace(const fs::path& path) {
   return fs::is_directory(path) || is_paraver(path) || is_clog2(path);
 }
 
-Trace open_trace(const fs::path& path, Anomalies& anomalies) {
+Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   std::error_code error;
   if (!fs::exists(fs::status(path, error)) || !is_trace(path))
     throw Refusal(
         "{}: {}", path.string(),
         error ? error.message() : "not a trace; name a trace's folder, a .prv or a .clog2");
-  Trace trace = read_trace(path, anomalies);
+  Trace trace = read_trace(path, anomalies, workers);
+  trace.share_out(workers);
   number_ranks(trace);
   report_unfinished(trace, anomalies);
   return trace;

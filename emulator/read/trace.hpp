@@ -5,16 +5,33 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <utility>
 
 #include "emulator/read/input_file.hpp"
 #include "emulator/read/problems.hpp"
+#include "emulator/workers/workers.hpp"
 #include "tracer/events/catalog.hpp"
 
 namespace weft {
 
 constexpr int32_t most_ranks = 1 << 24;
+constexpr int64_t never = INT64_MAX;
+
+// Numbers from `first` up to, and without, `last`.
+struct Range {
+  uint32_t first = 0, last = 0;
+
+  auto begin() const { return std::views::iota(first).begin(); }
+  auto end() const { return std::views::iota(last).begin(); }
+  size_t size() const { return last - first; }
+  bool contains(uint32_t number) const { return number - first < last - first; }
+  template <class Item>
+  std::span<const Item> of(const std::vector<Item>& items) const {
+    return std::span(items).subspan(first, size());
+  }
+};
 
 struct Event {
   int64_t time;  // Nanoseconds.
@@ -35,6 +52,8 @@ class StreamReader {
   // Where an event of the last read is stored, for a message.
   virtual std::string locate(const Event& event) const = 0;
   virtual uint64_t bytes_read() const = 0;
+  // How many more it has read than given.
+  virtual uint64_t events_left_out() const { return 0; }
 };
 
 struct ReadOptions {
@@ -87,6 +106,7 @@ struct Process {
   // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the
   // number of the process, and else -1 for a process without MPI.
   int32_t world_rank = -1;
+  uint32_t worker = 0;  // That reads its events.
 };
 
 struct Thread {
@@ -125,6 +145,12 @@ struct Trace {
   std::vector<std::string> counters;     // Their names.
   bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
+  // Each worker reads the events of some looms that follow each other, and knows all else.
+  Workers* workers = &Workers::alone();
+  Range own_processes, own_threads;
+  bool owns(uint32_t thread) const { return own_threads.contains(thread); }
+  uint32_t worker_of(uint32_t thread) const { return process_of(thread).worker; }
+
   const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
   const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }
   int32_t rank_of(size_t thread) const { return process_of(thread).world_rank; }
@@ -141,6 +167,8 @@ struct Trace {
 
   // Sorts as ovni does: by rank where there are ranks, else by name and pid.
   void arrange();
+  // After that: gives the workers about equal numbers of bytes.
+  void share_out(Workers& among);
 };
 
 // Whether nothing was lost, as far as it has been read.
@@ -151,6 +179,7 @@ bool is_trace(const fs::path& path);
 bool is_clog2(const fs::path& path);
 
 // Finds out the format. A folder of runs means its newest.
-Trace open_trace(const fs::path& path, Anomalies& anomalies);
+// An exchange, after which all workers have the same anomalies.
+Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers = Workers::alone());
 
 }  // namespace weft

@@ -80,6 +80,8 @@ class Indexer {
       index_.has_regions =
           index_.has_regions || (chunk.flags & format::chunk_flag::has_regions) != 0;
       index_.intact_size = body + chunk.body_size;
+      if ((chunk.flags & format::chunk_flag::has_definitions) != 0)
+        index_.definitions_end = index_.intact_size;
       add_anchor(chunk.anchor);
     }
   }
@@ -172,7 +174,8 @@ class Indexer {
         index_.has_regions || (buffer.header.flags & format::chunk_flag::has_regions) != 0;
     format::Encoder encoder;
     const Bytes chunk = encoder.encode(*content, buffer.header.flags, {});
-    index_.unflushed.assign(chunk.begin(), chunk.end());
+    index_.unflushed = text_of(chunk);
+    index_.unflushed_size = chunk.size();
   }
 
   Anomalies& anomalies_;

@@ -16,13 +16,15 @@ struct StreamIndex {
   };
 
   fs::path path;
-  uint64_t intact_size = 0;  // The chunks end here.
+  uint64_t intact_size = 0;      // The chunks end here.
+  uint64_t definitions_end = 0;  // And the last that holds a definition.
   std::vector<Attribute> attributes;
   std::vector<format::Anchor> anchors;
   bool is_closed = false, has_regions = false;
   int stop_errno = 0;
   // The events that were still in the buffer, as one more chunk.
-  std::vector<std::byte> unflushed;
+  std::string unflushed;
+  uint64_t unflushed_size = 0;  // Known to all workers, while only one has them.
 
   // The last value, or empty.
   std::string attribute(std::string_view key) const;

@@ -19,19 +19,19 @@ class WeftStream : public StreamReader {
         anomalies_(anomalies) {}
 
   std::span<Event> read() override {
-    events_.clear();
-    while (events_.empty() && !ended_) {
+    while (!ended_) {
+      events_before_ = events_taken_;
+      if (const size_t count = take_events(); count > 0) return {events_.data(), count};
       if (record_offset_ == chunk_.record_bytes && !advance()) break;
-      if (!take_slice()) {
-        events_.clear();
-        ended_ = true;
-        anomalies_.add("damaged file",
-                       fmt::format("{}: the chunk is damaged; the events from there on are lost",
-                                   chunk_place()));
-      }
+      if (take_slice()) continue;
+      ended_ = true;
+      anomalies_.add("damaged file",
+                     fmt::format("{}: the chunk is damaged; the events from there on are lost",
+                                 chunk_place()));
     }
-    if (events_.empty()) events_.shrink_to_fit(), records_ = {};
-    return events_;
+    records_ = std::vector<std::byte>();
+    clocks_ = std::vector<uint32_t>();
+    return {};
   }
 
   std::string locate(const Event& event) const override {
@@ -50,11 +50,12 @@ class WeftStream : public StreamReader {
 
   // Moves to the next chunk that has wanted events.
   bool advance() {
+    const uint64_t end = options_.only_definitions ? index_->definitions_end : UINT64_MAX;
     const InputFile file(index_->path);
     do {
-      offset_ = next_offset_;
+      offset_ = next_offset_ < end ? next_offset_ : std::max(next_offset_, index_->intact_size);
       if (offset_ == index_->intact_size && !index_->unflushed.empty()) {
-        chunk_ = load<format::ChunkHeader>(index_->unflushed);
+        chunk_ = load<format::ChunkHeader>(bytes_of(index_->unflushed));
       } else if (in_buffer() || !file.read(offset_, chunk_)) {
         ended_ = true;
         return false;
@@ -64,14 +65,39 @@ class WeftStream : public StreamReader {
         chunk_.kind != format::ChunkKind::events || chunk_.record_bytes == 0 ||
         (options_.only_definitions && (chunk_.flags & format::chunk_flag::has_definitions) == 0));
     record_offset_ = clocks_taken_ = events_taken_ = 0;
+    has_whole_rest_ = false;
+    slice_offset_ = SIZE_MAX;
     return true;
   }
 
-  bool decode(format::Decoder& decoder) const {
-    if (in_buffer()) return decoder.decode(chunk_, Bytes(index_->unflushed).subspan(sizeof chunk_));
-    thread_local std::vector<std::byte> body;
-    body.resize(std::min(chunk_.body_size, format::max_chunk_bytes));
-    return decoder.decode(chunk_, InputFile(index_->path).read(offset_ + sizeof chunk_, body));
+  bool decode(format::Decoder& decoder) {
+    if (in_buffer())
+      return decoder.decode(chunk_, bytes_of(index_->unflushed).subspan(sizeof chunk_));
+    if (slice_offset_ == SIZE_MAX) {
+      body_.resize(std::min(chunk_.body_size, format::max_chunk_bytes));
+      body_.resize(InputFile(index_->path).read(offset_ + sizeof chunk_, body_).size());
+    }
+    return decoder.decode(chunk_, body_);
+  }
+
+  // Takes a like share of the records and of the clocks that are left. False if the chunk is
+  // damaged.
+  bool take_slice() {
+    thread_local format::Decoder decoder;
+    if (has_whole_rest_ || !decode(decoder)) return false;
+    const Bytes records = decoder.records().subspan(record_offset_);
+    const auto clocks = decoder.clocks().first(decoder.clocks().size() - clocks_taken_);
+    // A slice that was too small for its first record is followed by all the rest.
+    const bool is_stuck = std::exchange(slice_offset_, record_offset_) == record_offset_;
+    const size_t slices =
+        is_stuck ? 1 : (records.size() + clocks.size_bytes()) / options_.memory + 1;
+    has_whole_rest_ = slices == 1;
+    records_.assign(records.begin(),
+                    records.begin() + std::ssize(records) / static_cast<ptrdiff_t>(slices));
+    const auto oldest = clocks.last(std::min(clocks.size(), clocks.size() / slices * 9 / 8 + 16));
+    clocks_.assign(oldest.begin(), oldest.end());
+    rest_ = records_;
+    return true;
   }
 
   // A thread that moves between CPUs can see the counter step back a little.
@@ -85,38 +111,39 @@ class WeftStream : public StreamReader {
     return is_in_region_ ? time : latest_ = std::max(time, latest_);
   }
 
-  bool take_slice() {
-    thread_local format::Decoder decoder;
-    thread_local std::vector<Event> events;
-    if (!decode(decoder)) return false;
-    const std::span<const uint32_t> clocks = decoder.clocks();
-    const Bytes slice = decoder.records().subspan(record_offset_);
-    events.clear();
-    Bytes rest = slice;
+  // As many as the slice has whole, up to a batch.
+  size_t take_events() {
+    size_t count = 0, clocks_left = clocks_.size();
+    Bytes rest = rest_;
+    int64_t time = time_;
     format::Record record{};
-    while (!rest.empty() &&
-           (slice.size() - rest.size()) + events.size() * sizeof(Event) < options_.memory) {
-      if (!format::take_record(rest, record)) return false;
+    for (Bytes after = rest; count < events_.size() && format::take_record(after, record);
+         rest = after) {
       if (format::has_clock(record.code)) {
-        if (clocks_taken_ == clocks.size()) return false;
-        is_in_region_ = is_in_region_ && record.code != event::UnorderedEnd::code;
-        time_ = time_of(high_clock_ | clocks[clocks.size() - ++clocks_taken_]);
-        is_in_region_ = is_in_region_ || record.code == event::UnorderedBegin::code;
-      } else if (record.code == format::high_clock_code) {
+        if (clocks_left == 0) break;
+        if (model_of(record.code) == 'O') [[unlikely]] {
+          is_in_region_ = is_in_region_ && record.code != event::UnorderedEnd::code;
+          time = time_of(high_clock_ | clocks_[--clocks_left]);
+          is_in_region_ = is_in_region_ || record.code == event::UnorderedBegin::code;
+        } else {
+          time = time_of(high_clock_ | clocks_[--clocks_left]);
+        }
+      } else if (record.code == format::high_clock_code) [[unlikely]] {
         high_clock_ = uint64_t{load<uint32_t>(record.payload)} << 32;
         continue;
       }
-      events.push_back({time_, record.code, static_cast<uint32_t>(record.payload.size()),
-                        record.payload.data()});
+      events_[count] = {time, record.code, static_cast<uint32_t>(record.payload.size()),
+                        record.payload.data()};
+      count +=
+          !options_.only_definitions || model_of(record.code) == format::definition_model ? 1 : 0;
     }
-    records_.assign(slice.begin(),
-                    slice.begin() + static_cast<ptrdiff_t>(slice.size() - rest.size()));
-    events_.assign(events.begin(), events.end());
-    for (Event& event : events_) event.data = records_.data() + (event.data - slice.data());
-    record_offset_ += records_.size();
-    events_before_ = events_taken_;
-    events_taken_ += events_.size();
-    return true;
+    time_ = time;
+    record_offset_ += rest_.size() - rest.size();
+    rest_ = rest;
+    clocks_taken_ += clocks_.size() - clocks_left;
+    clocks_.resize(clocks_left);
+    events_taken_ += count;
+    return count;
   }
 
   std::shared_ptr<const StreamIndex> index_;
@@ -125,17 +152,22 @@ class WeftStream : public StreamReader {
   Anomalies& anomalies_;
 
   format::ChunkHeader chunk_;
+  std::vector<std::byte> body_;
   uint64_t offset_ = 0, next_offset_ = sizeof(format::StreamHeader);
   size_t record_offset_ = 0, clocks_taken_ = 0, events_taken_ = 0, events_before_ = 0;
   bool ended_ = false;
+
+  size_t slice_offset_ = SIZE_MAX;  // Where the slice begins in the chunk's records.
+  bool has_whole_rest_ = false;
+  std::vector<std::byte> records_;
+  Bytes rest_;                    // Of those.
+  std::vector<uint32_t> clocks_;  // The next one last.
 
   uint64_t high_clock_ = 0;
   TickScale::Segment segment_;
   int64_t time_ = 0, latest_ = 0;
   bool is_in_region_ = false;
-
-  std::vector<std::byte> records_;
-  std::vector<Event> events_;
+  std::array<Event, 96> events_{};
 };
 
 }  // namespace

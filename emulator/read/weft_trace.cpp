@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "emulator/read/runtime_metadata.hpp"
+#include "emulator/read/shared_index.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/read/weft_stream.hpp"
 
@@ -146,18 +147,17 @@ void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
   number_processes(trace, anomalies);
 }
 
-Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
+Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& workers) {
   Trace trace{.format = Format::weft, .folder = run};
   std::map<std::pair<std::string, std::string>, uint32_t> loom_of_clock;
   std::map<std::string, int> clocks_of_host;
   std::map<std::string, uint32_t> process_of_id;
   std::vector<std::vector<format::Anchor>> anchors;
   std::vector<ProcessFacts> facts;
-  std::vector<std::shared_ptr<StreamIndex>> streams;
+  const auto streams = index_streams(
+      workers.is_first() ? stream_files(run) : std::vector<fs::path>(), anomalies, workers);
 
-  for (const fs::path& path : stream_files(run)) {
-    auto stream = index_stream(path, anomalies);
-    if (!stream) continue;
+  for (const auto& stream : streams) {
     const std::string host = stream->attribute(key::host);
     const auto [loom, is_new_loom] =
         loom_of_clock.try_emplace({host, stream->attribute(key::clock_id)}, trace.looms.size());
@@ -183,14 +183,13 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
     for (auto cpu = static_cast<int32_t>(cpus.size()); cpu < cpu_count; ++cpu) cpus[cpu] = cpu;
     std::ranges::copy(std::exchange(stream->anchors, {}),
                       std::back_inserter(anchors[loom->second]));
-    trace.threads.push_back({process->second, number<int32_t>(stream->attribute(key::tid)), path,
-                             stream->intact_size + stream->unflushed.size()});
+    trace.threads.push_back({process->second, number<int32_t>(stream->attribute(key::tid)),
+                             stream->path, stream->intact_size + stream->unflushed_size});
     for (const auto& attribute : stream->attributes) {
       if (attribute.key == key::value_name) trace.values.insert(attribute.value);
     }
     std::istringstream counters(trace.counters.empty() ? stream->attribute(key::counters) : "");
     for (std::string name; std::getline(counters, name, ',');) trace.counters.push_back(name);
-    streams.push_back(std::make_shared<StreamIndex>(std::move(*stream)));
   }
   if (streams.empty()) throw Refusal("{} holds no stream that can be read", run.string());
 
@@ -205,8 +204,10 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies) {
   }
   for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
   apply_runtime_metadata(trace, streams, anomalies);
-  for (const auto& stream : streams) stream->attributes = {};
+  for (const auto& stream : streams) stream->attributes = decltype(stream->attributes)();
   complete_weft_trace(trace, anomalies);
+  trace.share_out(workers);
+  hand_over_buffers(trace, streams);
   return trace;
 }
 

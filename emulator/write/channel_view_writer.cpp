@@ -1,5 +1,6 @@
 #include "emulator/write/channel_view_writer.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include "emulator/write/output_file.hpp"
@@ -22,84 +23,80 @@ std::string colours(int64_t count) {
 
 class ChannelViewWriter : public ViewWriter {
  public:
-  ChannelViewWriter(View& view, const std::filesystem::path& folder, int64_t date,
-                    const Selection& selection)
-      : view_(view),
-        folder_(folder),
-        date_(date),
+  ChannelViewWriter(View& view, const Trace& trace, const Rounds& rounds,
+                    const Destination& destination, const Selection& selection)
+      : ViewWriter(destination, view.name(), trace.start_date,
+                   fmt::format(":0:1:1({}:1)\n", view.rows().size()), *trace.workers),
+        view_(view),
+        workers_(*trace.workers),
+        rounds_(rounds),
+        folder_(destination.folder),
         selection_(selection),
-        prv_(folder / (view.name() + ".prv")) {
-    prv_.append(fmt::format("{}:0:1:1({}:1)\n", prv_header(date, 0), view.rows().size()));
-  }
+        overhang_([&view](const Change& change) { return view.loom_of(change.row); }) {}
 
   std::unique_ptr<Part> make_part() const override { return std::make_unique<Changes>(); }
 
   bool take(Part& part) override {
+    const Frontier& frontier = rounds_.frontier();
+    if (std::exchange(rounds_taken_, rounds_.count()) == rounds_.count()) return false;
     std::vector<Change>& changes = static_cast<Changes&>(part).changes;
     changes.clear();
     changes.swap(view_.changes);
-    if (!selection_.is_all()) cut(changes);
-    return !changes.empty();
+    overhang_.cut(changes, frontier);
+    if (!selection_.is_all()) cut(changes, frontier.time);
+    deal_by_time(changes, workers_);
+    return true;
   }
 
-  void write(const Part& part) override { prv_.append(part.text.view()); }
-
-  std::filesystem::path finish(int64_t duration) override {
-    Changes unchanged_since;
-    unchanged_since.changes = take_first_values();
-    unchanged_since.format();
-    write(unchanged_since);
-    std::string pcf = pcf_options() + colours(std::ssize(palette) * 8);
-    for (const ChannelSpec& channel : view_.channels()) {
-      pcf += pcf_event_type(channel.paraver_type, channel.title, channel.labels);
-      write_cfgs(channel);
+  fs::path finish(int64_t duration) override {
+    if (workers_.is_first()) {
+      std::string pcf = pcf_options() + colours(std::ssize(palette) * 8);
+      for (const ChannelSpec& channel : view_.channels()) {
+        pcf += pcf_event_type(channel.paraver_type, channel.title, channel.labels);
+        write_cfgs(channel);
+      }
+      write_file(folder_ / (view_.name() + ".pcf"), pcf);
+      write_file(folder_ / (view_.name() + ".row"),
+                 row_section("NODE", {"hostname"}) + row_section("THREAD", view_.rows()));
     }
-    write_file(folder_ / (view_.name() + ".pcf"), pcf);
-    write_file(folder_ / (view_.name() + ".row"),
-               row_section("NODE", {"hostname"}) + row_section("THREAD", view_.rows()));
-    prv_.write_at(0, prv_header(date_, duration));
-    prv_.commit();
-    return prv_.path();
+    return prv.commit(duration);
   }
 
  private:
   struct Changes : Part {
-    void format() override {
+    [[gnu::flatten]] void make_text() override {
       constexpr std::string_view start = "2:0:1:1";
-      text.reset(changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
-      for (const Change& change : changes) {
-        text.text(start);
-        text.number(change.row + 1);
-        text.time(change.time);
-        text.number(change.paraver_type);
-        text.number(change.value);
-        text.end_line();
-      }
+      PrvText::Cursor out =
+          text.begin(changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
+      order.visit(changes, [&](const Change change) {
+        out.text(start);
+        out.number(change.row + 1);
+        out.number(change.time);
+        out.number(change.paraver_type);
+        out.number(change.value);
+        out.end_line();
+      });
+      text.end(out);
     }
     std::vector<Change> changes;
   };
 
-  std::vector<Change> take_first_values() {
-    std::vector<Change> changes;
-    for (const auto& [place, value] : std::exchange(before_window_, {})) {
-      if (value != 0) changes.push_back({0, value, place.first, place.second});
-    }
-    return changes;
-  }
-
   // The window opens with the values that hold by then.
-  void cut(std::vector<Change>& changes) {
-    std::vector<Change> kept;
-    for (Change change : changes) {
-      if (change.time <= selection_.from) {
+  void cut(std::vector<Change>& changes, int64_t frontier) {
+    std::erase_if(changes, [&](const Change& change) {
+      if (change.time <= selection_.from)
         before_window_[{change.row, change.paraver_type}] = change.value;
-      } else if (change.time <= selection_.to) {
-        if (!before_window_.empty()) kept = take_first_values();
-        change.time -= selection_.from;
-        kept.push_back(change);
-      }
+      return change.time <= selection_.from || change.time > selection_.to;
+    });
+    for (Change& change : changes) change.time -= selection_.from;
+    if (frontier <= selection_.from || before_window_.empty()) return;
+    std::vector<Change> first;
+    for (const auto& [place, value] : std::exchange(before_window_, {})) {
+      if (value != 0) first.push_back({0, value, place.first, place.second});
     }
-    changes = std::move(kept);
+    std::ranges::sort(
+        first, {}, [](const Change& change) { return std::pair(change.row, change.paraver_type); });
+    changes.insert(changes.begin(), first.begin(), first.end());
   }
 
   void write_cfgs(const ChannelSpec& channel) const {
@@ -121,19 +118,22 @@ class ChannelViewWriter : public ViewWriter {
   }
 
   View& view_;
-  std::filesystem::path folder_;
-  int64_t date_;
+  Workers& workers_;
+  const Rounds& rounds_;
+  uint64_t rounds_taken_ = 0;
+  fs::path folder_;
   const Selection& selection_;
-  std::map<std::pair<uint32_t, int32_t>, int64_t> before_window_;  // By row and type.
-  OutputFile prv_;
+  Overhang<Change> overhang_;
+  absl::flat_hash_map<std::pair<uint32_t, int32_t>, int64_t> before_window_;  // By row and type.
 };
 
 }  // namespace
 
-std::unique_ptr<ViewWriter> make_channel_view_writer(View& view,
-                                                     const std::filesystem::path& folder,
-                                                     int64_t date, const Selection& selection) {
-  return std::make_unique<ChannelViewWriter>(view, folder, date, selection);
+std::unique_ptr<ViewWriter> make_channel_view_writer(View& view, const Trace& trace,
+                                                     const Rounds& rounds,
+                                                     const Destination& destination,
+                                                     const Selection& selection) {
+  return std::make_unique<ChannelViewWriter>(view, trace, rounds, destination, selection);
 }
 
 }  // namespace weft

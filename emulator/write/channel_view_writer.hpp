@@ -7,8 +7,10 @@
 
 namespace weft {
 
-std::unique_ptr<ViewWriter> make_channel_view_writer(View& view,
-                                                     const std::filesystem::path& folder,
-                                                     int64_t date, const Selection& selection);
+// It takes the view's changes once after each of the rounds.
+std::unique_ptr<ViewWriter> make_channel_view_writer(View& view, const Trace& trace,
+                                                     const Rounds& rounds,
+                                                     const Destination& destination,
+                                                     const Selection& selection);
 
 }  // namespace weft

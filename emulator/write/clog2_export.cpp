@@ -179,7 +179,7 @@ class Clog2Writer {
 void export_clog2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Steps steps(run, anomalies, 0);
   Clog2Writer writer(run, steps, path);
-  for_each_step(steps, [&](const Step& step) { writer.apply(step); });
+  steps.for_each([&](const Step& step) { writer.apply(step); });
   writer.commit();
 }
 

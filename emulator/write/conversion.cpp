@@ -12,92 +12,151 @@
 namespace weft {
 namespace {
 
-// Hands every event to `apply`, and the records that follow from them to the writers. Returns how
-// many events there were.
-uint64_t run_pass(Merge& merge, const auto& apply, const auto& end,
-                  std::span<ViewWriter* const> writers, int workers, const auto& progress) {
-  // Small enough for a window's records and text to stay in the cache between the stages.
-  constexpr uint64_t events_a_window = 8192;
-  uint64_t events = 0;
-  const auto emulate_window = [&] {
-    while (merge.next()) {
-      apply();
-      if (++events % events_a_window != 0) continue;
-      if (events % (64 * events_a_window) == 0) progress(merge.fraction_done());
-      return true;
+// The mpi view has a pass of its own, because it sees runs of polls folded.
+class Converter {
+ public:
+  Converter(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies)
+      : run_(run),
+        trace_(run.trace),
+        workers_(*run.trace.workers),
+        conversion_(conversion),
+        selection_(conversion.selection),
+        destination_{conversion.folder, conversion.compresses},
+        anomalies_(anomalies),
+        until_(anomalies.is_strict() ? never : selection_.to) {}
+
+  ConversionResult run() && {
+    selection_.check_ranks(trace_);
+    const bool has_mpi = trace_.has_messages(),
+               wants_path = conversion_.views.contains("critical-path");
+    if (!has_mpi && (conversion_.views.contains("mpi") || wants_path) && workers_.is_first()) {
+      anomalies_.remark(
+          "no mpi view",
+          trace_.folder.string() + " has no MPI calls that weft recorded, so it has no mpi view");
     }
-    end();
-    return false;
+    const bool wants_mpi = has_mpi && is_wanted("mpi");
+    // The emulator's pass also checks the events. For that alone it runs only if there is cause.
+    const bool emulates = !wants_mpi || is_wanted("thread") || is_wanted("cpu") ||
+                          conversion_.breakdowns || anomalies_.is_strict();
+    passes_ = (emulates ? 1 : 0) + (wants_mpi ? 1 : 0);
+    if (emulates) emulate();
+    if (wants_mpi) follow_mpi();
+    for (const Output& output : outputs_)
+      result_.files.push_back(output.writer->finish(selection_.overlap(0, output.duration)));
+    if (has_mpi && wants_path) {
+      Anomalies reported_above;
+      const Measurement measurement(run_, selection_, reported_above, conversion_.progress);
+      if (workers_.is_first()) result_.files.push_back(write_path_view(measurement, destination_));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // No file gets its name before all passes have succeeded.
+  struct Output {
+    std::unique_ptr<ViewWriter> writer;
+    int64_t duration = 0;
   };
-  run_pipeline(emulate_window, writers, workers);
-  return events;
-}
+
+  bool is_wanted(const std::string& view) const {
+    return conversion_.views.empty() || conversion_.views.contains(view);
+  }
+
+  void run_pass(const Rounds& rounds, std::span<ViewWriter* const> writers,
+                const std::function<bool()>& emulate_round) {
+    const auto step = [&] {
+      if (rounds.has_ended() || !emulate_round()) return false;
+      if (rounds.count() % 16 == 0)
+        conversion_.progress(std::min((passes_done_ + rounds.fraction_done()) / passes_, 1.0));
+      return true;
+    };
+    run_pipeline(step, writers, rounds, conversion_.threads, workers_);
+    ++passes_done_;
+  }
+
+  // `latest` is the trace's end, if the rounds have come that far.
+  int64_t note_extent(const Rounds& rounds, int64_t latest) {
+    result_.events = rounds.count_events();
+    if (result_.events == 0) throw Refusal("{} holds no events", trace_.folder.string());
+    result_.is_whole = rounds.has_ended();
+    result_.duration = rounds.has_ended() ? latest : rounds.frontier().time;
+    selection_.check_duration(trace_, result_.duration);
+    return result_.duration;
+  }
+
+  void emulate() {
+    const std::vector<bool> is_chosen = selection_.threads_of(trace_);
+    Rounds rounds(trace_, Rounds::Unit::loom, anomalies_);
+    Emulator& emulator = emulator_.emplace(
+        trace_, anomalies_,
+        Emulator::Options{conversion_.breakdowns, mpi::label_sites(run_, anomalies_)});
+    std::vector<ViewWriter*> writers;
+    for (View* view : emulator.views()) {
+      view->is_wanted = is_wanted(view->name()) || view->name().ends_with("breakdown");
+      if (view->is_wanted)
+        writers.push_back(outputs_
+                              .emplace_back(Output{make_channel_view_writer(
+                                  *view, trace_, rounds, destination_, selection_)})
+                              .writer.get());
+    }
+    run_pass(rounds, writers, [&] {
+      if (rounds.frontier().time > until_) return false;
+      if (selection_.ranks.empty()) {
+        rounds.run([&](const Merge& merge) { emulator.apply(merge); });
+      } else {
+        rounds.run([&](const Merge& merge) {
+          is_chosen[merge.thread()] ? emulator.apply(merge) : emulator.skip(merge);
+        });
+      }
+      emulator.end_round(rounds.frontier());
+      return true;
+    });
+    if (rounds.has_ended()) emulator.finish();
+    emulator.gather_labels();
+    result_.bursts = emulator.burst_statistics();
+    const int64_t duration = note_extent(rounds, workers_.most(emulator.system().latest()));
+    for (Output& output : std::span(outputs_).last(writers.size())) output.duration = duration;
+  }
+
+  void follow_mpi() {
+    Anomalies of_reading;
+    Rounds rounds(trace_, Rounds::Unit::process, of_reading, {.poll_gap = conversion_.poll_gap});
+    auto owned = std::make_unique<MpiViewWriter>(run_, layout_.emplace(run_), destination_,
+                                                 selection_, anomalies_);
+    MpiViewWriter& writer = *owned;
+    run_pass(rounds, std::array<ViewWriter*, 1>{&writer}, [&] {
+      if (writer.has_passed_selection() && until_ != never) return false;
+      rounds.run([&](const Merge& merge) { writer.apply(merge.thread(), merge.event()); });
+      writer.end_round(rounds.frontier());
+      return true;
+    });
+    result_.messages = writer.model().count_messages();
+    result_.collectives = writer.model().count_operations();
+    if (!emulator_ && workers_.any(writer.model().has_seen_faults() || !of_reading.kinds().empty()))
+      emulate();
+    outputs_.insert(outputs_.begin(),
+                    {std::move(owned), note_extent(rounds, rounds.frontier().latest)});
+  }
+
+  const mpi::Run& run_;
+  const Trace& trace_;
+  Workers& workers_;
+  const Conversion& conversion_;
+  const Selection& selection_;
+  Destination destination_;
+  Anomalies& anomalies_;
+  int64_t until_;  // Nothing after it needs to be read.
+  int passes_ = 1, passes_done_ = 0;
+  std::optional<Emulator> emulator_;
+  std::optional<MpiLayout> layout_;
+  std::vector<Output> outputs_;
+  ConversionResult result_;
+};
 
 }  // namespace
 
-// The mpi view has a pass of its own, because it sees runs of polls folded. The first pass always
-// runs: it is the one that checks the events.
 ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies) {
-  const Trace& trace = run.trace;
-  const auto is_wanted = [&](const std::string& view) {
-    return conversion.views.empty() || conversion.views.contains(view);
-  };
-  const bool has_mpi = trace.has_messages();
-  const bool wants_path = conversion.views.contains("critical-path");
-  const Selection& selection = conversion.selection;
-  const std::vector<bool> is_chosen = selection.threads_of(trace);
-  if (!has_mpi && (conversion.views.contains("mpi") || wants_path)) {
-    anomalies.remark(
-        "no mpi view",
-        trace.folder.string() + " has no MPI calls that weft recorded, so it has no mpi view");
-  }
-  const double passes = has_mpi && is_wanted("mpi") ? 2 : 1;
-
-  ConversionResult result;
-  std::vector<std::unique_ptr<ViewWriter>> writers;
-  std::optional<Merge> merge(std::in_place, trace, anomalies);
-  Emulator emulator(trace, *merge, anomalies,
-                    {conversion.breakdowns, mpi::label_sites(run, anomalies)});
-  std::vector<ViewWriter*> active;
-  for (View* view : emulator.views()) {
-    view->is_wanted = is_wanted(view->name()) || view->name().ends_with("breakdown");
-    if (view->is_wanted)
-      active.push_back(writers
-                           .emplace_back(make_channel_view_writer(*view, conversion.folder,
-                                                                  trace.start_date, selection))
-                           .get());
-  }
-  result.events = run_pass(
-      *merge, [&] { is_chosen[merge->thread()] ? emulator.apply() : emulator.skip(); },
-      [&] { emulator.finish(); }, active, conversion.workers,
-      [&](double done) { conversion.progress(done / passes); });
-  if (result.events == 0) throw Refusal("{} holds no events", trace.folder.string());
-  result.bursts = emulator.burst_statistics();
-  result.duration = emulator.system().time();
-
-  selection.check_duration(trace, result.duration);
-
-  if (passes == 2) {
-    Anomalies reported_by_the_first_pass;
-    merge.emplace(trace, reported_by_the_first_pass, ReadOptions{.poll_gap = conversion.poll_gap});
-    auto writer = std::make_unique<MpiViewWriter>(run, conversion.folder, selection, anomalies);
-    run_pass(
-        *merge, [&] { writer->apply(merge->thread(), merge->event()); },
-        [&] { writer->end(result.duration); }, std::array<ViewWriter*, 1>{writer.get()},
-        conversion.workers, [&](double done) { conversion.progress((1 + done) / 2); });
-    result.messages = writer->model().messages();
-    result.collectives = writer->model().operations();
-    writers.insert(writers.begin(), std::move(writer));
-  }
-  for (const auto& writer : writers)
-    result.files.push_back(writer->finish(selection.overlap(0, result.duration)));
-  if (has_mpi && wants_path) {
-    Anomalies reported_by_the_first_pass;
-    result.files.push_back(write_path_view(
-        Measurement(run, selection, reported_by_the_first_pass, conversion.progress),
-        conversion.folder));
-  }
-  return result;
+  return Converter(run, conversion, anomalies).run();
 }
 
 }  // namespace weft

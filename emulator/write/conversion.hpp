@@ -11,14 +11,16 @@ namespace weft {
 struct Conversion {
   fs::path folder;
   std::set<std::string> views;  // Empty for all that apply.
-  int workers = 0;
+  int threads = 0;
   int64_t poll_gap = default_poll_gap;
   bool breakdowns = false;
   std::function<void(double fraction)> progress = [](double) {};
   Selection selection;  // The views then start at the beginning of its window.
+  bool compresses = false;
 };
 
 struct ConversionResult {
+  bool is_whole = true;  // If not, it was read only a little beyond the window.
   uint64_t events = 0;
   int64_t duration = 0;
   std::optional<mpi::MessageCounts> messages;  // With the mpi view.
@@ -27,6 +29,7 @@ struct ConversionResult {
   std::vector<fs::path> files;
 };
 
+// All workers call it together. Only the first gets the whole result.
 ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies);
 
 }  // namespace weft

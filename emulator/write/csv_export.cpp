@@ -124,7 +124,7 @@ class CsvTables {
 void export_csv(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Steps steps(run, anomalies, 0);
   CsvTables tables(run, steps, path);
-  for_each_step(steps, [&](const Step& step) { tables.apply(step); });
+  steps.for_each([&](const Step& step) { tables.apply(step); });
   tables.commit();
 }
 

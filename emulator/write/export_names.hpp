@@ -29,11 +29,4 @@ class GroupRanks {
   absl::flat_hash_map<mpi::CommId, absl::flat_hash_map<uint32_t, Place>> places_;
 };
 
-// The names in `steps` may be looked up for each step.
-void for_each_step(Steps& steps, const auto& take) {
-  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
-    for (const Step& step : batch) take(step);
-  }
-}
-
 }  // namespace weft

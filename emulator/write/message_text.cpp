@@ -130,7 +130,7 @@ std::string describe_unmatched(const mpi::Run& run, const mpi::Model& model,
   return fmt::format(
       "{} of {} at {} ({} ns) {} rank {}, tag {}{}, on {}: {}",
       mpi::spec_of(half.posted.function).name(), run.trace.thread_name(half.posted.thread),
-      model.sites()[half.posted.site].place, half.posted.entry, is_send ? "to" : "from",
+      model.sites().numbers.own(half.posted.site).place, half.posted.entry, is_send ? "to" : "from",
       member_name(run, envelope.comm, is_send ? envelope.destination : envelope.source),
       envelope.tag == mpi::any_tag ? "any" : std::to_string(envelope.tag),
       half.bytes < 0 ? "" : ", " + counted(half.bytes, "byte"),
@@ -150,7 +150,7 @@ void write_mpi_table(const mpi::Run& run, MpiTable table, std::FILE* out, Anomal
                "exit_ns", "site");
   }
   for (Merge merge(run.trace, anomalies); merge.next();)
-    rows.model.apply(merge.thread(), merge.event());
+    rows.model.apply_and_settle(merge.thread(), merge.event());
   rows.model.finish();
   if (table != MpiTable::datatypes) return;
   rows.print("name", "size", "extent", "layout");

@@ -14,6 +14,14 @@ Labels numbered(const auto& labels) {
   return by_number;
 }
 
+Labels window_labels(const mpi::Model& model, const mpi::Communicators& communicators) {
+  Labels labels;
+  for (int64_t id = 1; id < std::ssize(model.windows().all()); ++id)
+    labels[id] =
+        fmt::format("window {} on {}", id, communicators.label(model.windows().all()[id].first));
+  return labels;
+}
+
 }  // namespace
 
 std::string state_sections() {
@@ -38,8 +46,8 @@ std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communica
   std::map<int64_t, Labels> labels = {{extrae::application, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::flushing, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::tracing, {{0, "Disabled"}, {1, "Enabled"}}},
-                                      {extrae::window, numbered(model.windows())},
-                                      {extrae::file, numbered(model.files())},
+                                      {extrae::window, window_labels(model, communicators)},
+                                      {extrae::file, numbered(model.files().all())},
                                       {extrae::message_note, numbered(extrae::message_notes)}};
   for (size_t id = 1; id < mpi::function_limit; ++id) {
     if (!records.used_functions()[id]) continue;

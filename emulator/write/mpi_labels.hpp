@@ -10,7 +10,7 @@ namespace weft {
 class FunctionNumbers {
  public:
   void update(const mpi::Sites& sites);
-  int64_t of(int64_t site) const { return by_site_[site]; }
+  const std::vector<int64_t>& by_site() const { return by_site_; }
   const std::map<std::string, int64_t>& by_name() const { return by_name_; }
 
  private:

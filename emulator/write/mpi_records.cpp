@@ -36,9 +36,10 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
 
 MpiRecords::MpiRecords(const Trace& trace, MpiQueue& queue)
     : trace_(trace), queue_(queue), rows_(trace.threads.size()) {
-  for (uint32_t thread = 0; thread < rows_.size(); ++thread) {
+  for (const uint32_t thread : trace.own_threads) {
     rows_[thread].segment = queue_.open({Kind::segment, thread, 0, {0, extrae::not_created}});
   }
+  queue_.seal({.latest = 0});
 }
 
 const mpi::Call* MpiRecords::shown_call(const Row& row) {
@@ -106,17 +107,17 @@ void MpiRecords::recording(uint32_t process, int64_t time, bool is_on) {
   }
 }
 
-void MpiRecords::call_begins(const mpi::Call& call) {
+void MpiRecords::call_begins(mpi::Call& call) {
   thread_begins(call.thread, call.entry);
   rows_[call.thread].frames.push_back({call});
   if (call.visibility != Visibility::shown) return;
-  used_functions_[static_cast<size_t>(call.function)] = true;
+  seen_.functions[static_cast<size_t>(call.function)] = true;
   begin_segment(call.thread, call.entry, Function::none, &call);
 }
 
 void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, mpi::SiteId site) {
   if (level > 99 || site == 0) return;
-  deepest_caller_ = std::max(deepest_caller_, level);
+  seen_.deepest_caller = std::max(seen_.deepest_caller, level);
   queue_.push({Kind::pairs,
                call.thread,
                time,
@@ -177,17 +178,22 @@ void MpiRecords::dropped(mpi::Token token) {
 
 void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
                          const mpi::Half& receive) {
+  const bool has_send = trace_.owns(send.posted.thread),
+             has_receive = trace_.owns(receive.posted.thread);
   if (send.token == mpi::no_token || receive.token == mpi::no_token) {
-    note(send.token, extrae::received_in_pause);
-    return note(receive.token, extrae::sent_in_pause);
+    if (has_send) note(send.token, extrae::received_in_pause);
+    if (has_receive) note(receive.token, extrae::sent_in_pause);
+    return;
   }
   const bool posted_in_pause = receive.posted.visibility == Visibility::paused;
-  posted_in_pause ? note(receive.token, extrae::posted_in_pause) : dropped(receive.token);
+  if (has_receive)
+    posted_in_pause ? note(receive.token, extrae::posted_in_pause) : dropped(receive.token);
+  if (!has_send) return;
   // As in Extrae, a receive that does not wait is posted when its call returns.
   const bool waits = receive.posted.entry == receive.completed.entry;
   const int64_t posted = posted_in_pause || waits ? receive.completed.entry : receive.posted.exit;
   queue_.close(send.token, [&](MpiRecord& record) {
-    bent_arrows_ += receive.completed.exit < send.posted.entry ? 1 : 0;
+    seen_.bent_arrows += receive.completed.exit < send.posted.entry ? 1 : 0;
     record.kind = Kind::arrow;
     record.values = {send.posted.entry,
                      receive.completed.thread,
@@ -206,7 +212,15 @@ void MpiRecords::unmatched(const mpi::Envelope& envelope, const mpi::Half& half,
 
 void MpiRecords::finish(int64_t time) {
   for (Row& row : rows_) end_segment(row, time);
-  queue_.end();
+}
+
+void MpiRecords::pool() {
+  for (const Seen& theirs : trace_.workers->all(std::exchange(seen_, {}))) {
+    std::ranges::transform(seen_.functions, theirs.functions, seen_.functions.begin(),
+                           std::logical_or());
+    seen_.deepest_caller = std::max(seen_.deepest_caller, theirs.deepest_caller);
+    seen_.bent_arrows += theirs.bent_arrows;
+  }
 }
 
 }  // namespace weft

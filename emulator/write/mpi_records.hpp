@@ -13,6 +13,9 @@ struct MpiRecord {
   uint32_t thread = 0;
   int64_t time = 0;
   std::array<int64_t, 7> values{};
+
+  // Both values of such a record are then a site.
+  bool names_caller() const { return kind == Kind::pairs && values[0] > extrae::caller_function; }
 };
 using MpiQueue = RecordQueue<MpiRecord>;
 
@@ -34,7 +37,7 @@ class MpiRecords : public mpi::Listener {
   void thread_ends(uint32_t thread, int64_t time) override;
   void flush(uint32_t thread, int64_t time, bool begins) override;
   void recording(uint32_t process, int64_t time, bool is_on) override;
-  void call_begins(const mpi::Call& call) override;
+  void call_begins(mpi::Call& call) override;
   void caller(const mpi::Call& call, int64_t time, int level, mpi::SiteId site) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
   void details_begin(const mpi::Call& call, int64_t time) override;
@@ -49,6 +52,8 @@ class MpiRecords : public mpi::Listener {
 
   // Ends every state that is still open.
   void finish(int64_t time);
+  // An exchange, after which the three below are of all workers.
+  void pool();
 
   struct Unmatched {
     mpi::Envelope envelope;
@@ -58,9 +63,9 @@ class MpiRecords : public mpi::Listener {
   };
   std::function<void(const Unmatched&)> on_unmatched;
 
-  const std::vector<bool>& used_functions() const { return used_functions_; }
-  int deepest_caller() const { return deepest_caller_; }
-  uint64_t bent_arrows() const { return bent_arrows_; }  // They would have pointed backwards.
+  const auto& used_functions() const { return seen_.functions; }
+  int deepest_caller() const { return seen_.deepest_caller; }
+  uint64_t bent_arrows() const { return seen_.bent_arrows; }  // They would have pointed backwards.
 
  private:
   struct Frame {
@@ -83,9 +88,11 @@ class MpiRecords : public mpi::Listener {
   const Trace& trace_;
   MpiQueue& queue_;
   std::vector<Row> rows_;
-  std::vector<bool> used_functions_ = std::vector<bool>(mpi::function_limit);
-  int deepest_caller_ = 1;
-  uint64_t bent_arrows_ = 0;
+  struct Seen {
+    std::array<bool, mpi::function_limit> functions{};
+    int deepest_caller = 1;
+    uint64_t bent_arrows = 0;
+  } seen_;
 };
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include "emulator/read/text.hpp"
 #include "emulator/write/message_text.hpp"
+#include "emulator/write/mpi_text.hpp"
 
 namespace weft {
 namespace {
@@ -9,159 +10,125 @@ namespace {
 using Kind = MpiRecord::Kind;
 
 constexpr const char* unmatched_file = "unmatched.txt";
-constexpr size_t function_field = segment_field::site + 1;
 
 struct Records : ViewWriter::Part {
-  explicit Records(const MpiLayout& layout) : layout(layout) {}
+  explicit Records(std::span<const PrvText::Word> objects) : objects(objects) {}
+  void make_text() override { write_mpi_text(records, objects, functions, order, text); }
 
-  void format() override {
-    text.reset(records.size() * 24 * PrvText::longest_number);
-    line_of = nullptr;
-    for (const MpiRecord& record : records) {
-      if (record.kind == Kind::nothing || layout.object(record.thread).empty()) continue;
-      if (record.kind == Kind::segment) {
-        format_segment(record);
-      } else if (record.kind == Kind::arrow) {
-        format_arrow(record);
-      } else {
-        for (size_t i = 0; i < 6 && record.values[i] != 0; i += 2)
-          pair(record, record.values[i], record.values[i + 1]);
-      }
-    }
-    end_events();
-  }
-
-  void begin_line(char kind, const MpiRecord& record) {
-    end_events();
-    text.text({&kind, 1});
-    text.text(layout.object(record.thread));
-  }
-
-  void end_events() {
-    if (std::exchange(line_of, nullptr) != nullptr) text.end_line();
-  }
-
-  // A thread's events of one instant share a line.
-  void pair(const MpiRecord& record, int64_t type, int64_t value) {
-    if (line_of == nullptr || line_of->thread != record.thread || line_of->time != record.time) {
-      begin_line('2', record);
-      text.time(record.time);
-      line_of = &record;
-    }
-    text.number(type);
-    text.number(value);
-  }
-
-  void format_segment(const MpiRecord& record) {
-    using namespace segment_field;
-    if (record.values[end] > record.time) {
-      begin_line('1', record);
-      text.time(record.time);
-      text.time(record.values[end]);
-      text.number(record.values[state]);
-      text.end_line();
-    }
-    const auto type_at = [&](size_t field) {
-      return record.values[field] == 0 ? 0
-                                       : extrae::type_of(mpi::function_specs[record.values[field]]);
-    };
-    if (type_at(left) != 0 && type_at(left) != type_at(entered)) pair(record, type_at(left), 0);
-    if (type_at(entered) == 0) return;
-    pair(record, type_at(entered),
-         extrae::value_of(static_cast<mpi::Function>(record.values[entered])));
-    if (record.values[site] == 0) return;
-    pair(record, extrae::caller_function + 1, record.values[function_field]);
-    pair(record, extrae::caller_line + 1, record.values[site]);
-  }
-
-  void format_arrow(const MpiRecord& record) {
-    using namespace arrow_field;
-    begin_line('3', record);
-    text.time(record.values[logical_send]);
-    text.time(record.time);
-    text.text(layout.object(record.values[receiver]));
-    text.time(record.values[logical_receive]);
-    text.time(record.values[physical_receive]);
-    text.number(record.values[bytes]);
-    text.number(record.values[tag]);
-    text.end_line();
-  }
-
-  const MpiLayout& layout;
+  std::span<const PrvText::Word> objects;
+  std::vector<int64_t> functions;  // A copy, since the table grows while parts are being formatted.
   std::vector<MpiRecord> records;
-  const MpiRecord* line_of = nullptr;  // The record that began the open line of events.
 };
 
 }  // namespace
 
-MpiViewWriter::MpiViewWriter(const mpi::Run& run, const fs::path& folder,
-                             const Selection& selection, Anomalies& anomalies)
-    : run_(run),
-      folder_(folder),
+MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MpiLayout& layout,
+                             const Destination& destination, const Selection& selection,
+                             Anomalies& anomalies)
+    : ViewWriter(destination, "mpi", run.trace.start_date, layout.header(), *run.trace.workers),
+      run_(run),
+      workers_(*run.trace.workers),
+      layout_(layout),
+      folder_(destination.folder),
+      selection_(selection),
       anomalies_(anomalies),
-      layout_(run),
-      prv_(folder / "mpi.prv"),
-      queue_(folder),
+      queue_(run.trace, folder_),
       records_(run.trace, queue_),
       model_(run.trace, run.definitions, records_, anomalies) {
-  prv_.append(prv_header(run.trace.start_date, 0) + layout_.header());
+  for (uint32_t thread = 0; thread < run.trace.threads.size(); ++thread)
+    objects_.emplace_back(layout.object(thread));
   if (!selection.is_all()) cut_.emplace(run.trace, selection);
   records_.on_unmatched = [this](const MpiRecords::Unmatched& lone) {
     const std::string text =
         describe_unmatched(run_, model_, lone.envelope, lone.half, lone.is_send, lone.why);
     anomalies_.add("unmatched message", text);
-    if (!unmatched_) unmatched_.emplace(folder_ / unmatched_file);
-    unmatched_->append(printable(text) + "\n");
+    unmatched_lines_ += printable(text) + "\n";
   };
 }
 
-void MpiViewWriter::end(int64_t time) {
-  model_.finish();
-  records_.finish(time);
+void MpiViewWriter::end_round(const Frontier& frontier) {
+  model_.settle(frontier.time);
+  list_unmatched();
+  if (frontier.time == never) {
+    model_.finish();
+    records_.finish(frontier.latest);
+    list_unmatched();
+  }
+  queue_.seal(frontier);
+}
+
+void MpiViewWriter::list_unmatched() {
+  if (!workers_.any(!unmatched_lines_.empty())) return;
+  if (!unmatched_) unmatched_.emplace(folder_ / unmatched_file, workers_);
+  unmatched_->append(std::exchange(unmatched_lines_, {}));
+}
+
+void MpiViewWriter::warn_of_arrows() {
+  const uint64_t concurrent = model_.count_messages().concurrent;
+  if (!workers_.is_first()) return;
   if (const uint64_t count = records_.bent_arrows()) {
     anomalies_.add("clocks",
                    fmt::format("{} would arrive before being sent; such an arrow is drawn upright",
                                counted(count, "message")));
   }
-  if (const uint64_t count = model_.messages().concurrent) {
+  if (concurrent > 0) {
     anomalies_.remark(
         "concurrent messages",
         fmt::format("{} raced with another thread's of the same envelope. MPI defines no order "
                     "there, so those of equal size may be paired crosswise",
-                    counted(count, "message")));
+                    counted(concurrent, "message")));
   }
 }
 
 std::unique_ptr<ViewWriter::Part> MpiViewWriter::make_part() const {
-  return std::make_unique<Records>(layout_);
+  return std::make_unique<Records>(objects_);
+}
+
+// From this worker's own numbers to the common ones.
+void MpiViewWriter::renumber(MpiRecord& record) const {
+  const auto to_common = [&](const auto& numbering, size_t field) {
+    record.values[field] = numbering.common(record.values[field]);
+  };
+  if (record.kind == Kind::segment) to_common(model_.sites().numbers, segment_field::site);
+  for (size_t i = 0; record.kind == Kind::pairs && i < 6 && record.values[i] != 0; i += 2) {
+    if (record.names_caller()) to_common(model_.sites().numbers, i + 1);
+    if (record.values[i] == extrae::window) to_common(model_.windows(), i + 1);
+    if (record.values[i] == extrae::file) to_common(model_.files(), i + 1);
+  }
 }
 
 bool MpiViewWriter::take(Part& part) {
-  std::vector<MpiRecord>& records = static_cast<Records&>(part).records;
-  records.clear();
-  queue_.take(records);
-  // Done here, since the table grows while other parts are being formatted.
-  functions_.update(model_.sites());
-  for (MpiRecord& record : records) {
-    if (cut_) cut_->apply(record);
-    if (record.kind == Kind::segment)
-      record.values[function_field] = functions_.of(record.values[segment_field::site]);
-    const bool is_caller = record.kind == Kind::pairs && record.values[0] > extrae::caller_function;
-    if (is_caller) record.values[1] = functions_.of(record.values[1]);
+  auto& own = static_cast<Records&>(part);
+  const std::optional<int64_t> frontier = queue_.take(own.records);
+  if (!frontier) return false;
+  taken_until_ = *frontier;
+  if (cut_ || !workers_.is_alone()) {
+    for (MpiRecord& record : own.records) {
+      renumber(record);
+      if (cut_) cut_->apply(record);
+    }
+    std::erase_if(own.records,
+                  [](const MpiRecord& record) { return record.kind == Kind::nothing; });
   }
-  return !records.empty();
+  deal_by_time(own.records, workers_);
+  functions_.update(model_.sites());
+  if (own.functions.size() != functions_.by_site().size()) own.functions = functions_.by_site();
+  return true;
 }
 
 fs::path MpiViewWriter::finish(int64_t duration) {
-  write_file(folder_ / "mpi.pcf",
-             mpi_pcf(model_, run_.definitions.communicators, records_, functions_));
-  write_file(folder_ / "mpi.row", layout_.row_file());
-  write_mpi_cfgs(folder_ / "cfg/mpi");
-  // A list from an earlier conversion must not pass for this one's.
-  unmatched_ ? unmatched_->commit() : void(fs::remove(folder_ / unmatched_file));
-  prv_.write_at(0, prv_header(run_.trace.start_date, duration));
-  prv_.commit();
-  return prv_.path();
+  records_.pool();
+  warn_of_arrows();
+  if (workers_.is_first()) {
+    write_file(folder_ / "mpi.pcf",
+               mpi_pcf(model_, run_.definitions.communicators, records_, functions_));
+    write_file(folder_ / "mpi.row", layout_.row_file());
+    write_mpi_cfgs(folder_ / "cfg/mpi");
+    // A list from an earlier conversion must not pass for this one's.
+    if (!unmatched_) fs::remove(folder_ / unmatched_file);
+  }
+  if (unmatched_) unmatched_->commit();
+  return prv.commit(duration);
 }
 
 }  // namespace weft

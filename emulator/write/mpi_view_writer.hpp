@@ -13,31 +13,39 @@ namespace weft {
 
 class MpiViewWriter : public ViewWriter {
  public:
-  MpiViewWriter(const mpi::Run& run, const fs::path& folder, const Selection& selection,
-                Anomalies& anomalies);
+  MpiViewWriter(const mpi::Run& run, const MpiLayout& layout, const Destination& destination,
+                const Selection& selection, Anomalies& anomalies);
 
   void apply(uint32_t thread, const Event& event) { model_.apply(thread, event); }
-  // After the last event.
-  void end(int64_t time);
+  void end_round(const Frontier& frontier);  // An exchange.
+  // Whether all records of the selection have been taken.
+  bool has_passed_selection() const { return taken_until_ > selection_.to; }
   const mpi::Model& model() const { return model_; }
 
   std::unique_ptr<Part> make_part() const override;
   bool take(Part& part) override;
-  void write(const Part& part) override { prv_.append(part.text.view()); }
   fs::path finish(int64_t duration) override;
 
  private:
+  void renumber(MpiRecord& record) const;
+  void list_unmatched();
+  void warn_of_arrows();
+
   const mpi::Run& run_;
+  Workers& workers_;
+  const MpiLayout& layout_;
   fs::path folder_;
+  const Selection& selection_;
   Anomalies& anomalies_;
   std::optional<MpiCut> cut_;
-  MpiLayout layout_;
-  OutputFile prv_;
+  std::vector<PrvText::Word> objects_;  // By thread.
+  std::string unmatched_lines_;
   std::optional<OutputFile> unmatched_;
   MpiQueue queue_;
   MpiRecords records_;
   mpi::Model model_;
   FunctionNumbers functions_;
+  int64_t taken_until_ = 0;
 };
 
 }  // namespace weft

@@ -285,7 +285,7 @@ class Otf2Writer {
 void export_otf2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Steps steps(run, anomalies, 0);
   Otf2Writer writer(run, steps, path);
-  for_each_step(steps, [&](const Step& step) { writer.apply(step); });
+  steps.for_each([&](const Step& step) { writer.apply(step); });
   writer.commit();
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <numeric>
 #include <utility>
 
 #include "emulator/read/problems.hpp"
@@ -16,25 +17,55 @@ std::filesystem::path draft_of(const std::filesystem::path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(std::filesystem::path path)
-    : path_(std::move(path)), draft_(draft_of(path_)) {
-  std::error_code error;
-  if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
-  if (error) throw Refusal("cannot create {}: {}", path_.parent_path().string(), error.message());
-  descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-  if (descriptor_ < 0) fail();
+OutputFile::OutputFile(std::filesystem::path path, Workers& workers)
+    : workers_(workers), path_(std::move(path)), draft_(draft_of(path_)) {
+  if (workers.is_first()) {
+    std::error_code error;
+    if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
+    if (error) throw Refusal("cannot create {}: {}", path_.parent_path().string(), error.message());
+    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) fail();
+  }
+  if (workers.is_alone()) return;
+  try {
+    draft_.replace_filename(workers.tell(Workers::To::all, draft_.filename().string())[0]);
+  } catch (...) {
+    discard();
+    throw;
+  }
+  if (!workers.is_first() &&
+      (descriptor_ = open(draft_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+    throw Refusal("worker {} cannot write {}: {}. Do all hosts share that folder?", workers.index(),
+                  path_.string(), std::strerror(errno));
 }
 
-OutputFile::~OutputFile() {
+void OutputFile::discard() {
   if (descriptor_ >= 0) close(descriptor_);
-  unlink(draft_.c_str());
+  if (workers_.is_first()) unlink(draft_.c_str());
 }
 
 void OutputFile::fail() const {
   throw Refusal("cannot write {}: {}", path_.string(), std::strerror(errno));
 }
 
+// An NFS client may write whole pages, and so over a neighbour's bytes, unless it holds a lock on a
+// range. File systems without locks need none.
+void OutputFile::append_shared(std::string_view text) {
+  const std::vector<size_t> sizes = workers_.all(text.size());
+  const uint64_t offset = std::reduce(sizes.begin(), sizes.begin() + workers_.index(), size_);
+  size_ = std::reduce(sizes.begin(), sizes.end(), size_);
+  if (text.empty()) return;
+  const auto lock = [&](int16_t type) {
+    const struct flock range { type, SEEK_SET, static_cast<off_t>(offset), std::ssize(text) };
+    fcntl(descriptor_, F_SETLKW, &range);
+  };
+  lock(F_WRLCK);
+  put(offset, text);
+  lock(F_UNLCK);
+}
+
 void OutputFile::append(std::string_view text) {
+  if (!workers_.is_alone()) return append_shared(text);
   size_ += text.size();
   if (waiting_.size() + text.size() < 64 << 10) return void(waiting_ += text);
   put(size_ - text.size() - waiting_.size(), waiting_);
@@ -60,8 +91,9 @@ void OutputFile::put(uint64_t offset, std::string_view text) {
 
 void OutputFile::commit() {
   write_at(size_, {});
-  if (close(std::exchange(descriptor_, -1)) != 0 || rename(draft_.c_str(), path_.c_str()) != 0)
-    fail();
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  workers_.meet();
+  if (workers_.is_first() && rename(draft_.c_str(), path_.c_str()) != 0) fail();
 }
 
 void write_folder(const std::filesystem::path& path,

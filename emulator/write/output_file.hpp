@@ -5,15 +5,20 @@
 #include <functional>
 #include <string_view>
 
+#include "emulator/workers/workers.hpp"
+
 namespace weft {
 
 // Failures are Refusals that name the file. Without `commit`, nothing is left behind.
+//
+// Workers that share one write their own parts of it. Making it, `append` and `commit` are then
+// exchanges, and each `append` adds the workers' texts in turn.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  explicit OutputFile(std::filesystem::path path, Workers& workers = Workers::alone());
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
+  ~OutputFile() { discard(); }
 
   void append(std::string_view text);
   void write_at(uint64_t offset, std::string_view text);
@@ -23,9 +28,12 @@ class OutputFile {
   const std::filesystem::path& path() const { return path_; }
 
  private:
+  void append_shared(std::string_view text);
+  void discard();
   void put(uint64_t offset, std::string_view text);
   [[noreturn]] void fail() const;
 
+  Workers& workers_;
   std::filesystem::path path_, draft_;
   int descriptor_ = -1;
   uint64_t size_ = 0;

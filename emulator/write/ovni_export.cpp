@@ -31,7 +31,7 @@ class OvniWriter {
         anomalies_(anomalies),
         name_sites_(mpi::label_sites(run, anomalies)),
         merge_(trace_, anomalies),
-        emulator_(trace_, merge_, anomalies, {}),
+        emulator_(trace_, anomalies, {}),
         streams_(trace_.threads.size()),
         taken_(emulator_.system().cpu_count()) {
     for (View* view : emulator_.views()) view->is_wanted = false;
@@ -40,7 +40,7 @@ class OvniWriter {
   void run() {
     for (uint32_t thread = 0; thread < streams_.size(); ++thread) describe(thread);
     while (merge_.next()) {
-      emulator_.apply();
+      emulator_.apply(merge_);
       copy(merge_.thread(), merge_.event());
     }
     emulator_.finish();

@@ -4,7 +4,6 @@
 #include "emulator/write/mpi_layout.hpp"
 #include "emulator/write/output_file.hpp"
 #include "emulator/write/paraver_files.hpp"
-#include "emulator/write/prv_text.hpp"
 
 namespace weft {
 namespace {
@@ -21,24 +20,20 @@ std::string label_of(const Measurement& measurement, const Activity& activity) {
 }  // namespace
 
 // A thread has a value while the path is on it, and an arrow leads to the next thread.
-fs::path write_path_view(const Measurement& measurement, const fs::path& folder) {
+fs::path write_path_view(const Measurement& measurement, const Destination& destination) {
+  const fs::path& folder = destination.folder;
   const Selection& selection = measurement.selection;
   const MpiLayout layout(measurement.run);
-  SpanLog reversed;
-  measurement.follow_critical_path([&](const Span& span) { reversed.add(span); });
 
-  OutputFile prv(folder / "critical-path.prv");
-  std::string text =
-      prv_header(measurement.run.trace.start_date,
-                 std::min(measurement.steps.duration(), selection.to) - selection.from) +
-      layout.header();
+  PrvFile prv(destination, "critical-path", measurement.run.trace.start_date, layout.header());
+  std::string text, room;
   std::map<int64_t, std::string> labels = {{0, "Off the critical path"}};
   std::optional<Span> last;
   const auto set = [&](uint32_t thread, int64_t time, int64_t value) {
     fmt::format_to(std::back_inserter(text), "2{}:{}:{}:{}\n", layout.object(thread),
                    time - selection.from, code_type, value);
   };
-  reversed.read_backwards([&](const Span& span) {
+  measurement.follow_critical_path([&](const Span& span) {
     if (last && last->thread != span.thread) {
       set(last->thread, span.begin, 0);
       fmt::format_to(std::back_inserter(text), "3{0}:{2}:{2}{1}:{2}:{2}:0:0\n",
@@ -49,11 +44,11 @@ fs::path write_path_view(const Measurement& measurement, const fs::path& folder)
     if (!labels.contains(span.activity + 1))
       labels[span.activity + 1] =
           label_of(measurement, measurement.timeline.activities[span.activity]);
-    if (text.size() > 1 << 20) prv.append(std::exchange(text, {}));
+    if (text.size() > 1 << 20) prv.append(prv.encode(std::exchange(text, {}), room));
     last = span;
   });
   if (last) set(last->thread, last->end, 0);
-  prv.append(text);
+  prv.append(prv.encode(text, room));
 
   write_file(folder / "critical-path.pcf",
              pcf_options() + pcf_event_type(code_type, "Code on the critical path", labels));
@@ -63,8 +58,7 @@ fs::path write_path_view(const Measurement& measurement, const fs::path& folder)
   write_file(
       folder / "cfg/critical-path/time.cfg",
       cfg_text({"Time on the critical path", {code_type}, labels.rbegin()->first, false, "Time"}));
-  prv.commit();
-  return prv.path();
+  return prv.commit(selection.overlap(0, measurement.reached));
 }
 
 }  // namespace weft

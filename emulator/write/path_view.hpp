@@ -2,10 +2,11 @@
 #pragma once
 
 #include "emulator/analysis/measurement.hpp"
+#include "emulator/write/prv_file.hpp"
 
 namespace weft {
 
 // Returns the path of the .prv.
-fs::path write_path_view(const Measurement& measurement, const fs::path& folder);
+fs::path write_path_view(const Measurement& measurement, const Destination& destination);
 
 }  // namespace weft

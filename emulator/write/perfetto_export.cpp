@@ -170,7 +170,7 @@ class PerfettoWriter {
 void export_perfetto(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Steps steps(run, anomalies, 0);
   PerfettoWriter writer(run, steps, path);
-  for_each_step(steps, [&](const Step& step) { writer.apply(step); });
+  steps.for_each([&](const Step& step) { writer.apply(step); });
   writer.commit();
 }
 

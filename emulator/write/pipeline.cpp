@@ -8,43 +8,53 @@
 
 namespace weft {
 
-void run_pipeline(const std::function<bool()>& emulate_window, std::span<ViewWriter* const> writers,
-                  int workers) {
-  // One worker emulates, and it keeps no more than this many busy with formatting and writing.
-  constexpr int most_workers = 8;
-  workers = std::min(
-      {workers > 0 ? workers : most_workers, most_workers, tbb::info::default_concurrency()});
+void run_pipeline(const std::function<bool()>& emulate_round, std::span<ViewWriter* const> writers,
+                  const Rounds& rounds, int threads, const Workers& workers) {
+  // One thread emulates, and it keeps no more than this many busy with formatting and writing.
+  // Large rounds take too much memory for that.
+  const int most_threads = rounds.events_a_round() < 100'000 ? 8 : 3;
+  threads = std::min(
+      {threads > 0 ? threads : most_threads, most_threads, tbb::info::default_concurrency()});
 
-  // Windows finish in order, so by the time one is reused it has been written.
-  using Window = std::vector<std::unique_ptr<ViewWriter::Part>>;
-  std::vector<Window> windows(workers + 1);
-  for (Window& window : windows) {
-    for (const auto& writer : writers) window.push_back(writer->make_part());
+  // Rounds finish in order, so by the time one's parts are reused they have been written.
+  using Parts = std::vector<std::unique_ptr<ViewWriter::Part>>;
+  std::vector<Parts> slots(threads > 1 && workers.is_alone() ? threads + 1 : 1);
+  for (Parts& parts : slots) {
+    for (const auto& writer : writers) parts.push_back(writer->make_part());
   }
 
   size_t count = 0;
-  bool has_events = true;
-  const auto fill = [&](tbb::flow_control& control) {
-    Window& window = windows[count++ % windows.size()];
-    has_events = has_events && emulate_window();
-    bool has_records = false;
-    for (size_t i = 0; i < writers.size(); ++i) has_records |= writers[i]->take(*window[i]);
-    if (!has_events && !has_records) control.stop();
-    return &window;
+  const auto fill = [&]() -> Parts* {
+    Parts& parts = slots[count++ % slots.size()];
+    do {
+      bool is_ready = false;
+      for (size_t i = 0; i < writers.size(); ++i) is_ready = writers[i]->take(*parts[i]);
+      if (is_ready) return &parts;
+    } while (emulate_round());
+    return nullptr;
   };
-  const auto format = [](Window* window) {
-    for (const auto& part : *window) part->format();
-    return window;
+  const auto format = [&](Parts* parts) {
+    for (size_t i = 0; i < writers.size(); ++i) writers[i]->format(*(*parts)[i]);
+    return parts;
   };
-  const auto write = [&](Window* window) {
-    for (size_t i = 0; i < writers.size(); ++i) writers[i]->write(*(*window)[i]);
+  const auto write = [&](Parts* parts) {
+    for (size_t i = 0; i < writers.size(); ++i) writers[i]->write(*(*parts)[i]);
   };
-  tbb::task_arena(workers).execute([&] {
+  if (slots.size() == 1) {
+    while (Parts* parts = fill()) write(format(parts));
+    return;
+  }
+  const auto fill_or_stop = [&](tbb::flow_control& control) {
+    Parts* parts = fill();
+    if (parts == nullptr) control.stop();
+    return parts;
+  };
+  tbb::task_arena(threads).execute([&] {
     using enum tbb::filter_mode;
-    tbb::parallel_pipeline(windows.size(),
-                           tbb::make_filter<void, Window*>(serial_in_order, fill) &
-                               tbb::make_filter<Window*, Window*>(parallel, format) &
-                               tbb::make_filter<Window*, void>(serial_in_order, write));
+    tbb::parallel_pipeline(slots.size(),
+                           tbb::make_filter<void, Parts*>(serial_in_order, fill_or_stop) &
+                               tbb::make_filter<Parts*, Parts*>(parallel, format) &
+                               tbb::make_filter<Parts*, void>(serial_in_order, write));
   });
 }
 

@@ -1,4 +1,4 @@
-// Emulates window after window, formats the windows in parallel, and writes them in order.
+// Emulates round after round, formats the rounds in parallel, and writes them in order.
 #pragma once
 
 #include <functional>
@@ -8,9 +8,10 @@
 
 namespace weft {
 
-// `emulate_window` returns false once the events have ended. Only a few windows exist at a time,
-// and the output does not depend on `workers`; 0 means one for each CPU.
-void run_pipeline(const std::function<bool()>& emulate_window, std::span<ViewWriter* const> writers,
-                  int workers);
+// `emulate_round` returns false when there was none left. The writers have their rounds ready at
+// the same times. Only a few rounds exist at once, and the output does not depend on `threads`; 0
+// means one for each CPU. Workers that are not alone use one each.
+void run_pipeline(const std::function<bool()>& emulate_round, std::span<ViewWriter* const> writers,
+                  const Rounds& rounds, int threads, const Workers& workers);
 
 }  // namespace weft

@@ -1,6 +1,8 @@
 // The text of Paraver records, built without a bounds check or an allocation for each.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <charconv>
 #include <string>
 
@@ -12,54 +14,92 @@ class PrvText {
  public:
   static constexpr size_t longest_number = 21;  // With its colon.
 
-  void reset(size_t most_bytes) {
-    column_.reset(most_bytes + 2 * longest_number);
-    begin_ = out_ = reinterpret_cast<char*>(column_.room().data());
-  }
+  // Text that is used again and again, such as a row's numbers.
+  struct Word {
+    Word() = default;
+    explicit Word(std::string_view text) : size(text.copy(letters, sizeof letters)) {}
+    char letters[47] = {};
+    uint8_t size = 0;
+  };
+
+  class Cursor;
+  Cursor begin(size_t most_bytes);
+  void end(const Cursor& cursor);
+  std::string_view view() const { return view_; }
+
+ private:
+  format::Column column_;
+  std::string_view view_;
+};
+
+class PrvText::Cursor {
+ public:
+  explicit Cursor(char* out) : out_(out) {}
+  const char* position() const { return out_; }
 
   void text(std::string_view text) {
     std::memcpy(out_, text.data(), text.size());
     out_ += text.size();
   }
 
-  // Each number comes with the colon before it.
-  void number(int64_t value) {
-    *out_++ = ':';
-    if (static_cast<uint64_t>(value) < 10) {
-      *out_++ = static_cast<char>('0' + value);
-    } else {
-      out_ = std::to_chars(out_, out_ + longest_number, value).ptr;
-    }
+  void word(const Word& word) {
+    std::memcpy(out_, &word, sizeof word);
+    out_ += word.size;
   }
 
-  // Times that follow each other mostly differ in their last four digits alone.
-  void time(int64_t value) {
-    if (value < 10'000) return number(value);
-    const auto high = static_cast<uint64_t>(value) / 10'000,
-               low = static_cast<uint64_t>(value) % 10'000;
-    if (high != high_) {
-      high_ = high;
-      high_size_ = std::to_chars(high_text_ + 1, std::end(high_text_), high).ptr - high_text_;
+  // Each number comes with the colon before it.
+  [[gnu::always_inline]] void number(int64_t value) {
+    *out_++ = ':';
+    const auto plain = static_cast<uint64_t>(value);
+    if (plain < group) return lead(plain);
+    if (plain < group * group) {
+      lead(plain / group);
+      return follow(plain % group);
     }
-    std::memcpy(out_, high_text_, sizeof high_text_);
-    out_ += high_size_;
-    for (const uint64_t pair : {low / 100, low % 100}) {
-      *out_++ = static_cast<char>('0' + pair / 10);
-      *out_++ = static_cast<char>('0' + pair % 10);
+    if (plain >= group * group * group * group)
+      return void(out_ = std::to_chars(out_, out_ + longest_number, value).ptr);
+    const auto high = static_cast<uint32_t>(plain / (group * group)),
+               low = static_cast<uint32_t>(plain % (group * group));
+    if (high < group) {
+      lead(high);
+    } else {
+      lead(high / group);
+      follow(high % group);
     }
+    follow(low / group);
+    follow(low % group);
   }
 
   void end_line() { *out_++ = '\n'; }
 
-  std::string_view view() const { return {begin_, out_}; }
-
  private:
-  format::Column column_;
-  char *begin_ = nullptr, *out_ = nullptr;
-  uint64_t high_ = 0;
-  char high_text_[16] = {':'};
-  size_t high_size_ = 0;
+  // Four digits at a time take a third of the time of to_chars.
+  static constexpr uint64_t group = 10'000;
+  static const std::array<uint32_t, group> digits;
+
+  void follow(uint64_t value) {
+    std::memcpy(out_, &digits[value], 4);
+    out_ += 4;
+  }
+
+  void lead(uint64_t value) {
+    const int zeros = std::countr_zero((digits[value] & 0x0f0f0f) | 1U << 24) / 8;
+    const uint32_t trimmed = digits[value] >> 8 * zeros;
+    std::memcpy(out_, &trimmed, 4);
+    out_ += 4 - zeros;
+  }
+
+  char* out_;
 };
+
+inline PrvText::Cursor PrvText::begin(size_t most_bytes) {
+  column_.reset(std::bit_ceil(most_bytes + sizeof(Word)));
+  return Cursor(reinterpret_cast<char*>(column_.room().data()));
+}
+
+inline void PrvText::end(const Cursor& cursor) {
+  view_ = {reinterpret_cast<const char*>(column_.room().data()), cursor.position()};
+}
 
 // The first line of a .prv, up to its resources. Its length does not depend on the duration, so it
 // can be written again once that is known.

@@ -6,8 +6,9 @@
 
 namespace weft {
 
-WeftStreamFile::WeftStreamFile(const fs::path& path, const format::Attributes& attributes)
-    : file_(path) {
+WeftStreamFile::WeftStreamFile(const fs::path& path, const format::Attributes& attributes,
+                               size_t chunk_bytes)
+    : file_(path), chunk_bytes_(chunk_bytes) {
   format::StreamHeader header;
   header.checksum = format::header_checksum(header);
   file_.append({reinterpret_cast<const char*>(&header), sizeof header});
@@ -15,9 +16,8 @@ WeftStreamFile::WeftStreamFile(const fs::path& path, const format::Attributes& a
 }
 
 void WeftStreamFile::add(int64_t time, Code code, Bytes payload) {
-  constexpr size_t chunk_bytes = 64 << 10;
   if (format::has_clock(code)) {
-    if (records_.size() > chunk_bytes) flush();
+    if (records_.size() > chunk_bytes_) flush();
     const int64_t last = std::exchange(time_, std::max(time, time_));
     if (records_.empty() || last >> 32 != time_ >> 32) {
       put(format::record_head(format::high_clock_code, sizeof(uint32_t)));

@@ -9,7 +9,8 @@ namespace weft {
 
 class WeftStreamFile {
  public:
-  WeftStreamFile(const fs::path& path, const format::Attributes& attributes);
+  WeftStreamFile(const fs::path& path, const format::Attributes& attributes,
+                 size_t chunk_bytes = 64 << 10);
 
   // An event that is earlier than the last gets the last one's time.
   void add(int64_t time, Code code, Bytes payload);
@@ -26,6 +27,7 @@ class WeftStreamFile {
   void flush();
 
   OutputFile file_;
+  size_t chunk_bytes_;
   format::Encoder encoder_;
   std::string records_;
   std::vector<uint32_t> clocks_;

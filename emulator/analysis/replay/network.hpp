@@ -23,6 +23,8 @@ class Network {
   void start(uint32_t thread, const Op& op, Moment now);
   // For the ops that end those. If the time is not known yet, the actor is woken to ask again.
   Moment end(ActorId actor, const Op& op, Moment now);
+  // An exchange of the starts that concern other workers. False if no worker had any.
+  bool exchange();
 
  private:
   struct Message {
@@ -33,18 +35,41 @@ class Network {
     int parts = 0;  // Of its two starts and two ends.
     absl::InlinedVector<ActorId, 2> waiters;
   };
-  struct Operation {
+  // Of some members of an operation.
+  struct Joins {
+    mpi::CommId comm = 0;
+    uint64_t id = 0;
     Moment root, last;
-    std::vector<Moment> by_slot;  // Only of a scan.
     double bytes = 0;
-    uint32_t joined = 0, ended = 0;
+    uint32_t count = 0;
+    uint32_t slot = UINT32_MAX;  // Of the one member, in a scan.
+    void add(const Joins& more);
+  };
+  struct Operation {
+    Joins joins;
+    // Of a scan: when each slot joins; and for the first `scanned`, when all up to it have.
+    std::vector<Moment> by_slot;
+    uint32_t scanned = 0, ended = 0;
     std::vector<ActorId> waiters;
+  };
+  struct Start {
+    uint32_t thread;
+    Op op;
+    Moment now;
+  };
+  // Where a communicator's members are.
+  struct Spread {
+    bool is_inside;
+    uint32_t own_members;
+    std::vector<uint32_t> other_workers;
   };
 
   const Link& link_of(const Message& message) const {
     return nodes_[message.from] == nodes_[message.to] ? machine_.inside : machine_.between;
   }
-  const Link& link_of(mpi::CommId comm);
+  const Spread& spread_of(mpi::CommId comm);
+  void start_message(const Start& start, bool is_shared);
+  void add_joins(const Joins& joins);
   void transfer(Message& message);
   void join(const Op& op, Moment now);
   Moment end_operation(ActorId actor, const Op& op, Moment now);
@@ -55,7 +80,10 @@ class Network {
   std::vector<uint32_t> nodes_;  // By thread.
   absl::flat_hash_map<uint64_t, Message> messages_;
   absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
-  absl::flat_hash_map<mpi::CommId, bool> is_inside_;
+  absl::node_hash_map<mpi::CommId, Spread> spreads_;
+  Mail<Start> starts_;
+  Mail<Joins> joins_;
+  absl::flat_hash_map<std::tuple<mpi::CommId, uint64_t, uint32_t>, Joins> untold_;
   // When each link is free: by node or, inside a node, by process; and by direction.
   absl::flat_hash_map<std::tuple<bool, uint32_t, bool>, double> free_at_;
 };

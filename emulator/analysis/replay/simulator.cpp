@@ -26,6 +26,14 @@ void Simulator::feed(ActorId id, const Op& op) {
     actor.fed.push_back(op);
     actor.ops = std::span(actor.fed).last(actor.ops.size() + 1);
   }
+  run_woken();
+}
+
+void Simulator::exchange() {
+  while (network_.exchange()) run_woken();
+}
+
+void Simulator::run_woken() {
   while (!woken_.empty()) {
     const ActorId woken = woken_.back();
     woken_.pop_back();

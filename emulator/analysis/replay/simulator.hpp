@@ -14,6 +14,8 @@ class Simulator {
   // order, so each actor goes as far as it can, and little is kept.
   Simulator(const mpi::Run& run, Machine machine);
   void feed(ActorId id, const Op& op);
+  // An exchange, in which each worker's actors go as far as those of the others let them.
+  void exchange();
 
   // Runs a whole program in the order of time, with this many cores a process. A free core takes
   // the oldest actor that is ready, and keeps it until it waits or ends.
@@ -24,6 +26,9 @@ class Simulator {
 
   // When the last process stops.
   int64_t end() const { return std::llround(end_.time); }
+  bool is_stuck() const {
+    return std::ranges::any_of(actors_, [](const Actor& actor) { return !actor.ops.empty(); });
+  }
   // Who waits for whom, round the cycle, if ops are left that can never run. Else empty.
   std::string describe_deadlock(const mpi::Sites& sites) const;
 
@@ -81,6 +86,7 @@ class Simulator {
   bool is_open(uint64_t gate);
   void wake(ActorId id);
   void go_on(ActorId id);
+  void run_woken();
   bool perform(ActorId id, const Op& op);
   bool wait_until(ActorId id, Moment moment);
   void spend(ActorId id, double time, bool is_work);

@@ -93,18 +93,16 @@ void Translator::enter(const Step& step) {
 }
 
 void Translator::end_call(const Step& step, Row& row) {
-  using enum mpi::Family;
   const int64_t length = step.time - row.since,
                 unwaited = step.time - std::max(row.since, row.ready.time);
   const auto emit_time = [&](Op::Kind kind, int64_t time) {
     emit(step.thread, {.kind = kind, .amount = time});
   };
   if (row.ready.time < 0) {
-    const mpi::Family family = mpi::spec_of(step.function).family;
-    const bool communicates =
-        family == point_to_point || family == asynchronous || family == collectives;
-    const bool may_wait =
-        (communicates && !mpi::semantics_of(step.function).returns_at_once) || family == one_sided;
+    const mpi::Semantics& semantics = mpi::semantics_of(step.function);
+    const bool communicates = semantics.communicates;
+    const bool may_wait = (communicates && !semantics.returns_at_once) ||
+                          mpi::spec_of(step.function).family == mpi::Family::one_sided;
     unmodelled_time += may_wait && !step.is_unfinished ? length : 0;
     return emit_time(
         communicates && (!may_wait || step.is_unfinished) ? Op::Kind::call_cost : Op::Kind::fixed,
@@ -144,14 +142,15 @@ void Translator::leave(const Step& step) {
 
 void Translator::start_message(const Step& step) {
   if (step.id == 0) return;
+  has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
+  emit(step.thread, op_of(step.kind == Kind::send ? Op::Kind::send : Op::Kind::post, step));
+  if (options_.fit == nullptr) return;
   Message& message = messages_[step.id];
   (step.kind == Kind::send ? message.sent : message.posted) = step.time;
   message.bytes = step.bytes;
   message.is_inside = run_.trace.loom_of(step.thread).host == run_.trace.loom_of(step.peer).host;
   (step.kind == Kind::send ? message.sender : message.receiver) = step.thread;
   if (step.kind == Kind::send) message.is_standard = step.mode == mpi::SendMode::standard;
-  has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
-  emit(step.thread, op_of(step.kind == Kind::send ? Op::Kind::send : Op::Kind::post, step));
 }
 
 // Many MPIs move data only inside calls. The time until the partner is back in one is not the
@@ -159,8 +158,8 @@ void Translator::start_message(const Step& step) {
 int64_t Translator::after_return(int64_t ready, int64_t back, uint32_t partner, const Step& step) {
   Row& row = rows_[step.thread];
   const int64_t waiting_since = std::max(ready, row.since);
-  if (options_.fit == nullptr || !row.is_in_call || partner == step.thread ||
-      back <= waiting_since || back > step.time || step.time - back > back - waiting_since)
+  if (!row.is_in_call || partner == step.thread || back <= waiting_since || back > step.time ||
+      step.time - back > back - waiting_since)
     return ready;
   const uint64_t gate = first_passing_gate + returns_++;
   emit(partner, {.kind = Op::Kind::arrive, .id = gate});
@@ -180,16 +179,12 @@ void Translator::add_end(const Step& step, Op op, const Readiness& ready) {
   if (ready.time > row.ready.time) row.ready = ready;
 }
 
-void Translator::end_message(const Step& step) {
-  const auto found = messages_.find(step.id);
-  if (found == messages_.end()) return;
-  Message& message = found->second;
-  NetworkFit* fit = options_.fit;
-  if (fit != nullptr && step.kind == Kind::sent && message.posted < 0 && message.is_standard &&
-      !step.is_detached)
-    fit->add_eager(message.bytes);
-  const bool is_eager =
-      fit != nullptr && message.bytes <= fit->eager_limit() && message.is_standard;
+Translator::Readiness Translator::fit_message(const Step& step) {
+  Message& message = messages_[step.id];
+  NetworkFit& fit = *options_.fit;
+  if (step.kind == Kind::sent && message.posted < 0 && message.is_standard && !step.is_detached)
+    fit.add_eager(message.bytes);
+  const bool is_eager = message.bytes <= fit.eager_limit() && message.is_standard;
   Readiness ready{
       is_eager || step.kind == Kind::probed ? message.sent : std::max(message.sent, message.posted),
       step.kind == Kind::probed ? 0 : message.bytes, message.is_inside};
@@ -198,12 +193,19 @@ void Translator::end_message(const Step& step) {
   };
   if (step.kind == Kind::sent && (is_eager || message.posted < 0))
     ready.time = message.posted > rows_[step.thread].since ? message.posted : 0;
-  if (fit != nullptr && !is_eager && message.sent >= 0 && message.posted >= 0) {
+  if (!is_eager && message.sent >= 0 && message.posted >= 0) {
     const uint32_t partner = step.kind == Kind::sent ? message.receiver : message.sender;
     ready.time = after_return(
         ready.time, message.ends > 0 ? message.back : return_of(rows_[partner]), partner, step);
     message.back = return_of(rows_[step.thread]);
   }
+  if (step.kind != Kind::probed && ++message.ends == 2) messages_.erase(step.id);
+  return ready;
+}
+
+void Translator::end_message(const Step& step) {
+  if (step.id == 0 || step.peer == Step::no_thread) return;
+  Readiness ready = options_.fit != nullptr ? fit_message(step) : Readiness{step.start.time};
   ready.time = std::max<int64_t>(ready.time, 0);
   Op op = op_of(step.kind == Kind::sent     ? Op::Kind::sent
                 : step.kind == Kind::probed ? Op::Kind::probed
@@ -211,49 +213,52 @@ void Translator::end_message(const Step& step) {
                 step);
   op.waits = !step.is_detached;
   add_end(step, op, ready);
-  if (step.kind != Kind::probed && ++message.ends == 2) messages_.erase(found);
 }
 
 void Translator::join(const Step& step) {
-  Operation& operation = operations_[{step.comm, step.id}];
   const Op op = op_of(Op::Kind::join, step);
-  ++operation.joined;
+  has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
+  emit(step.thread, op);
+  if (options_.fit == nullptr) return;
+  Operation& operation = operations_[{step.comm, step.id}];
   operation.last = step.time;
   if (step.completion_entry > std::max(operation.back, step.time))
     std::tie(operation.back, operation.last_back) = std::pair(step.completion_entry, step.thread);
-  has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
   operation.bytes = std::max(operation.bytes, op.amount);
-  if (step.is_root) operation.root = step.time;
-  emit(step.thread, op);
 }
 
-void Translator::end_operation(const Step& step) {
-  const auto found = operations_.find({step.comm, step.id});
-  if (found == operations_.end()) return;
-  const Operation& operation = found->second;
+Translator::Readiness Translator::fit_operation(const Step& step, bool only_sends) {
+  Operation& operation = operations_[{step.comm, step.id}];
   const mpi::Communicator& comm = run_.definitions.communicators.all[step.comm];
-  const Flow flow = mpi::semantics_of(step.function).flow;
-  const bool only_sends =
-      flow == Flow::from_root ? step.is_root : flow == Flow::to_root && !step.is_root;
-  // What did not wait for the others in the trace, such as an empty operation, cannot have to.
-  const bool has_its_partners =
-      only_sends || flow == Flow::prefix ||
-      (flow == Flow::from_root ? operation.root >= 0 : operation.joined == comm.traced_members);
-  Op op = op_of(Op::Kind::joined, step);
-  if (operation.joined == comm.traced_members) op.mode = mpi::SendMode::synchronous;
-  const int64_t ready =
-      after_return(only_sends && operation.last <= rows_[step.thread].since ? 0 : operation.last,
-                   operation.back, operation.last_back, step);
-  op.waits = has_its_partners && flow != Flow::neighbours && step.tag != mpi::null_peer;
   const auto host_of = [&](uint32_t process) {
     return process == mpi::unknown_process
                ? UINT32_MAX
                : run_.trace.looms[run_.trace.processes[process].loom].host;
   };
+  const Readiness ready{
+      after_return(only_sends && operation.last <= rows_[step.thread].since ? 0 : operation.last,
+                   operation.back, operation.last_back, step),
+      operation.bytes,
+      host_of(comm.members.front()) == host_of(comm.members.back()),
+      comm.members.size(),
+      {step.function, step.site}};
+  if (++operation.ended == comm.traced_members) operations_.erase({step.comm, step.id});
+  return ready;
+}
+
+void Translator::end_operation(const Step& step) {
+  const mpi::Semantics& semantics = mpi::semantics_of(step.function);
+  const Flow flow = semantics.flow;
+  const bool only_sends = semantics.only_sends(step.is_root);
+  // What did not wait for the others in the trace, such as an empty operation, cannot have to.
+  const bool has_its_partners = only_sends || flow == Flow::prefix ||
+                                (flow == Flow::from_root ? step.has_root : step.has_all);
+  Op op = op_of(Op::Kind::joined, step);
+  if (step.has_all) op.mode = mpi::SendMode::synchronous;
+  op.waits = has_its_partners && flow != Flow::neighbours && step.tag != mpi::null_peer;
   add_end(step, op,
-          {ready, operation.bytes, host_of(comm.members.front()) == host_of(comm.members.back()),
-           comm.members.size(), op.call});
-  if (++found->second.ended == comm.traced_members) operations_.erase(found);
+          options_.fit != nullptr ? fit_operation(step, only_sends)
+                                  : Readiness{std::max<int64_t>(step.last.time, 0)});
 }
 
 void Translator::begin_region(const Step& step) {
@@ -335,19 +340,17 @@ void Translator::apply(const Step& step) {
 }
 
 void Translator::finish() {
-  for (uint32_t thread = 0; thread < rows_.size(); ++thread) {
+  for (const uint32_t thread : run_.trace.own_threads) {
     if (bounds_.is_main(thread) && !rows_[thread].has_stopped) stop(thread, bounds_.end());
   }
   if (options_.tasks != nullptr) options_.tasks->finish();
 }
 
 void translate(Steps& steps, Bounds& bounds, Translator& translator) {
-  for (auto batch = steps.read(); !batch.empty(); batch = steps.read()) {
-    for (const Step& step : batch) {
-      bounds.apply(step);
-      translator.apply(step);
-    }
-  }
+  steps.for_each([&](const Step& step) {
+    bounds.apply(step);
+    translator.apply(step);
+  });
   bounds.finish(steps.duration());
   translator.finish();
 }

@@ -18,7 +18,7 @@ class Translator {
   };
   Translator(const mpi::Run& run, const Steps& steps, const Bounds& bounds, Options options);
 
-  // After the bounds have had the step.
+  // After the bounds have had the step. A fit, marks and tasks need the steps in the order of time.
   void apply(const Step& step);
   // After the bounds have finished.
   void finish();
@@ -54,8 +54,8 @@ class Translator {
     int ends = 0;
   };
   struct Operation {
-    uint32_t joined = 0, ended = 0, last_back = 0;  // The last is a thread.
-    int64_t last = 0, root = -1, bytes = 0;
+    uint32_t ended = 0, last_back = 0;  // The last is a thread.
+    int64_t last = 0, bytes = 0;
     int64_t back = 0;  // The last entry into a call that completes it.
   };
 
@@ -71,6 +71,8 @@ class Translator {
   void leave(const Step& step);
   void end_call(const Step& step, Row& row);
   void start_message(const Step& step);
+  Readiness fit_message(const Step& step);
+  Readiness fit_operation(const Step& step, bool only_sends);
   void end_message(const Step& step);
   void join(const Step& step);
   void end_operation(const Step& step);
@@ -86,6 +88,7 @@ class Translator {
   std::vector<Row> rows_;
   uint64_t marks_ = 0, returns_ = 0;
   std::vector<uint32_t> ratio_of_region_{0};
+  // For the fit.
   absl::flat_hash_map<uint64_t, Message> messages_;
   absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
 };

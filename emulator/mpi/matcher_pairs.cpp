@@ -1,0 +1,240 @@
+// The matcher's part that decides which halves belong together.
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "emulator/mpi/matcher.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// The patterns with wildcards that take this envelope.
+std::array<Envelope, 3> wider_patterns(const Envelope& e) {
+  return {{{e.comm, any_peer, e.destination, e.tag, e.lane},
+           {e.comm, e.source, e.destination, any_tag, e.lane},
+           {e.comm, any_peer, e.destination, any_tag, e.lane}}};
+}
+
+bool sizes_agree(const Half& send, const Half& receive) {
+  return send.bytes == receive.bytes || send.bytes == unknown_bytes ||
+         receive.bytes == unknown_bytes;
+}
+
+}  // namespace
+
+void Matcher::make_due(Channel& channel) {
+  if (!std::exchange(channel.is_due, true)) due_.push_back(&channel);
+}
+
+Matcher::Channel* Matcher::blocker_of(Channel& channel, uint64_t serial) {
+  const auto blocks = [&](const Channel& other) {
+    return !other.open_receives.empty() && other.open_receives.front().serial < serial;
+  };
+  if (blocks(channel)) return &channel;
+  if (open_wildcards_ == 0) return nullptr;
+  for (const Envelope& pattern : wider_patterns(channel.envelope)) {
+    const auto found = channels_.find(pattern);
+    if (found != channels_.end() && blocks(found->second)) return &found->second;
+  }
+  return nullptr;
+}
+
+// What nothing can change any more is paired at once, while it is in the cache.
+void Matcher::pair_plainly(Channel& channel) {
+  while (!channel.receives.empty() && !channel.sends.empty()) {
+    const auto send = channel.sends.begin(), receive = channel.receives.begin();
+    if (!send->has_ended || !send->is_settled || !receive->is_settled ||
+        !sizes_agree(send->half, receive->half) || blocker_of(channel, receive->serial) != nullptr)
+      return make_due(channel);
+    pair(send, receive);
+  }
+}
+
+void Matcher::pair_up(Channel& channel, int64_t frontier) {
+  while (!channel.receives.empty() && !channel.sends.empty()) {
+    const auto send = channel.sends.begin(), receive = channel.receives.begin();
+    if (!is_finishing_ && (!receive->is_settled || !send->is_settled)) return;
+    // Until the sender has come as far as the receive's end, it may yet cancel, or end first.
+    const int64_t exit = receive->half.completed.exit;
+    if (!send->has_ended && exit >= frontier && exit != never) return make_due(channel);
+    if (Channel* blocker = blocker_of(channel, receive->serial)) {
+      if (blocker == &channel && promise(channel)) continue;
+      if (blocker->held_up.empty() || blocker->held_up.back() != channel.envelope)
+        blocker->held_up.push_back(channel.envelope);
+      return;
+    }
+    if (sizes_agree(send->half, receive->half)) {
+      pair(send, receive);
+    } else if (!pair_by_size(channel)) {
+      return;
+    }
+  }
+}
+
+// MPI defines no order between threads, so there the sizes must tell. False if they cannot yet.
+bool Matcher::pair_by_size(Channel& channel) {
+  const auto send = channel.sends.begin(), receive = channel.receives.begin();
+  if (!send->half.is_threaded && !receive->half.is_threaded) {
+    give_up(receive, false, Mismatch::size_differs);
+    give_up(send, true, Mismatch::size_differs);
+    return true;
+  }
+  const auto fitting = std::ranges::find_if(
+      channel.sends, [&](const Entry& entry) { return sizes_agree(entry.half, receive->half); });
+  if (!is_finishing_ && (fitting == channel.sends.end() || !fitting->is_settled)) return false;
+  fitting != channel.sends.end() ? pair(fitting, receive)
+                                 : give_up(receive, false, Mismatch::size_differs);
+  return true;
+}
+
+// A later receive of the same thread and envelope has a message, so the first open one has the
+// first send, and it is too late to cancel it.
+bool Matcher::promise(Channel& channel) {
+  const auto open = channel.open_receives.begin(), send = channel.sends.begin();
+  const Half& later = channel.receives.front().half;
+  if (send->half.is_threaded || later.is_threaded || later.completed.function == Function::none ||
+      blocker_of(channel, open->serial) != nullptr) {
+    return false;
+  }
+  open->promised_send = send;
+  ++channel.promises;
+  move(open, promised_receives_, promised_receives_.end());
+  move(send, promised_sends_, promised_sends_.end());
+  return true;
+}
+
+void Matcher::keep_promise(Queue::iterator receive) {
+  const auto send = receive->promised_send;
+  --receive->channel->promises;
+  if (sizes_agree(send->half, receive->half)) return pair(send, receive);
+  give_up(send, true, Mismatch::size_differs);
+  give_up(receive, false, Mismatch::size_differs);
+}
+
+void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
+  const Half &send = send_entry->half, &receive = receive_entry->half;
+  if (receive.completed.function == Function::none) {
+    give_up(send_entry, true, Mismatch::never_completed);
+    return give_up(receive_entry, false, Mismatch::never_completed);
+  }
+  const auto follows = [](Previous& previous, const Call& posted) {
+    const bool other_thread = previous.thread != UINT32_MAX && previous.thread != posted.thread;
+    const bool overlaps = other_thread && posted.entry < previous.posting_ended;
+    previous = {posted.thread, posted.exit};
+    return !overlaps;
+  };
+  Channel& channel = *send_entry->channel;
+  const bool sends_in_order = follows(channel.last_send, send.posted);
+  counts_.concurrent += follows(channel.last_receive, receive.posted) && sends_in_order ? 0 : 1;
+  const int paused = (send.posted.visibility == Visibility::paused ? 1 : 0) +
+                     (receive.posted.visibility == Visibility::paused ? 1 : 0) +
+                     (receive.completed.visibility == Visibility::paused ? 1 : 0);
+  counts_.across_edge += paused == 1 || paused == 2 ? 1 : 0;
+  counts_.matched += paused < 3 ? 1 : 0;
+  listener_.message(channel.envelope, send, receive);
+  if (!trace_.owns(send.posted.thread))
+    fates_.post(trace_.worker_of(send.posted.thread),
+                {Fate::Kind::received, {.envelope = channel.envelope, .half = send}, receive});
+  release(send_entry);
+  release(receive_entry);
+}
+
+void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
+  const Envelope& envelope = entry->channel->envelope;
+  ++(is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
+  const Lone lone{envelope, entry->serial, is_send,
+                  envelope.comm == unknown_comm ? Mismatch::unknown_communicator : why,
+                  entry->half};
+  fates_.post(trace_.worker_of(lone.half.posted.thread), {Fate::Kind::unmatched, lone});
+  release(entry);
+}
+
+// Programs that use a new tag for each message would otherwise fill the memory with idle channels.
+void Matcher::sweep() {
+  if (channels_.size() < sweep_at_) return;
+  absl::erase_if(channels_, [](const auto& entry) {
+    const Channel& channel = entry.second;
+    return channel.sends.empty() && channel.open_receives.empty() && channel.receives.empty() &&
+           channel.promises == 0 && !channel.is_due;
+  });
+  sweep_at_ = std::max(sweep_at_, 4 * channels_.size());
+}
+
+void Matcher::pair_due(int64_t frontier) {
+  for (const Ticket& ticket : kept_promises_) {
+    if (ticket.entry->serial == ticket.serial) keep_promise(ticket.entry);
+  }
+  kept_promises_.clear();
+  const size_t count = due_.size();
+  for (size_t i = 0; i < count; ++i) {
+    due_[i]->is_due = false;
+    pair_up(*due_[i], frontier);
+  }
+  due_.erase(due_.begin(), due_.begin() + static_cast<ptrdiff_t>(count));
+}
+
+void Matcher::settle(int64_t frontier) {
+  if (trace_.workers->is_alone() && due_.empty() && kept_promises_.empty() && !fates_.has_any())
+    return sweep();
+  take_notices();
+  pair_due(frontier);
+  take_fates();
+  sweep();
+}
+
+// In the order of posting, so that the result does not depend on the hash table's.
+std::vector<Matcher::Ticket> Matcher::left_in(Queue Channel::*queue) {
+  std::vector<Ticket> tickets;
+  for (auto& [envelope, channel] : channels_) {
+    for (auto entry = (channel.*queue).begin(); entry != (channel.*queue).end(); ++entry)
+      tickets.push_back({entry->serial, entry, own_worker_});
+  }
+  std::ranges::sort(tickets, {}, &Ticket::serial);
+  return tickets;
+}
+
+// An open receive has taken nothing if every send that it could take has another receive.
+void Matcher::close_harmless_posts() {
+  absl::flat_hash_set<Envelope> may_have_taken;
+  for (const auto& [envelope, channel] : channels_) {
+    if (channel.sends.size() <= channel.receives.size()) continue;
+    may_have_taken.insert(envelope);
+    for (const Envelope& pattern : wider_patterns(envelope)) may_have_taken.insert(pattern);
+  }
+  for (const Ticket& ticket : left_in(&Channel::open_receives)) {
+    const auto entry = ticket.entry;
+    if (may_have_taken.contains(entry->channel->envelope)) continue;
+    close_post(*entry);
+    entry->is_doubted ? release(entry) : give_up(entry, false, Mismatch::never_completed);
+  }
+}
+
+void Matcher::finish() {
+  take_notices();
+  pair_due(never);
+  is_finishing_ = true;
+  for (const Ticket& ticket : left_in(&Channel::open_receives)) abandon(ticket);
+  close_harmless_posts();
+  for (auto& [envelope, channel] : channels_) make_due(channel);
+  pair_due(never);
+  while (!promised_receives_.empty()) keep_promise(promised_receives_.begin());
+
+  // Each reason is about all that is left, so none is given up before all are known.
+  std::vector<std::tuple<Queue::iterator, bool, Mismatch>> left;
+  for (const auto queue : {&Channel::sends, &Channel::receives, &Channel::open_receives}) {
+    for (const Ticket& ticket : left_in(queue)) {
+      Channel& channel = *ticket.entry->channel;
+      const bool is_send = queue == &Channel::sends;
+      Mismatch why = is_send ? Mismatch::no_receive : Mismatch::no_send;
+      if (is_send ? blocker_of(channel, UINT64_MAX) != nullptr : !channel.sends.empty())
+        why = Mismatch::ambiguous;
+      if (!is_send && ticket.entry->half.completed.function == Function::none)
+        why = Mismatch::never_completed;
+      left.emplace_back(ticket.entry, is_send, why);
+    }
+  }
+  for (const auto& [entry, is_send, why] : left) give_up(entry, is_send, why);
+  take_fates();
+}
+
+}  // namespace weft::mpi
