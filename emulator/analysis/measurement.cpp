@@ -38,7 +38,7 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
         }
         account_for_spans(logged);
         if (replays) ideal.exchange();
-        progress(steps.fraction_done());
+        if (workers.is_first()) progress(steps.fraction_done());
         return true;
       });
   selection.check_duration(run.trace, now);
@@ -54,6 +54,19 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
   path_ = find_critical_path(run.trace, timeline, logged, begin(), end());
   extra_frames = static_cast<int>(workers.most(steps.extra_frames()));
   if (!workers.is_alone()) gather_on_first();
+}
+
+std::unique_ptr<Measurement> measure(mpi::Run& run, const Selection& selection,
+                                     Anomalies& anomalies, const ProgressCallback& progress,
+                                     int threads) {
+  std::unique_ptr<Measurement> result;
+  mpi::share_among_threads(run, mpi::team_size(run.trace, threads), anomalies,
+                           [&](const mpi::Run& own, Anomalies& found) {
+                             auto made =
+                                 std::make_unique<Measurement>(own, selection, found, progress);
+                             if (&own == &run) result = std::move(made);
+                           });
+  return result;
 }
 
 void Measurement::account_for_spans(LoggedSpans& logged) {

@@ -58,4 +58,9 @@ class Measurement : SpanListener {
   SpanLog path_;
 };
 
+// With several threads as workers, where that pays. 0 allows one for each CPU.
+std::unique_ptr<Measurement> measure(mpi::Run& run, const Selection& selection,
+                                     Anomalies& anomalies, const ProgressCallback& progress,
+                                     int threads = 0);
+
 }  // namespace weft

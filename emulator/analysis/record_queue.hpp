@@ -58,8 +58,10 @@ class RecordQueue {
     current_ = {.first = last.first + last.size};
     // Most records are complete within a round or two.
     while (in_memory_ > most_records_ && sealed_.size() - spilled_ > 3) spill(sealed_[spilled_++]);
-    current_.records.swap(spare_);
+    if (spares_.empty()) return;
+    current_.records.swap(spares_.back());
     current_.records.clear();
+    spares_.pop_back();
   }
 
   // An exchange. If the oldest round is complete on all workers, gives the records before its
@@ -75,7 +77,7 @@ class RecordQueue {
       if (--spilled_ == 0) spill_end_ = 0;
     } else {
       in_memory_ -= batch.size;
-      spare_ = std::exchange(records, std::move(batch.records));
+      keep_spare(std::exchange(records, std::move(batch.records)));
     }
     const Frontier frontier = batch.frontier;
     sealed_.pop_front();
@@ -102,7 +104,11 @@ class RecordQueue {
     spill_.write(spill_end_, std::as_bytes(std::span(batch.records)));
     batch.spilled_at = std::exchange(spill_end_, spill_end_ + batch.size * sizeof(Record));
     in_memory_ -= batch.size;
-    spare_ = std::move(batch.records);
+    keep_spare(std::move(batch.records));
+  }
+
+  void keep_spare(std::vector<Record> room) {
+    if (spares_.size() < 3) spares_.push_back(std::move(room));
   }
 
   Workers& workers_;
@@ -112,7 +118,7 @@ class RecordQueue {
   uint64_t spill_end_ = 0;
   std::deque<Batch> sealed_;  // The spilled ones come first.
   Batch current_;
-  std::vector<Record> spare_;
+  std::vector<std::vector<Record>> spares_;
 };
 
 }  // namespace weft

@@ -1,9 +1,8 @@
 #include "emulator/analysis/steps.hpp"
 
-#include <tbb/task_group.h>
-
 #include "emulator/analysis/mark_steps.hpp"
 #include "emulator/analysis/partners.hpp"
+#include "emulator/analysis/read_ahead.hpp"
 #include "emulator/analysis/ties.hpp"
 
 namespace weft {
@@ -342,31 +341,40 @@ class Steps::Builder : public mpi::Listener {
   uint64_t early_arrivals_ = 0;
 };
 
-// The next batch is made on another CPU while this one is in use, unless that takes exchanges.
+// Batches are made on another CPU while one is in use, unless that takes exchanges.
 struct Steps::Pipeline {
+  struct Batch {
+    std::vector<Step> steps;
+    int64_t frontier = 0;
+    double fraction_done = 0;
+  };
+
   Builder builder;
-  Order order;
-  bool runs_ahead, has_begun = false;
-  std::vector<Step> given, next, sorted;
-  std::optional<int64_t> given_frontier, next_frontier;
   SendEnds send_ends;
+  Order order;
   TimeOrder time_order;
-  tbb::task_group ahead;
-  double fraction_done = 0;
+  Batch given;
+  std::vector<Step> sorted;
+  ReadAhead<Batch> ahead;
 
   Pipeline(const mpi::Run& run, Anomalies& anomalies, int64_t poll_gap, Order order)
       : builder(run, anomalies, poll_gap),
         order(order),
-        runs_ahead(run.trace.workers->is_alone()) {}
-  ~Pipeline() {
-    try {
-      ahead.wait();
-    } catch (const std::exception&) {  // Of a batch that nobody has asked for.
-    }
+        ahead([this](Batch& batch) { return fill(batch); }, !run.trace.workers->is_alone() ? 0
+                                                            : builder.rounds.are_large()   ? 1
+                                                                                           : 4) {}
+
+  bool fill(Batch& batch) {
+    const std::optional<int64_t> frontier = builder.fill_batch(batch.steps);
+    if (!frontier) return false;
+    send_ends.describe(batch.steps);
+    batch.frontier = *frontier;
+    batch.fraction_done = builder.rounds.fraction_done();
+    return true;
   }
-  void fill_next() { next_frontier = builder.fill_batch(next); }
+
   Builder& at_rest() {
-    ahead.wait();
+    ahead.pause();
     return builder;
   }
 };
@@ -377,26 +385,21 @@ Steps::~Steps() = default;
 
 bool Steps::next() {
   Pipeline& pipeline = *pipeline_;
-  if (!std::exchange(pipeline.has_begun, true) || !pipeline.runs_ahead) pipeline.fill_next();
-  pipeline.fraction_done = pipeline.at_rest().rounds.fraction_done();
-  if (!pipeline.next_frontier) return false;
-  pipeline.given_frontier = pipeline.next_frontier;
-  pipeline.given.swap(pipeline.next);
-  if (pipeline.runs_ahead) pipeline.ahead.run([&pipeline] { pipeline.fill_next(); });
-  pipeline.send_ends.describe(pipeline.given);
+  if (!pipeline.ahead.next(pipeline.given)) return false;
   if (pipeline.order == Order::process) return true;
   pipeline.sorted.clear();
-  pipeline.time_order.visit(pipeline.given,
+  pipeline.time_order.visit(pipeline.given.steps,
                             [&](const Step& step) { pipeline.sorted.push_back(step); });
   order_ties(pipeline.sorted);
   return true;
 }
 
+void Steps::stop() { pipeline_->ahead.pause(); }
 std::span<const Step> Steps::batch() const {
-  return pipeline_->order == Order::time ? pipeline_->sorted : pipeline_->given;
+  return pipeline_->order == Order::time ? pipeline_->sorted : pipeline_->given.steps;
 }
-int64_t Steps::frontier() const { return pipeline_->given_frontier.value_or(0); }
-double Steps::fraction_done() const { return pipeline_->fraction_done; }
+int64_t Steps::frontier() const { return pipeline_->given.frontier; }
+double Steps::fraction_done() const { return pipeline_->given.fraction_done; }
 const mpi::Model& Steps::model() const { return pipeline_->at_rest().model; }
 const std::vector<std::string>& Steps::regions() const {
   return pipeline_->at_rest().marks.names.all();

@@ -119,6 +119,9 @@ class Steps {
   std::span<const Step> batch() const;
   int64_t frontier() const;  // All steps before it have been given, and no others.
 
+  // Before the end: nothing more is decoded, or added to the anomalies.
+  void stop();
+
   void for_each(auto take) {
     while (next()) std::ranges::for_each(batch(), std::ref(take));
   }

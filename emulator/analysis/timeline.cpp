@@ -155,7 +155,10 @@ int64_t follow_steps(Steps& steps, const Timeline& timeline, int64_t until,
                      const std::function<bool(std::span<const Step>)>& take) {
   while (steps.next() && take(steps.batch())) {
     const int64_t frontier = steps.frontier();
-    if (frontier > until && frontier != never && timeline.has_passed(until)) return frontier;
+    if (frontier > until && frontier != never && timeline.has_passed(until)) {
+      steps.stop();
+      return frontier;
+    }
   }
   return steps.duration();
 }

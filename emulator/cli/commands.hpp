@@ -36,6 +36,7 @@ struct AnswerStyle {
 
 struct ReportArguments {
   std::string trace, html, clock_offsets;
+  int threads = 0;
   Selection selection;
   AnswerStyle style;
 };

@@ -7,7 +7,8 @@
 namespace weft::cli {
 
 void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& anomalies) {
-  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers);
+  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers,
+                               arguments.threads);
   Trace& trace = run.trace;
   for (size_t model = 0; arguments.all_models && model < Catalog::get().models().size(); ++model) {
     trace.models.insert(static_cast<ModelId>(model));
@@ -22,7 +23,7 @@ void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& ano
         trace.folder.filename().string().starts_with(std::string(view) + ".prv"))
       throw Refusal("converting {} in place would overwrite it; give -o", trace.folder.string());
   }
-  Progress progress("converting", workers.is_first());
+  Progress progress("converting");
   const ConversionResult result = convert(run,
                                           {folder,
                                            {arguments.views.begin(), arguments.views.end()},

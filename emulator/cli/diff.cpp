@@ -15,7 +15,7 @@ struct Source {
     }
     Progress progress("analysing " + path.filename().string());
     run = mpi::open_run(path, {}, own);
-    measurement = std::make_unique<Measurement>(run, Selection{}, own, std::ref(progress));
+    measurement = measure(run, Selection{}, own, std::ref(progress));
     report = make_report(*measurement, own);
     for (const std::string& message : own.messages()) anomalies.remark(path.string(), message);
   }

@@ -86,6 +86,12 @@ void add_style(CLI::App* command, AnswerStyle& style) {
       ->type_name("N");
 }
 
+void add_threads(CLI::App* command, int& threads) {
+  command->add_option("-j,--jobs", threads, "Threads (default: one for each CPU)")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N");
+}
+
 struct Sharing {
   bool is_wanted = false;
   std::string mpi;
@@ -115,9 +121,7 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments, Sharing& shari
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"mpi", "thread", "cpu", "critical-path"}))
       ->type_name("LIST");
-  command->add_option("-j,--jobs", arguments.threads, "Threads (default: one for each CPU)")
-      ->check(CLI::Range(1, 1 << 20).description(""))
-      ->type_name("N");
+  add_threads(command, arguments.threads);
   add_sharing(command, sharing);
   command->add_flag("-z,--gzip", arguments.compresses,
                     "Write .prv.gz files, which Paraver opens too");
@@ -159,6 +163,7 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments, Sharing& sharing
   CLI::App* command = app.add_subcommand("report", "Say why a run is slow");
   add_trace(command, arguments.trace);
   add_style(command, arguments.style);
+  add_threads(command, arguments.threads);
   add_html(command, arguments.html)->excludes(add_sharing(command, sharing));
   add_selection(command, arguments.selection);
   add_clock_offsets(command, arguments.clock_offsets);

@@ -13,8 +13,8 @@ namespace weft::cli {
 // Silent unless stderr is a terminal and the work takes a while.
 class Progress {
  public:
-  explicit Progress(std::string activity, bool is_wanted = true)
-      : activity_(std::move(activity)), on_terminal_(is_wanted && isatty(STDERR_FILENO) != 0) {}
+  explicit Progress(std::string activity)
+      : activity_(std::move(activity)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }

@@ -26,6 +26,7 @@ Emulator::Emulator(const Trace& trace, Anomalies& anomalies, Options options)
     if (channel < system_.channels().size()) names_.try_emplace(channel, "");
   }
   if (options_.with_breakdowns) add_breakdowns();
+  if (!breakdowns_.empty()) std::ranges::fill(plain_channels_, absent);
 }
 
 void Emulator::add_breakdowns() {
@@ -54,6 +55,7 @@ std::vector<ChannelSpec> Emulator::choose_channels() {
   for (const ChannelSpec& channel : catalog_.channels()) {
     const bool is_enabled = trace_.models.contains(channel.model);
     channel_of_catalog_.push_back(is_enabled ? channels.size() : absent);
+    plain_channels_.push_back(channel.is_stack ? channel_of_catalog_.back() : absent);
     if (!is_enabled) continue;
     channels.push_back(channel);
     // A callback may call the very MPI function that runs it. Only ovni's own traces forbid that.

@@ -24,8 +24,7 @@ class Emulator {
   // Applies the merge's current event. A loom's events come in order.
   void apply(const Merge& merge) {
     const EventSpec& spec = catalog_.find(merge.event().code);
-    if (spec.model == ModelId::facts && trace_.format == Format::weft && spec.rule != Rule::unknown)
-      return;
+    if (apply_plain(spec, merge.thread(), merge.time())) return;
     merge_ = &merge;
     apply_event(spec);
   }
@@ -57,6 +56,7 @@ class Emulator {
 
   std::vector<ChannelSpec> choose_channels();
   void add_breakdowns();
+  bool apply_plain(const EventSpec& spec, uint32_t thread, int64_t time);
   void apply_event(const EventSpec& spec);
   void apply_rule(const EventSpec& spec);
   void complain(std::string_view rule, const std::string& what);
@@ -112,6 +112,7 @@ class Emulator {
   Anomalies& anomalies_;
   std::vector<std::optional<While>> enabled_models_;  // When each one's events may occur.
   std::vector<size_t> channel_of_catalog_;
+  std::vector<size_t> plain_channels_;  // The same, for stacks, unless there are breakdowns.
   std::map<int32_t, size_t> channel_of_mark_;
   std::map<std::string, size_t, std::less<>> channel_of_value_;
   std::multimap<std::pair<uint32_t, int32_t>, uint32_t> threads_by_tid_;  // By loom and tid.
@@ -136,6 +137,24 @@ class Emulator {
   std::map<int64_t, uint64_t> burst_gaps_;  // How often each occurred.
   uint32_t thread_ = 0;
 };
+
+// Most events enter or leave something on a running thread, and break no rule. False for others.
+inline bool Emulator::apply_plain(const EventSpec& spec, uint32_t thread, int64_t time) {
+  if (spec.rule != Rule::begin && spec.rule != Rule::end) return false;
+  const size_t channel = plain_channels_[spec.channel];
+  if (channel == absent || system_.state(thread) != ThreadState::running ||
+      (context_switch_ != absent && system_.value(thread, context_switch_) != 0))
+    return false;
+  std::vector<int64_t>& stack = system_.stack(thread, channel);
+  const bool begins = spec.rule == Rule::begin;
+  if ((system_.value(thread, channel) == spec.value) == begins ||
+      stack.size() == (begins ? deepest_stack : 0))
+    return false;
+  begins ? stack.push_back(spec.value) : stack.pop_back();
+  system_.advance_to(time);
+  system_.set(thread, channel, stack.empty() ? 0 : stack.back());
+  return true;
+}
 
 template <class Payload>
 std::optional<Payload> Emulator::payload(size_t least_size) {

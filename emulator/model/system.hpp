@@ -68,10 +68,10 @@ class System {
     return cpu_view.shown(cpu, own_channels + channel);
   }
 
-  void set(uint32_t thread, size_t channel, int64_t value) {
+  [[gnu::always_inline]] void set(uint32_t thread, size_t channel, int64_t value) {
     values_[slot(thread, channel)] = value;
     const ThreadNow& now = threads_[thread];
-    if (is_one_of(now.state, channels_[channel].shown_while)) {
+    if (now.state == ThreadState::running || is_one_of(now.state, channels_[channel].shown_while)) {
       thread_view.show(thread, own_channels + channel, value, time_);
     }
     if (now.state == ThreadState::running && cpus_[now.cpu].running == 1) {

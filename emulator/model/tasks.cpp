@@ -5,21 +5,26 @@
 namespace weft {
 
 Tasks::Fault Tasks::define_type(uint32_t process, uint32_t type, int64_t value) {
-  if (type != 0 && types_.try_emplace({process, type}, value).second) return std::nullopt;
-  return fmt::format("defines type {}, which is 0 or exists already", type);
+  if (type == 0 || !types_.try_emplace({process, type}, type_values_.size()).second)
+    return fmt::format("defines type {}, which is 0 or exists already", type);
+  type_values_.push_back(value);
+  return std::nullopt;
 }
 
 std::optional<int64_t> Tasks::type_value(uint32_t process, uint32_t type) const {
   const auto found = types_.find({process, type});
-  return found == types_.end() ? std::nullopt : std::optional(found->second);
+  return found == types_.end() ? std::nullopt : std::optional(type_values_[found->second]);
 }
 
 Tasks::Fault Tasks::create(uint32_t process, uint32_t task, uint32_t type, bool is_parallel) {
-  const auto value = type_value(process, type);
-  if (!value) return fmt::format("creates task {} of type {}, which is not defined", task, type);
-  if (task != 0 && tasks_.try_emplace({process, task}, Task{*value, is_parallel}).second)
-    return std::nullopt;
-  return fmt::format("creates task {}, which is 0 or exists already", task);
+  const auto found = types_.find({process, type});
+  if (found == types_.end())
+    return fmt::format("creates task {} of type {}, which is not defined", task, type);
+  Task& made = task_of(process, task);
+  if (task == 0 || made.life != Life::none)
+    return fmt::format("creates task {}, which is 0 or exists already", task);
+  made = Task{.type = found->second, .is_parallel = is_parallel, .life = Life::created};
+  return std::nullopt;
 }
 
 const Tasks::Body* Tasks::top(uint32_t thread) const {
@@ -28,13 +33,15 @@ const Tasks::Body* Tasks::top(uint32_t thread) const {
 
 Tasks::Fault Tasks::move(uint32_t process, uint32_t thread, uint32_t id, uint32_t body,
                          Transition transition, TaskRules rules) {
-  const auto found = tasks_.find({process, id});
-  if (found == tasks_.end()) return fmt::format("is about task {}, which was never created", id);
-  Task& task = found->second;
+  Task& task = task_of(process, id);
+  if (task.life == Life::none) return fmt::format("is about task {}, which was never created", id);
   if (task.is_parallel != (body != 0))
     return fmt::format("gives task {} body {}; exactly the parallel tasks have bodies above 0", id,
                        body);
-  Life& life = task.is_parallel ? parallel_bodies_[{process, id, body}] : task.life;
+  const Life life = task.is_parallel ? parallel_bodies_[{process, id, body}] : task.life;
+  const auto become = [&](Life next) {
+    task.is_parallel ? void(parallel_bodies_[{process, id, body}] = next) : void(task.life = next);
+  };
   const uint32_t number = std::max(body, 1U);
   if (thread >= stacks_.size()) stacks_.resize(thread + 1);
   std::vector<Body>& stack = stacks_[thread];
@@ -48,8 +55,8 @@ Tasks::Fault Tasks::move(uint32_t process, uint32_t thread, uint32_t id, uint32_
       return fmt::format("starts task {} inside task {}, which has not paused", id,
                          stack.back().task);
     }
-    life = Life::started;
-    stack.push_back({id, number, task.type});
+    become(Life::started);
+    stack.push_back({id, number, type_values_[task.type]});
     return std::nullopt;
   }
   if (stack.empty() || stack.back().task != id || stack.back().number != number) {
@@ -62,7 +69,7 @@ Tasks::Fault Tasks::move(uint32_t process, uint32_t thread, uint32_t id, uint32_
     return fmt::format("pauses task {}, which is parallel", id);
   stack.back().is_paused = transition == Transition::pause;
   if (transition == Transition::end) {
-    life = Life::ended;
+    become(Life::ended);
     stack.pop_back();
   }
   return std::nullopt;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <optional>
 #include <string>
@@ -39,15 +40,21 @@ class Tasks {
   const Body* top(uint32_t thread) const;
 
  private:
-  enum class Life : uint8_t { created, started, ended };
+  enum class Life : uint8_t { none, created, started, ended };
+  // Any task may run again, so none is forgotten. Ids come in runs, and a task takes four bytes.
   struct Task {
-    int64_t type;
-    bool is_parallel;
-    Life life = Life::created;
+    uint32_t type : 29;  // An index of `type_values_`.
+    bool is_parallel : 1;
+    Life life : 2;
   };
+  using Page = std::array<Task, 32>;
+  Task& task_of(uint32_t process, uint32_t id) {
+    return pages_[{process, id / std::tuple_size_v<Page>}][id % std::tuple_size_v<Page>];
+  }
 
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, int64_t> types_;  // By process and id.
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Task> tasks_;
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> types_;  // By process and id.
+  std::vector<int64_t> type_values_;
+  absl::node_hash_map<std::pair<uint32_t, uint32_t>, Page> pages_;
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, Life> parallel_bodies_;
   std::vector<std::vector<Body>> stacks_;  // By thread.
 };

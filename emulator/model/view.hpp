@@ -9,6 +9,10 @@
 namespace weft {
 
 struct Change {
+  Change() = default;
+  Change(int64_t time, int64_t value, uint32_t row, int32_t paraver_type)
+      : time(time), value(value), row(row), paraver_type(paraver_type) {}
+
   int64_t time;
   int64_t value;
   uint32_t row;
@@ -27,11 +31,11 @@ class View {
     for (const ChannelSpec& channel : channels_) types_.push_back(channel.paraver_type);
   }
 
-  void show(uint32_t row, size_t channel, int64_t value, int64_t time) {
+  [[gnu::always_inline]] void show(uint32_t row, size_t channel, int64_t value, int64_t time) {
     int64_t& shown = shown_[row * width_ + channel];
     if (shown == value) return;
     shown = value;
-    if (is_wanted) changes.push_back({time, value, row, types_[channel]});
+    if (is_wanted) changes.emplace_back(time, value, row, types_[channel]);
   }
 
   int64_t shown(uint32_t row, size_t channel) const { return shown_[row * width_ + channel]; }

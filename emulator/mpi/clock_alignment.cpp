@@ -112,7 +112,7 @@ std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies
   Anomalies reported_by_the_main_pass;
   Causes causes(trace, definitions.communicators);
   Model model(trace, definitions, causes, reported_by_the_main_pass);
-  Rounds rounds(trace, Rounds::Unit::process, reported_by_the_main_pass);
+  Rounds rounds(trace, Rounds::Unit::process, reported_by_the_main_pass, {}, 400);
   while (!rounds.has_ended()) {
     rounds.run([&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
     model.settle(rounds.frontier().time);
@@ -135,14 +135,14 @@ std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies
     uncertainty = std::max(uncertainty, fit.uncertainties[host].value_or(0));
     if (!fit.uncertainties[host]) loose.push_back(trace.looms[loom].name);
   }
-  if (!loose.empty()) {
+  if (!loose.empty() && trace.workers->is_first()) {
     anomalies.remark(
         "clocks", fmt::format("no messages run both ways between {} and {}, so their times agree "
                               "only as well as their wall clocks",
                               trace.looms[0].name,
                               loose.size() == 1 ? loose[0] : counted(loose.size(), "other host")));
   }
-  if (fit.worst_violation > 0) {
+  if (fit.worst_violation > 0 && trace.workers->is_first()) {
     anomalies.remark(
         "clocks",
         fmt::format(

@@ -1,14 +1,40 @@
 #include "emulator/mpi/run.hpp"
 
+#include <absl/cleanup/cleanup.h>
+#include <tbb/info.h>
+
 #include <algorithm>
 
 #include "emulator/mpi/clock_alignment.hpp"
 #include "emulator/read/clock_offsets.hpp"
+#include "emulator/workers/thread_team.hpp"
 
 namespace weft::mpi {
 
+uint32_t team_size(const Trace& trace, int allowed_threads) {
+  constexpr size_t least_streams = 128, largest = 32;
+  if (!trace.workers->is_alone()) return 1;
+  const size_t allowed = allowed_threads > 0 ? allowed_threads : tbb::info::default_concurrency();
+  return std::max<size_t>(
+      std::min({allowed, largest, trace.looms.size(), trace.threads.size() / least_streams}), 1);
+}
+
+void share_among_threads(Run& run, uint32_t threads, Anomalies& anomalies,
+                         const std::function<void(Run&, Anomalies&)>& work) {
+  if (threads == 1) return work(run, anomalies);
+  std::vector<Run> copies(threads - 1, run);
+  std::vector<Anomalies> found(threads - 1, Anomalies(anomalies.is_strict()));
+  const absl::Cleanup take_back = [&] { run.trace.share_out(Workers::alone()); };
+  work_as_team(threads, [&](Workers& workers) {
+    Run& own = workers.is_first() ? run : copies[workers.index() - 1];
+    own.trace.share_out(workers);
+    work(own, workers.is_first() ? anomalies : found[workers.index() - 1]);
+  });
+  for (const Anomalies& more : found) anomalies.add_all(more);
+}
+
 Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,
-             Workers& workers) {
+             Workers& workers, int threads) {
   Run run{open_trace(path, anomalies, workers)};
   const bool has_offsets = set_clocks(run.trace, clock_offsets, anomalies);
   if (run.trace.format == Format::weft) {
@@ -16,7 +42,10 @@ Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& ano
     const auto is_remote = [&](const Loom& loom) { return loom.host != run.trace.looms[0].host; };
     if (!has_offsets && run.trace.importer.empty() &&
         std::ranges::any_of(run.trace.looms, is_remote))
-      run.clocks = align_clocks(run.trace, run.definitions, anomalies);
+      share_among_threads(run, team_size(run.trace, threads), anomalies,
+                          [](Run& own, Anomalies& found) {
+                            own.clocks = align_clocks(own.trace, own.definitions, found);
+                          });
   }
   if (!workers.is_first()) anomalies.clear();
   return run;

@@ -11,9 +11,17 @@ struct Run {
   std::string clocks;  // How the looms were aligned and how well, in words; empty for one loom.
 };
 
+// How many threads can each take a share of the looms, out of those allowed; 0 allows one for each
+// CPU. Few streams make rounds too short for that.
+uint32_t team_size(const Trace& trace, int allowed_threads);
+
+// Has that many threads do `work` as workers. The first gets the run itself, and the others copies.
+void share_among_threads(Run& run, uint32_t threads, Anomalies& anomalies,
+                         const std::function<void(Run&, Anomalies&)>& work);
+
 // `clock_offsets` names a table that replaces the alignment; the trace's own does so too.
 // An exchange, whose anomalies only the first worker keeps.
 Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,
-             Workers& workers = Workers::alone());
+             Workers& workers = Workers::alone(), int threads = 0);
 
 }  // namespace weft::mpi

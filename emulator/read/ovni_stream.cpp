@@ -27,7 +27,7 @@ class OvniStream : public StreamReader {
  public:
   OvniStream(fs::path path, const ReadOptions& options, Anomalies& anomalies)
       : path_(std::move(path)),
-        block_size_(std::min<size_t>(options.memory / 3, 128 << 10)),
+        block_size_(std::min<size_t>(options.memory, 64 << 10)),
         anomalies_(anomalies) {
     FileHeader header{};
     if (!InputFile(path_).read(0, header) || std::string_view(header.magic.data(), 4) != "ovni") {
@@ -40,23 +40,22 @@ class OvniStream : public StreamReader {
   }
 
   std::span<Event> read() override {
-    events_.clear();
-    for (size_t wanted = block_size_; !ended_ && events_.empty(); wanted *= 2) {
-      const InputFile file(path_);
-      offset_ = next_offset_;
+    size_t count = parse();
+    for (size_t wanted = block_size_; !ended_ && count == 0; wanted *= 2) {
       block_.reset(wanted);
-      const Bytes bytes = file.read(offset_, block_.room().first(wanted));
-      parse(bytes);
-      ended_ = ended_ || bytes.empty();
-      if (!events_.empty() || ended_) break;
-      if (bytes.size() < wanted) lose("the file is cut inside an event");
+      rest_ = InputFile(path_).read(next_offset_, block_.room().first(wanted));
+      const size_t size = rest_.size();
+      count = parse();
+      ended_ = ended_ || size == 0;
+      if (count > 0 || ended_) break;
+      if (size < wanted) lose("the file is cut inside an event");
       if (wanted > largest_event) lose("an event claims more than 64 MiB");
     }
-    return events_;
+    return {events_.data(), count};
   }
 
   std::string locate(const Event& event) const override {
-    return fmt::format("{}, offset {}", path_.string(), offset_ + starts_[&event - events_.data()]);
+    return fmt::format("{}, offset {}", path_.string(), offsets_[&event - events_.data()]);
   }
 
   uint64_t bytes_read() const override { return next_offset_; }
@@ -69,35 +68,43 @@ class OvniStream : public StreamReader {
                                path_.string(), next_offset_, cause));
   }
 
-  void parse(Bytes bytes) {
-    starts_.clear();
-    size_t start = 0;
-    while (start + sizeof(EventHeader) <= bytes.size()) {
+  // As many as the block has whole, up to a batch.
+  size_t parse() {
+    const Bytes bytes = ended_ ? Bytes() : rest_;
+    size_t start = 0, count = 0;
+    while (count < events_.size() && start + sizeof(EventHeader) <= bytes.size()) {
       const auto header = load<EventHeader>(bytes.subspan(start));
       size_t payload = start + sizeof header, size = header.flags_and_code & size_bits;
-      if (size > 0) ++size;
-      if ((header.flags_and_code & jumbo_flag) != 0) {
+      size += size > 0 ? 1 : 0;
+      if ((header.flags_and_code & jumbo_flag) != 0) [[unlikely]] {
         size = load<uint32_t>(bytes.subspan(payload));
         payload += sizeof(uint32_t);
       }
       if (payload + size > bytes.size()) break;
-      if (header.clock < -latest_clock || header.clock > latest_clock) {
-        if (events_.empty()) lose("an event has an impossible clock");
+      if (header.clock < -latest_clock || header.clock > latest_clock) [[unlikely]] {
+        if (count == 0) lose("an event has an impossible clock");
         break;
       }
-      events_.push_back({header.clock, Code{header.flags_and_code >> 8},
-                         static_cast<uint32_t>(size), bytes.data() + payload});
-      starts_.push_back(static_cast<uint32_t>(start));
-      keep_in_order(events_.back());
+      offsets_[count] = next_offset_ + start;
+      Event& event = events_[count++] = {header.clock, Code{header.flags_and_code >> 8},
+                                         static_cast<uint32_t>(size), bytes.data() + payload};
+      if (is_in_region_ || event.time < time_ || event.code == event::UnorderedBegin::code)
+          [[unlikely]] {
+        keep_in_order(event);
+      } else {
+        time_ = event.time;
+      }
       start = payload + size;
     }
-    next_offset_ = offset_ + start;
+    next_offset_ += start;
+    rest_ = bytes.subspan(start);
+    return count;
   }
 
-  void keep_in_order(Event& event) {
+  [[gnu::noinline]] void keep_in_order(Event& event) {
     if (is_in_region_ && event.code != event::UnorderedEnd::code) return;
     is_in_region_ = event.code == event::UnorderedBegin::code;
-    if (event.time < time_) [[unlikely]] {
+    if (event.time < time_) {
       anomalies_.add("time goes back",
                      fmt::format("{}: {} is {} ns earlier than the event before it", locate(event),
                                  letters_of(event.code), time_ - event.time));
@@ -109,22 +116,34 @@ class OvniStream : public StreamReader {
   fs::path path_;
   size_t block_size_;
   Anomalies& anomalies_;
-  uint64_t offset_ = 0, next_offset_ = 0;
+  uint64_t next_offset_ = 0;
   bool ended_ = false, is_in_region_ = false;
   int64_t time_ = INT64_MIN;
   format::Column block_;
-  std::vector<Event> events_;
-  std::vector<uint32_t> starts_;
+  Bytes rest_;  // Of the block.
+  std::array<Event, 64> events_{};
+  std::array<uint64_t, 64> offsets_{};
 };
+
+// Looks for OU[ in 16 places at a time. memmem takes six times as long, on a mark this short.
+bool holds_mark(Bytes bytes) {
+  using Letters [[gnu::vector_size(16)]] = char;
+  Letters found{};
+  for (; !bytes.empty(); bytes = bytes.subspan(std::min(sizeof found, bytes.size()))) {
+    const auto from = [&](size_t offset) {
+      return load<Letters>(bytes.subspan(std::min(offset, bytes.size())));
+    };
+    found |= (from(0) == 'O') & (from(1) == 'U') & (from(2) == '[');
+  }
+  return std::bit_cast<std::array<uint64_t, 2>>(found) != std::array<uint64_t, 2>{};
+}
 
 // A search for the bytes is far quicker than a pass over the events, and few streams have them.
 bool may_have_regions(const fs::path& path) {
-  constexpr std::string_view mark = "OU[";
   thread_local std::vector<std::byte> block(256 << 10);
   const InputFile file(path);
-  for (uint64_t offset = 0; offset < file.size(); offset += block.size() - mark.size()) {
-    const Bytes bytes = file.read(offset, block);
-    if (memmem(bytes.data(), bytes.size(), mark.data(), mark.size()) != nullptr) return true;
+  for (uint64_t offset = 0; offset < file.size(); offset += block.size() - 2) {
+    if (holds_mark(file.read(offset, block))) return true;
   }
   return false;
 }

@@ -1,18 +1,11 @@
 #include "emulator/read/rounds.hpp"
 
 namespace weft {
-namespace {
 
-// A round's records should stay in the cache. With many threads they cannot, and a visit to a
-// thread should then be worth the loading of its state.
-uint64_t target_for(const Trace& trace) {
-  return std::max<uint64_t>(16'384, 96 * trace.threads.size());
-}
-
-}  // namespace
-
-Rounds::Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options)
-    : trace_(trace), target_(target_for(trace)) {
+// With few threads, a round's records stay in the cache.
+Rounds::Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options,
+               uint32_t events_a_visit)
+    : trace_(trace), target_(std::max<uint64_t>(12'000, events_a_visit * trace.threads.size())) {
   const auto unit_of = [&](uint32_t thread) {
     return unit == Unit::loom ? trace.process_of(thread).loom : trace.threads[thread].process;
   };

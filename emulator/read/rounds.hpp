@@ -19,7 +19,9 @@ class Rounds {
  public:
   // The events of a unit's threads come in the order of a Merge.
   enum class Unit : uint8_t { process, loom };
-  Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options = {});
+  // A visit to a thread should be worth the loading of its state, but records take memory.
+  Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options = {},
+         uint32_t events_a_visit = 80);
 
   // Gives `apply` a Merge at each of this worker's events of the next round. An exchange.
   void run(auto apply) {
@@ -45,8 +47,8 @@ class Rounds {
   bool has_ended() const { return frontier_.time == never; }
   uint64_t count() const { return count_; }
   int64_t origin() const { return origin_; }
-  size_t events_a_round() const { return target_; }  // Of all workers, roughly.
-  double fraction_done() const;                      // Of this worker's share.
+  bool are_large() const { return target_ > 100'000; }  // Few of them fit the memory.
+  double fraction_done() const;                         // Of this worker's share.
   // With those that the readers have folded or left out. An exchange.
   uint64_t count_events() const;
 

@@ -20,18 +20,28 @@ class Overhang {
   // Leaves, by unit, all that lies before the frontier and has not been given yet.
   void cut(std::vector<Record>& records, const Frontier& frontier) {
     if (held_.empty() && frontier.latest < frontier.time) return;
-    all_.clear();
-    std::ranges::merge(held_, records, std::back_inserter(all_), {}, std::ref(unit_of_),
-                       std::ref(unit_of_));
-    held_.clear();
-    records.clear();
-    for (const Record& record : all_)
-      (record.time < frontier.time ? records : held_).push_back(record);
+    // From the back, so that the records move once, and stay in their room.
+    records.resize(records.size() + held_.size());
+    for (auto out = records.end(), own = out - std::ssize(held_); !held_.empty();) {
+      const uint32_t unit = unit_of_(held_.back());
+      const auto first_of = [&](auto begin, auto end) {
+        return std::ranges::lower_bound(begin, end, unit, {}, std::ref(unit_of_));
+      };
+      const auto later = first_of(records.begin(), own),
+                 earlier = first_of(held_.begin(), held_.end());
+      out = std::move_backward(earlier, held_.end(), std::move_backward(later, own, out));
+      own = later;
+      held_.erase(earlier, held_.end());
+    }
+    std::erase_if(records, [&](const Record& record) {
+      if (record.time >= frontier.time) held_.push_back(record);
+      return record.time >= frontier.time;
+    });
   }
 
  private:
   UnitOf unit_of_;
-  std::vector<Record> held_, all_;
+  std::vector<Record> held_;
 };
 
 // A stable sort by time that leaves the records where they are.

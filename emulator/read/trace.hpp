@@ -59,6 +59,7 @@ class StreamReader {
 struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
   bool only_definitions = false;  // The reader may then leave other events out.
+  bool without_facts = false;     // Or the facts that the catalog knows.
   // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
   int64_t poll_gap = 0;
   bool counts_polls_by_site = false;

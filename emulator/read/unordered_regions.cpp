@@ -71,6 +71,7 @@ class RegionSorter : public StreamReader {
   }
 
   uint64_t bytes_read() const override { return main_.reader->bytes_read(); }
+  uint64_t events_left_out() const override { return main_.reader->events_left_out(); }
 
  private:
   struct Moved {

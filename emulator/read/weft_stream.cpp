@@ -20,7 +20,6 @@ class WeftStream : public StreamReader {
 
   std::span<Event> read() override {
     while (!ended_) {
-      events_before_ = events_taken_;
       if (const size_t count = take_events(); count > 0) return {events_.data(), count};
       if (record_offset_ == chunk_.record_bytes && !advance()) break;
       if (take_slice()) continue;
@@ -35,10 +34,11 @@ class WeftStream : public StreamReader {
   }
 
   std::string locate(const Event& event) const override {
-    return fmt::format("{}, event {}", chunk_place(), events_before_ + (&event - events_.data()));
+    return fmt::format("{}, event {}", chunk_place(), numbers_[&event - events_.data()]);
   }
 
   uint64_t bytes_read() const override { return next_offset_; }
+  uint64_t events_left_out() const override { return left_out_; }
 
  private:
   bool in_buffer() const { return offset_ >= index_->intact_size; }
@@ -111,9 +111,18 @@ class WeftStream : public StreamReader {
     return is_in_region_ ? time : latest_ = std::max(time, latest_);
   }
 
-  // As many as the slice has whole, up to a batch.
   size_t take_events() {
-    size_t count = 0, clocks_left = clocks_.size();
+    if (options_.only_definitions)
+      return take_events([](Code code) { return model_of(code) == format::definition_model; });
+    if (!options_.without_facts) return take_events([](Code /*code*/) { return true; });
+    return take_events([&catalog = Catalog::get()](Code code) {
+      return format::has_clock(code) || catalog.find(code).rule == Rule::unknown;
+    });
+  }
+
+  // As many as the slice has whole, up to a batch.
+  size_t take_events(auto is_wanted) {
+    size_t count = 0, taken = events_taken_, clocks_left = clocks_.size();
     Bytes rest = rest_;
     int64_t time = time_;
     format::Record record{};
@@ -121,28 +130,28 @@ class WeftStream : public StreamReader {
          rest = after) {
       if (format::has_clock(record.code)) {
         if (clocks_left == 0) break;
-        if (model_of(record.code) == 'O') [[unlikely]] {
-          is_in_region_ = is_in_region_ && record.code != event::UnorderedEnd::code;
-          time = time_of(high_clock_ | clocks_[--clocks_left]);
-          is_in_region_ = is_in_region_ || record.code == event::UnorderedBegin::code;
-        } else {
-          time = time_of(high_clock_ | clocks_[--clocks_left]);
-        }
+        if (record.code == event::UnorderedEnd::code) [[unlikely]]
+          is_in_region_ = false;
+        time = time_of(high_clock_ | clocks_[--clocks_left]);
+        if (record.code == event::UnorderedBegin::code) [[unlikely]]
+          is_in_region_ = true;
       } else if (record.code == format::high_clock_code) [[unlikely]] {
         high_clock_ = uint64_t{load<uint32_t>(record.payload)} << 32;
         continue;
       }
-      events_[count] = {time, record.code, static_cast<uint32_t>(record.payload.size()),
-                        record.payload.data()};
-      count +=
-          !options_.only_definitions || model_of(record.code) == format::definition_model ? 1 : 0;
+      ++taken;
+      if (!is_wanted(record.code)) continue;
+      numbers_[count] = static_cast<uint32_t>(taken - 1);
+      events_[count++] = {time, record.code, static_cast<uint32_t>(record.payload.size()),
+                          record.payload.data()};
     }
     time_ = time;
     record_offset_ += rest_.size() - rest.size();
     rest_ = rest;
     clocks_taken_ += clocks_.size() - clocks_left;
     clocks_.resize(clocks_left);
-    events_taken_ += count;
+    left_out_ += taken - events_taken_ - count;
+    events_taken_ = taken;
     return count;
   }
 
@@ -154,7 +163,8 @@ class WeftStream : public StreamReader {
   format::ChunkHeader chunk_;
   std::vector<std::byte> body_;
   uint64_t offset_ = 0, next_offset_ = sizeof(format::StreamHeader);
-  size_t record_offset_ = 0, clocks_taken_ = 0, events_taken_ = 0, events_before_ = 0;
+  size_t record_offset_ = 0, clocks_taken_ = 0, events_taken_ = 0;
+  uint64_t left_out_ = 0;
   bool ended_ = false;
 
   size_t slice_offset_ = SIZE_MAX;  // Where the slice begins in the chunk's records.
@@ -167,7 +177,8 @@ class WeftStream : public StreamReader {
   TickScale::Segment segment_;
   int64_t time_ = 0, latest_ = 0;
   bool is_in_region_ = false;
-  std::array<Event, 96> events_{};
+  std::array<Event, 64> events_{};
+  std::array<uint32_t, 64> numbers_{};  // Theirs in the chunk.
 };
 
 }  // namespace

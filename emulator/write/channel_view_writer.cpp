@@ -68,10 +68,11 @@ class ChannelViewWriter : public ViewWriter {
       constexpr std::string_view start = "2:0:1:1";
       PrvText::Cursor out =
           text.begin(changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
+      PrvText::Cursor::LastTime last;
       order.visit(changes, [&](const Change change) {
         out.text(start);
         out.number(change.row + 1);
-        out.number(change.time);
+        out.time(change.time, last);
         out.number(change.paraver_type);
         out.number(change.value);
         out.end_line();
@@ -92,7 +93,7 @@ class ChannelViewWriter : public ViewWriter {
     if (frontier <= selection_.from || before_window_.empty()) return;
     std::vector<Change> first;
     for (const auto& [place, value] : std::exchange(before_window_, {})) {
-      if (value != 0) first.push_back({0, value, place.first, place.second});
+      if (value != 0) first.emplace_back(0, value, place.first, place.second);
     }
     std::ranges::sort(
         first, {}, [](const Change& change) { return std::pair(change.row, change.paraver_type); });

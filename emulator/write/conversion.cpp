@@ -12,6 +12,10 @@
 namespace weft {
 namespace {
 
+[[gnu::flatten]] void apply_round(Rounds& rounds, Emulator& emulator) {
+  rounds.run([&](const Merge& merge) { emulator.apply(merge); });
+}
+
 // The mpi view has a pass of its own, because it sees runs of polls folded.
 class Converter {
  public:
@@ -66,7 +70,7 @@ class Converter {
                 const std::function<bool()>& emulate_round) {
     const auto step = [&] {
       if (rounds.has_ended() || !emulate_round()) return false;
-      if (rounds.count() % 16 == 0)
+      if (rounds.count() % 8 == 0 && workers_.is_first())
         conversion_.progress(std::min((passes_done_ + rounds.fraction_done()) / passes_, 1.0));
       return true;
     };
@@ -86,7 +90,7 @@ class Converter {
 
   void emulate() {
     const std::vector<bool> is_chosen = selection_.threads_of(trace_);
-    Rounds rounds(trace_, Rounds::Unit::loom, anomalies_);
+    Rounds rounds(trace_, Rounds::Unit::loom, anomalies_, {.without_facts = true});
     Emulator& emulator = emulator_.emplace(
         trace_, anomalies_,
         Emulator::Options{conversion_.breakdowns, mpi::label_sites(run_, anomalies_)});
@@ -102,7 +106,7 @@ class Converter {
     run_pass(rounds, writers, [&] {
       if (rounds.frontier().time > until_) return false;
       if (selection_.ranks.empty()) {
-        rounds.run([&](const Merge& merge) { emulator.apply(merge); });
+        apply_round(rounds, emulator);
       } else {
         rounds.run([&](const Merge& merge) {
           is_chosen[merge.thread()] ? emulator.apply(merge) : emulator.skip(merge);
@@ -155,8 +159,16 @@ class Converter {
 
 }  // namespace
 
-ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies) {
-  return Converter(run, conversion, anomalies).run();
+// Up to three threads do better in a pipeline, where one writes while another emulates.
+ConversionResult convert(mpi::Run& run, const Conversion& conversion, Anomalies& anomalies) {
+  const uint32_t team = mpi::team_size(run.trace, conversion.threads);
+  ConversionResult result;
+  mpi::share_among_threads(run, team > 3 ? team : 1, anomalies,
+                           [&](const mpi::Run& own, Anomalies& found) {
+                             ConversionResult made = Converter(own, conversion, found).run();
+                             if (&own == &run) result = std::move(made);
+                           });
+  return result;
 }
 
 }  // namespace weft

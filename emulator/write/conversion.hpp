@@ -30,6 +30,6 @@ struct ConversionResult {
 };
 
 // All workers call it together. Only the first gets the whole result.
-ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies);
+ConversionResult convert(mpi::Run& run, const Conversion& conversion, Anomalies& anomalies);
 
 }  // namespace weft

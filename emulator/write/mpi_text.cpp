@@ -5,17 +5,25 @@ namespace {
 
 using Kind = MpiRecord::Kind;
 
-// The type and value that show each function.
+// The type and value that show each function, and those that end it.
 struct CallEvent {
-  int64_t type, value;
+  int64_t type;
+  PrvText::Word begin, end;
 };
-const auto call_events = [] {
-  std::array<CallEvent, mpi::function_limit> events{};
-  for (size_t id = 1; id < events.size(); ++id)
-    events[id] = {extrae::type_of(mpi::function_specs[id]),
-                  extrae::value_of(static_cast<mpi::Function>(id))};
-  return events;
-}();
+const auto& call_events() {
+  static const auto table = [] {
+    std::array<CallEvent, mpi::function_limit> events{};
+    for (size_t id = 1; id < events.size(); ++id) {
+      const int64_t type = extrae::type_of(mpi::function_specs[id]);
+      events[id] = {type,
+                    PrvText::Word(fmt::format(":{}:{}", type,
+                                              extrae::value_of(static_cast<mpi::Function>(id)))),
+                    PrvText::Word(fmt::format(":{}:0", type))};
+    }
+    return events;
+  }();
+  return table;
+}
 
 struct Lines {
   void add(const MpiRecord& record) {
@@ -24,8 +32,8 @@ struct Lines {
     if (record.kind == Kind::arrow) return add_arrow(record);
     if (record.values[0] != 0) open_events(record);
     for (size_t i = 0; i < 6 && record.values[i] != 0; i += 2)
-      pair(record.values[i],
-           i == 0 && record.names_caller() ? functions[record.values[1]] : record.values[i + 1]);
+      pair(record.values[i], i == 0 && record.names_caller() ? words.functions[record.values[1]]
+                                                             : record.values[i + 1]);
   }
 
   void begin_line(char kind, const MpiRecord& record) {
@@ -43,7 +51,7 @@ struct Lines {
     if (line_of != nullptr && line_of->thread == record.thread && line_of->time == record.time)
       return;
     begin_line('2', record);
-    out.number(record.time);
+    out.time(record.time, last);
     line_of = &record;
   }
 
@@ -57,27 +65,25 @@ struct Lines {
     const auto& values = record.values;
     if (values[end] > record.time) {
       begin_line('1', record);
-      out.number(record.time);
+      out.time(record.time, last);
       out.number(values[end]);
       out.number(values[state]);
       out.end_line();
     }
-    const CallEvent old = call_events[values[left]], call = call_events[values[entered]];
+    const CallEvent &old = calls[values[left]], &call = calls[values[entered]];
     if (old.type == 0 && call.type == 0) return;
     open_events(record);
-    if (old.type != 0 && old.type != call.type) pair(old.type, 0);
+    if (old.type != 0 && old.type != call.type) out.word(old.end);
     if (call.type == 0) return;
-    pair(call.type, call.value);
-    if (values[site] == 0) return;
-    pair(extrae::caller_function + 1, functions[values[site]]);
-    pair(extrae::caller_line + 1, values[site]);
+    out.word(call.begin);
+    out.word(words.sites[values[site]]);
   }
 
   void add_arrow(const MpiRecord& record) {
     using namespace arrow_field;
     begin_line('3', record);
     out.number(record.values[logical_send]);
-    out.number(record.time);
+    out.time(record.time, last);
     out.word(objects[record.values[receiver]]);
     for (const size_t field : {logical_receive, physical_receive, bytes, tag})
       out.number(record.values[field]);
@@ -85,18 +91,28 @@ struct Lines {
   }
 
   std::span<const PrvText::Word> objects;
-  std::span<const int64_t> functions;
+  const SiteWords& words;
   PrvText::Cursor out;
+  PrvText::Cursor::LastTime last;
+  const CallEvent* calls = call_events().data();
   const MpiRecord* line_of = nullptr;  // The record that began the open line of events.
 };
 
 }  // namespace
 
+void SiteWords::update(const std::vector<int64_t>& by_site) {
+  for (size_t site = functions.size(); site < by_site.size(); ++site) {
+    functions.push_back(by_site[site]);
+    sites.emplace_back(site == 0 ? ""
+                                 : fmt::format(":{}:{}:{}:{}", extrae::caller_function + 1,
+                                               by_site[site], extrae::caller_line + 1, site));
+  }
+}
+
 [[gnu::flatten]] void write_mpi_text(const std::vector<MpiRecord>& records,
-                                     std::span<const PrvText::Word> objects,
-                                     std::span<const int64_t> functions, TimeOrder& order,
-                                     PrvText& text) {
-  Lines lines{objects, functions, text.begin(records.size() * 20 * PrvText::longest_number)};
+                                     std::span<const PrvText::Word> objects, const SiteWords& words,
+                                     TimeOrder& order, PrvText& text) {
+  Lines lines{objects, words, text.begin(records.size() * 20 * PrvText::longest_number)};
   order.visit(records, [&](const MpiRecord& record) { lines.add(record); });
   lines.end_events();
   text.end(lines.out);

@@ -6,8 +6,16 @@
 
 namespace weft {
 
-// `objects` are by thread, and `functions` by site. The records are written in the order of time.
+// By site: the number of its function, and the events that name both.
+struct SiteWords {
+  void update(const std::vector<int64_t>& by_site);
+
+  std::vector<int64_t> functions;
+  std::vector<PrvText::Word> sites;
+};
+
+// `objects` are by thread. The records are written in the order of time.
 void write_mpi_text(const std::vector<MpiRecord>& records, std::span<const PrvText::Word> objects,
-                    std::span<const int64_t> functions, TimeOrder& order, PrvText& text);
+                    const SiteWords& words, TimeOrder& order, PrvText& text);
 
 }  // namespace weft

@@ -13,10 +13,10 @@ constexpr const char* unmatched_file = "unmatched.txt";
 
 struct Records : ViewWriter::Part {
   explicit Records(std::span<const PrvText::Word> objects) : objects(objects) {}
-  void make_text() override { write_mpi_text(records, objects, functions, order, text); }
+  void make_text() override { write_mpi_text(records, objects, words, order, text); }
 
   std::span<const PrvText::Word> objects;
-  std::vector<int64_t> functions;  // A copy, since the table grows while parts are being formatted.
+  SiteWords words;  // Its own, since the table grows while parts are being formatted.
   std::vector<MpiRecord> records;
 };
 
@@ -112,7 +112,7 @@ bool MpiViewWriter::take(Part& part) {
   }
   deal_by_time(own.records, workers_);
   functions_.update(model_.sites());
-  if (own.functions.size() != functions_.by_site().size()) own.functions = functions_.by_site();
+  own.words.update(functions_.by_site());
   return true;
 }
 

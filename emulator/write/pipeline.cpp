@@ -11,8 +11,7 @@ namespace weft {
 void run_pipeline(const std::function<bool()>& emulate_round, std::span<ViewWriter* const> writers,
                   const Rounds& rounds, int threads, const Workers& workers) {
   // One thread emulates, and it keeps no more than this many busy with formatting and writing.
-  // Large rounds take too much memory for that.
-  const int most_threads = rounds.events_a_round() < 100'000 ? 8 : 3;
+  const int most_threads = rounds.are_large() ? 3 : 8;
   threads = std::min(
       {threads > 0 ? threads : most_threads, most_threads, tbb::info::default_concurrency()});
 

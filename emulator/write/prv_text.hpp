@@ -70,6 +70,27 @@ class PrvText::Cursor {
     follow(low % group);
   }
 
+  // Times that follow each other mostly differ in their last four digits alone.
+  struct LastTime {
+    uint64_t base = uint64_t{1} << 63;
+    char letters[16] = {};
+    size_t size = 0;
+  };
+  [[gnu::always_inline]] void time(int64_t value, LastTime& last) {
+    if (value - last.base >= group) [[unlikely]] {
+      if (value < static_cast<int64_t>(group)) return number(value);
+      char* const begin = out_;
+      number(value / static_cast<int64_t>(group));
+      std::memcpy(last.letters, begin, sizeof last.letters);
+      last.size = out_ - begin;
+      last.base = value - value % group;
+    } else {
+      std::memcpy(out_, last.letters, sizeof last.letters);
+      out_ += last.size;
+    }
+    follow(value - last.base);
+  }
+
   void end_line() { *out_++ = '\n'; }
 
  private:

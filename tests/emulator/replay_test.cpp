@@ -24,8 +24,7 @@ replay::Prediction predict(Script& run, Question question) {
   const replay::Replay replay(opened, question, run.anomalies);
   const ScratchFolder folder;
   Anomalies strict(true);
-  const mpi::Run predicted =
-      mpi::open_run(write_predicted_trace(replay, folder.path()), {}, strict);
+  mpi::Run predicted = mpi::open_run(write_predicted_trace(replay, folder.path()), {}, strict);
   EXPECT_EQ(make_report(Measurement(predicted, {}, strict, [](double) {}), strict).elapsed_ns,
             replay.prediction.predicted_ns);
   convert(predicted, {folder.path()}, strict);

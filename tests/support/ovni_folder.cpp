@@ -32,8 +32,8 @@ void OvniFolder::add_thread(int tid, const std::vector<OvniEvent>& events, const
 }
 
 void OvniFolder::convert(Anomalies& anomalies) {
-  weft::convert(mpi::open_run(path(), {}, anomalies), {.folder = path(), .breakdowns = breakdowns},
-                anomalies);
+  mpi::Run run = mpi::open_run(path(), {}, anomalies);
+  weft::convert(run, {.folder = path(), .breakdowns = breakdowns}, anomalies);
 }
 
 Steps OvniFolder::steps(const std::string& view, int row, int type) const {

@@ -60,7 +60,7 @@ mpi::Run WeftFolder::open(Anomalies& anomalies) {
 }
 
 ConversionResult WeftFolder::convert(Anomalies& anomalies, const Selection& selection) {
-  const mpi::Run run = open(anomalies);
+  mpi::Run run = open(anomalies);
   clocks = run.clocks;
   return weft::convert(run, {.folder = path(), .views = {"mpi"}, .selection = selection},
                        anomalies);

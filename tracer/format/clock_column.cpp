@@ -147,8 +147,8 @@ bool unpack_block(Bytes& in, int position, std::array<uint32_t, group_size>& ste
   if (in.size() < sizeof header + planes * sizeof(uint64_t)) return false;
   in = in.subspan(sizeof header);
 
-  std::array<uint16_t, group_size> values;
-  for (size_t i = 0; i < group_size; ++i) values[i] = header.least[i % 2];
+  std::array<Unsigned, group_size / 8> block;
+  block.fill(Unsigned(Steps{} + std::bit_cast<uint32_t>(header.least)));
   for (int shift = 0; (header.planes[0] | header.planes[1]) >> shift != 0; shift += 8) {
     Square square{};
     for (size_t lane = 0; lane < 2; ++lane) {
@@ -158,12 +158,15 @@ bool unpack_block(Bytes& in, int position, std::array<uint32_t, group_size>& ste
       }
     }
     transpose(square);
-    const auto bytes = std::bit_cast<std::array<uint8_t, group_size>>(square);
-    for (size_t k = 0; k < group_size; k += 16) {
-      for (size_t i = 0; i < 16; ++i)
-        values[k + i] += bytes[k + i % 2 * 8 + (i & 6) + i / 8] << shift;
+    for (size_t k = 0; k < square.size(); ++k) {
+      const auto lanes = Unsigned(square[k]);
+      const Unsigned pairs{lanes[0], lanes[4], lanes[1], lanes[5],
+                           lanes[2], lanes[6], lanes[3], lanes[7]};
+      block[2 * k] += (pairs & 0xff) << shift;
+      block[2 * k + 1] += pairs >> 8 << shift;
     }
   }
+  const auto values = std::bit_cast<std::array<uint16_t, group_size>>(block);
   for (size_t i = 0; i < group_size; ++i) steps[i] |= uint32_t{values[i]} << position;
   return true;
 }
