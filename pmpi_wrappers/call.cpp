@@ -104,6 +104,7 @@ Call::Call(Function function, uint64_t site, bool has_details, uint64_t entry) n
     site = binding.site;
     outer = binding.outer_scope;
   }
+  is_outermost_ = outer == 0;
   if (admitted_sites.holds(function, site)) {
     enter(Mode::shown, site, entry);
   } else {
@@ -114,6 +115,7 @@ Call::Call(Function function, uint64_t site, bool has_details, uint64_t entry) n
       record::stop_for_lack_of_memory();
     }
   }
+  if (has_details && !mpi::is_traffic(function)) record::note_lasting(record::writer.buffer);
   record::set_scope(static_cast<uint16_t>(function));
 }
 
@@ -123,9 +125,10 @@ void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
   if (mode == Mode::shown_with_extras) record::end_burst();
   if (mode == Mode::shown || mode == Mode::shown_with_extras) {
     if (clock != record::now || !record::try_append<true>(outer_scope_, spec.entry, site)) {
-      record::set_scope(outer_scope_);
+      record::set_scope(is_outermost_ ? 0 : outer_scope_);
       record::append(spec.entry, record::fields_of(site), {}, clock);
     }
+    if (is_outermost_) entry_ = record::last_clock(record::writer.buffer);
     if (mode == Mode::shown_with_extras && wants_callers()) record_callers(site);
   } else if (mode == Mode::paused || mode == Mode::filtered) {
     const event::HiddenEntry entry{static_cast<uint32_t>(function_),

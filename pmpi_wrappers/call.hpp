@@ -22,6 +22,8 @@ class Call {
   ~Call();
 
   bool wants_details() const { return mode_ > Mode::early; }
+  // Its recorded entry, or 0 if it is hidden or inside another call.
+  uint64_t entry() const { return entry_; }
 
  private:
   enum class Mode : uint8_t { skipped, early, paused, filtered, shown, shown_with_extras };
@@ -32,7 +34,8 @@ class Call {
   Function function_;
   uint16_t outer_scope_;
   Mode mode_ = Mode::skipped;
-  uint64_t records_after_entry_ = 0;
+  bool is_outermost_ = false;
+  uint64_t entry_ = 0, records_after_entry_ = 0;
 };
 
 void leave_slowly(Function function) noexcept;

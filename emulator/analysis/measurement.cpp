@@ -2,6 +2,7 @@
 
 #include "emulator/analysis/replay/simulator.hpp"
 #include "emulator/analysis/replay/translator.hpp"
+#include "emulator/read/seek.hpp"
 #include "emulator/workers/numbering_exchange.hpp"
 
 namespace weft {
@@ -59,6 +60,7 @@ Measurement::Measurement(const mpi::Run& run, const Selection& chosen, Anomalies
 std::unique_ptr<Measurement> measure(mpi::Run& run, const Selection& selection,
                                      Anomalies& anomalies, const ProgressCallback& progress,
                                      int threads) {
+  seek(run.trace, selection.from);
   std::unique_ptr<Measurement> result;
   mpi::share_among_threads(run, mpi::team_size(run.trace, threads), anomalies,
                            [&](const mpi::Run& own, Anomalies& found) {

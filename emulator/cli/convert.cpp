@@ -37,10 +37,10 @@ void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& ano
   progress.clear();
   anomalies.pool(workers);
   if (!workers.is_first()) return;
-  fmt::print("{}: {}, {}, {} in {}{}\n", printable(trace.folder.string()),
+  fmt::print("{}: {}, {}, {} {}\n", printable(trace.folder.string()),
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),
-             counted(result.events, "event"), result.is_whole ? "" : "the first ",
-             duration_text(result.duration));
+             counted(result.events, "event"),
+             result.is_whole ? "in " + duration_text(result.duration) : "read for the window");
   if (!result.bursts.empty()) fmt::print("burst stats: {}\n", result.bursts);
   if (!run.clocks.empty()) fmt::print("clocks: {}\n", run.clocks);
   if (const auto& messages = result.messages) {

@@ -60,6 +60,8 @@ struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
   bool only_definitions = false;  // The reader may then leave other events out.
   bool without_facts = false;     // Or the facts that the catalog knows.
+  // It may pass over chunks that end before this time of the loom and hold nothing but calls.
+  int64_t skips_until = INT64_MIN;
   // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
   int64_t poll_gap = 0;
   bool counts_polls_by_site = false;
@@ -73,6 +75,10 @@ struct ClockCorrection {
 
   int64_t operator()(int64_t time) const {
     return time + offset + static_cast<int64_t>(drift * static_cast<double>(time - pivot));
+  }
+  // To within rounding.
+  int64_t undo(int64_t time) const {
+    return pivot + static_cast<int64_t>(static_cast<double>(time - offset - pivot) / (1 + drift));
   }
 };
 
@@ -110,12 +116,19 @@ struct Process {
   uint32_t worker = 0;  // That reads its events.
 };
 
+// See format::Landmark. Its times are the loom's.
+struct Landmark {
+  uint64_t number;
+  int64_t entry, exit, balance;
+};
+
 struct Thread {
   uint32_t process = 0;
   int32_t tid = 0;
   fs::path file;
   uint64_t stored_bytes = 0;
   std::function<std::unique_ptr<StreamReader>(const ReadOptions&, Anomalies&)> open;
+  std::function<std::vector<Landmark>()> landmarks;  // May be empty.
 };
 
 enum class Format : uint8_t { weft, ovni };

@@ -2,10 +2,16 @@
 
 #include "emulator/read/unordered_regions.hpp"
 #include "tracer/events/payloads.hpp"
+#include "tracer/format/checksum.hpp"
 #include "tracer/format/decoder.hpp"
 
 namespace weft {
 namespace {
+
+int64_t time_in(const format::ChunkHeader& chunk, uint64_t clock, const TickScale& scale) {
+  return (chunk.flags & format::chunk_flag::counts_ticks) != 0 ? scale.segment_at(clock)(clock)
+                                                               : static_cast<int64_t>(clock);
+}
 
 // A chunk is decoded into space that all readers share. Each keeps only the slice that fits its
 // memory, and decodes the chunk again for the next.
@@ -48,6 +54,12 @@ class WeftStream : public StreamReader {
            (in_buffer() ? ", in its buffer" : fmt::format(", offset {}", offset_));
   }
 
+  bool is_skipped() const {
+    return options_.skips_until != INT64_MIN &&
+           (chunk_.flags & format::chunk_flag::only_calls) != 0 && !in_buffer() &&
+           time_in(chunk_, chunk_.last_clock, *scale_) < options_.skips_until;
+  }
+
   // Moves to the next chunk that has wanted events.
   bool advance() {
     const uint64_t end = options_.only_definitions ? index_->definitions_end : UINT64_MAX;
@@ -62,7 +74,7 @@ class WeftStream : public StreamReader {
       }
       next_offset_ = offset_ + sizeof chunk_ + chunk_.body_size;
     } while (
-        chunk_.kind != format::ChunkKind::events || chunk_.record_bytes == 0 ||
+        chunk_.kind != format::ChunkKind::events || chunk_.record_bytes == 0 || is_skipped() ||
         (options_.only_definitions && (chunk_.flags & format::chunk_flag::has_definitions) == 0));
     record_offset_ = clocks_taken_ = events_taken_ = 0;
     has_whole_rest_ = false;
@@ -192,6 +204,28 @@ std::unique_ptr<StreamReader> open_weft_stream(const std::shared_ptr<const Strea
   return index->has_regions && !options.only_definitions
              ? sort_regions(open, index->path, anomalies)
              : open(anomalies);
+}
+
+// One that is damaged only makes the reading longer.
+std::vector<Landmark> read_landmarks(const std::shared_ptr<const StreamIndex>& index,
+                                     const std::shared_ptr<const TickScale>& scale) {
+  const InputFile file(index->path);
+  std::vector<Landmark> landmarks;
+  format::ChunkHeader chunk;
+  for (uint64_t offset = sizeof(format::StreamHeader);
+       offset < index->intact_size && file.read(offset, chunk);
+       offset += sizeof chunk + chunk.body_size) {
+    if (chunk.kind != format::ChunkKind::landmarks) continue;
+    std::vector<format::Landmark> stored(std::min(chunk.body_size, format::max_chunk_bytes) /
+                                         sizeof(format::Landmark));
+    if (format::checksum(file.read(offset + sizeof chunk, std::as_writable_bytes(std::span(
+                                                              stored)))) != chunk.body_checksum)
+      continue;
+    for (const auto& [number, entry, exit, balance] : stored)
+      landmarks.push_back(
+          {number, time_in(chunk, entry, *scale), time_in(chunk, exit, *scale), balance});
+  }
+  return landmarks;
 }
 
 }  // namespace weft

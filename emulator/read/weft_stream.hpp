@@ -11,4 +11,7 @@ std::unique_ptr<StreamReader> open_weft_stream(const std::shared_ptr<const Strea
                                                const std::shared_ptr<const TickScale>& scale,
                                                const ReadOptions& options, Anomalies& anomalies);
 
+std::vector<Landmark> read_landmarks(const std::shared_ptr<const StreamIndex>& index,
+                                     const std::shared_ptr<const TickScale>& scale);
+
 }  // namespace weft

@@ -201,6 +201,8 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   for (size_t i = 0; i < streams.size(); ++i) {
     trace.threads[i].open =
         std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
+    trace.threads[i].landmarks =
+        std::bind_front(read_landmarks, streams[i], scales[trace.process_of(i).loom]);
   }
   for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
   apply_runtime_metadata(trace, streams, anomalies);

@@ -4,6 +4,7 @@
 
 #include "emulator/model/emulator.hpp"
 #include "emulator/mpi/label_sites.hpp"
+#include "emulator/read/seek.hpp"
 #include "emulator/write/channel_view_writer.hpp"
 #include "emulator/write/mpi_view_writer.hpp"
 #include "emulator/write/path_view.hpp"
@@ -82,7 +83,7 @@ class Converter {
   int64_t note_extent(const Rounds& rounds, int64_t latest) {
     result_.events = rounds.count_events();
     if (result_.events == 0) throw Refusal("{} holds no events", trace_.folder.string());
-    result_.is_whole = rounds.has_ended();
+    result_.is_whole = rounds.has_ended() && (selection_.from == 0 || anomalies_.is_strict());
     result_.duration = rounds.has_ended() ? latest : rounds.frontier().time;
     selection_.check_duration(trace_, result_.duration);
     return result_.duration;
@@ -161,6 +162,7 @@ class Converter {
 
 // Up to three threads do better in a pipeline, where one writes while another emulates.
 ConversionResult convert(mpi::Run& run, const Conversion& conversion, Anomalies& anomalies) {
+  if (!anomalies.is_strict()) seek(run.trace, conversion.selection.from);
   const uint32_t team = mpi::team_size(run.trace, conversion.threads);
   ConversionResult result;
   mpi::share_among_threads(run, team > 3 ? team : 1, anomalies,

@@ -20,7 +20,7 @@ struct Conversion {
 };
 
 struct ConversionResult {
-  bool is_whole = true;  // If not, it was read only a little beyond the window.
+  bool is_whole = true;  // If not, the counts are of what the window needed.
   uint64_t events = 0;
   int64_t duration = 0;
   std::optional<mpi::MessageCounts> messages;  // With the mpi view.

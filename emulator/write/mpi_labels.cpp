@@ -42,7 +42,7 @@ void FunctionNumbers::update(const mpi::Sites& sites) {
 }
 
 std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communicators,
-                    const MpiRecords& records, const FunctionNumbers& functions) {
+                    const MpiRecords& records, const FunctionNumbers& functions, bool reads_all) {
   std::map<int64_t, Labels> labels = {{extrae::application, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::flushing, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::tracing, {{0, "Disabled"}, {1, "Enabled"}}},
@@ -62,7 +62,11 @@ std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communica
     labels[extrae::communicator][comm + 1] = communicators.label(comm);
 
   std::string text = pcf_options() + state_sections();
-#define WEFT_ROW(name, number, title) text += pcf_event_type(number, title, labels[number]);
+  const auto add = [&](int64_t type, std::string title) {
+    if (type == extrae::operation && !reads_all) title += ", among those read for the window";
+    text += pcf_event_type(type, title, labels[type]);
+  };
+#define WEFT_ROW(name, number, title) add(number, title);
   WEFT_EXTRAE_TYPES(WEFT_ROW)
 #undef WEFT_ROW
 

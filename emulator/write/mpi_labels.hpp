@@ -22,7 +22,7 @@ class FunctionNumbers {
 std::string state_sections();
 
 std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communicators,
-                    const MpiRecords& records, const FunctionNumbers& functions);
+                    const MpiRecords& records, const FunctionNumbers& functions, bool reads_all);
 void write_mpi_cfgs(const fs::path& folder);
 
 }  // namespace weft

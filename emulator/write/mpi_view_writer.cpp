@@ -120,8 +120,8 @@ fs::path MpiViewWriter::finish(int64_t duration) {
   records_.pool();
   warn_of_arrows();
   if (workers_.is_first()) {
-    write_file(folder_ / "mpi.pcf",
-               mpi_pcf(model_, run_.definitions.communicators, records_, functions_));
+    write_file(folder_ / "mpi.pcf", mpi_pcf(model_, run_.definitions.communicators, records_,
+                                            functions_, selection_.from == 0));
     write_file(folder_ / "mpi.row", layout_.row_file());
     write_mpi_cfgs(folder_ / "cfg/mpi");
     // A list from an earlier conversion must not pass for this one's.

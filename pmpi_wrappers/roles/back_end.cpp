@@ -24,7 +24,9 @@ auto pass_on(auto call, Roles&... roles) {
   struct Unwinding {
     bool has_returned = sizeof...(Roles) == 0;
     ~Unwinding() {
-      if (!has_returned) record::append(event::Failed{MPI_ERR_UNKNOWN});
+      if (has_returned) return;
+      Uncounted();
+      record::append(event::Failed{MPI_ERR_UNKNOWN});
     }
   } unwinding;
   auto result = call();
@@ -47,7 +49,10 @@ Result finish(Result result, Roles&... roles) {
   };
   (tell(roles), ...);
   if constexpr (sizeof...(roles) > 0) {
-    if (result != MPI_SUCCESS) record::append_fact(event::Failed{result});
+    if (result != MPI_SUCCESS) {
+      Uncounted();
+      record::append_fact(event::Failed{result});
+    }
   }
   return result;
 }

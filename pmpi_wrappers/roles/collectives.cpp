@@ -1,5 +1,7 @@
 #include "pmpi_wrappers/roles/collectives.hpp"
 
+#include "tracer/record/recorder.hpp"
+
 namespace weft::pmpi::WEFT_ABI {
 
 Place::Place(MPI_Comm comm) {
@@ -8,6 +10,17 @@ Place::Place(MPI_Comm comm) {
   WEFT_PMPI(Comm_size)(comm, &size);
   WEFT_PMPI(Comm_test_inter)(comm, &is_inter);
   if (is_inter != 0) WEFT_PMPI(Comm_remote_size)(comm, &remote_size);
+}
+
+void note_meeting(uint64_t entry, MPI_Comm comm) {
+  int size = 0, world_size = 0;
+  WEFT_PMPI(Comm_size)(comm, &size);
+  WEFT_PMPI(Comm_size)(MPI_COMM_WORLD, &world_size);
+  if (size != world_size) return;
+  ++traffic.meetings;
+  if (entry != 0 && traffic.is_at_landmark())
+    record::add_landmark(
+        {traffic.meetings, entry, record::now_for(record::writer.buffer), traffic.balance});
 }
 
 Neighbourhood::Neighbourhood(MPI_Comm comm) : comm(comm) {

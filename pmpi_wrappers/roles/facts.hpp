@@ -3,6 +3,7 @@
 
 #include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/roles/abi.hpp"
+#include "pmpi_wrappers/traffic.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/record/append.hpp"
 
@@ -60,6 +61,11 @@ inline event::Status status_of(const MPI_Status& status, int result) {
 struct Done {
   static void after(const auto&... /*outcome*/) {}
 };
+
+inline Done Uncounted() {
+  traffic.is_counted = false;
+  return {};
+}
 
 // A role that acts after a call that succeeded. Only then are the arguments known to be valid, and
 // so safe to query.

@@ -1,57 +1,80 @@
-"""Times the commands of weft on one trace, as ratios to convert."""
-import argparse
+"""Runs and times commands in the current folder."""
 import json
 import os
 import statistics
 import subprocess
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-ROUNDS = 5
+HERE = Path(__file__).resolve().parent
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
-
-def run(*command: object) -> tuple[float, float]:
-    """Returns the seconds and the peak MiB."""
-    start = time.monotonic()
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{command[0]} failed")
-    return time.monotonic() - start, usage.ru_maxrss / 1024
+Command = list[object]
 
 
-def record(build: Path, trace: Path, messages: int) -> None:
-    mpicc = Path(next(iter(json.loads((build / "mpi.json").read_text()).values()))["mpicc"])
-    program = trace.with_name("halo")
-    run(mpicc, "-O2", "-g", Path(__file__).with_name("halo.c"), "-o", program)
-    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-    mpirun = mpicc.with_name(mpicc.name.replace("mpicc", "mpirun"))
-    run(build / "bin/weft", "run", "-o", trace, "--", mpirun, "-n", 2, program, messages // 2)
+@dataclass
+class Cost:
+    seconds: float
+    mib: float
+    ratio: float = 1
 
 
-def compare(commands: dict[str, list[object]]) -> None:
-    """Runs them in turn. Each one's ratio is to the first, in the same round."""
-    rounds = [{name: run(*command) for name, command in commands.items()} for _ in range(ROUNDS)]
+def output(*command: object) -> str:
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
+    return result.stdout
+
+
+def answer(*arguments: object) -> Any:
+    return json.loads(output("weft", *arguments, "--json"))
+
+
+def trace(name: str, *command: object) -> str:
+    output("weft", "run", "-o", name, "--", *command)
+    return name
+
+
+def compiled(compiler: str, source: str, *flags: str) -> Path:
+    program = Path(f"{Path(source).stem}-{Path(compiler).name}").resolve()
+    output(compiler, "-O2", "-g", HERE / source, *flags, "-o", program)
+    return program
+
+
+def cost_of(*command: object) -> Cost:
+    """What it writes into the folder `out` is deleted afterwards."""
+    os.makedirs("out", exist_ok=True)
+    with tempfile.TemporaryFile("w+") as errors:
+        words, start = [str(word) for word in command], time.monotonic()
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=errors) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - start
+        errors.seek(0)
+        if status != 0:
+            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()}")
+    output("rm", "-rf", "out")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def compare(title: str, commands: dict[str, Command], rounds: int = 5) -> dict[str, Cost]:
+    """Runs them in turn, and gives the medians. Each ratio is to the first, in the same round."""
+    costs = [{name: cost_of(*words) for name, words in commands.items()} for _ in range(rounds)]
     first = next(iter(commands))
-    print(f"\n{'':22} seconds   ratio  peak MiB")
+    medians = {}
+    print(f"\n{title:44} seconds   ratio  peak MiB")
     for name in commands:
-        seconds = statistics.median(figures[name][0] for figures in rounds)
-        ratio = statistics.median(figures[name][0] / figures[first][0] for figures in rounds)
-        print(f"{name:22} {seconds:7.2f} {ratio:7.2f} {rounds[0][name][1]:9.0f}")
+        medians[name] = cost = Cost(
+            statistics.median(row[name].seconds for row in costs),
+            max(row[name].mib for row in costs),
+            statistics.median(row[name].seconds / row[first].seconds for row in costs),
+        )
+        print(f"  {name:42} {cost.seconds:7.2f} {cost.ratio:7.2f} {cost.mib:9.0f}")
+    return medians
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--messages", type=int, default=1_000_000)
-    arguments = parser.parse_args()
-    weft = arguments.build / "bin/weft"
-    with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
-        trace = Path(folder) / "trace"
-        record(arguments.build, trace, arguments.messages)
-        compare({name: [weft, name, trace] for name in ["convert", "report", "inspect", "replay"]})
-
-
-if __name__ == "__main__":
-    main()
+def verdict(target: str, is_met: bool) -> str:
+    return f"{target}: {'met' if is_met else 'MISSED'}"

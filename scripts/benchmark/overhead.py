@@ -1,16 +1,16 @@
-"""Measures the time and the bytes that tracing adds to an MPI call, on each MPI of a build."""
-import argparse
+"""Measures the time and the bytes that tracing adds to an MPI call."""
 import json
 import math
-import os
+import shutil
 import statistics
-import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import tracers
+from commands import compiled, output, verdict
+
 # Each round spans many flushes, so every round pays its share of them.
-ROUNDS, CALLS_A_ROUND = 40, 300_000
+CALLS_A_ROUND = 300_000
 
 
 @dataclass
@@ -22,73 +22,55 @@ class Loop:
     stack_depth: int = 1
 
 
-# 18 units stay under a microsecond up to a unit of 55 ns.
+# 16 units stay under a microsecond up to a unit of 62 ns.
 LOOPS = [
-    Loop("iprobe", 1, 0.75, 2.5),
-    Loop("exchange", 3, 1.1, 4),
-    Loop("iprobe", 1, 18, math.inf, 3),
+    Loop("iprobe", 1, 0.65, 2.5),
+    Loop("exchange", 3, 0.9, 4),
+    Loop("iprobe", 1, 16, math.inf, 3),
 ]
 
 
-def measure(loop: Loop, program: Path, library: Path) -> str:
-    with tempfile.TemporaryDirectory(dir=program.parent) as trace:
-        output = subprocess.run(
-            [str(program), loop.name, str(ROUNDS), str(CALLS_A_ROUND // loop.calls_an_iteration)],
-            env={
-                **os.environ,
-                "LD_PRELOAD": str(library),
-                "WEFT_DIR": trace,
-                "WEFT_STACK_DEPTH": str(loop.stack_depth),
-            },
-            check=True,
-            stdout=subprocess.PIPE,
-            text=True,
-        ).stdout
-        stored = sum(file.stat().st_size for file in Path(trace).glob("*/*"))
-    rounds = [[float(word) for word in line.split()[1:]] for line in output.splitlines()]
-    unit = statistics.median(row[0] for row in rounds)
-    added = statistics.median((traced - plain) / clocks for clocks, plain, traced, _ in rounds)
-    floor = statistics.median((least - plain) / clocks for clocks, plain, _, least in rounds)
-    size = stored / (ROUNDS * CALLS_A_ROUND)
-    verdict = "met" if added <= loop.most_units and size <= loop.most_bytes else "MISSED"
-    return (
-        f"{unit:8.1f} {added:7.2f} {floor:7.2f} {size:7.2f}   "
-        f"{loop.most_units} and {loop.most_bytes}: {verdict}"
+def show(tracer: tracers.Tracer, mpi: str, program: Path, loop: Loop, rounds: int) -> None:
+    tracer.clear()
+    iterations = CALLS_A_ROUND // loop.calls_an_iteration
+    lines = output(*tracer.prefix, program, loop.name, rounds, iterations).splitlines()
+    rows = [list(map(float, line.split()[1:])) for line in lines if line.startswith("round ")]
+    unit = statistics.median(row[0] for row in rows)
+    added = statistics.median((traced - plain) / clocks for clocks, plain, traced, _ in rows)
+    floor = statistics.median((least - plain) / clocks for clocks, plain, _, least in rows)
+    size = tracer.bytes_stored() / (rounds * CALLS_A_ROUND)
+    is_met = added <= loop.most_units and size <= loop.most_bytes
+    print(
+        f"{tracer.name:8} {mpi:8} {loop.name:9} {loop.stack_depth:5} {unit:8.1f} {added:7.2f}",
+        f"{floor:7.2f} {size:7.2f}  ",
+        verdict(f"{loop.most_units} and {loop.most_bytes}", is_met) * (tracer.name == "weft"),
     )
 
 
-def compare_with_libovni(build: Path, prefix: Path) -> str:
-    program, source = build / "benchmark-ovni", Path(__file__).with_name("ovni_emit.c")
-    link = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lovni"]
-    subprocess.run(["cc", "-O2", str(source), *link, "-o", str(program)], check=True)
+def beside_libovni(build: Path, home: Path) -> None:
+    link = [f"-I{home}/include", f"-L{home}/lib", f"-Wl,-rpath,{home}/lib", "-lovni"]
+    program = compiled("cc", "ovni_emit.c", *link)
 
     def cost(preload: str) -> float:
-        with tempfile.TemporaryDirectory(dir=build) as trace:
-            variables = {**os.environ, "LD_PRELOAD": preload, "OVNI_TRACEDIR": trace}
-            return float(subprocess.check_output([str(program)], env=variables))
+        shutil.rmtree(tracers.FOLDER, ignore_errors=True)
+        folder = f"OVNI_TRACEDIR={tracers.FOLDER}"
+        return float(output("env", f"LD_PRELOAD={preload}", folder, program))
 
-    ratio = statistics.median(cost(str(build / "lib/libtrace.so")) / cost("") for _ in range(9))
-    return f"ovni_ev_emit costs {ratio:.2f} of libovni's   1.0: {'met' if ratio <= 1 else 'MISSED'}"
+    ratio = statistics.median(cost(f"{build}/lib/libtrace.so") / cost("") for _ in range(9))
+    print(f"ovni_ev_emit costs {ratio:.2f} of libovni's   {verdict('1.0', ratio <= 1)}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--libovni", type=Path, help="the prefix of an ovni to compare with")
-    arguments = parser.parse_args()
-    build = arguments.build.resolve()
-    print("A unit is two clock_gettime calls; the floor is two counter reads.\n")
-    print("MPI      loop      depth  unit ns   added   floor  B/call   target")
+def measure(build: Path) -> None:
+    print("\nA unit is two clock_gettime calls; the floor is two counter reads.")
+    print("tracer   MPI      loop      depth  unit ns   added   floor  B/call   target")
     for abi, mpi in json.loads((build / "mpi.json").read_text()).items():
-        program = build / f"benchmark-{abi}"
-        source = Path(__file__).with_name("calls.c")
-        subprocess.run([mpi["mpicc"], "-O2", str(source), "-o", str(program)], check=True)
+        program = compiled(mpi["mpicc"], "calls.c")
         for loop in LOOPS:
-            figures = measure(loop, program, build / "lib/libtrace.so")
-            print(f"{abi:8} {loop.name:9} {loop.stack_depth:5} {figures}")
-    if arguments.libovni:
-        print(compare_with_libovni(build, arguments.libovni.resolve()))
-
-
-if __name__ == "__main__":
-    main()
+            show(
+                tracers.weft(build, f"WEFT_STACK_DEPTH={loop.stack_depth}"), abi, program, loop, 40
+            )
+    for peer in tracers.peers():
+        for loop in LOOPS[:2]:
+            show(peer, "mpicc's", compiled("mpicc", "calls.c"), loop, 9)
+    if home := tracers.home_of("OVNI_HOME", "ovniemu"):
+        beside_libovni(build, home)

@@ -1,36 +1,14 @@
 """Sets weft replay's predictions beside real runs, and beside Dimemas if that is on the PATH."""
-import argparse
-import json
-import os
 import re
 import shutil
 import statistics
-import subprocess
-import tempfile
 from pathlib import Path
-from typing import Any
 
-from commands import compare
+from commands import HERE, HPCC_INPUT, MELT, answer, compare, output, trace
 
 ROUNDS = 5
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = HERE.parents[1]
 TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
-
-
-def output(*command: object) -> str:
-    words = [str(word) for word in command]
-    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
-
-
-def answer(*arguments: object) -> Any:
-    return json.loads(output("weft", *arguments, "--json"))
-
-
-def trace(name: str, *command: object) -> str:
-    output("weft", "run", "-o", name, "--", *command)
-    return name
 
 
 def show(title: str, pairs: list[tuple[float, float]]) -> None:
@@ -110,40 +88,26 @@ def beside_dimemas() -> None:
         "LAMMPS on an ideal network, against Dimemas",
         [(answer("replay", "long", "--ideal")["predicted_ns"], end - begin)],
     )
-    compare({"Dimemas": dimemas, "weft replay --ideal": ["weft", "replay", "long", "--ideal"]})
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    build = parser.parse_args().build.resolve()
-    os.environ.update(
-        PATH=f"{build}/bin:{os.environ['PATH']}",
-        OMPI_ALLOW_RUN_AS_ROOT="1",
-        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    compare(
+        "Replay", {"Dimemas": dimemas, "weft replay --ideal": ["weft", "replay", "long", "--ideal"]}
     )
-    with tempfile.TemporaryDirectory(dir=build) as folder:
-        os.chdir(folder)
-        print(f"\nErrors of predictions: the median and the range of {ROUNDS} rounds")
-        show(
-            "Cholesky, annotated, against OpenMP on two cores",
-            [on_two_cores() for _ in range(ROUNDS)],
-        )
-        if HPCC_INPUT.exists():
-            Path("hpccinf.txt").write_text(re.sub(r"2( +Ps)", r"1\1", HPCC_INPUT.read_text()))
-            show("HPCC on its fitted network", [own_time("hpcc", "hpcc") for _ in range(ROUNDS)])
-        if not MELT.exists():
-            return
-        show(
-            "LAMMPS on its fitted network",
-            [own_time("melt", "lmp", "-in", MELT) for _ in range(ROUNDS)],
-        )
-        show(
-            "LAMMPS over TCP, from a trace over shared memory", [over_tcp() for _ in range(ROUNDS)]
-        )
-        if shutil.which("Dimemas"):
-            beside_dimemas()
 
 
-if __name__ == "__main__":
-    main()
+def measure(_build: Path) -> None:
+    print(f"\nErrors of predictions: the median and the range of {ROUNDS} rounds")
+    show(
+        "Cholesky, annotated, against OpenMP on two cores",
+        [on_two_cores() for _ in range(ROUNDS)],
+    )
+    if HPCC_INPUT.exists():
+        Path("hpccinf.txt").write_text(re.sub(r"2( +Ps)", r"1\1", HPCC_INPUT.read_text()))
+        show("HPCC on its fitted network", [own_time("hpcc", "hpcc") for _ in range(ROUNDS)])
+    if not MELT.exists():
+        return
+    show(
+        "LAMMPS on its fitted network",
+        [own_time("melt", "lmp", "-in", MELT) for _ in range(ROUNDS)],
+    )
+    show("LAMMPS over TCP, from a trace over shared memory", [over_tcp() for _ in range(ROUNDS)])
+    if shutil.which("Dimemas"):
+        beside_dimemas()

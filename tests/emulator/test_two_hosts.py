@@ -7,7 +7,9 @@ from support.mpi_view import MessageTest
 from support.product import LIBRARY, ROOT, WEFT, compiled, on_each_mpi, tool
 
 ISOLATED = ["unshare", "-rnmu"]
-PROBE = "unshare -T true && ip link add a type veth peer name b"
+PROBE = (
+    "unshare -T true && mount -t sysfs sysfs /sys && ip link add name one type veth peer name other"
+)
 
 
 @unittest.skipIf(
@@ -15,7 +17,7 @@ PROBE = "unshare -T true && ip link add a type veth peer name b"
     "needs namespaces",
 )
 class TwoHosts(MessageTest):
-    def launch(self, prefix, options, beta_prefix=()):
+    def on_both(self, program, prefix=(), options=(), beta_prefix=()):
         remote = self.folder / "remote"
         hosts = {
             "openmpi": [
@@ -29,8 +31,7 @@ class TwoHosts(MessageTest):
             ],
             "mpich": ["-launcher", "rsh", "-launcher-exec", remote, "-hosts", "alpha,beta"],
         }[self.abi]
-        program = [self.program("requests.c"), "ping_pong"]
-        self.execute(
+        result = self.execute(
             *ISOLATED,
             ROOT / "tests/support/two_hosts.sh",
             *prefix,
@@ -50,8 +51,12 @@ class TwoHosts(MessageTest):
             OMPI_MCA_oob_tcp_if_include="10.77.0.0/24",
             OMPI_MCA_btl_tcp_if_include="10.77.0.0/24",
         )
-        self.assert_true_arrows()
         (self.folder / "ready").unlink()
+        return result
+
+    def launch(self, *how):
+        self.on_both([self.program("requests.c"), "ping_pong"], *how)
+        self.assert_true_arrows()
         return self.weft("convert", self.trace).stdout
 
     @on_each_mpi
@@ -82,3 +87,16 @@ class TwoHosts(MessageTest):
             "mpich": [["-genvlist", "UCX_TLS"]],
         }[self.abi]:
             self.assertIn("2 hosts aligned", self.launch([WEFT, "run", "--"], options))
+
+    @on_each_mpi
+    def test_workers_on_both_hosts_convert_and_report_as_one_process_does(self):
+        self.launch([WEFT, "run", "--"], [])
+        self.on_both([WEFT, "convert", self.trace, "-o", self.folder / "out", "--distributed"])
+        for name in ["mpi.prv", "mpi.pcf", "thread.prv", "cpu.prv"]:
+            self.assertEqual(
+                (self.folder / "out" / name).read_text(), (self.trace / name).read_text()
+            )
+        report = ["report", self.trace, "--json"]
+        self.assertEqual(
+            self.on_both([WEFT, *report, "--distributed"]).stdout, self.weft(*report).stdout
+        )

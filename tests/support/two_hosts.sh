@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Runs a command on "alpha", with a host "beta" beside it that ./remote reaches as ssh would.
-# Call it inside `unshare -rnmu`. Beta has network, UTS and time namespaces of its own.
+# Call it inside `unshare -rnmu`. Beta has network, mount, UTS and time namespaces of its own.
 set -euo pipefail
 
 hostname alpha
 printf '127.0.0.1 localhost\n10.77.0.1 alpha\n10.77.0.2 beta\n' >hosts
 mount --bind hosts /etc/hosts
+mount -t sysfs sysfs /sys  # UCX finds the network's devices there.
 mkfifo ready
-unshare -nuT --monotonic 5000 sh -c 'hostname beta; sleep 200 & echo $! >ready; wait' >/dev/null 2>&1 &
+unshare -nmuT --monotonic 5000 sh -c \
+  'hostname beta; mount -t sysfs sysfs /sys; sleep 200 & echo $! >ready; wait' >/dev/null 2>&1 &
 read -r beta <ready
 trap 'kill "$beta"' EXIT
 
@@ -24,7 +26,7 @@ cat >remote <<EOF
 while [ "\$1" != beta ]; do shift; done
 shift
 cd /
-exec env -i PATH="$PATH" HOME="$PWD" nsenter -t $beta -n -u -T sh -c "\$*"
+exec env -i PATH="$PATH" HOME="$PWD" nsenter -t $beta -n -m -u -T sh -c "\$*"
 EOF
 chmod +x remote
 "$@"

@@ -79,6 +79,14 @@ constexpr const FunctionSpec& spec_of(Function function) {
   return function_specs[static_cast<size_t>(function)];
 }
 
+// Whether it sends, receives, completes or is a collective operation, and makes no object for that.
+constexpr bool is_traffic(Function function) {
+  const FunctionSpec& spec = spec_of(function);
+  return spec.kind != Kind::persistent &&
+         (spec.family == Family::collectives || spec.family == Family::asynchronous ||
+          spec.family == Family::point_to_point);
+}
+
 // What MPI_Send, MPI_Send_c and an MPIX_ forerunner of either have in common.
 constexpr std::string_view base_name(Function function) {
   std::string_view name = spec_of(function).name();

@@ -17,6 +17,11 @@ void seal(ChunkHeader& header, Bytes body) {
   header.checksum = header_checksum(header);
 }
 
+std::string sealed(ChunkHeader header, Bytes body) {
+  seal(header, body);
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(text_of(body));
+}
+
 }  // namespace
 
 Attributes& Attributes::add(std::string_view key, std::string_view value) {
@@ -25,9 +30,12 @@ Attributes& Attributes::add(std::string_view key, std::string_view value) {
 }
 
 std::string Attributes::chunk(Anchor anchor) const {
-  ChunkHeader header{.kind = ChunkKind::attributes, .anchor = anchor};
-  seal(header, bytes_of(text_));
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + text_;
+  return sealed({.kind = ChunkKind::attributes, .anchor = anchor}, bytes_of(text_));
+}
+
+std::string landmark_chunk(std::span<const Landmark> landmarks, uint8_t flags, Anchor anchor) {
+  return sealed({.kind = ChunkKind::landmarks, .flags = flags, .anchor = anchor},
+                std::as_bytes(landmarks));
 }
 
 std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end) {

@@ -23,6 +23,8 @@ class Attributes {
   std::string text_;
 };
 
+std::string landmark_chunk(std::span<const Landmark> landmarks, uint8_t flags, Anchor anchor);
+
 struct BufferContent {
   Bytes records;                     // They start with the high half of the first clock.
   std::span<const uint32_t> clocks;  // The low halves, newest first.

@@ -46,13 +46,15 @@ struct StreamHeader {
 };
 static_assert(sizeof(StreamHeader) == 40);
 
-enum class ChunkKind : uint8_t { events = 1, attributes = 2 };
+enum class ChunkKind : uint8_t { events = 1, attributes = 2, landmarks = 3 };
 
 namespace chunk_flag {
 constexpr uint8_t counts_ticks = 1;  // Clocks are counter ticks, not nanoseconds.
 constexpr uint8_t has_definitions = 2;
 constexpr uint8_t last = 4;         // The stream was closed in order.
 constexpr uint8_t has_regions = 8;  // It has an OU[.
+// It holds whole calls and flush marks alone, and none that defines or changes anything.
+constexpr uint8_t only_calls = 16;
 }  // namespace chunk_flag
 
 struct ChunkHeader {
@@ -69,6 +71,14 @@ struct ChunkHeader {
   Anchor anchor{};
 };
 static_assert(sizeof(ChunkHeader) == 56);
+
+// A call in which all ranks met, and which this thread entered without an open request.
+struct Landmark {
+  uint64_t number;  // Among all such meetings of the job, from 1.
+  uint64_t entry, exit;
+  int64_t balance;  // The sends less the receives that the thread has started.
+};
+static_assert(sizeof(Landmark) == 32);
 
 // The body of an event chunk is three columns: repeats, the other records, and clocks.
 enum class Coding : uint32_t { plain = 0, zstd = 1 };

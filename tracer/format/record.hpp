@@ -51,6 +51,7 @@ namespace format {
 constexpr char fact_model = 'm';
 // A definition gives meaning to later records, so the chunk index marks the chunks that hold one.
 constexpr char definition_model = 'n';
+constexpr char call_model = 'M';  // Entries and exits.
 
 // A timed record comes with the low half of its clock. This record sets the high half from here on.
 constexpr Code high_clock_code = code_of("mCh");

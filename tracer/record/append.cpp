@@ -38,7 +38,7 @@ void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noex
   // flush.
   const bool may_tidy = scope == 0;
   if (room_in(buffer) < room || (may_tidy && clock == now && !is_ready(buffer)))
-    buffer = make_room(room);
+    buffer = make_room(room, may_tidy);
   if (buffer != nullptr && room_in(buffer) < room) {
     notice("large event", "an event is larger than the buffer, and is left out");
   } else if (buffer != nullptr) {
@@ -46,6 +46,7 @@ void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noex
     if (model_of(code) == format::definition_model) {
       buffer->flags |= format::chunk_flag::has_definitions;
     }
+    if (format::has_clock(code) && model_of(code) != format::call_model) note_lasting(buffer);
     if (format::has_clock(code)) put_clock(buffer, clock == now ? now_for(buffer) : clock);
     put_bytes(buffer, code, fields, bytes_of(text));
     if (may_tidy && clock != now && !is_ready(buffer)) make_room(0);

@@ -34,7 +34,13 @@ constexpr uint32_t room_for_a_call = 1024;
 constexpr uint32_t room_for_an_exit = 640;
 
 // For a busy thread: opens its stream or flushes it, as needed. Null if it cannot record.
-format::BufferHeader* make_room(uint32_t bytes) noexcept;
+format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls = false) noexcept;
+
+// Before an event that matters to later ones, so that no reader passes over its chunk.
+inline void note_lasting(format::BufferHeader* buffer) {
+  if ((buffer->flags & format::chunk_flag::only_calls) != 0)
+    buffer->flags &= ~format::chunk_flag::only_calls;
+}
 
 [[gnu::always_inline]] inline uint64_t room_in(const format::BufferHeader* buffer) {
   return buffer->clocks_begin - buffer->records_end;
@@ -81,6 +87,13 @@ class Batch {
 
 [[gnu::always_inline]] inline void put_low_clock(format::BufferHeader* buffer, uint32_t low) {
   *reinterpret_cast<uint32_t*>(buffer->clocks_begin -= sizeof low) = low;
+}
+
+// Of the buffer's newest timed event, or 0.
+inline uint64_t last_clock(const format::BufferHeader* buffer) {
+  if (buffer->high_clock == format::BufferHeader::no_clock) return 0;
+  return uint64_t{buffer->high_clock} << 32 |
+         *reinterpret_cast<const uint32_t*>(buffer->clocks_begin);
 }
 // NOLINTEND(performance-no-int-to-ptr)
 

@@ -183,13 +183,13 @@ void stop_for_lack_of_memory() noexcept {
   guarded([] { throw std::bad_alloc(); });
 }
 
-format::BufferHeader* make_room(uint32_t bytes) noexcept {
+format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls) noexcept {
   if (state() != State::recording) {
     writer.buffer = &no_buffer;
     return nullptr;
   }
   attempt([&] {
-    if (ThreadStream* stream = own_stream(read_clock())) stream->make_room(bytes);
+    if (ThreadStream* stream = own_stream(read_clock())) stream->make_room(bytes, is_between_calls);
   });
   return writer.buffer != &no_buffer ? writer.buffer : nullptr;
 }
@@ -201,6 +201,13 @@ void describe(
     for (const auto& [key, value] : attributes) text.add(key, value);
     ThreadStream* stream = own_stream(read_clock());
     if (stream != nullptr) stream->describe(text);
+  });
+}
+
+void add_landmark(const format::Landmark& landmark) noexcept {
+  guarded([&] {
+    if (this_thread.stream != nullptr && state() == State::recording)
+      this_thread.stream->add(landmark);
   });
 }
 

@@ -36,6 +36,7 @@ void stop_for_lack_of_memory() noexcept;
 // These act on the calling thread's stream.
 void describe(
     std::initializer_list<std::pair<std::string_view, std::string_view>> attributes) noexcept;
+void add_landmark(const format::Landmark& landmark) noexcept;
 void flush() noexcept;
 
 // Before a spawn. A process that was started without a launcher has had one started for it by now.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/append.hpp"
@@ -98,16 +99,20 @@ void ThreadStream::empty_buffer() {
 }
 
 void ThreadStream::store(format::BufferContent content, uint8_t flags) {
+  if (!landmarks_.empty())
+    file_.append(bytes_of(format::landmark_chunk(
+        std::exchange(landmarks_, {}), flags & format::chunk_flag::counts_ticks, take_anchor())));
   file_.append(encoder_.encode(content, flags, take_anchor()));
 }
 
 // A kill at any point leaves each event in exactly one valid place. Until the chunk is whole, the
 // buffer counts. From then on `flushed_chunks` lags behind the stream and marks the buffer stale,
 // until it has been emptied.
-void ThreadStream::flush() {
+void ThreadStream::flush(bool is_between_calls) {
   const std::lock_guard lock(writing_);
   if (closed_) return;
   format::BufferHeader* header = buffer();
+  if (!is_between_calls) note_lasting(header);
   put_now(header, flush_begin);
   const Bytes bytes = buffer_.bytes();
   const Bytes clocks = bytes.subspan(header->clocks_begin - header->address);
@@ -116,6 +121,7 @@ void ThreadStream::flush() {
          header->high_clock},
         header->flags);
   empty_buffer();
+  if (is_between_calls && !has_runtime_) header->flags |= format::chunk_flag::only_calls;
   ++std::atomic_ref(header->flushed_chunks);
   put_now(header, flush_end);
 }
@@ -125,19 +131,24 @@ void ThreadStream::describe(const format::Attributes& attributes) {
   if (!closed_) file_.append(bytes_of(attributes.chunk(take_anchor())));
 }
 
+void ThreadStream::add(const format::Landmark& landmark) {
+  const std::lock_guard lock(writing_);
+  landmarks_.push_back(landmark);
+}
+
 void ThreadStream::call_for_attention() {
   std::atomic_ref(buffer()->wanted_room).store(UINT32_MAX, std::memory_order_relaxed);
 }
 
-void ThreadStream::make_room(uint32_t bytes) {
+void ThreadStream::make_room(uint32_t bytes, bool is_between_calls) {
   std::atomic_ref(buffer()->wanted_room).store(room_for_a_call);
-  if (room_in(buffer()) < uint64_t{bytes} + room_for_a_call) flush();
+  if (room_in(buffer()) < uint64_t{bytes} + room_for_a_call) flush(is_between_calls);
   if (room_in(buffer()) >= room_for_a_call) follow_affinity();  // A closed stream stays full.
 }
 
 void ThreadStream::hand_over() {
   has_runtime_ = true;
-  if ((buffer()->flags & format::chunk_flag::counts_ticks) != 0) flush();
+  if ((buffer()->flags & format::chunk_flag::counts_ticks) != 0) flush(false);
 }
 
 void ThreadStream::follow_affinity() {
@@ -145,6 +156,7 @@ void ThreadStream::follow_affinity() {
   const int cpu = bound_cpu(allowed_cpus());
   if (cpu == cpu_) return;
   cpu_ = cpu;
+  note_lasting(buffer());
   put_now(buffer(), event::AffinitySet::code, event::AffinitySet{cpu, 1});
 }
 
@@ -158,7 +170,7 @@ void ThreadStream::close() {
   const uint64_t records_end = std::atomic_ref(header->records_end).load() - header->address;
   const auto content = format::scan_buffer(buffer_.bytes(), records_end);
   if (!content) fail("the program has written over " + buffer_.path(), EFAULT);
-  store(*content, header->flags);
+  store(*content, header->flags & ~format::chunk_flag::only_calls);
 
   const uint64_t end = now_for(header);
   const auto low = static_cast<uint32_t>(end), high = static_cast<uint32_t>(end >> 32);

@@ -29,10 +29,12 @@ class ThreadStream {
   format::BufferHeader* buffer() const { return buffer_.header(); }
 
   // Flushes if need be, and looks whether the thread's binding has changed.
-  void make_room(uint32_t bytes);
+  void make_room(uint32_t bytes, bool is_between_calls = false);
   // From any thread: has the owner call make_room before its next call.
   void call_for_attention();
   void describe(const format::Attributes& attributes);
+  // It is stored with the next flush.
+  void add(const format::Landmark& landmark);
   // From here on a runtime gives the times, in nanoseconds, and the CPU.
   void hand_over();
   // Ends the thread, stores what it has published and removes the buffer file.
@@ -40,7 +42,7 @@ class ThreadStream {
 
  private:
   void store(format::BufferContent content, uint8_t flags);
-  void flush();
+  void flush(bool is_between_calls);
   void empty_buffer();
   void follow_affinity();
 
@@ -48,6 +50,7 @@ class ThreadStream {
   StreamFile file_;
   BufferFile buffer_;
   format::Encoder encoder_;
+  std::vector<format::Landmark> landmarks_;
   std::mutex writing_;
   bool closed_ = false;
   bool has_runtime_;

@@ -1,0 +1,46 @@
+"""Measures weft, beside the peers that are installed."""
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import applications
+import converters
+import overhead
+import predictions
+import scale
+
+PARTS = {
+    "overhead": overhead.measure,
+    "applications": applications.measure,
+    "converters": converters.measure,
+    "scale": scale.measure,
+    "predictions": predictions.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--libovni", type=Path, help="the same as OVNI_HOME")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    build = arguments.build.resolve()
+    if arguments.libovni:
+        os.environ["OVNI_HOME"] = str(arguments.libovni.resolve())
+    os.environ.update(
+        PATH=f"{build}/bin:{os.environ['PATH']}",
+        OMPI_MCA_rmaps_base_oversubscribe="1",
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    )
+    for part in arguments.parts or PARTS:
+        with tempfile.TemporaryDirectory(dir=build) as folder:
+            os.chdir(folder)
+            PARTS[part](build)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Measures how time and memory grow with events and ranks, and how they fall with workers."""
+import re
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from commands import HERE, Command, answer, compare, compiled, cost_of, output, trace, verdict
+
+# Of halo_trace, with its facts.
+EVENTS_A_STEP = 14.4
+
+
+def synthetic(build: Path, name: str, ranks: int, events: int, hosts: int) -> str:
+    shutil.rmtree(name, ignore_errors=True)
+    output(build / "tests/halo_trace", name, ranks, round(events / EVENTS_A_STEP / ranks), hosts)
+    return name
+
+
+def commands_on(name: str) -> dict[str, Command]:
+    commands: dict[str, Command] = {
+        "convert": ["convert", name, "-o", "out"],
+        "report": ["report", name],
+        "diff": ["diff", name, name],
+        "report --html": ["report", name, "--html", "out/page.html"],
+        "inspect": ["inspect", name],
+        "replay": ["replay", name],
+        "dump": ["dump", name],
+    }
+    for form in ["ovni", "otf2", "perfetto", "clog2", "dimemas", "csv"]:
+        commands[f"export --to {form}"] = ["export", name, "--to", form, "-o", "out/export"]
+    return {title: ["weft", *words] for title, words in commands.items()}
+
+
+def show_growth(title: str, small: str, large: str, count: int = 99) -> None:
+    print(f"\n{title:44} seconds   ratio  peak MiB")
+    pairs = zip(commands_on(small).items(), commands_on(large).values())
+    for (name, little), much in list(pairs)[:count]:
+        before, after = cost_of(*little), cost_of(*much)
+        print(
+            f"  {name:34} {before.seconds:6.2f}, {after.seconds:6.2f}",
+            f"{after.seconds / before.seconds:7.1f} {before.mib:5.0f}, {after.mib:.0f}",
+        )
+
+
+def show_many_ranks(few: str, many: str) -> None:
+    for name in ["convert", "report"]:
+        sides = {"4 ranks": commands_on(few)[name], "4096 ranks": commands_on(many)[name]}
+        cost = compare(f"{name} of 15M events", sides, 3)["4096 ranks"]
+        print(" ", verdict("twice the time and 1 GiB", cost.ratio <= 2 and cost.mib < 1024))
+
+
+def show_workers(many: str) -> None:
+    print(f"\n{'The busiest of N workers':44} MiB read  peak MiB")
+    for name in ["convert", "report"]:
+        for workers in [1, 2, 4, 8]:
+            worker = [sys.executable, HERE / "usage.py", *commands_on(many)[name], "--distributed"]
+            said = subprocess.run(
+                ["mpirun", "-n", str(workers), *map(str, worker)],
+                check=True,
+                capture_output=True,
+                text=True,
+            ).stderr
+            rows = re.findall(r"usage: (\d+) bytes read, (\d+) bytes held", said)
+            read, held = (max(int(row[column]) for row in rows) >> 20 for column in range(2))
+            print(f"  {f'{name}, {workers}':42} {read:8} {held:9}")
+            shutil.rmtree("out", ignore_errors=True)
+
+
+def show_window() -> None:
+    trace("halo", "mpirun", "-n", 2, compiled("mpicc", "halo.c"), 2_000_000)
+    whole = answer("report", "halo")
+    end = whole["begin_ns"] + whole["elapsed_ns"]
+    window = ["--from", f"{end - whole['elapsed_ns'] // 100}ns"]
+    for name in ["convert", "report"]:
+        command = commands_on("halo")[name]
+        compare(f"{name} of 4M messages", {"all": command, "the last 1%": command + window}, 1)
+
+
+def measure(build: Path) -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    few = synthetic(build, "few", 4, 10**7, 1)
+    show_growth("1M and 10M events, 4 ranks", synthetic(build, "other", 4, 10**6, 1), few)
+    show_growth("10M and 100M events", few, synthetic(build, "other", 4, 10**8, 1), 3)
+    many = synthetic(build, "many", 4096, 15 * 10**6, 64)
+    show_growth("410 and 4096 ranks", synthetic(build, "other", 410, 15 * 10**5, 7), many)
+    show_many_ranks(synthetic(build, "few", 4, 15 * 10**6, 1), many)
+    show_workers(many)
+    show_window()

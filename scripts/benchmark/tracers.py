@@ -1,0 +1,58 @@
+"""The tracers that are installed, and how each is put in front of a program."""
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+from commands import HERE, Command
+
+FOLDER = Path("traced")  # All of them write here.
+
+
+@dataclass
+class Tracer:
+    name: str
+    prefix: Command
+
+    def clear(self) -> None:
+        shutil.rmtree(FOLDER, ignore_errors=True)
+        FOLDER.mkdir()
+
+    def bytes_stored(self) -> int:
+        return sum(file.stat().st_size for file in FOLDER.rglob("*") if file.is_file())
+
+
+def home_of(variable: str, program: str) -> Optional[Path]:
+    """The prefix that the variable names, or that the program on the PATH is in."""
+    if variable in os.environ:
+        return Path(os.environ[variable])
+    found = shutil.which(program)
+    return Path(found).parents[1] if found else None
+
+
+def weft(build: Path, *settings: str) -> Tracer:
+    preload = f"LD_PRELOAD={build}/lib/libtrace.so"
+    return Tracer("weft", ["env", preload, f"WEFT_DIR={FOLDER}", *settings])
+
+
+def extrae() -> Optional[Tracer]:
+    home = home_of("EXTRAE_HOME", "mpi2prv")
+    settings = [
+        f"LD_PRELOAD={home}/lib/libmpitrace.so",
+        "EXTRAE_SKIP_AUTO_LIBRARY_INITIALIZE=1",
+        f"EXTRAE_CONFIG_FILE={HERE}/extrae.xml",
+        f"TRACED={FOLDER.resolve()}",
+    ]
+    return Tracer("Extrae", ["env", *settings]) if home else None
+
+
+def peers() -> list[Tracer]:
+    """They must have been built for the MPI of `mpicc`."""
+    found = []
+    if sonar := os.environ.get("SONAR_HOME"):
+        settings = [f"LD_PRELOAD={sonar}/lib/libsonar-mpi.so", "SONAR_MPI_INSTRUMENT=ovni"]
+        found.append(Tracer("Sonar", ["env", *settings, f"OVNI_TRACEDIR={FOLDER}"]))
+    if shutil.which("eztrace"):
+        found.append(Tracer("EZTrace", ["eztrace", "-t", "openmpi", "-o", FOLDER]))
+    return found + [tracer for tracer in [extrae()] if tracer]

@@ -1,0 +1,143 @@
+"""Any number of threads or workers gives what one gives, byte for byte."""
+import gzip
+import json
+import re
+import subprocess
+
+from support import streams
+from support.planted import PlantedTest
+from support.product import BUILD, ROOT, WEFT, on_each_mpi, tool
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+
+class Workers(PlantedTest):
+    def halo(self, *shape):
+        self.execute(BUILD / "tests/halo_trace", self.trace, *shape, traced=False)
+
+    def shared(self, workers, *arguments, status=0):
+        """Each worker may open few files."""
+        limit = ["sh", "-c", 'ulimit -n 100; exec "$0" "$@"']
+        command = [*limit, WEFT, *arguments, "--distributed"]
+        return self.mpirun(workers, *command, traced=False, status=status)
+
+    def outputs(self, run, *options, report=True):
+        converted = run("convert", self.trace, "-o", "out", *options)
+        files = files_in(self.folder / "out")
+        for name in files:
+            (self.folder / "out" / name).unlink()
+        reported = run("report", self.trace, "--json", *options).stdout if report else ""
+        return {**files, "said": converted.stdout, "warned": converted.stderr, "report": reported}
+
+    def assert_equal_outputs(self, runs, *options, report=True):
+        expected = self.outputs(lambda *words: self.weft(*words, "-j", 1), *options, report=report)
+        for name, run in runs.items():
+            found = self.outputs(run, *options, report=report)
+            self.assertEqual(found.keys(), expected.keys(), name)
+            for key in expected:
+                self.assertTrue(found[key] == expected[key], f"{key} differs with {name}")
+        return expected
+
+    def assert_workers_agree(self, counts, *options, report=True):
+        runs = {count: lambda *words, count=count: self.shared(count, *words) for count in counts}
+        return self.assert_equal_outputs(runs, *options, report=report)
+
+    @on_each_mpi
+    def test_unmatched_messages_and_more_streams_than_descriptors(self):
+        self.halo(150, 12, 11, 7)
+        counts = [1, 2, 7] if self.abi == "openmpi" else [2]  # MPICH never yields its CPU.
+        report = json.loads(self.assert_workers_agree(counts)["report"])
+        self.assertEqual(
+            [
+                report["messages"][key]
+                for key in ["matched", "unmatched_sends", "unmatched_receives"]
+            ],
+            [150 * 12, 22, 22],
+        )
+
+    def test_threads(self):
+        self.halo(520, 25, 8, 50)
+        self.assert_equal_outputs(
+            {count: lambda *words, count=count: self.weft(*words, "-j", count) for count in [2, 4]}
+        )
+
+    def test_a_window_of_some_ranks_and_more_workers_than_hosts(self):
+        self.halo(24, 300, 3)
+        self.assert_workers_agree([2, 4], "--from", "5ms", "--to", "12ms", "--ranks", "3-20")
+
+    def test_real_programs(self):
+        include = f"-I{ROOT}/tracer/hooks/include"
+        for ranks, program, options in [
+            (4, [self.program("communicators.c"), "random_traffic", 1], []),
+            (4, [self.program("transfers.c"), "windows"], []),
+            (4, [self.program("transfers.c"), "files"], []),
+            (2, [self.program("requests.c"), "segment"], []),
+            (3, [self.program("regions.c", include), 2], []),
+            (2, [self.program("timesteps.c", include), "quiet"], ["--views=critical-path"]),
+        ]:
+            with self.subTest(program=program):
+                self.mpirun(ranks, *program)
+                streams.spread_over_hosts(self.trace)
+                self.assert_workers_agree([3], *options, report=not options)
+
+    def test_a_killed_run(self):
+        with self.hung("ring_deadlock", ["MPI_Recv"] * 3 + ["MPI_Finalize"]):
+            pass
+        streams.spread_over_hosts(self.trace)
+        self.assertIn("did not finish", self.assert_workers_agree([2])["warned"])
+
+    def test_compressed_views_hold_the_same_records(self):
+        self.halo(24, 300, 3)
+        self.weft("convert", self.trace, "-o", "plain")
+        self.weft("convert", self.trace, "-o", "one", "--gzip")
+        self.shared(2, "convert", self.trace, "-o", "two", "--gzip")
+        for folder in ["one", "two"]:
+            for view in ["mpi", "thread", "cpu"]:
+                plain = (self.folder / f"plain/{view}.prv").read_bytes()
+                packed = (self.folder / f"{folder}/{view}.prv.gz").read_bytes()
+                self.assertTrue(gzip.decompress(packed) == plain)
+                self.assertLess(4 * len(packed), len(plain))
+        self.weft("convert", self.trace, "-o", "one")
+        self.assertEqual(list((self.folder / "one").glob("*.gz")), [])
+
+    def test_one_worker_that_fails_ends_all_and_leaves_no_file(self):
+        self.halo(24, 300, 3)
+
+        def ruin(chunks):
+            chunks[1].body = bytes(len(chunks[1].body))
+
+        streams.rewrite(self.trace / "23.stream", ruin)
+        result = self.shared(3, "convert", "-l", self.trace, "-o", "out", status=1)
+        self.assertEqual(len(self.notices(result)), 1, result.stderr)
+        self.assertEqual(list(self.folder.glob("out/*")) + list(self.folder.glob("out/.*")), [])
+
+    def test_each_worker_reads_and_holds_less_as_workers_are_added(self):
+        self.halo(1024, 60, 16)
+        script = f"/usr/bin/env python3 {ROOT}/scripts/benchmark/usage.py"
+        most = {}
+        for workers in [1, 4]:
+            command = [*script.split(), WEFT, "convert", self.trace, "--views=mpi", "--distributed"]
+            said = self.mpirun(workers, *command, traced=False).stderr
+            rows = re.findall(r"usage: (\d+) bytes read, (\d+) bytes held", said)
+            self.assertEqual(len(rows), workers)
+            most[workers] = [max(int(row[column]) for row in rows) for column in range(2)]
+        self.assertLess(most[4][0], 0.5 * most[1][0])
+        self.assertLess(most[4][1], 0.7 * most[1][1])
+
+    def test_the_plain_program_needs_no_mpi(self):
+        self.halo(4, 10)
+        self.assertNotIn("mpi", subprocess.check_output(["ldd", WEFT], text=True))
+        loaded = self.execute(WEFT, "convert", self.trace, traced=False, LD_DEBUG="files").stderr
+        self.assertIn("libstdc++", loaded)
+        self.assertNotIn("libmpi", loaded)
+
+    def test_the_launcher_of_another_mpi_is_refused(self):
+        self.halo(4, 10)
+        other = {"openmpi": "mpich", "mpich": "openmpi"}[self.abi]
+        if not (BUILD / f"lib/weft/{other}.so").exists():
+            self.skipTest("needs both MPIs")
+        command = [tool(self.abi, "mpirun"), "-n", 2, WEFT, "report", self.trace, "--distributed"]
+        result = self.execute(*command, "--mpi", other, traced=False, status=1)
+        self.assertIn("name the launcher's MPI with --mpi", result.stderr)
