@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(weft VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(WEFT_UNITY "Compile each folder as one file, which takes a third of the time" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,6 +25,16 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEF
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+# Private names must therefore differ within a folder.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
 
 add_subdirectory(tracer)
 add_subdirectory(pmpi_wrappers)

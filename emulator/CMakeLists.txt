@@ -10,6 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS workers/*.cpp read/*.cpp model/*.cpp mpi/*.c
      analysis/replay/*.cpp write/*.cpp)
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
+compile_by_folder(weft_emulator ${sources})
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
          absl::node_hash_map absl::flat_hash_set absl::strings
@@ -39,7 +40,7 @@ if(WEFT_OTF2_LIBRARY AND WEFT_OTF2_INCLUDE)
   file(STRINGS "${WEFT_OTF2_INCLUDE}/otf2/OTF2_GeneralDefinitions.h" otf2_is_3 REGEX "VERSION_MAJOR +[3-9]")
 endif()
 if(otf2_is_3)
-  set_source_files_properties(write/otf2_export.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_OTF2)
+  target_compile_definitions(weft_emulator PRIVATE WEFT_HAS_OTF2)
   target_include_directories(weft_emulator SYSTEM PRIVATE "${WEFT_OTF2_INCLUDE}")
   target_link_libraries(weft_emulator PRIVATE "${WEFT_OTF2_LIBRARY}")
 else()
@@ -48,7 +49,7 @@ endif()
 
 find_path(WEFT_PROTOZERO_INCLUDE protozero/pbf_writer.hpp)
 if(WEFT_PROTOZERO_INCLUDE)
-  set_source_files_properties(write/perfetto_export.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_PROTOZERO)
+  target_compile_definitions(weft_emulator PRIVATE WEFT_HAS_PROTOZERO)
   target_include_directories(weft_emulator SYSTEM PRIVATE "${WEFT_PROTOZERO_INCLUDE}")
 else()
   message(WARNING "protozero was not found, so weft will not export to Perfetto.")
@@ -57,7 +58,7 @@ endif()
 find_library(WEFT_DW_LIBRARY dw)
 find_path(WEFT_DW_INCLUDE elfutils/libdwfl.h)
 if(WEFT_DW_LIBRARY AND WEFT_DW_INCLUDE)
-  set_source_files_properties(mpi/symbols.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_LIBDW)
+  target_compile_definitions(weft_emulator PRIVATE WEFT_HAS_LIBDW)
   target_include_directories(weft_emulator SYSTEM PRIVATE "${WEFT_DW_INCLUDE}")
   target_link_libraries(weft_emulator PRIVATE "${WEFT_DW_LIBRARY}")
 else()
@@ -66,6 +67,7 @@ endif()
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${commands})
+compile_by_folder(weft ${commands})
 target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
 target_link_libraries(weft PRIVATE weft_emulator CLI11::CLI11 ${CMAKE_DL_LIBS})
 install(TARGETS weft RUNTIME DESTINATION bin)

@@ -38,11 +38,15 @@ def names_in(file: str) -> dict[str, str]:
     }
 
 
+def compiles(unit: str, file: str) -> bool:
+    return unit == file or ("/Unity/" in unit and f'"{file}"' in Path(unit).read_text())
+
+
 def batches_of(files: list[str]) -> list[Batch]:
     commands = json.loads(Path("build/compile_commands.json").read_text())
     batches: list[Batch] = []
     for file in [os.path.abspath(name) for name in files]:
-        command = next(entry["command"] for entry in commands if entry["file"] == file)
+        command = next(entry["command"] for entry in commands if compiles(entry["file"], file))
         words = shlex.split(command)
         flags, names = words[1 : words.index("-o")], names_in(file)
         fitting = (

@@ -11,6 +11,7 @@ target_link_libraries(halo_trace PRIVATE weft_emulator)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(weft_tests ${unit_sources})
+compile_by_folder(weft_tests ${unit_sources})
 target_link_libraries(weft_tests PRIVATE weft_test_support weft_record GTest::gmock GTest::gtest_main)
 include(GoogleTest)
 gtest_discover_tests(weft_tests DISCOVERY_TIMEOUT 60)

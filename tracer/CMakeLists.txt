@@ -8,6 +8,7 @@ file(GLOB format_sources CONFIGURE_DEPENDS format/*.cpp)
 add_library(weft_format STATIC ${format_sources})
 target_include_directories(weft_format SYSTEM PUBLIC "${WEFT_ZSTD_INCLUDE}" "${WEFT_ZLIB_INCLUDE}")
 target_link_libraries(weft_format PUBLIC "${WEFT_ZSTD_LIBRARY}" "${WEFT_ZLIB_LIBRARY}")
+target_compile_definitions(weft_format PUBLIC ZLIB_CONST)
 
 add_library(weft_events STATIC events/catalog.cpp)
 

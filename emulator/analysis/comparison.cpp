@@ -45,9 +45,9 @@ std::string signed_duration(int64_t time) {
   return duration_text(std::abs(time)) + (time < 0 ? " less" : " more");
 }
 
-class Builder {
+class ComparisonBuilder {
  public:
-  Builder(const Both<const Report*>& reports, Comparison& result)
+  ComparisonBuilder(const Both<const Report*>& reports, Comparison& result)
       : base_(*reports.base),
         changed_(*reports.changed),
         result_(result),
@@ -287,7 +287,7 @@ Comparison compare(const Both<const Report*>& typical, Both<std::vector<int64_t>
   result.regression = result.change > std::max(threshold, result.noise.value_or(0));
   result.speedup = before / after;
   result.scaling_efficiency = result.speedup * base.ranks / changed.ranks;
-  Builder(typical, result).build();
+  ComparisonBuilder(typical, result).build();
   return result;
 }
 

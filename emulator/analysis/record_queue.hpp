@@ -108,7 +108,7 @@ class RecordQueue {
   }
 
   void keep_spare(std::vector<Record> room) {
-    if (spares_.size() < 3) spares_.push_back(std::move(room));
+    if (spares_.size() < 2) spares_.push_back(std::move(room));
   }
 
   Workers& workers_;

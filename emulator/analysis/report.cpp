@@ -20,9 +20,9 @@ Item item_of(const std::vector<Item>& items, size_t index) {
   return index < items.size() ? items[index] : Item{};
 }
 
-class Builder {
+class ReportBuilder {
  public:
-  Builder(const Measurement& measured, Anomalies& anomalies)
+  ReportBuilder(const Measurement& measured, Anomalies& anomalies)
       : measured_(measured),
         trace_(measured.run.trace),
         profile_(measured.profile),
@@ -374,7 +374,7 @@ std::string title_of_factor(const std::string& name) {
 }
 
 Report make_report(const Measurement& measurement, Anomalies& anomalies) {
-  return Builder(measurement, anomalies).build();
+  return ReportBuilder(measurement, anomalies).build();
 }
 
 }  // namespace weft

@@ -9,9 +9,9 @@ namespace {
 
 using Part = mpi::PendingPart;
 
-class Builder {
+class SnapshotBuilder {
  public:
-  explicit Builder(const Instant& instant)
+  explicit SnapshotBuilder(const Instant& instant)
       : instant_(instant),
         trace_(instant.run.trace),
         communicators_(instant.run.definitions.communicators),
@@ -212,7 +212,7 @@ class Builder {
 }  // namespace
 
 Snapshot take_snapshot(const Instant& instant, bool lists_all, const Anomalies& anomalies) {
-  return Builder(instant).build(lists_all, anomalies);
+  return SnapshotBuilder(instant).build(lists_all, anomalies);
 }
 
 }  // namespace weft

@@ -6,19 +6,20 @@ namespace weft {
 namespace {
 
 using Kind = Step::Kind;
-using Key = std::tuple<Kind, mpi::CommId, uint64_t>;
+using TieKey = std::tuple<Kind, mpi::CommId, uint64_t>;
 
-std::optional<Key> begun_by(const Step& step) {
-  if (step.kind == Kind::join) return Key{Kind::join, step.comm, step.id};
+std::optional<TieKey> begun_by(const Step& step) {
+  if (step.kind == Kind::join) return TieKey{Kind::join, step.comm, step.id};
   if ((step.kind == Kind::send || step.kind == Kind::post) && step.id != 0)
-    return Key{step.kind, 0, step.id};
+    return TieKey{step.kind, 0, step.id};
   return std::nullopt;
 }
 
-std::optional<Key> needed_by(const Step& step) {
-  if (step.kind == Kind::joined) return Key{Kind::join, step.comm, step.id};
-  if (step.kind == Kind::received || step.kind == Kind::probed) return Key{Kind::send, 0, step.id};
-  if (step.kind == Kind::sent) return Key{Kind::post, 0, step.id};
+std::optional<TieKey> needed_by(const Step& step) {
+  if (step.kind == Kind::joined) return TieKey{Kind::join, step.comm, step.id};
+  if (step.kind == Kind::received || step.kind == Kind::probed)
+    return TieKey{Kind::send, 0, step.id};
+  if (step.kind == Kind::sent) return TieKey{Kind::post, 0, step.id};
   return std::nullopt;
 }
 
@@ -32,7 +33,7 @@ void order_instant(std::span<Step> steps) {
     int to_come = 0;
     std::vector<uint32_t> waiters;
   };
-  std::map<Key, Start> starts;
+  std::map<TieKey, Start> starts;
   for (const Step& step : steps) {
     if (const auto key = begun_by(step)) ++starts[*key].to_come;
   }

@@ -25,29 +25,25 @@ void Emulator::set(size_t channel, int64_t value) {
 void Emulator::begin(size_t channel, int64_t value) {
   stack_channel_ = channel;
   if (system_.channels()[channel].is_stack) {
-    std::vector<int64_t>& stack = system_.stack(thread_, channel);
-    if (stack.size() == deepest_stack) [[unlikely]] {
-      complain("stack overflow", fmt::format("nests deeper than {}", deepest_stack));
-      stack.erase(stack.begin());
-    }
-    stack.push_back(value);
+    ValueStack& stack = system_.stack(thread_, channel);
+    if (stack.depth() == ValueStack::deepest) [[unlikely]]
+      complain("stack overflow", fmt::format("nests deeper than {}", ValueStack::deepest));
+    stack.push(value);
   }
   set(channel, value);
 }
 
 void Emulator::end(size_t channel, int64_t value) {
   stack_channel_ = channel;
-  std::vector<int64_t>& stack = system_.stack(thread_, channel);
+  ValueStack& stack = system_.stack(thread_, channel);
   if (const int64_t current = system_.value(thread_, channel); current != value) [[unlikely]] {
     complain("mismatched exit", fmt::format("leaves {} while inside {}", label(channel, value),
                                             label(channel, current)));
     // If the value lies deeper, the exits in between were lost. If not, this one's entry was.
-    const auto found = std::find(stack.rbegin(), stack.rend(), value);
-    if (found == stack.rend()) return;
-    stack.erase(found.base(), stack.end());
+    if (!stack.unwind_to(value)) return;
   }
-  if (!stack.empty()) stack.pop_back();
-  system_.set(thread_, channel, stack.empty() ? 0 : stack.back());
+  stack.pop();
+  system_.set(thread_, channel, stack.top());
 }
 
 void Emulator::show_pause(size_t channel) {

@@ -228,7 +228,7 @@ void Emulator::finish() {
     for (size_t channel = 0; channel < system_.channels().size(); ++channel) {
       // ovni lets other stacks, such as marks, stay open.
       const std::string& kind = system_.channels()[channel].name;
-      if (system_.stack(thread, channel).empty() ||
+      if (system_.stack(thread, channel).depth() == 0 ||
           (kind != "subsystem" && kind != "function" && kind != "region"))
         continue;
       const std::string place = label(channel, system_.value(thread, channel));

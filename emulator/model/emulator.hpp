@@ -50,7 +50,6 @@ class Emulator {
 
  private:
   static constexpr size_t absent = SIZE_MAX;
-  static constexpr size_t deepest_stack = 512;  // As in ovni.
   // Above the values of subsystems, which breakdowns mix in.
   static constexpr int64_t first_task_type = 1000;
 
@@ -145,14 +144,12 @@ inline bool Emulator::apply_plain(const EventSpec& spec, uint32_t thread, int64_
   if (channel == absent || system_.state(thread) != ThreadState::running ||
       (context_switch_ != absent && system_.value(thread, context_switch_) != 0))
     return false;
-  std::vector<int64_t>& stack = system_.stack(thread, channel);
+  ValueStack& stack = system_.stack(thread, channel);
   const bool begins = spec.rule == Rule::begin;
-  if ((system_.value(thread, channel) == spec.value) == begins ||
-      stack.size() == (begins ? deepest_stack : 0))
+  if ((system_.value(thread, channel) == spec.value) == begins || !stack.can_step(begins))
     return false;
-  begins ? stack.push_back(spec.value) : stack.pop_back();
   system_.advance_to(time);
-  system_.set(thread, channel, stack.empty() ? 0 : stack.back());
+  system_.set(thread, channel, stack.step(begins, spec.value));
   return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "emulator/model/value_stack.hpp"
 #include "emulator/model/view.hpp"
 #include "emulator/read/trace.hpp"
 
@@ -49,9 +50,7 @@ class System {
 
   const std::vector<ChannelSpec>& channels() const { return channels_; }
   int64_t value(uint32_t thread, size_t channel) const { return values_[slot(thread, channel)]; }
-  std::vector<int64_t>& stack(uint32_t thread, size_t channel) {
-    return stacks_[slot(thread, channel)];
-  }
+  ValueStack& stack(uint32_t thread, size_t channel) { return stacks_[slot(thread, channel)]; }
 
   size_t channel(ModelId model, std::string_view name) const;
   void add_label(size_t channel, int64_t value, const std::string& label);
@@ -68,7 +67,7 @@ class System {
     return cpu_view.shown(cpu, own_channels + channel);
   }
 
-  [[gnu::always_inline]] void set(uint32_t thread, size_t channel, int64_t value) {
+  void set(uint32_t thread, size_t channel, int64_t value) {
     values_[slot(thread, channel)] = value;
     const ThreadNow& now = threads_[thread];
     if (now.state == ThreadState::running || is_one_of(now.state, channels_[channel].shown_while)) {
@@ -106,7 +105,7 @@ class System {
   std::map<std::pair<uint32_t, int32_t>, CpuRow> cpu_rows_;  // By loom and index.
   std::vector<int64_t> values_;
   std::vector<int64_t> on_empty_cpu_;  // By channel.
-  std::vector<std::vector<int64_t>> stacks_;
+  std::vector<ValueStack> stacks_;
   int64_t time_ = 0, latest_ = 0;
 
  public:

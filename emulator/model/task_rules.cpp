@@ -54,7 +54,7 @@ void Emulator::create_task(TaskModel& model, bool is_parallel) {
     complain("task rule", *fault);
 }
 
-void Emulator::move_task(TaskModel& model, Transition transition) {
+[[gnu::flatten]] void Emulator::move_task(TaskModel& model, Transition transition) {
   const bool has_bodies = model.body != absent;
   const auto moved = payload<event::NosvExecute>(has_bodies ? sizeof(event::NosvExecute)
                                                             : sizeof(event::Nanos6Execute));

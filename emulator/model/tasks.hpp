@@ -49,12 +49,16 @@ class Tasks {
   };
   using Page = std::array<Task, 32>;
   Task& task_of(uint32_t process, uint32_t id) {
-    return pages_[{process, id / std::tuple_size_v<Page>}][id % std::tuple_size_v<Page>];
+    const std::pair<uint32_t, uint32_t> key{process, id / std::tuple_size_v<Page>};
+    auto& [known, page] = recent_pages_[key.second % recent_pages_.size()];
+    if (page == nullptr || known != key) page = &pages_[known = key];
+    return (*page)[id % std::tuple_size_v<Page>];
   }
 
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> types_;  // By process and id.
   std::vector<int64_t> type_values_;
   absl::node_hash_map<std::pair<uint32_t, uint32_t>, Page> pages_;
+  std::array<std::pair<std::pair<uint32_t, uint32_t>, Page*>, 64> recent_pages_{};
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t>, Life> parallel_bodies_;
   std::vector<std::vector<Body>> stacks_;  // By thread.
 };

@@ -31,7 +31,7 @@ class View {
     for (const ChannelSpec& channel : channels_) types_.push_back(channel.paraver_type);
   }
 
-  [[gnu::always_inline]] void show(uint32_t row, size_t channel, int64_t value, int64_t time) {
+  void show(uint32_t row, size_t channel, int64_t value, int64_t time) {
     int64_t& shown = shown_[row * width_ + channel];
     if (shown == value) return;
     shown = value;

@@ -1,6 +1,7 @@
 #include "emulator/mpi/run.hpp"
 
 #include <absl/cleanup/cleanup.h>
+#include <malloc.h>
 #include <tbb/info.h>
 
 #include <algorithm>
@@ -31,6 +32,7 @@ void share_among_threads(Run& run, uint32_t threads, Anomalies& anomalies,
     work(own, workers.is_first() ? anomalies : found[workers.index() - 1]);
   });
   for (const Anomalies& more : found) anomalies.add_all(more);
+  malloc_trim(0);  // Each thread had a heap of its own, which no other reuses.
 }
 
 Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,

@@ -64,10 +64,14 @@ class Merge {
     for (size_t node = (losers_.size() + winner.stream) / 2; node > 0; node /= 2) {
       Head& other = losers_[node];
       const uint64_t swaps = -static_cast<uint64_t>(other.precedes(winner));
-      const Head difference{(other.time ^ winner.time) & swaps,
-                            (other.stream ^ winner.stream) & swaps};
-      other = {other.time ^ difference.time, other.stream ^ difference.stream};
-      winner = {winner.time ^ difference.time, winner.stream ^ difference.stream};
+      const auto swap = [swaps](uint64_t& stays, uint64_t& rises) {
+        uint64_t difference = (stays ^ rises) & swaps;
+        asm("" : "+r"(difference));  // Keeps it out of vector registers, where it takes longer.
+        stays ^= difference;
+        rises ^= difference;
+      };
+      swap(other.time, winner.time);
+      swap(other.stream, winner.stream);
     }
     leader_ = winner;
   }

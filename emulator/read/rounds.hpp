@@ -21,7 +21,7 @@ class Rounds {
   enum class Unit : uint8_t { process, loom };
   // A visit to a thread should be worth the loading of its state, but records take memory.
   Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options = {},
-         uint32_t events_a_visit = 80);
+         uint32_t events_a_visit = 60);
 
   // Gives `apply` a Merge at each of this worker's events of the next round. An exchange.
   void run(auto apply) {

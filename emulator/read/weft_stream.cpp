@@ -85,11 +85,14 @@ class WeftStream : public StreamReader {
   bool decode(format::Decoder& decoder) {
     if (in_buffer())
       return decoder.decode(chunk_, bytes_of(index_->unflushed).subspan(sizeof chunk_));
-    if (slice_offset_ == SIZE_MAX) {
-      body_.resize(std::min(chunk_.body_size, format::max_chunk_bytes));
-      body_.resize(InputFile(index_->path).read(offset_ + sizeof chunk_, body_).size());
+    thread_local std::vector<std::byte> shared_body;
+    const bool is_kept = chunk_.body_size <= options_.memory / 8;
+    std::vector<std::byte>& body = is_kept ? body_ : shared_body;
+    if (slice_offset_ == SIZE_MAX || !is_kept) {
+      body.resize(std::min(chunk_.body_size, format::max_chunk_bytes));
+      body.resize(InputFile(index_->path).read(offset_ + sizeof chunk_, body).size());
     }
-    return decoder.decode(chunk_, body_);
+    return decoder.decode(chunk_, body);
   }
 
   // Takes a like share of the records and of the clocks that are left. False if the chunk is

@@ -13,7 +13,7 @@
 namespace weft {
 namespace {
 
-[[gnu::flatten]] void apply_round(Rounds& rounds, Emulator& emulator) {
+[[gnu::flatten, gnu::noinline]] void apply_round(Rounds& rounds, Emulator& emulator) {
   rounds.run([&](const Merge& merge) { emulator.apply(merge); });
 }
 

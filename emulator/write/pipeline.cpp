@@ -17,7 +17,8 @@ void run_pipeline(const std::function<bool()>& emulate_round, std::span<ViewWrit
 
   // Rounds finish in order, so by the time one's parts are reused they have been written.
   using Parts = std::vector<std::unique_ptr<ViewWriter::Part>>;
-  std::vector<Parts> slots(threads > 1 && workers.is_alone() ? threads + 1 : 1);
+  const int spare = threads > 1 && !rounds.are_large() ? 1 : 0;
+  std::vector<Parts> slots(workers.is_alone() ? threads + spare : 1);
   for (Parts& parts : slots) {
     for (const auto& writer : writers) parts.push_back(writer->make_part());
   }

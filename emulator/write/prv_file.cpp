@@ -1,6 +1,5 @@
 #include "emulator/write/prv_file.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include "emulator/write/prv_text.hpp"

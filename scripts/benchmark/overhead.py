@@ -39,6 +39,8 @@ def show(tracer: tracers.Tracer, mpi: str, program: Path, loop: Loop, rounds: in
     added = statistics.median((traced - plain) / clocks for clocks, plain, traced, _ in rows)
     floor = statistics.median((least - plain) / clocks for clocks, plain, _, least in rows)
     size = tracer.bytes_stored() / (rounds * CALLS_A_ROUND)
+    if size < 0.01:
+        return print(f"{tracer.name:8} {mpi:8} {loop.name:9} is not recorded")
     is_met = added <= loop.most_units and size <= loop.most_bytes
     print(
         f"{tracer.name:8} {mpi:8} {loop.name:9} {loop.stack_depth:5} {unit:8.1f} {added:7.2f}",

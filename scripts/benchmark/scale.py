@@ -44,10 +44,16 @@ def show_growth(title: str, small: str, large: str, count: int = 99) -> None:
         )
 
 
-def show_many_ranks(few: str, many: str) -> None:
+def show_many_ranks(build: Path, many: str) -> None:
+    """Several hosts cost a pass that fits their clocks."""
+    traces = {
+        "4 ranks": synthetic(build, "few", 4, 15 * 10**6, 1),
+        "4 ranks on 4 hosts": synthetic(build, "other", 4, 15 * 10**6, 4),
+        "4096 ranks on 64": many,
+    }
     for name in ["convert", "report"]:
-        sides = {"4 ranks": commands_on(few)[name], "4096 ranks": commands_on(many)[name]}
-        cost = compare(f"{name} of 15M events", sides, 3)["4096 ranks"]
+        sides = {title: commands_on(folder)[name] for title, folder in traces.items()}
+        cost = compare(f"{name} of 15M events", sides, 3)["4096 ranks on 64"]
         print(" ", verdict("twice the time and 1 GiB", cost.ratio <= 2 and cost.mib < 1024))
 
 
@@ -85,6 +91,6 @@ def measure(build: Path) -> None:
     show_growth("10M and 100M events", few, synthetic(build, "other", 4, 10**8, 1), 3)
     many = synthetic(build, "many", 4096, 15 * 10**6, 64)
     show_growth("410 and 4096 ranks", synthetic(build, "other", 410, 15 * 10**5, 7), many)
-    show_many_ranks(synthetic(build, "few", 4, 15 * 10**6, 1), many)
+    show_many_ranks(build, many)
     show_workers(many)
     show_window()

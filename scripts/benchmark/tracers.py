@@ -40,6 +40,7 @@ def extrae() -> Optional[Tracer]:
     home = home_of("EXTRAE_HOME", "mpi2prv")
     settings = [
         f"LD_PRELOAD={home}/lib/libmpitrace.so",
+        "EXTRAE_ON=1",
         "EXTRAE_SKIP_AUTO_LIBRARY_INITIALIZE=1",
         f"EXTRAE_CONFIG_FILE={HERE}/extrae.xml",
         f"TRACED={FOLDER.resolve()}",

@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr int function = 25, running_threads = 3, affinity = 6;
-constexpr int64_t send = 13, barrier = 29;
+constexpr int64_t mpi_send = 13, barrier = 29;
 
 class Timelines : public testing::Test {
  protected:
@@ -29,17 +29,20 @@ TEST_F(Timelines, ACallFollowsItsThreadAcrossCpusAndHidesWhileItPauses) {
                        {150, "MS]"},
                        {160, "OHe"}});
   trace.convert(strict);
-  EXPECT_EQ(trace.steps("thread", 1, function), (Steps{{10, send}, {30, 0}, {40, send}, {50, 0}}));
+  EXPECT_EQ(trace.steps("thread", 1, function),
+            (Steps{{10, mpi_send}, {30, 0}, {40, mpi_send}, {50, 0}}));
   EXPECT_EQ(trace.steps("thread", 1, affinity), (Steps{{0, 1}, {20, 2}, {60, 0}}));
-  EXPECT_EQ(trace.steps("cpu", 1, function), (Steps{{10, send}, {20, 0}}));
-  EXPECT_EQ(trace.steps("cpu", 2, function), (Steps{{20, send}, {30, 0}, {40, send}, {50, 0}}));
+  EXPECT_EQ(trace.steps("cpu", 1, function), (Steps{{10, mpi_send}, {20, 0}}));
+  EXPECT_EQ(trace.steps("cpu", 2, function),
+            (Steps{{20, mpi_send}, {30, 0}, {40, mpi_send}, {50, 0}}));
 }
 
 TEST_F(Timelines, ACpuWithTwoRunningThreadsShowsNeither) {
   trace.add_thread(5, {{0, "OHx", {-1}}, {10, "MS["}, {50, "MS]"}, {60, "OHe"}});
   trace.add_thread(6, {{20, "OHx", {-1}}, {25, "MCb"}, {28, "MCB"}, {30, "OHe"}});
   trace.convert(strict);
-  EXPECT_EQ(trace.steps("cpu", 3, function), (Steps{{10, send}, {20, 0}, {30, send}, {50, 0}}));
+  EXPECT_EQ(trace.steps("cpu", 3, function),
+            (Steps{{10, mpi_send}, {20, 0}, {30, mpi_send}, {50, 0}}));
   EXPECT_EQ(trace.steps("cpu", 3, running_threads), (Steps{{0, 1}, {20, 2}, {30, 1}, {60, 0}}));
 }
 
@@ -51,7 +54,7 @@ TEST_F(Timelines, ALostExitIsReportedAndTheRestGoesOn) {
   EXPECT_FALSE(fs::exists(trace.path() / "thread.prv"));
   trace.convert(lenient);
   EXPECT_EQ(lenient.messages().size(), 1);
-  EXPECT_EQ(trace.steps("thread", 1, function), (Steps{{10, barrier}, {20, send}, {30, 0}}));
+  EXPECT_EQ(trace.steps("thread", 1, function), (Steps{{10, barrier}, {20, mpi_send}, {30, 0}}));
 }
 
 TEST_F(Timelines, ClockOffsetsReadTheSameHoweverTheFileWasSaved) {

@@ -19,6 +19,9 @@ ip link set to-beta up
 ip link set lo up
 nsenter -t "$beta" -n sh -ec \
   'ip address add 10.77.0.2/24 dev to-alpha; ip link set to-alpha up; ip link set lo up'
+for pid in $$ "$beta"; do
+  until grep -qx up /proc/"$pid"/root/sys/class/net/to-*/operstate; do sleep 0.05; done
+done
 
 # Like ssh, it starts from an empty environment in another folder.
 cat >remote <<EOF

@@ -2,8 +2,6 @@
 
 namespace weft::replay {
 
-using Kind = Step::Kind;
-
 TaskGraph::TaskGraph(const Trace& trace, Program& program, bool keeps_all)
     : trace_(trace),
       program_(program),
@@ -111,7 +109,7 @@ void TaskGraph::apply_to_team(const Step& step) {
   const ActorId actor = current(step.thread);
   const bool is_master = row.team != nullptr && row.forks > 0,
              is_nested = row.forks > 1 || row.forks < 0;
-  if (step.kind == Kind::fork) {
+  if (step.kind == Step::Kind::fork) {
     if (row.forks == 0 && (latest == nullptr || latest->is_over)) {
       row.team = latest = std::make_shared<Team>(Team{new_gate(1)});
       row.barriers_passed = 0;
@@ -120,17 +118,17 @@ void TaskGraph::apply_to_team(const Step& step) {
     } else {
       row.forks += is_master ? 1 : -1;
     }
-  } else if (step.kind == Kind::fork_ends && row.forks != 0) {
+  } else if (step.kind == Step::Kind::fork_ends && row.forks != 0) {
     if (!is_nested) {
       add(actor, Op::Kind::pass, next_barrier(row));
       std::exchange(row.team, nullptr)->is_over = true;
     }
     row.forks -= is_master ? 1 : -1;
-  } else if (step.kind == Kind::team_member && row.forks == 0 && latest != nullptr) {
+  } else if (step.kind == Step::Kind::team_member && row.forks == 0 && latest != nullptr) {
     row.team = latest;
     row.barriers_passed = 0;
     add(actor, Op::Kind::pass, latest->fork);
-  } else if (step.kind == Kind::team_barrier && row.team != nullptr && !is_nested &&
+  } else if (step.kind == Step::Kind::team_barrier && row.team != nullptr && !is_nested &&
              actor == step.thread) {
     const uint64_t gate = next_barrier(row);
     ++row.barriers_passed;
@@ -144,35 +142,35 @@ void TaskGraph::apply(const Step& step) {
   std::vector<ActorId>& running = rows_[step.thread].running;
   const ActorId actor = running.back();
   switch (step.kind) {
-    case Kind::task_created:
+    case Step::Kind::task_created:
       return create(step);
-    case Kind::task_runs:
+    case Step::Kind::task_runs:
       return running.push_back(find(step) != no_actor ? find(step) : actor);
-    case Kind::task_stops:
+    case Step::Kind::task_stops:
       if (running.size() == 1) return;
       // An annotated task ends with its own tasks, as the code around it is written to expect.
       if (step.peer == 0) wait_for_tasks(step.thread);
       return running.pop_back();
-    case Kind::task_access:
+    case Step::Kind::task_access:
       if (const ActorId user = step.peer == 0 ? actor : find(step);
           user != no_actor && user >= rows_.size())
         access(user, static_cast<event::Access>(step.tag), step.id);
       return;
-    case Kind::task_wait_on:
+    case Step::Kind::task_wait_on:
       for (const ActorId writer : scopes_[actor].data[step.id].writers) wait_for(actor, writer);
       return;
-    case Kind::task_barrier:
+    case Step::Kind::task_barrier:
       return wait_for_tasks(step.thread);
-    case Kind::task_group_ends:
+    case Step::Kind::task_group_ends:
       return wait_for_tasks(step.thread, true);
-    case Kind::lock:
-    case Kind::unlock:
+    case Step::Kind::lock:
+    case Step::Kind::unlock:
       // Sections that share an id may nest, and then the outermost counts.
       if (int& depth = lock_depths_[{actor, step.id}];
-          (step.kind == Kind::lock ? depth++ : --depth) != 0)
+          (step.kind == Step::Kind::lock ? depth++ : --depth) != 0)
         return;
-      if (step.kind == Kind::unlock) lock_depths_.erase({actor, step.id});
-      return add(actor, step.kind == Kind::lock ? Op::Kind::lock : Op::Kind::unlock,
+      if (step.kind == Step::Kind::unlock) lock_depths_.erase({actor, step.id});
+      return add(actor, step.kind == Step::Kind::lock ? Op::Kind::lock : Op::Kind::unlock,
                  lock_of(step.thread, false, step.id));
     default:
       return apply_to_team(step);

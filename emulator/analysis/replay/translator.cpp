@@ -3,9 +3,6 @@
 namespace weft::replay {
 namespace {
 
-using Kind = Step::Kind;
-using mpi::Flow;
-
 Op op_of(Op::Kind kind, const Step& step) {
   return {kind,
           step.mode,
@@ -143,14 +140,14 @@ void Translator::leave(const Step& step) {
 void Translator::start_message(const Step& step) {
   if (step.id == 0) return;
   has_threaded_calls = has_threaded_calls || !bounds_.is_main(step.thread);
-  emit(step.thread, op_of(step.kind == Kind::send ? Op::Kind::send : Op::Kind::post, step));
+  emit(step.thread, op_of(step.kind == Step::Kind::send ? Op::Kind::send : Op::Kind::post, step));
   if (options_.fit == nullptr) return;
   Message& message = messages_[step.id];
-  (step.kind == Kind::send ? message.sent : message.posted) = step.time;
+  (step.kind == Step::Kind::send ? message.sent : message.posted) = step.time;
   message.bytes = step.bytes;
   message.is_inside = run_.trace.loom_of(step.thread).host == run_.trace.loom_of(step.peer).host;
-  (step.kind == Kind::send ? message.sender : message.receiver) = step.thread;
-  if (step.kind == Kind::send) message.is_standard = step.mode == mpi::SendMode::standard;
+  (step.kind == Step::Kind::send ? message.sender : message.receiver) = step.thread;
+  if (step.kind == Step::Kind::send) message.is_standard = step.mode == mpi::SendMode::standard;
 }
 
 // Many MPIs move data only inside calls. The time until the partner is back in one is not the
@@ -182,24 +179,26 @@ void Translator::add_end(const Step& step, Op op, const Readiness& ready) {
 Translator::Readiness Translator::fit_message(const Step& step) {
   Message& message = messages_[step.id];
   NetworkFit& fit = *options_.fit;
-  if (step.kind == Kind::sent && message.posted < 0 && message.is_standard && !step.is_detached)
+  if (step.kind == Step::Kind::sent && message.posted < 0 && message.is_standard &&
+      !step.is_detached)
     fit.add_eager(message.bytes);
   const bool is_eager = message.bytes <= fit.eager_limit() && message.is_standard;
-  Readiness ready{
-      is_eager || step.kind == Kind::probed ? message.sent : std::max(message.sent, message.posted),
-      step.kind == Kind::probed ? 0 : message.bytes, message.is_inside};
+  Readiness ready{is_eager || step.kind == Step::Kind::probed
+                      ? message.sent
+                      : std::max(message.sent, message.posted),
+                  step.kind == Step::Kind::probed ? 0 : message.bytes, message.is_inside};
   const auto return_of = [&](const Row& row) {
     return row.is_in_call && row.since - row.last_exit > step.time - row.since ? row.since : -1;
   };
-  if (step.kind == Kind::sent && (is_eager || message.posted < 0))
+  if (step.kind == Step::Kind::sent && (is_eager || message.posted < 0))
     ready.time = message.posted > rows_[step.thread].since ? message.posted : 0;
   if (!is_eager && message.sent >= 0 && message.posted >= 0) {
-    const uint32_t partner = step.kind == Kind::sent ? message.receiver : message.sender;
+    const uint32_t partner = step.kind == Step::Kind::sent ? message.receiver : message.sender;
     ready.time = after_return(
         ready.time, message.ends > 0 ? message.back : return_of(rows_[partner]), partner, step);
     message.back = return_of(rows_[step.thread]);
   }
-  if (step.kind != Kind::probed && ++message.ends == 2) messages_.erase(step.id);
+  if (step.kind != Step::Kind::probed && ++message.ends == 2) messages_.erase(step.id);
   return ready;
 }
 
@@ -207,9 +206,9 @@ void Translator::end_message(const Step& step) {
   if (step.id == 0 || step.peer == Step::no_thread) return;
   Readiness ready = options_.fit != nullptr ? fit_message(step) : Readiness{step.start.time};
   ready.time = std::max<int64_t>(ready.time, 0);
-  Op op = op_of(step.kind == Kind::sent     ? Op::Kind::sent
-                : step.kind == Kind::probed ? Op::Kind::probed
-                                            : Op::Kind::received,
+  Op op = op_of(step.kind == Step::Kind::sent     ? Op::Kind::sent
+                : step.kind == Step::Kind::probed ? Op::Kind::probed
+                                                  : Op::Kind::received,
                 step);
   op.waits = !step.is_detached;
   add_end(step, op, ready);
@@ -278,7 +277,7 @@ void Translator::begin_region(const Step& step) {
 void Translator::apply_to_tasks(const Step& step) {
   Row& row = rows_[step.thread];
   if (options_.tasks == nullptr || row.has_stopped) return;
-  row.is_worker = row.is_worker || (step.kind == Kind::team_member && !row.has_begun &&
+  row.is_worker = row.is_worker || (step.kind == Step::Kind::team_member && !row.has_begun &&
                                     !bounds_.is_main(step.thread));
   begin(step.thread, step.time);
   advance(step.thread, step.time);
@@ -289,50 +288,50 @@ void Translator::apply_to_tasks(const Step& step) {
 void Translator::apply(const Step& step) {
   Row& row = rows_[step.thread];
   if (step.visibility == mpi::Visibility::paused) {
-    if (step.kind == Kind::enter || step.kind == Kind::leave) return;
+    if (step.kind == Step::Kind::enter || step.kind == Step::Kind::leave) return;
     begin(step.thread, step.time);
     advance(step.thread, step.time);
   }
   switch (step.kind) {
-    case Kind::enter:
+    case Step::Kind::enter:
       return enter(step);
-    case Kind::leave:
+    case Step::Kind::leave:
       return leave(step);
-    case Kind::polls:
+    case Step::Kind::polls:
       row.has_polled = true;
       return;
-    case Kind::send:
-    case Kind::post:
+    case Step::Kind::send:
+    case Step::Kind::post:
       return start_message(step);
-    case Kind::sent:
-    case Kind::received:
-    case Kind::probed:
+    case Step::Kind::sent:
+    case Step::Kind::received:
+    case Step::Kind::probed:
       return end_message(step);
-    case Kind::join:
+    case Step::Kind::join:
       return join(step);
-    case Kind::joined:
+    case Step::Kind::joined:
       return end_operation(step);
-    case Kind::region_begins:
+    case Step::Kind::region_begins:
       return begin_region(step);
-    case Kind::region_ends:
+    case Step::Kind::region_ends:
       if (row.ratios.empty()) return;
       advance(step.thread, step.time);
       return row.ratios.pop_back();
-    case Kind::recording:
+    case Step::Kind::recording:
       advance(step.thread, step.time);
       row.is_paused = step.id == 0;
       return;
-    case Kind::openmp_state:
+    case Step::Kind::openmp_state:
       if (options_.tasks != nullptr) advance(step.thread, step.time);
       row.openmp = static_cast<OpenmpState>(step.id);
       return;
-    case Kind::thread_ends:
+    case Step::Kind::thread_ends:
       return stop(step.thread, step.time);
-    case Kind::nothing:
-    case Kind::thread_begins:
-    case Kind::instant:
-    case Kind::value:
-    case Kind::flush:
+    case Step::Kind::nothing:
+    case Step::Kind::thread_begins:
+    case Step::Kind::instant:
+    case Step::Kind::value:
+    case Step::Kind::flush:
       return;
     default:
       return apply_to_tasks(step);
