@@ -7,7 +7,7 @@ from pathlib import Path
 import tracers
 from commands import HPCC_INPUT, MELT, Command, answer, compiled, cost_of, output, verdict
 
-ROUNDS = 7
+ROUNDS = 5
 
 
 def show_pauses() -> None:

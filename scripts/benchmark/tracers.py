@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from commands import HERE, Command
+from commands import Command
 
 FOLDER = Path("traced")  # All of them write here.
 
@@ -42,8 +42,8 @@ def extrae() -> Optional[Tracer]:
         f"LD_PRELOAD={home}/lib/libmpitrace.so",
         "EXTRAE_ON=1",
         "EXTRAE_SKIP_AUTO_LIBRARY_INITIALIZE=1",
-        f"EXTRAE_CONFIG_FILE={HERE}/extrae.xml",
-        f"TRACED={FOLDER.resolve()}",
+        f"EXTRAE_DIR={FOLDER.resolve()}",
+        f"EXTRAE_FINAL_DIR={FOLDER.resolve()}",
     ]
     return Tracer("Extrae", ["env", *settings]) if home else None
 
