@@ -4,6 +4,7 @@ project(weft VERSION 0.1.0 LANGUAGES C CXX ASM)
 option(BUILD_TESTING "Build the tests" ON)
 option(WEFT_UNITY "Compile each folder as one file, which takes a third of the time" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
+set(WEFT_SANITIZE "" CACHE STRING "What -fsanitize gets, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,6 +25,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEF
 # GCC 12 warns falsely about string concatenation (GCC bug 105651).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+if(WEFT_SANITIZE)
+  add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-sanitize=vptr,float-cast-overflow)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WEFT_SANITIZE})
+endif()
+
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 # Private names must therefore differ within a folder.
@@ -39,6 +46,7 @@ endfunction()
 add_subdirectory(tracer)
 add_subdirectory(pmpi_wrappers)
 add_subdirectory(emulator)
+add_subdirectory(scripts/packaging)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

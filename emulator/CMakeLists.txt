@@ -10,6 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS workers/*.cpp read/*.cpp model/*.cpp mpi/*.c
      analysis/replay/*.cpp write/*.cpp)
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
+target_compile_options(weft_emulator PUBLIC -fwrapv)  # A damaged file can make any sum overflow.
 compile_by_folder(weft_emulator ${sources})
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
@@ -66,11 +67,14 @@ else()
 endif()
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(weft ${commands})
-compile_by_folder(weft ${commands})
-target_compile_options(weft PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
-target_link_libraries(weft PRIVATE weft_emulator CLI11::CLI11 ${CMAKE_DL_LIBS})
-install(TARGETS weft RUNTIME DESTINATION bin)
+list(FILTER commands EXCLUDE REGEX /main.cpp$)
+add_library(weft_commands STATIC ${commands})
+compile_by_folder(weft_commands ${commands})
+target_compile_options(weft_commands PUBLIC $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
+target_link_libraries(weft_commands PUBLIC weft_emulator CLI11::CLI11 ${CMAKE_DL_LIBS})
+add_executable(weft cli/main.cpp)
+target_link_libraries(weft PRIVATE weft_commands)
+set_target_properties(weft PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # A plug-in for each MPI, which only --distributed loads.
 file(READ "${PROJECT_BINARY_DIR}/mpi.json" installations)

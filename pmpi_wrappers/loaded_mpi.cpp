@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "tracer/format/platform.hpp"
+
 // The linker's marks of this library's start and of the end of its code.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start, etext;
 
@@ -63,8 +65,7 @@ void* mpi_symbol(const char* name) {
 }
 
 bool has_native_abi() {
-  return file_name(file_at(next_definition("PMPI_Init", nullptr))).find("_abi") ==
-         std::string::npos;
+  return !platform::has_standard_abi(file_at(next_definition("PMPI_Init", nullptr)));
 }
 
 bool is_inside_mpi(const void* address) {

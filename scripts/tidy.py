@@ -30,11 +30,11 @@ class Batch:
     names: dict[str, str] = field(default_factory=dict)
 
 
-def names_in(file: str) -> dict[str, str]:
+def names_in(text: str, file: str) -> dict[str, str]:
     """Each name with its meaning. An alias may be repeated if it means the same."""
     return {
         match[1] or match[2] or match[3]: match[0] if match[1] else file
-        for match in DECLARED.finditer(Path(file).read_text())
+        for match in DECLARED.finditer(text)
     }
 
 
@@ -48,7 +48,7 @@ def batches_of(files: list[str]) -> list[Batch]:
     for file in [os.path.abspath(name) for name in files]:
         command = next(entry["command"] for entry in commands if compiles(entry["file"], file))
         words = shlex.split(command)
-        flags, names = words[1 : words.index("-o")], names_in(file)
+        flags, names = words[1 : words.index("-o")], names_in(Path(file).read_text(), file)
         fitting = (
             batch
             for batch in batches

@@ -16,6 +16,29 @@ target_link_libraries(weft_tests PRIVATE weft_test_support weft_record GTest::gm
 include(GoogleTest)
 gtest_discover_tests(weft_tests DISCOVERY_TIMEOUT 60)
 
+# With libFuzzer it looks for faults; without, it runs the inputs that have shown one.
+add_executable(fuzz_parsers fuzz/parsers.cpp)
+target_link_libraries(fuzz_parsers PRIVATE weft_commands)
+if(WEFT_SANITIZE MATCHES fuzzer)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_parsers PRIVATE fuzz/rerun.cpp)
+  add_test(NAME fuzz/found COMMAND fuzz_parsers "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/found")
+  set_tests_properties(fuzz/found PROPERTIES TIMEOUT 120)
+endif()
+
+# For the tests to know what this build has.
+get_target_property(of_emulator weft_emulator COMPILE_DEFINITIONS)
+get_target_property(of_hooks weft_hooks COMPILE_DEFINITIONS)
+string(REGEX MATCH "address|thread" sanitizer "${WEFT_SANITIZE}")
+set(runtime "")
+if(sanitizer)
+  string(SUBSTRING ${sanitizer} 0 1 letter)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=lib${letter}san.so
+                  OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/features.txt" CONTENT "${of_emulator};${of_hooks}\n${runtime}\n")
+
 # These run the product as a user does, with a real mpirun.
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
 foreach(script IN LISTS scripts)

@@ -128,9 +128,7 @@ class Findings {
   std::vector<Finding> found;
 
  private:
-  double share(int64_t time) const {
-    return static_cast<double>(time) / static_cast<double>(std::max<int64_t>(all_time_, 1));
-  }
+  double share(int64_t time) const { return ratio(time, all_time_); }
 
   void add_at(const Stretch& stretch, std::string text) {
     found.push_back({std::move(text), stretch.spread.max_rank, stretch.begin_ns, stretch.end_ns});

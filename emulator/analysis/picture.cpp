@@ -25,7 +25,6 @@ void Track::extend(int64_t first, int64_t last, uint32_t value) {
 namespace {
 
 using Kind = Step::Kind;
-using Envelope = Picture::Envelope;
 
 class Painter : SpanListener {
  public:
@@ -65,7 +64,7 @@ class Painter : SpanListener {
  private:
   struct ThreadNow {
     Picture::Row* row = nullptr;
-    Envelope envelope;
+    Picture::Envelope envelope;
     uint64_t envelope_id = 0;
     OpenmpState openmp = OpenmpState::outside;
     int64_t openmp_since = 0, task_since = 0;
@@ -89,7 +88,7 @@ class Painter : SpanListener {
     const bool is_call = timeline_.activities[span.activity].kind == Activity::Kind::call;
     now.row->cells.add(grid, span.begin, span.end, [&] {
       ++runs_;
-      return cell_of({span.activity, span.state, is_call ? now.envelope : Envelope{}});
+      return cell_of({span.activity, span.state, is_call ? now.envelope : Picture::Envelope{}});
     });
     if (!now.row->is_main) return;
     for (int64_t time = std::max(span.begin, grid.begin), end = std::min(span.end, grid.end);
@@ -110,9 +109,10 @@ class Painter : SpanListener {
   }
 
   void note_envelope(const Step& step, ThreadNow& now) {
-    Envelope envelope{step.kind,  step.peer != Step::no_thread ? trace_.rank_of(step.peer) : -1,
-                      step.tag,   0,
-                      step.bytes, step.comm};
+    Picture::Envelope envelope{
+        step.kind,  step.peer != Step::no_thread ? trace_.rank_of(step.peer) : -1,
+        step.tag,   0,
+        step.bytes, step.comm};
     if (step.kind == Kind::join || step.kind == Kind::joined)
       envelope = {Kind::join, -1, 0, 0, std::max(step.bytes, step.bytes_in), step.comm};
     if (step.kind == Kind::send && step.id != 0) sends_[step.id] = envelope;
@@ -265,7 +265,7 @@ class Painter : SpanListener {
   Timeline timeline_;
   std::vector<ThreadNow> threads_;
   std::map<Picture::Cell, uint32_t> cell_ids_;
-  absl::flat_hash_map<uint64_t, Envelope> sends_;
+  absl::flat_hash_map<uint64_t, Picture::Envelope> sends_;
   absl::flat_hash_map<uint64_t, Picture::Arrow> in_flight_;
 };
 

@@ -11,10 +11,6 @@ namespace {
 
 constexpr size_t most_waits = 10'000;
 
-double ratio(int64_t part, int64_t whole) {
-  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
-
 template <class Item>
 Item item_of(const std::vector<Item>& items, size_t index) {
   return index < items.size() ? items[index] : Item{};

@@ -1,7 +1,7 @@
 // Prints an answer in the style that was asked for.
 #pragma once
 
-#include "emulator/cli/commands.hpp"
+#include "emulator/cli/options.hpp"
 #include "emulator/write/answer_json.hpp"
 #include "emulator/write/answer_text.hpp"
 

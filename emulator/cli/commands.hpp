@@ -1,87 +1,54 @@
-// The commands of `weft`, apart from the parsing of their arguments in main.cpp.
+// The commands of `weft`. Each has a file with its arguments and what it does with them.
 #pragma once
 
-#include <map>
-#include <set>
-#include <string>
-#include <vector>
+#include <CLI/CLI.hpp>
 
-#include "emulator/analysis/replay/machine.hpp"
-#include "emulator/read/poll_folding.hpp"
-#include "emulator/read/selection.hpp"
+#include "emulator/read/problems.hpp"
+#include "emulator/workers/workers.hpp"
 
 namespace weft::cli {
 
-struct ConvertArguments {
-  std::string trace, output, clock_offsets;
-  std::vector<std::string> views;
-  int threads = 0;
-  int64_t poll_gap = default_poll_gap;
-  bool all_models = false, breakdowns = false, compresses = false;
-  Selection selection;
-};
-void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& anomalies);
+constexpr int refused = 1, wrong_call = 2;
 
-struct DumpArguments {
-  std::string trace;
-  bool summary = false, messages = false, collectives = false, communicators = false,
-       datatypes = false;
-};
-void dump(const DumpArguments& arguments, Anomalies& anomalies);
-
-struct AnswerStyle {
-  bool is_json = false, is_markdown = false;
-  size_t most_rows = 10;
+// What outlasts a command that throws.
+struct Context {
+  Anomalies anomalies;
+  std::unique_ptr<Workers> workers = std::make_unique<Workers>(nullptr);
 };
 
-struct ReportArguments {
-  std::string trace, html, clock_offsets;
-  int threads = 0;
-  Selection selection;
-  AnswerStyle style;
+struct Command {
+  CLI::App* options;
+  std::function<int(Context&)> run;  // Returns the exit status.
+  int failure_status = refused;
+  bool starts_programs = false;  // They would inherit the handling of signals.
 };
-void report(const ReportArguments& arguments, Workers& workers, Anomalies& anomalies);
 
-struct InspectArguments {
-  std::string trace, clock_offsets;
-  std::optional<int64_t> at;
-  Selection selection;
-  bool lists_all = false;
-  AnswerStyle style{.most_rows = 16};
-};
-void inspect(const InspectArguments& arguments, Anomalies& anomalies);
+template <class Arguments>
+Command make_command(CLI::App& app, CLI::App* (*add)(CLI::App&, Arguments&),
+                     int (*run)(const Arguments&, Context&)) {
+  const auto arguments = std::make_shared<Arguments>();
+  return {add(app, *arguments), [=](Context& context) { return run(*arguments, context); }};
+}
 
-struct DiffArguments {
-  std::vector<std::string> base, changed;
-  std::string html;
-  std::optional<double> fail_above;
-  AnswerStyle style{.most_rows = 5};
-};
-// False if the gate is to fail.
-bool diff(const DiffArguments& arguments, Anomalies& anomalies);
+Command run_command(CLI::App& app);
+Command report_command(CLI::App& app);
+Command inspect_command(CLI::App& app);
+Command diff_command(CLI::App& app);
+Command replay_command(CLI::App& app);
+Command convert_command(CLI::App& app);
+Command dump_command(CLI::App& app);
+Command export_command(CLI::App& app);
+Command doctor_command(CLI::App& app);
+Command events_command(CLI::App& app);
+Command man_command(CLI::App& app);
 
-struct ReplayArguments {
-  std::string trace, output, machine_file, clock_offsets;
-  bool is_ideal = false, keeps_all_dependences = false;
-  std::vector<replay::Setting> settings, sweep;
-  int64_t cores = 0;
-  AnswerStyle style;
-};
-void predict(const ReplayArguments& arguments, Anomalies& anomalies);
-
-struct ExportArguments {
-  std::string trace, format, output;
-};
-void export_trace(const ExportArguments& arguments, Anomalies& anomalies);
-
-void events();
-
-struct RunArguments {
-  std::map<std::string, std::string> settings;  // By the name of the variable.
-  std::vector<std::string> command;
-  bool uses_llvm_openmp = false;
-};
-// Becomes the command. Returns, with a shell's exit status, only if that cannot be started.
-int run(const RunArguments& arguments);
+inline std::vector<Command> define_commands(CLI::App& app) {
+  std::vector<Command> commands;
+  for (const auto define :
+       {run_command, report_command, inspect_command, diff_command, replay_command, convert_command,
+        dump_command, export_command, doctor_command, events_command, man_command})
+    commands.push_back(define(app));
+  return commands;
+}
 
 }  // namespace weft::cli

@@ -1,12 +1,61 @@
 // weft convert
-#include "emulator/cli/commands.hpp"
+#include "emulator/cli/launch.hpp"
+#include "emulator/cli/options.hpp"
 #include "emulator/cli/progress.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/conversion.hpp"
 
 namespace weft::cli {
+namespace {
 
-void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& anomalies) {
+struct ConvertArguments {
+  std::string trace, output, clock_offsets;
+  std::vector<std::string> views;
+  int threads = 0;
+  int64_t poll_gap = default_poll_gap;
+  bool all_models = false, breakdowns = false, compresses = false;
+  Selection selection;
+  Sharing sharing;
+  bool lint = false;
+};
+
+CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
+  CLI::App* command = app.add_subcommand("convert", "Write Paraver timelines of a trace");
+  add_trace(command, arguments.trace);
+  command
+      ->add_option("-o,--output", arguments.output, "Where to write (default: the trace's folder)")
+      ->type_name("DIR");
+  command
+      ->add_option("--views", arguments.views,
+                   "The views to write (default: the first three, where they apply)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"mpi", "thread", "cpu", "critical-path"}))
+      ->type_name("LIST");
+  add_threads(command, arguments.threads);
+  add_sharing(command, arguments.sharing);
+  command->add_flag("-z,--gzip", arguments.compresses,
+                    "Write .prv.gz files, which Paraver opens too");
+  add_time(command, "--poll-gap", arguments.poll_gap,
+           "Failed polls closer than this fold into one state; 0 folds none (default: 5us)");
+  add_selection(command, arguments.selection);
+  command->add_flag("-l,--lint", arguments.lint, "Refuse the trace at its first anomaly");
+  command->add_flag("-b,--breakdown", arguments.breakdowns,
+                    "Also write the nOS-V, Nanos6 and OpenMP breakdowns");
+  command->add_flag("-a,--all-models", arguments.all_models,
+                    "Enable the models that no stream requires, too");
+  add_clock_offsets(command, arguments.clock_offsets);
+  command->footer(
+      "Example:\n  weft convert weft-trace\n"
+      "  wxparaver weft-trace/mpi.prv weft-trace/cfg/mpi/calls.cfg");
+  return command;
+}
+
+int convert_trace(const ConvertArguments& arguments, Context& context) {
+  if (arguments.sharing.is_wanted) context.workers = join_workers(arguments.sharing.mpi);
+  Workers& workers = *context.workers;
+  context.anomalies = Anomalies(arguments.lint);
+  Anomalies& anomalies = context.anomalies;
   mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers,
                                arguments.threads);
   Trace& trace = run.trace;
@@ -36,7 +85,7 @@ void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& ano
                                           anomalies);
   progress.clear();
   anomalies.pool(workers);
-  if (!workers.is_first()) return;
+  if (!workers.is_first()) return 0;
   fmt::print("{}: {}, {}, {} {}\n", printable(trace.folder.string()),
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),
              counted(result.events, "event"),
@@ -57,6 +106,11 @@ void convert(const ConvertArguments& arguments, Workers& workers, Anomalies& ano
     }
   }
   for (const fs::path& file : result.files) fmt::print("wrote {}\n", printable(file.string()));
+  return 0;
 }
+
+}  // namespace
+
+Command convert_command(CLI::App& app) { return make_command(app, add_convert, convert_trace); }
 
 }  // namespace weft::cli

@@ -6,6 +6,48 @@
 namespace weft::cli {
 namespace {
 
+constexpr int regression = 1, trouble = 2;  // As in diff(1).
+
+struct DiffArguments {
+  std::vector<std::string> base, changed;
+  std::string html;
+  std::optional<double> fail_above;
+  AnswerStyle style{.most_rows = 5};
+};
+
+CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
+  CLI::App* command = app.add_subcommand("diff", "Say what changed between two runs");
+  const auto add_side = [&](const std::string& name, const std::string& option,
+                            std::vector<std::string>& runs, const std::string& help) {
+    command
+        ->add_option_function<std::string>(
+            name, [&runs](const std::string& path) { runs.push_back(path); }, help)
+        ->type_name("");
+    command
+        ->add_option_function<std::vector<std::string>>(
+            option,
+            [&runs](const auto& paths) { runs.insert(runs.end(), paths.begin(), paths.end()); },
+            "Several runs for " + name + ", to tell change from noise")
+        ->type_name("RUN");
+  };
+  add_side("BASE", "--base", arguments.base, "A trace, or a saved `weft report --json`");
+  add_side("NEW", "--new", arguments.changed, "The same, for the run to judge");
+  add_parsed(command, "--fail-above", arguments.fail_above, parse_fraction, "a share such as 5%",
+             "Exit with 1 if NEW is slower by more than this, and than the noise")
+      ->type_name("N%");
+  add_style(command, arguments.style);
+  add_html(command, arguments.html);
+  command->final_callback([&arguments] {
+    if (arguments.base.empty() || arguments.changed.empty())
+      throw CLI::RequiredError(arguments.base.empty() ? "BASE" : "NEW");
+  });
+  command->footer(
+      "The exit status is 1 for a regression, and 2 for trouble.\n\nExample:\n  weft diff "
+      "weft-trace/run-001 weft-trace/run-002\n  weft diff --base old/run-* --new weft-trace/run-* "
+      "--fail-above 5% --markdown");
+  return command;
+}
+
 // A trace that has been measured, or a saved report.
 struct Source {
   Source(const fs::path& path, Anomalies& anomalies) {
@@ -53,9 +95,8 @@ struct Side {
   std::unique_ptr<Source> typical;  // Or one that is incomplete, which must not go unseen.
 };
 
-}  // namespace
-
-bool diff(const DiffArguments& arguments, Anomalies& anomalies) {
+int diff(const DiffArguments& arguments, Context& context) {
+  Anomalies& anomalies = context.anomalies;
   const Side base(arguments.base, anomalies), changed(arguments.changed, anomalies);
   if (base.report().partial != changed.report().partial)
     throw Refusal("{} is a report of a window or of some ranks, and the other side is a whole run",
@@ -66,12 +107,20 @@ bool diff(const DiffArguments& arguments, Anomalies& anomalies) {
   if (!arguments.html.empty())
     write_html_page(arguments.html, std::array{base.shown(), changed.shown()}, &comparison);
   print_answer(arguments.style, comparison);
-  if (!arguments.fail_above) return true;
+  if (!arguments.fail_above) return 0;
   // A run that broke off looks fast, and must not pass a gate for it.
   if (!base.report().complete || (!changed.report().complete && !comparison.regression))
     throw Refusal("{} is incomplete, so --fail-above cannot judge it",
                   (base.report().complete ? changed : base).report().trace);
-  return !comparison.regression;
+  return comparison.regression ? regression : 0;
+}
+
+}  // namespace
+
+Command diff_command(CLI::App& app) {
+  Command command = make_command(app, add_diff, diff);
+  command.failure_status = trouble;
+  return command;
 }
 
 }  // namespace weft::cli

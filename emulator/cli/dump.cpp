@@ -1,12 +1,38 @@
 // weft dump
-#include "emulator/cli/commands.hpp"
+#include "emulator/cli/options.hpp"
 #include "emulator/write/clog2_text.hpp"
 #include "emulator/write/event_text.hpp"
 #include "emulator/write/message_text.hpp"
 
 namespace weft::cli {
+namespace {
 
-void dump(const DumpArguments& arguments, Anomalies& anomalies) {
+struct DumpArguments {
+  std::string trace;
+  bool summary = false, messages = false, collectives = false, communicators = false,
+       datatypes = false;
+};
+
+CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
+  CLI::App* command = app.add_subcommand("dump", "Print a trace's events as text");
+  add_trace(command, arguments.trace);
+  CLI::App* tables = command->add_option_group("Instead of the events")->require_option(0, 1);
+  tables->add_flag("--summary", arguments.summary, "Count the events by code");
+  tables->add_flag("--messages", arguments.messages, "List the messages, matched or not");
+  tables->add_flag("--collectives", arguments.collectives,
+                   "List each member's part in each collective operation");
+  tables->add_flag("--communicators", arguments.communicators,
+                   "List the communicators and their members");
+  tables->add_flag("--datatypes", arguments.datatypes,
+                   "List the datatypes and how they were built");
+  command->footer(
+      "Each line has the time in ns, the rank and thread id, the code, its meaning and its "
+      "fields.\n\n"
+      "Example:\n  weft dump weft-trace | grep MPI_Send");
+  return command;
+}
+
+void print_dump(const DumpArguments& arguments, Anomalies& anomalies) {
   const bool wants_table =
       arguments.messages || arguments.collectives || arguments.communicators || arguments.datatypes;
   if (!wants_table && is_clog2(arguments.trace))
@@ -20,5 +46,14 @@ void dump(const DumpArguments& arguments, Anomalies& anomalies) {
   Merge merge(run.trace, anomalies);
   arguments.summary ? write_event_counts(merge, stdout) : write_events(run.trace, merge, stdout);
 }
+
+int dump(const DumpArguments& arguments, Context& context) {
+  print_dump(arguments, context.anomalies);
+  return 0;
+}
+
+}  // namespace
+
+Command dump_command(CLI::App& app) { return make_command(app, add_dump, dump); }
 
 }  // namespace weft::cli

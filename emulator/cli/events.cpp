@@ -4,6 +4,13 @@
 
 namespace weft::cli {
 
-void events() { fmt::print("{}", event_manual()); }
+Command events_command(CLI::App& app) {
+  return {app.add_subcommand("events", "Print the list of all events, as Markdown")
+              ->footer("Example:\n  weft events | grep MPI_Send"),
+          [](Context& /*context*/) {
+            fmt::print("{}", event_manual());
+            return 0;
+          }};
+}
 
 }  // namespace weft::cli

@@ -1,12 +1,34 @@
 // weft export
-#include "emulator/cli/commands.hpp"
+#include "emulator/cli/options.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/exports.hpp"
 #include "emulator/write/output_file.hpp"
 
 namespace weft::cli {
+namespace {
 
-void export_trace(const ExportArguments& arguments, Anomalies& anomalies) {
+struct ExportArguments {
+  std::string trace, format, output;
+};
+
+CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
+  CLI::App* command = app.add_subcommand("export", "Write a trace in another tool's format");
+  add_trace(command, arguments.trace);
+  std::vector<std::string> formats;
+  for (const ExportFormat& format : export_formats) formats.emplace_back(format.name);
+  command->add_option("--to", arguments.format, "The format")
+      ->required()
+      ->check(CLI::IsMember(formats))
+      ->type_name("FORMAT");
+  command->add_option("-o,--output", arguments.output, "Where to write; it must not exist")
+      ->required()
+      ->type_name("PATH");
+  command->footer("Example:\n  weft export weft-trace --to ovni -o ovni");
+  return command;
+}
+
+int export_trace(const ExportArguments& arguments, Context& context) {
+  Anomalies& anomalies = context.anomalies;
   const ExportFormat& format =
       *std::ranges::find(export_formats, arguments.format, &ExportFormat::name);
   const fs::path path = fs::path(arguments.output).has_filename()
@@ -18,6 +40,11 @@ void export_trace(const ExportArguments& arguments, Anomalies& anomalies) {
   const auto write = [&](const fs::path& target) { format.write(run, target, anomalies); };
   format.is_folder ? write_folder(path, write) : write(path);
   fmt::print("wrote {}\n", printable(arguments.output));
+  return 0;
 }
+
+}  // namespace
+
+Command export_command(CLI::App& app) { return make_command(app, add_export, export_trace); }
 
 }  // namespace weft::cli

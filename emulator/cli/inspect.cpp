@@ -3,13 +3,42 @@
 #include "emulator/cli/answer.hpp"
 
 namespace weft::cli {
+namespace {
 
-void inspect(const InspectArguments& arguments, Anomalies& anomalies) {
+struct InspectArguments {
+  std::string trace, clock_offsets;
+  std::optional<int64_t> at;
+  Selection selection;
+  bool lists_all = false;
+  AnswerStyle style{.most_rows = 16};
+};
+
+CLI::App* add_inspect(CLI::App& app, InspectArguments& arguments) {
+  CLI::App* command = app.add_subcommand("inspect", "Show where each rank is, and why a job hangs");
+  add_trace(command, arguments.trace);
+  add_time(command, "--at", arguments.at,
+           "The instant, from the trace's first event (default: its last)");
+  add_style(command, arguments.style);
+  add_ranks(command, arguments.selection);
+  command->add_flag("--definitions", arguments.lists_all,
+                    "List all communicators and datatypes, not only those in use");
+  add_clock_offsets(command, arguments.clock_offsets);
+  command->footer("The job may still be running.\n\nExample:\n  weft inspect weft-trace");
+  return command;
+}
+
+int inspect(const InspectArguments& arguments, Context& context) {
+  Anomalies& anomalies = context.anomalies;
   const mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies);
   arguments.selection.check_ranks(run.trace);
   const Instant instant(run, arguments.at, anomalies);
   print_answer(arguments.style, take_snapshot(instant, arguments.lists_all, anomalies),
                arguments.selection);
+  return 0;
 }
+
+}  // namespace
+
+Command inspect_command(CLI::App& app) { return make_command(app, add_inspect, inspect); }
 
 }  // namespace weft::cli

@@ -1,17 +1,19 @@
-// Finds the other files of this installation, wherever it has been moved.
+// This installation, wherever it has been moved, and the environment in which its tracer runs.
 #pragma once
 
 #include <filesystem>
 
-#include "emulator/read/problems.hpp"
-
 namespace weft::cli {
 
-inline std::filesystem::path installed(const std::string& name) {
-  auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / name;
-  if (!std::filesystem::exists(path))
-    throw Refusal("{} is missing from this installation", path.string());
-  return path;
-}
+std::filesystem::path prefix();
+// Refuses if the file is not there.
+std::filesystem::path installed(const std::string& name);
+
+// Empty if it is not set.
+std::string environment(const char* name);
+void prepend(const char* name, const std::string& item, char separator);
+void preload_tracer();
+// Where the tracer would record.
+std::filesystem::path trace_folder();
 
 }  // namespace weft::cli

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "emulator/cli/installation.hpp"
+#include "emulator/read/problems.hpp"
 
 namespace weft::cli {
 namespace {

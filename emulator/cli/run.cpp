@@ -6,31 +6,42 @@
 #include <filesystem>
 #include <random>
 
-#include "emulator/cli/commands.hpp"
 #include "emulator/cli/installation.hpp"
+#include "emulator/cli/options.hpp"
 #include "tracer/format/variables.hpp"
 
 namespace weft::cli {
 namespace {
 
-namespace fs = std::filesystem;
+struct RunArguments {
+  std::map<std::string, std::string> settings;  // By the name of the variable.
+  std::vector<std::string> command;
+  bool uses_llvm_openmp = false;
+};
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-void prepend(const char* name, const std::string& item, char separator) {
-  const std::string others = environment(name);
-  setenv(name, (others.empty() ? item : item + separator + others).c_str(), 1);
-}
-
-void preload_tracer() {
-  const fs::path library = installed("lib/libtrace.so");
-  // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
-  const bool has_space = library.string().find(' ') != std::string::npos;
-  if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path(), ':');
-  prepend("LD_PRELOAD", has_space ? library.filename() : library, ':');
+CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
+  CLI::App* command = app.add_subcommand("run", "Run a command with the tracer preloaded");
+  for (const variable::Spec& setting : variable::all) {
+    command
+        ->add_option_function<std::string>(
+            std::string(setting.option),
+            [&arguments, name = setting.name](const std::string& value) {
+              arguments.settings[name] = value;
+            },
+            fmt::format("{} (sets {}; default: {})", setting.meaning, setting.name,
+                        setting.fallback))
+        ->type_name(std::string(setting.value));
+  }
+  command->add_flag("--openmp", arguments.uses_llvm_openmp,
+                    "Run OpenMP on LLVM's libomp, which can be traced, and record it");
+  command->add_option("COMMAND", arguments.command, "The launcher and the program, after --")
+      ->required()
+      ->type_name("");
+  command->positionals_at_end();
+  command->footer(
+      "The exit status is the command's.\n\nExample:\n  weft run -o /scratch/trace -- mpirun -n 4 "
+      "./app");
+  return command;
 }
 
 // LLVM's runtime also has GCC's entry points.
@@ -64,15 +75,11 @@ void widen_exports(std::vector<std::string>& words) {
   }
 }
 
-}  // namespace
-
-int run(const RunArguments& arguments) {
+// Returns, with a shell's exit status, only if the command cannot be started.
+int become(const RunArguments& arguments, Context& /*context*/) {
   for (const auto& [name, value] : arguments.settings) setenv(name.c_str(), value.c_str(), 1);
   // Ranks may start in another folder.
-  std::string folder = environment(variable::dir.name);
-  if (folder.empty()) folder = environment("OVNI_TRACEDIR");
-  setenv(variable::dir.name, fs::absolute(folder.empty() ? variable::dir.fallback : folder).c_str(),
-         1);
+  setenv(variable::dir.name, fs::absolute(trace_folder()).c_str(), 1);
   setenv(variable::run_key, fmt::format("{}.{}", getpid(), std::random_device()()).c_str(), 1);
   if (arguments.uses_llvm_openmp) preload_llvm_openmp();
   preload_tracer();
@@ -85,6 +92,14 @@ int run(const RunArguments& arguments) {
   const int error = errno;
   fmt::print(stderr, "weft: cannot run {}: {}\n", words[0], std::strerror(error));
   return error == ENOENT ? 127 : 126;
+}
+
+}  // namespace
+
+Command run_command(CLI::App& app) {
+  Command command = make_command(app, add_run, become);
+  command.starts_programs = true;
+  return command;
 }
 
 }  // namespace weft::cli

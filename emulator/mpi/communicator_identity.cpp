@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/read/limits.hpp"
 #include "tracer/events/mpi_constants.hpp"
 
 namespace weft::mpi {
@@ -15,6 +16,7 @@ bool defines_communicator(Code code) {
 CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomalies)
     : trace_(trace), anomalies_(anomalies), members_(trace.processes.size()) {
   result_.memberships.resize(trace.threads.size());
+  possible_members_ = 2 * std::ssize(trace.processes);
   std::map<int32_t, std::map<int32_t, uint32_t>> jobs;
   for (uint32_t process = 0; process < trace.processes.size(); ++process) {
     const Process& member = trace.processes[process];
@@ -42,6 +44,7 @@ CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomal
 void CommunicatorIdentity::add(uint32_t thread, const Event& event) {
   Member& member = members_[trace_.threads[thread].process];
   if (!member.first_time) member.first_time = event.time;
+  possible_members_ += 2;
   const Bytes payload = event.payload();
   const auto keep = [&]<class Payload>(Payload /*kind*/) {
     member.steps.push_back({thread, load<Payload>(payload)});
@@ -147,6 +150,9 @@ CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2>
                                           CommId parent) {
   const auto [found, is_new] = ids_.try_emplace(key, result_.all.size());
   if (is_new) {
+    if ((claimed_members_ += sizes[0] + sizes[1]) > limit::untraced_members + possible_members_)
+      throw Refusal("{} claims communicators with more than {} members that it has nothing of",
+                    trace_.folder.string(), limit::untraced_members);
     result_.all.push_back({.parent = parent,
                            .sizes = sizes,
                            .members = std::vector(sizes[0] + sizes[1], unknown_process)});
@@ -156,7 +162,7 @@ CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2>
 
 Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent) {
   // A job that was launched apart, and connected to, can add ranks that the trace does not know.
-  const int64_t largest = all_ranks_ + (1 << 20);
+  const int64_t largest = all_ranks_ + limit::untraced_ranks;
   if (shape.rank >= 0 && shape.rank < shape.size && shape.remote_size >= 0 &&
       int64_t{shape.size} + shape.remote_size <= largest) {
     std::array sizes = {shape.size, shape.remote_size};

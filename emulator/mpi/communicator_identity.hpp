@@ -83,6 +83,7 @@ class CommunicatorIdentity {
   Communicators result_;
   std::vector<Member> members_;
   int64_t all_ranks_ = 0;
+  int64_t claimed_members_ = 0, possible_members_ = 0;  // The second is what the definitions fill.
   absl::flat_hash_map<Key, CommId> ids_;
   // What a bridge's leader has learnt, for the rest of its side: by parent and number.
   absl::flat_hash_map<std::pair<CommId, uint64_t>, std::pair<Key, bool>> links_;

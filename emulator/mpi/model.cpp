@@ -47,7 +47,7 @@ void Model::apply(uint32_t thread, const Event& event) {
     for (OpenCall& open : std::span(stack.calls).first(stack.depth))
       open.results.has_failed = open.results.has_failed || open.results.has_inner_calls;
     listener_.thread_ends(thread, time_);
-  } else if (event.code == code_of("OF[") || event.code == code_of("OF]")) {
+  } else if (event.code == format::flush_begin || event.code == format::flush_end) {
     listener_.flush(thread, time_, spec.rule == Rule::begin);
   } else if (spec.rule == Rule::unknown) {
     has_seen_faults_ = true;

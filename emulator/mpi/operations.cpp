@@ -3,7 +3,7 @@
 namespace weft::mpi {
 namespace {
 
-std::string describe(const Trace& trace, const Participant& participant) {
+std::string describe_call(const Trace& trace, const Participant& participant) {
   const int32_t root = participant.details.root;
   return fmt::format("{} calls {}{}", trace.thread_name(participant.posted.thread),
                      spec_of(participant.posted.function).name(),
@@ -44,7 +44,7 @@ void Operations::take(uint64_t start, const Participant& participant) {
     anomalies_.add(
         "mismatched collective",
         fmt::format("as collective {} on {}, {} and {}", number, communicators_.label(id),
-                    describe(trace_, participants[0]), describe(trace_, participant)));
+                    describe_call(trace_, participants[0]), describe_call(trace_, participant)));
   }
   participants.push_back(participant);
   if (participants.size() < comm.traced_members) return;
@@ -60,7 +60,7 @@ void Operations::finish() {
         "unfinished collective",
         fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
                     operation.number, communicators_.label(operation.comm),
-                    describe(trace_, operation.participants[0]), operation.participants.size(),
+                    describe_call(trace_, operation.participants[0]), operation.participants.size(),
                     communicators_.all[operation.comm].traced_members));
     listener_.operation(operation);
   }

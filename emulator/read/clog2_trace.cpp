@@ -181,7 +181,7 @@ class Clog2Reader {
     if (meaning.name.starts_with("MPE_") || row.call) return;
     const bool begins = meaning.kind == Meaning::Kind::begins;
     if (meaning.name == "CLOG_Buffer_write2disk")
-      return row.thread.add(row.last, code_of(begins ? "OF[" : "OF]"));
+      return row.thread.add(row.last, begins ? format::flush_begin : format::flush_end);
     if (meaning.kind == Meaning::Kind::ends)
       return row.thread.add(row.last, event::RegionEnd::code);
     row.thread.add(row.last, begins ? event::RegionBegin::code : event::Instant::code,

@@ -26,6 +26,20 @@ class SpilledBytes {
   std::vector<std::byte> last_;
 };
 
+template <class Item>
+void keep(SpilledBytes& bytes, const Item& item) {
+  bytes.append(std::as_bytes(std::span(&item, 1)));
+}
+
+template <class Item>
+void for_each_kept(const SpilledBytes& bytes, const auto& take) {
+  for (size_t number = 0; number < bytes.blocks(); ++number) {
+    const std::vector<std::byte> block = bytes.block(number);
+    for (size_t at = 0; at < block.size(); at += sizeof(Item))
+      take(load<Item>(Bytes(block).subspan(at)));
+  }
+}
+
 struct ImportedMessage {
   uint64_t comm;
   int32_t peer, tag;

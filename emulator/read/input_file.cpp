@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "emulator/read/limits.hpp"
 #include "emulator/read/problems.hpp"
 
 namespace weft {
@@ -35,7 +36,8 @@ Bytes InputFile::read(uint64_t offset, std::span<std::byte> out) const {
 
 std::string read_text_file(const fs::path& path) {
   const InputFile file(path);
-  if (file.size() > 64 << 20) throw Refusal("{} is larger than 64 MiB", path.string());
+  if (file.size() > limit::text_mib << 20)
+    throw Refusal("{} is larger than {} MiB", path.string(), limit::text_mib);
   std::string text(file.size(), '\0');
   text.resize(file.read(0, std::as_writable_bytes(std::span(text))).size());
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);

@@ -99,7 +99,7 @@ void OvniMetadata::merge_mark(const std::string& type_text, const Json& mark) {
                  fmt::format("mark {} needs a type from 0 to 99, and to be single or stack", type));
   }
   const ChannelSpec described{ModelId::ovni,
-                              "mark-" + type_text,
+                              fmt::format("mark-{}", type),
                               first_mark_paraver_type + type,
                               title,
                               kind == "stack",

@@ -1,5 +1,6 @@
 #include "emulator/read/ovni_stream.hpp"
 
+#include "emulator/read/limits.hpp"
 #include "emulator/read/unordered_regions.hpp"
 #include "tracer/events/payloads.hpp"
 #include "tracer/format/column.hpp"
@@ -20,7 +21,6 @@ struct EventHeader {
 #pragma pack(pop)
 
 constexpr uint32_t size_bits = 0x0f, jumbo_flag = 0x10;
-constexpr size_t largest_event = 64 << 20;
 constexpr int64_t latest_clock = INT64_MAX / 2;  // Differences of times must not overflow.
 
 class OvniStream : public StreamReader {
@@ -49,7 +49,8 @@ class OvniStream : public StreamReader {
       ended_ = ended_ || size == 0;
       if (count > 0 || ended_) break;
       if (size < wanted) lose("the file is cut inside an event");
-      if (wanted > largest_event) lose("an event claims more than 64 MiB");
+      if (wanted > limit::text_mib << 20)
+        lose(fmt::format("an event claims more than {} MiB", limit::text_mib));
     }
     return {events_.data(), count};
   }

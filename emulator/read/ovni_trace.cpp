@@ -1,8 +1,8 @@
 #include "emulator/read/ovni_trace.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "emulator/read/json.hpp"
 #include "emulator/read/ovni_metadata.hpp"
 #include "emulator/read/ovni_stream.hpp"
 
@@ -58,9 +58,7 @@ class Builder {
     anomalies_.add(name, fmt::format("{}: {}", path_.string(), what));
   }
 
-  static Json parse(const fs::path& path) {
-    return Json::parse(read_text_file(path), nullptr, true, true);
-  }
+  static Json parse(const fs::path& path) { return parse_json(read_text_file(path), path); }
 
   // Older traces keep the process's metadata apart, and the ids in the names of their folders.
   Json upgraded(const fs::path& events) {

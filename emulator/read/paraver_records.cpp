@@ -3,6 +3,8 @@
 #include <charconv>
 #include <sstream>
 
+#include "emulator/read/limits.hpp"
+
 namespace weft {
 
 ParaverFile::ParaverFile(const fs::path& path)
@@ -14,12 +16,12 @@ ParaverFile::ParaverFile(const fs::path& path)
 
 // Passes over blank lines.
 bool ParaverFile::read_line() {
-  constexpr size_t longest = 64 << 20;
   for (line_.clear(); line_.empty(); ++line_number_) {
     for (char part[4096];
          !line_.ends_with('\n') && gzgets(file_.get(), part, sizeof part) != nullptr;) {
-      if ((line_ += part).size() > longest)
-        throw Refusal("{}:{}: the line is longer than 64 MiB", path_.string(), line_number_ + 1);
+      if ((line_ += part).size() > limit::text_mib << 20)
+        throw Refusal("{}:{}: the line is longer than {} MiB", path_.string(), line_number_ + 1,
+                      limit::text_mib);
     }
     if (line_.empty()) return false;
     if (line_number_ == 0 && line_.starts_with("\xef\xbb\xbf")) line_.erase(0, 3);
@@ -50,15 +52,15 @@ void ParaverFile::read_header() {
     int32_t count = 0;
     skip_to(':');
     text >> count;
-    for (char mark = 0; count-- > 0 && text && all_threads <= 1 << 20;) {
+    for (char mark = 0; count-- > 0 && text && all_threads <= limit::paraver_threads;) {
       Task& task = tasks.emplace_back(Task{application});
       if (text >> mark >> task.threads >> mark >> task.node && task.threads < 1)
         text.setstate(std::ios::failbit);
       all_threads += task.threads;
     }
   }
-  if (all_threads > 1 << 20)
-    throw Refusal("{} claims more than {} threads", path_.string(), 1 << 20);
+  if (all_threads > limit::paraver_threads)
+    throw Refusal("{} claims more than {} threads", path_.string(), limit::paraver_threads);
   if (!text || tasks.empty() || duration < 0 || __builtin_mul_overflow(duration, unit, &duration))
     throw Refusal("{}:{}: the header is damaged", path_.string(), line_number_);
 }

@@ -9,8 +9,6 @@
 namespace weft {
 namespace {
 
-constexpr Code flush_begin = code_of("OF["), flush_end = code_of("OF]");
-
 class PollFolder : public StreamReader {
  public:
   PollFolder(std::unique_ptr<StreamReader> stream, const ReadOptions& options)
@@ -78,12 +76,12 @@ class PollFolder : public StreamReader {
   }
 
   void take(const Event& event) {
-    const bool is_flush = event.code == flush_begin || event.code == flush_end;
+    const bool is_flush = event.code == format::flush_begin || event.code == format::flush_end;
     if (poll_ != nullptr && event.code == poll_->exit) return absorb(event.time);
     if ((is_flush && (poll_ != nullptr || !run_.empty())) ||
         (poll_ != nullptr && event.code == event::Caller::code)) {
       if (is_flush && poll_ == nullptr)
-        flushing_ += event.code == flush_begin ? -event.time : event.time;
+        flushing_ += event.code == format::flush_begin ? -event.time : event.time;
       return hold(event);
     }
     const mpi::FunctionSpec* poll = poll_begun_by(event);

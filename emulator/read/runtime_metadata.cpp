@@ -1,7 +1,6 @@
 #include "emulator/read/runtime_metadata.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "emulator/read/json.hpp"
 #include "emulator/read/ovni_metadata.hpp"
 
 namespace weft {
@@ -14,13 +13,13 @@ Json metadata_of(const StreamIndex& stream) {
   Json metadata = Json::object();
   for (const auto& attribute : stream.attributes) {
     if (attribute.key == format::attribute::ovni)
-      metadata.merge_patch(Json::parse(attribute.value));
+      metadata.merge_patch(parse_json(attribute.value, stream.path));
   }
   if (!metadata.contains("ovni")) return {};
   Json& ovni = metadata["ovni"];
   const Json cpus = ovni.value("cpus", Json::object());
   for (const auto& [index, id] : cpus.items())
-    ovni["loom_cpus"].push_back({{"index", Json::parse(index)}, {"phyid", id}});
+    ovni["loom_cpus"].push_back({{"index", parse_json(index, stream.path)}, {"phyid", id}});
   return metadata;
 }
 

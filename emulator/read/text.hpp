@@ -29,6 +29,11 @@ std::string duration_text(int64_t nanoseconds);
 // "950 B", "1.25 MiB".
 std::string size_text(int64_t bytes);
 
+// 0 if there is no whole.
+inline double ratio(int64_t part, int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
 // "0.4%", "62%".
 std::string percent_text(double fraction);
 

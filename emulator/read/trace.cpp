@@ -6,6 +6,7 @@
 #include "emulator/read/clog2_records.hpp"
 #include "emulator/read/clog2_trace.hpp"
 #include "emulator/read/extrae_trace.hpp"
+#include "emulator/read/limits.hpp"
 #include "emulator/read/ovni_trace.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/read/weft_trace.hpp"
@@ -62,17 +63,9 @@ Trace read_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
 }
 
 void number_ranks(Trace& trace) {
-  std::map<int32_t, int32_t> first_of_job;
-  for (const Process& process : trace.processes) {
-    if (process.rank < 0) continue;
-    int32_t& size = first_of_job[process.job];
-    size = std::max({size, process.ranks, process.rank + 1});
-  }
-  for (auto& [job, first] : first_of_job) {
-    if (first > most_ranks - trace.rank_count)
-      throw Refusal("{} claims more than {} ranks", trace.folder.string(), most_ranks);
+  std::map<int32_t, int32_t> first_of_job = trace.job_sizes();
+  for (auto& [job, first] : first_of_job)
     trace.rank_count += std::exchange(first, trace.rank_count);
-  }
   for (Process& process : trace.processes) {
     if (first_of_job.empty()) process.world_rank = trace.rank_count++;
     if (process.rank >= 0) process.world_rank = first_of_job[process.job] + process.rank;
@@ -80,6 +73,23 @@ void number_ranks(Trace& trace) {
 }
 
 }  // namespace
+
+std::map<int32_t, int32_t> Trace::job_sizes() const {
+  std::map<int32_t, int32_t> sizes;
+  int64_t all = 0;
+  for (const Process& process : processes) {
+    if (process.rank < 0) continue;
+    int32_t& size = sizes[process.job];
+    const auto claimed = std::max<int64_t>({size, process.ranks, process.rank + int64_t{1}});
+    if ((all += claimed - size) > limit::ranks)
+      throw Refusal("{} claims more than {} ranks", folder.string(), limit::ranks);
+    size = static_cast<int32_t>(claimed);
+  }
+  if (all - std::ssize(processes) > limit::untraced_ranks)
+    throw Refusal("{} claims {} ranks, and lacks more than {} of them", folder.string(), all,
+                  limit::untraced_ranks);
+  return sizes;
+}
 
 bool Trace::has_mpi() const {
   return std::ranges::any_of(processes, [](const Process& process) { return process.rank >= 0; });
@@ -151,7 +161,8 @@ void Trace::share_out(Workers& among) {
   }
   for (Process& process : processes) process.worker = worker_of_loom[process.loom];
   const auto own = [&](const auto& items, auto worker_of) {
-    const auto [first, last] = std::ranges::equal_range(items, among.index(), {}, worker_of);
+    const auto first = std::ranges::lower_bound(items, among.index(), {}, worker_of),
+               last = std::ranges::upper_bound(items, among.index(), {}, worker_of);
     return Range{static_cast<uint32_t>(first - items.begin()),
                  static_cast<uint32_t>(last - items.begin())};
   };
@@ -164,9 +175,9 @@ bool is_complete(const Trace& trace, const Anomalies& anomalies) {
   return std::ranges::all_of(
              trace.processes,
              [](const Process& process) { return process.ending == Ending::in_order; }) &&
-         anomalies.count("missing rank") + anomalies.count("damaged file") +
-                 anomalies.count("missing buffer") ==
-             0;
+         std::ranges::none_of(anomalies.kinds(), [](const Anomalies::Kind& kind) {
+           return kind.name == "damaged file" || kind.name.starts_with("missing ");
+         });
 }
 
 // MPE's temporary files have no suffix.

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -16,15 +15,25 @@
 
 namespace weft {
 
-constexpr int32_t most_ranks = 1 << 24;
 constexpr int64_t never = INT64_MAX;
 
 // Numbers from `first` up to, and without, `last`.
 struct Range {
   uint32_t first = 0, last = 0;
 
-  auto begin() const { return std::views::iota(first).begin(); }
-  auto end() const { return std::views::iota(last).begin(); }
+  // Clang before 16 cannot compile libstdc++'s views.
+  struct Iterator {
+    using difference_type = ptrdiff_t;
+    using value_type = uint32_t;
+    uint32_t number = 0;
+
+    uint32_t operator*() const { return number; }
+    Iterator& operator++() { return ++number, *this; }
+    Iterator operator++(int) { return {number++}; }
+    bool operator==(const Iterator&) const = default;
+  };
+  Iterator begin() const { return {first}; }
+  Iterator end() const { return {last}; }
   size_t size() const { return last - first; }
   bool contains(uint32_t number) const { return number - first < last - first; }
   template <class Item>
@@ -178,6 +187,9 @@ struct Trace {
   std::string process_name(size_t process) const;
   // The same, with the thread where the process has several.
   std::string thread_name(size_t thread) const;
+
+  // The number of ranks of each job. Refuses too many.
+  std::map<int32_t, int32_t> job_sizes() const;
 
   // Sorts as ovni does: by rank where there are ranks, else by name and pid.
   void arrange();

@@ -7,7 +7,7 @@
 namespace weft {
 namespace {
 
-struct Snapshot {
+struct BufferCopy {
   format::BufferHeader header;
   std::vector<std::byte> bytes;
 };
@@ -24,7 +24,7 @@ class Indexer {
     if (!index_.is_closed) {
       // A running writer stores a chunk before it reuses the buffer. So if the copy is torn, the
       // second walk finds that chunk, and the copy counts as stale.
-      const std::optional<Snapshot> buffer = copy_buffer();
+      const std::optional<BufferCopy> buffer = copy_buffer();
       walk_chunks();
       if (buffer && !index_.is_closed) use(*buffer);
     }
@@ -111,7 +111,7 @@ class Indexer {
     return true;
   }
 
-  std::optional<Snapshot> copy_buffer() {
+  std::optional<BufferCopy> copy_buffer() {
     const fs::path elsewhere = index_.attribute(format::attribute::buffer);
     const fs::path beside = elsewhere.empty()
                                 ? fs::path(index_.path).replace_extension(format::buffer_suffix)
@@ -132,7 +132,7 @@ class Indexer {
       return std::nullopt;
     }
     const InputFile file(path);
-    Snapshot buffer{
+    BufferCopy buffer{
         {}, std::vector<std::byte>(std::min<uint64_t>(file.size(), format::max_chunk_bytes))};
     // The count of flushes is read first, then the cursor, then the events up to the cursor.
     format::BufferHeader first;
@@ -152,7 +152,7 @@ class Indexer {
     return buffer;
   }
 
-  void use(const Snapshot& buffer) {
+  void use(const BufferCopy& buffer) {
     index_.stop_errno = buffer.header.stop_errno;
     if (buffer.header.flushed_chunks < event_chunks_) {
       damage_.clear();  // The writer has gone on since, and may be in the middle of a chunk.

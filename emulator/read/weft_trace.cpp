@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include "emulator/read/limits.hpp"
 #include "emulator/read/runtime_metadata.hpp"
 #include "emulator/read/shared_index.hpp"
 #include "emulator/read/text.hpp"
@@ -14,8 +15,6 @@ namespace weft {
 namespace {
 
 namespace key = format::attribute;
-
-constexpr int32_t most_cpus = 8192;
 
 std::vector<fs::path> stream_files(const fs::path& folder) {
   std::vector<fs::path> paths;
@@ -38,13 +37,17 @@ Number number(const std::string& text, Number otherwise = 0) {
 struct ProcessFacts {
   std::map<std::string, StreamIndex::Attribute, std::less<>> attributes;
   bool all_closed = true;
-  int stop_errno = 0;
+  int stop_errno = 0, streams_found = 0, streams_made = 0;
+  fs::path first_stream;
 
   void add(const StreamIndex& stream) {
     for (const auto& attribute : stream.attributes) {
+      if (attribute.key == key::streams)
+        streams_made = std::max(streams_made, number<int>(attribute.value));
       auto& known = attributes[attribute.key];
       if (known.written_at <= attribute.written_at) known = attribute;
     }
+    if (streams_found++ == 0) first_stream = stream.path;
     all_closed = all_closed && stream.is_closed;
     stop_errno = std::max(stop_errno, stream.stop_errno);
   }
@@ -85,17 +88,13 @@ struct ProcessFacts {
 // names the ranks that left no stream.
 void number_processes(Trace& trace, Anomalies& anomalies) {
   std::map<int32_t, std::map<int32_t, Process*>> jobs;
-  std::map<int32_t, int32_t> sizes;
+  std::map<int32_t, int32_t> sizes = trace.job_sizes();
   for (Process& process : trace.processes) {
     if (process.rank < 0) continue;
-    if (process.rank >= most_ranks || process.ranks > most_ranks) {
-      throw Refusal("{} claims more than {} ranks", trace.folder.string(), most_ranks);
-    }
     if (!jobs[process.job].emplace(process.rank, &process).second) {
       throw Refusal("{} holds two processes of rank {}, so it mixes runs", trace.folder.string(),
                     process.rank);
     }
-    sizes[process.job] = std::max({sizes[process.job], process.ranks, process.rank + 1});
   }
   int32_t taken = 0;
   for (auto& [job, ranks] : jobs) {
@@ -179,7 +178,8 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
     }
     facts[process->second].add(*stream);
     auto& cpus = trace.looms[loom->second].cpus;
-    const int32_t cpu_count = std::min(number<int32_t>(stream->attribute(key::cpus)), most_cpus);
+    const int32_t cpu_count =
+        std::min(number<int32_t>(stream->attribute(key::cpus)), limit::cpus_of_a_host);
     for (auto cpu = static_cast<int32_t>(cpus.size()); cpu < cpu_count; ++cpu) cpus[cpu] = cpu;
     std::ranges::copy(std::exchange(stream->anchors, {}),
                       std::back_inserter(anchors[loom->second]));
@@ -204,7 +204,15 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
     trace.threads[i].landmarks =
         std::bind_front(read_landmarks, streams[i], scales[trace.process_of(i).loom]);
   }
-  for (size_t i = 0; i < facts.size(); ++i) facts[i].fill(trace.processes[i]);
+  for (size_t i = 0; i < facts.size(); ++i) {
+    facts[i].fill(trace.processes[i]);
+    if (facts[i].streams_found >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
+    anomalies.add(
+        "missing stream",
+        fmt::format("the trace is incomplete: {} wrote {} streams, and there are {} like {}",
+                    trace.process_name(i), facts[i].streams_made, facts[i].streams_found,
+                    facts[i].first_stream.string()));
+  }
   apply_runtime_metadata(trace, streams, anomalies);
   for (const auto& stream : streams) stream->attributes = decltype(stream->attributes)();
   complete_weft_trace(trace, anomalies);

@@ -4,6 +4,7 @@
 
 #include "emulator/analysis/replay/prediction.hpp"
 #include "emulator/read/input_file.hpp"
+#include "emulator/read/json.hpp"
 #include "emulator/read/problems.hpp"
 
 template <class T>
@@ -94,7 +95,7 @@ std::string one_line(const json& value) {
   return value.dump(-1, ' ', true, json::error_handler_t::replace);
 }
 
-std::string text_of(const json& value, size_t depth = 0) {
+std::string laid_out(const json& value, size_t depth = 0) {
   if (depth == 2 || !value.is_structured() || value.empty() ||
       (value.is_array() && value[0].is_number()))
     return one_line(value);
@@ -102,7 +103,7 @@ std::string text_of(const json& value, size_t depth = 0) {
   for (const auto& item : value.items()) {
     text += (text.size() > 1 ? ",\n" : "\n") + std::string(2 * depth + 2, ' ');
     text +=
-        (value.is_object() ? one_line(item.key()) + ": " : "") + text_of(item.value(), depth + 1);
+        (value.is_object() ? one_line(item.key()) + ": " : "") + laid_out(item.value(), depth + 1);
   }
   return text + "\n" + std::string(2 * depth, ' ') + (value.is_array() ? "]" : "}");
 }
@@ -123,14 +124,14 @@ bool is_consistent(const Report& report) {
 
 }  // namespace
 
-std::string json_of(const Report& report) { return text_of(report) + "\n"; }
-std::string json_of(const Snapshot& snapshot) { return text_of(snapshot) + "\n"; }
-std::string json_of(const Comparison& comparison) { return text_of(comparison) + "\n"; }
-std::string json_of(const replay::Prediction& prediction) { return text_of(prediction) + "\n"; }
+std::string json_of(const Report& report) { return laid_out(report) + "\n"; }
+std::string json_of(const Snapshot& snapshot) { return laid_out(snapshot) + "\n"; }
+std::string json_of(const Comparison& comparison) { return laid_out(comparison) + "\n"; }
+std::string json_of(const replay::Prediction& prediction) { return laid_out(prediction) + "\n"; }
 
 Report read_report(const fs::path& path) {
   try {
-    const json saved = json::parse(read_text_file(path));
+    const json saved = parse_json(read_text_file(path), path);
     if (saved.at("schema").get<int>() > Report::current_schema)
       throw Refusal("{} has schema {}, and this weft reads up to {}; use a newer weft",
                     path.string(), saved["schema"].get<int>(), Report::current_schema);

@@ -26,9 +26,9 @@ using nlohmann::json;
 
 // html/data.js has the types of what this file writes.
 
-json json_of(const Track& track) { return {track.lengths, track.values}; }
+json page_data(const Track& track) { return {track.lengths, track.values}; }
 
-json json_of(const Picture& picture, const mpi::Run& run) {
+json page_data(const Picture& picture, const mpi::Run& run) {
   const Trace& trace = run.trace;
   std::vector<int32_t> row_of(trace.threads.size(), -1);
   json rows = json::array(), cells = json::array(), codes = json::array(), comms = json::object();
@@ -40,8 +40,8 @@ json json_of(const Picture& picture, const mpi::Run& run) {
         parts.push_back(std::llround(1e4 * static_cast<double>(time) /
                                      static_cast<double>(picture.part_length)));
     }
-    rows.push_back({trace.rank_of(row.thread), trace.threads[row.thread].tid, json_of(row.cells),
-                    json_of(row.tasks), json_of(row.idle), row.last_cell, parts});
+    rows.push_back({trace.rank_of(row.thread), trace.threads[row.thread].tid, page_data(row.cells),
+                    page_data(row.tasks), page_data(row.idle), row.last_cell, parts});
   }
   for (const auto& [activity, state, envelope] : picture.cells) {
     const char* kind = envelope.kind == Step::Kind::send   ? "send"
@@ -78,7 +78,7 @@ json json_of(const Picture& picture, const mpi::Run& run) {
           {"codes", std::move(codes)},
           {"comms", std::move(comms)},
           {"taskTypes", picture.task_types},
-          {"path", json_of(path)},
+          {"path", page_data(path)},
           {"arrows", arrows},
           {"shortestArrow", picture.shortest_arrow},
           {"partLength", picture.part_length}};
@@ -111,7 +111,7 @@ int32_t sum_in_blocks(std::vector<Traffic>& traffic) {
   return block;
 }
 
-json json_of(const ShownRun& run, size_t budget) {
+json page_data(const ShownRun& run, size_t budget) {
   Report report = *run.report;
   const size_t most_rows = budget / 100;
   json shown = {{"block", sum_in_blocks(report.messages.traffic)},
@@ -137,7 +137,7 @@ json json_of(const ShownRun& run, size_t budget) {
   if (run.measurement == nullptr) return shown;
 
   const Measurement& measured = *run.measurement;
-  shown["picture"] = json_of(take_picture(measured, budget), measured.run);
+  shown["picture"] = page_data(take_picture(measured, budget), measured.run);
   if (report.complete || measured.selection.to < measured.steps.duration()) return shown;
   Anomalies reported_by_the_measurement;
   Snapshot snapshot =
@@ -186,7 +186,7 @@ void write_html_page(const fs::path& path, std::span<const ShownRun> runs,
   }
   for (size_t budget = 800'000 / runs.size(); budget >= 1000; budget /= 2) {
     json data = {{"runs", json::array()}, {"version", WEFT_VERSION}};
-    for (const ShownRun& run : runs) data["runs"].push_back(json_of(run, budget));
+    for (const ShownRun& run : runs) data["runs"].push_back(page_data(run, budget));
     if (comparison != nullptr) {
       Comparison shown = *comparison;
       for (auto* rows : {&shown.stretches, &shown.sites, &shown.regions})

@@ -17,12 +17,10 @@ std::string short_name(const Process& process) {
 // The world rank in a slot; "?" if that process is not in the trace.
 std::string member_name(const mpi::Run& run, mpi::CommId id, int32_t slot) {
   if (slot == mpi::any_peer) return "any";
-  if (id == mpi::unknown_comm) return "?";
-  const mpi::Communicator& comm = run.definitions.communicators.all[id];
-  if (slot < 0 || slot >= std::ssize(comm.members)) return "?";
-  if (comm.members[slot] != mpi::unknown_process)
-    return short_name(run.trace.processes[comm.members[slot]]);
-  return id == 0 ? std::to_string(slot) : "?";
+  const mpi::Communicators& communicators = run.definitions.communicators;
+  if (const uint32_t process = communicators.process_in(id, slot); process != mpi::unknown_process)
+    return short_name(run.trace.processes[process]);
+  return id == 0 && slot >= 0 && slot < communicators.all[0].sizes[0] ? std::to_string(slot) : "?";
 }
 
 std::string or_unknown(int64_t bytes) { return bytes < 0 ? "?" : std::to_string(bytes); }

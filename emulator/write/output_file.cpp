@@ -9,39 +9,28 @@
 #include "emulator/read/problems.hpp"
 
 namespace weft {
-namespace {
-
-std::filesystem::path draft_of(const std::filesystem::path& path) {
-  return path.parent_path() / fmt::format(".{}.{}.part", path.filename().string(), getpid());
-}
-
-}  // namespace
 
 OutputFile::OutputFile(std::filesystem::path path, Workers& workers)
-    : workers_(workers), path_(std::move(path)), draft_(draft_of(path_)) {
+    : workers_(workers), path_(std::move(path)) {
   if (workers.is_first()) {
     std::error_code error;
     if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
     if (error) throw Refusal("cannot create {}: {}", path_.parent_path().string(), error.message());
-    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    descriptor_ = open(draft_.emplace(path_).path().c_str(),
+                       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor_ < 0) fail();
   }
   if (workers.is_alone()) return;
-  try {
-    draft_.replace_filename(workers.tell(Workers::To::all, draft_.filename().string())[0]);
-  } catch (...) {
-    discard();
-    throw;
-  }
-  if (!workers.is_first() &&
-      (descriptor_ = open(draft_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+  const std::string name =
+      workers.tell(Workers::To::all, draft_ ? draft_->path().filename().string() : "")[0];
+  if (!draft_ && (descriptor_ = open((path_.parent_path() / name).c_str(),
+                                     O_WRONLY | O_NOFOLLOW | O_CLOEXEC)) < 0)
     throw Refusal("worker {} cannot write {}: {}. Do all hosts share that folder?", workers.index(),
                   path_.string(), std::strerror(errno));
 }
 
-void OutputFile::discard() {
+OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (workers_.is_first()) unlink(draft_.c_str());
 }
 
 void OutputFile::fail() const {
@@ -93,21 +82,15 @@ void OutputFile::commit() {
   write_at(size_, {});
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
   workers_.meet();
-  if (workers_.is_first() && rename(draft_.c_str(), path_.c_str()) != 0) fail();
+  if (draft_) draft_->publish();
 }
 
 void write_folder(const std::filesystem::path& path,
                   const std::function<void(const std::filesystem::path&)>& fill) {
-  const std::filesystem::path draft = draft_of(path);
-  try {
-    std::filesystem::create_directories(draft);
-    fill(draft);
-    std::filesystem::rename(draft, path);
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove_all(draft, ignored);
-    throw;
-  }
+  const Draft draft(path);
+  std::filesystem::create_directories(draft.path());
+  fill(draft.path());
+  draft.publish();
 }
 
 void write_file(const std::filesystem::path& path, std::string_view text) {

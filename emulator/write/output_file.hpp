@@ -3,9 +3,11 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "emulator/workers/workers.hpp"
+#include "emulator/write/drafts.hpp"
 
 namespace weft {
 
@@ -18,7 +20,7 @@ class OutputFile {
   explicit OutputFile(std::filesystem::path path, Workers& workers = Workers::alone());
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile() { discard(); }
+  ~OutputFile();
 
   void append(std::string_view text);
   void write_at(uint64_t offset, std::string_view text);
@@ -29,12 +31,12 @@ class OutputFile {
 
  private:
   void append_shared(std::string_view text);
-  void discard();
   void put(uint64_t offset, std::string_view text);
   [[noreturn]] void fail() const;
 
   Workers& workers_;
-  std::filesystem::path path_, draft_;
+  std::filesystem::path path_;
+  std::optional<Draft> draft_;  // The first worker has it.
   int descriptor_ = -1;
   uint64_t size_ = 0;
   std::string waiting_;  // The last bytes of that size, while they are few.

@@ -1,10 +1,20 @@
 #include "emulator/write/paraver_files.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "emulator/read/text.hpp"
 
 namespace weft {
+namespace {
+
+// Paraver passes over a blank line, and takes one with these words for the head of a section.
+std::string row_label(const std::string& name) {
+  if (name.find_first_not_of(' ') == std::string::npos) return "(no name)";
+  return absl::StrReplaceAll(printable(name), {{"LEVEL ", "LEVEL\\x20"}});
+}
+
+}  // namespace
 
 std::string pcf_options() {
   return "DEFAULT_OPTIONS\n\n"
@@ -34,7 +44,7 @@ std::string pcf_event_type(int64_t type, std::string_view title,
 
 std::string row_section(std::string_view level, const std::vector<std::string>& names) {
   std::string text = fmt::format("LEVEL {} SIZE {}\n", level, names.size());
-  for (const std::string& name : names) text += printable(name) + "\n";
+  for (const std::string& name : names) text += row_label(name) + "\n";
   return text + "\n";
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t code_type = 50200005;
 
-std::string label_of(const Measurement& measurement, const Activity& activity) {
+std::string path_label(const Measurement& measurement, const Activity& activity) {
   return name_of(activity, measurement.steps.model().sites()) +
          (activity.region == 0
               ? ""
@@ -43,7 +43,7 @@ fs::path write_path_view(const Measurement& measurement, const Destination& dest
     set(span.thread, span.begin, span.activity + 1);
     if (!labels.contains(span.activity + 1))
       labels[span.activity + 1] =
-          label_of(measurement, measurement.timeline.activities[span.activity]);
+          path_label(measurement, measurement.timeline.activities[span.activity]);
     if (text.size() > 1 << 20) prv.append(prv.encode(std::exchange(text, {}), room));
     last = span;
   });

@@ -1,12 +1,34 @@
 #include "emulator/write/pipeline.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <tbb/info.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
 #include <vector>
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace weft {
+namespace {
+
+// Tells ThreadSanitizer of the order that oneTBB keeps, in a library that it cannot see into.
+class [[maybe_unused]] Turn {
+ public:
+#ifdef __SANITIZE_THREAD__
+  explicit Turn(void* subject) : subject_(subject) { __tsan_acquire(subject); }
+  ~Turn() { __tsan_release(subject_); }
+
+ private:
+  void* subject_;
+#else
+  explicit Turn(void* /*subject*/) {}
+#endif
+};
+
+}  // namespace
 
 void run_pipeline(const std::function<bool()>& emulate_round, std::span<ViewWriter* const> writers,
                   const Rounds& rounds, int threads, const Workers& workers) {
@@ -45,16 +67,32 @@ void run_pipeline(const std::function<bool()>& emulate_round, std::span<ViewWrit
     return;
   }
   const auto fill_or_stop = [&](tbb::flow_control& control) {
+    const Turn turn(&count);
+    const Turn slot(&slots[count % slots.size()]);
     Parts* parts = fill();
     if (parts == nullptr) control.stop();
     return parts;
   };
+  const auto format_in_turn = [&](Parts* parts) {
+    const Turn slot(parts);
+    return format(parts);
+  };
+  const auto write_in_turn = [&](Parts* parts) {
+    const Turn turn(&writers), slot(parts);
+    write(parts);
+  };
+  const auto meet = [&] {
+    const Turn filling(&count), writing(&writers);
+    for (Parts& parts : slots) const Turn slot(&parts);
+  };
+  meet();
+  const absl::Cleanup afterwards = meet;
   tbb::task_arena(threads).execute([&] {
     using enum tbb::filter_mode;
     tbb::parallel_pipeline(slots.size(),
                            tbb::make_filter<void, Parts*>(serial_in_order, fill_or_stop) &
-                               tbb::make_filter<Parts*, Parts*>(parallel, format) &
-                               tbb::make_filter<Parts*, void>(serial_in_order, write));
+                               tbb::make_filter<Parts*, Parts*>(parallel, format_in_turn) &
+                               tbb::make_filter<Parts*, void>(serial_in_order, write_in_turn));
   });
 }
 

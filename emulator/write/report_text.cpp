@@ -10,9 +10,7 @@ using Row = Page::Row;
 
 std::string time_cell(int64_t time) { return time == 0 ? "-" : duration_text(time); }
 std::string size_cell(int64_t bytes) { return bytes == 0 ? "-" : size_text(bytes); }
-std::string share_of(int64_t part, int64_t whole) {
-  return percent_text(static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1)));
-}
+std::string share_of(int64_t part, int64_t whole) { return percent_text(ratio(part, whole)); }
 std::string at_rank(int64_t time, int32_t rank) {
   return fmt::format("{} [{}]", duration_text(time), rank);
 }
@@ -47,7 +45,7 @@ void add_usages(Page& page, const std::string& title, const std::string& first, 
       });
 }
 
-void add_ranks(const Report& report, Page& page) {
+void add_rank_table(const Report& report, Page& page) {
   std::vector<RankUsage> ranks = report.by_rank;
   // Where not all fit, the busiest and the idlest take turns.
   const bool is_cut = ranks.size() > page.most_rows();
@@ -163,7 +161,7 @@ void lay_out(const Report& report, Page& page) {
   if (report.tracer.time_ns > 0)
     factors.push_back({"(the tracer's share, estimated)", percent_text(report.tracer.fraction)});
   page.whole_table("Efficiency", {"factor", ">value"}, factors);
-  add_ranks(report, page);
+  add_rank_table(report, page);
   add_waits(report, page);
   add_stretches(report, page);
   add_usages(page, "Regions", "region", named(report.regions));

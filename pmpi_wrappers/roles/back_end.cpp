@@ -9,6 +9,7 @@
 #include "pmpi_wrappers/roles/requests.hpp"
 #include "pmpi_wrappers/roles/windows_and_files.hpp"
 #include "pmpi_wrappers/symbols.hpp"
+#include "tracer/format/platform.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
 namespace {
@@ -69,13 +70,7 @@ int finish_quickly(QuickCall<function>& call, int result, Roles&... roles) {
 
 #include WEFT_WRAPPERS
 
-bool fits() {
-#ifdef OPEN_MPI
-  return mpi_symbol("ompi_mpi_comm_world") != nullptr && has_native_abi();
-#else
-  return mpi_symbol("MPIR_Dup_fn") != nullptr && has_native_abi();  // MPICH's MPI_DUP_FN.
-#endif
-}
+bool fits() { return mpi_symbol(platform::WEFT_ABI.mark) != nullptr && has_native_abi(); }
 
 bool world_is_running() {
   int initialized = 0, finalized = 0;

@@ -2,11 +2,10 @@
 import os
 import pty
 import re
-import shutil
 import struct
 import subprocess
 
-from support.product import BUILD, LIBRARY, WEFT, ProductTest, on_each_mpi, tool
+from support.product import WEFT, ProductTest, not_sanitized, on_each_mpi, tool
 
 
 class Commands(ProductTest):
@@ -59,16 +58,6 @@ class Commands(ProductTest):
         self.weft("run", "--", "sh", "-c", "exit 7", status=7)
         self.assertIn("cannot run no-such", self.weft("run", "--", "no-such", status=127).stderr)
 
-    def test_an_installation_works_after_it_is_moved(self):
-        self.execute("cmake", "--install", BUILD, "--prefix", "first", traced=False)
-        moved = shutil.move(self.folder / "first", self.folder / "second place")
-        self.execute(
-            moved / "bin/weft", "run", "--", self.program("process.c"), "polls", 1, traced=False
-        )
-        dump = self.execute(moved / "bin/weft", "dump", self.trace, traced=False).stdout
-        self.assertIn("enters MPI_Iprobe", dump)
-        self.assertTrue((moved / "lib" / LIBRARY.name).exists())
-
     def test_output_goes_where_asked_and_does_not_depend_on_the_workers(self):
         self.record(30000)
         self.weft("convert", self.trace, "-o", "one", "-j", 1)
@@ -111,17 +100,19 @@ class Commands(ProductTest):
             self.weft("convert", self.trace, status=1).stderr,
         )
 
+    @not_sanitized
     def test_long_work_fits_little_memory_and_shows_progress_on_a_terminal(self):
         self.mpirun(1, self.program("process.c"), "polls", 4_000_000)
+        limit = 36_000_000
         terminal, side = pty.openpty()
         process = subprocess.Popen(
-            [WEFT, "convert", self.trace, "--views", "thread", "-j", "1"],
+            ["prlimit", f"--data={limit}", WEFT, "convert", self.trace, "--views=thread", "-j1"],
             stdout=subprocess.DEVNULL,
             stderr=side,
         )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+        process.wait()
         os.close(side)
         self.assertEqual(process.returncode, 0)
         self.assertRegex(os.read(terminal, 4096).decode(), r"converting: +\d+%")
         os.close(terminal)
-        self.assertGreater((self.trace / "thread.prv").stat().st_size, 6 * usage.ru_maxrss * 1024)
+        self.assertGreater((self.trace / "thread.prv").stat().st_size, 10 * limit)

@@ -6,7 +6,7 @@ import subprocess
 
 from support import streams
 from support.planted import PlantedTest
-from support.product import BUILD, ROOT, WEFT, on_each_mpi, tool
+from support.product import BUILD, ROOT, WEFT, not_sanitized, on_each_mpi, tool
 
 
 def files_in(folder):
@@ -58,10 +58,12 @@ class Workers(PlantedTest):
         )
 
     def test_threads(self):
-        self.halo(520, 25, 8, 50)
-        self.assert_equal_outputs(
-            {count: lambda *words, count=count: self.weft(*words, "-j", count) for count in [2, 4]}
-        )
+        runs = {
+            count: lambda *words, count=count: self.weft(*words, "-j", count) for count in [2, 4]
+        }
+        for self.trace, *shape in [("many", 520, 12, 8, 50), ("long", 4, 2000)]:
+            self.halo(*shape)
+            self.assert_equal_outputs(runs)
 
     def test_a_window_of_some_ranks_and_more_workers_than_hosts(self):
         self.halo(24, 300, 3)
@@ -113,6 +115,7 @@ class Workers(PlantedTest):
         self.assertEqual(len(self.notices(result)), 1, result.stderr)
         self.assertEqual(list(self.folder.glob("out/*")) + list(self.folder.glob("out/.*")), [])
 
+    @not_sanitized
     def test_each_worker_reads_and_holds_less_as_workers_are_added(self):
         self.halo(1024, 60, 16)
         script = f"/usr/bin/env python3 {ROOT}/scripts/benchmark/usage.py"

@@ -68,3 +68,8 @@ else:
             [1] * 4,
         )
         self.assertEqual([arrow[:3] for arrow in self.mpi_view().arrows], [(0, 1, 5), (0, 1, 6)])
+
+    @on_each_mpi
+    def test_an_unknown_binding_gives_a_warning(self):
+        [notice] = self.notices(self.mpirun(1, self.program("own_binding.c")))
+        self.assertIn("the program used MPI, but no call came through", notice)

@@ -4,7 +4,7 @@ import re
 import subprocess
 import unittest
 
-from support.product import LIBRARY, MPIS, ROOT, SHARED, needs_shared
+from support.product import LIBRARY, MPIS, ROOT, SHARED, needs_shared, not_sanitized
 
 TABLE = [
     row.replace('"', "").split(", ")
@@ -52,6 +52,7 @@ class Symbols(unittest.TestCase):
             },
         )
 
+    @not_sanitized
     def test_no_library_is_forced_on_the_program(self):
         dynamic = subprocess.run(
             ["readelf", "-d", LIBRARY], check=True, capture_output=True, text=True

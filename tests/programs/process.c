@@ -2,6 +2,7 @@
  */
 #include "scenarios.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -12,6 +13,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 
 static void poll_times(long count) {
   int found;
@@ -161,6 +163,71 @@ static void removes_trace(void) {
   poll_times(100000);
 }
 
+/* With no descriptor left, it still starts a thread and makes calls. */
+static void uses_up_descriptors(void) {
+  struct rlimit limit;
+  int files[256], count = 0;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = 256;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  while ((files[count] = dup(1)) >= 0) count++;
+  poll_times(50000);
+  pthread_t worker;
+  pthread_create(&worker, NULL, poll_in_thread, (void*)10);
+  pthread_join(worker, NULL);
+  poll_times(50000);
+  while (count > 0) CHECK(close(files[--count]) == 0);
+}
+
+static void ask_times(long count) {
+  for (int size; count > 0; count--) MPI_Comm_size(WORLD, &size);
+}
+
+/* MPI's own descriptors go too, so it cannot be finalized. The lowest must come back in order. */
+static void closes_all(void) {
+  ask_times(50000);
+  for (int file = 0; file < 1024; file++) close(file);
+  ask_times(50000);
+  for (int file = 0; file < 3; file++)
+    CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND, 0666) == file);
+  ask_times(50000);
+  puts("done");
+  exit(0);
+}
+
+static void* ask_once(void* unused) { return ask_times(1), unused; }
+
+static void short_threads(void) {
+  for (int i = 0; i < 10000; i++) {
+    pthread_t worker;
+    CHECK(pthread_create(&worker, NULL, ask_once, NULL) == 0 && pthread_join(worker, NULL) == 0);
+  }
+}
+
+static volatile long interrupts;
+static void ask_rank(int number) {
+  int rank;
+  MPI_Comm_rank(WORLD, &rank);
+  interrupts++;
+}
+
+/* A timer's handler makes calls, wherever the thread is. Prints both counts. */
+static void interrupted(void) {
+  struct sigevent event = {
+      .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM, ._sigev_un._tid = gettid()};
+  timer_t timer;
+  long polls = 0;
+  ask_rank(0);
+  signal(SIGALRM, ask_rank);
+  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+  timer_settime(timer, 0, &(struct itimerspec){{0, 50000}, {0, 50000}}, NULL);
+  for (; interrupts < 2000; polls++) poll_times(1), ask_times(1);
+  timer_delete(timer);
+  printf("%ld %ld\n", polls, interrupts);
+}
+
+static void loads(void) { CHECK(dlopen(getenv("PLUGIN"), RTLD_NOW) != NULL); }
+
 int main(int argc, char** argv) {
   static const struct scenario all[] = {SCENARIO(polls),
                                         SCENARIO(dies),
@@ -172,6 +239,11 @@ int main(int argc, char** argv) {
                                         SCENARIO(takes_descriptor),
                                         SCENARIO(limits_file_size),
                                         SCENARIO(removes_trace),
+                                        SCENARIO(uses_up_descriptors),
+                                        SCENARIO(closes_all),
+                                        SCENARIO(short_threads),
+                                        SCENARIO(interrupted),
+                                        SCENARIO(loads),
                                         {0}};
   return run_scenario(all, argc, argv);
 }

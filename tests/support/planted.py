@@ -3,12 +3,15 @@ import contextlib
 import json
 import subprocess
 import time
+import unittest
 
-from support.product import ROOT, WEFT, ProductTest, tool
+from support.product import ROOT, WEFT, ProductTest, has, tool
 
 
 def line(name):
     """The place of the line that ends with this comment."""
+    if not has("LIBDW"):
+        raise unittest.SkipTest("this build has no LIBDW")
     lines = (ROOT / "tests/programs/faults.c").read_text().splitlines()
     (number,) = [i + 1 for i, text in enumerate(lines) if f"/* {name} */" in text]
     return f"faults.c:{number}"

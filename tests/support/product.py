@@ -3,6 +3,7 @@ import collections
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ SHARED = ROOT.parent / "shared"
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
 WEFT, LIBRARY = BUILD / "bin/weft", BUILD / "lib/libtrace.so"
 MPIS = json.loads((BUILD / "mpi.json").read_text())
+FEATURES, SANITIZER = (BUILD / "features.txt").read_text().split("\n")[:2]
 PROGRAMS = tempfile.TemporaryDirectory(prefix="weft-programs-")
 
 ENVIRONMENT = {
@@ -30,6 +32,15 @@ ENVIRONMENT = {
 }
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
+not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")
+
+
+def has(library):
+    return f"WEFT_HAS_{library}" in FEATURES
+
+
+def needs(library):
+    return unittest.skipUnless(has(library), f"this build has no {library}")
 
 
 def tool(abi, name):
@@ -125,7 +136,7 @@ class ProductTest(unittest.TestCase):
         return compiled(tool(self.abi, compiler), source, *flags)
 
     def start(self, *command, traced=True, **variables):
-        preload = {"LD_PRELOAD": str(LIBRARY)} if traced else {}
+        preload = {"LD_PRELOAD": f"{SANITIZER} {LIBRARY}".strip()} if traced else {}
         return subprocess.Popen(
             [str(word) for word in command],
             cwd=self.folder,
@@ -161,6 +172,12 @@ class ProductTest(unittest.TestCase):
 
     def view(self, name="thread"):
         return View(self.trace / f"{name}.prv")
+
+    def event_counts(self, trace=None):
+        """How often each MPI function was entered, and the warnings."""
+        result = self.weft("dump", trace or self.trace, "--summary")
+        rows = re.findall(r"(\d+) +(?:\S+ +)?enters (MPI_\w+)", result.stdout)
+        return {name: int(count) for count, name in rows}, result.stderr
 
     def notices(self, result):
         return [line for line in result.stderr.splitlines() if line.startswith("weft:")]

@@ -22,16 +22,21 @@ class Chunk:
         return struct.pack("<I", zlib.crc32(bytes(4) + header)) + header + self.body
 
 
-def rewrite(stream, change):
-    """`change` takes the list of chunks, and may alter it."""
+def chunks_of(stream):
     data, offset, chunks = stream.read_bytes(), 40, []
     while offset < len(data):
         kind, flags, _, size = struct.unpack_from("<BBHI", data, offset + 4)
         body = offset + 56
         chunks.append(Chunk(kind, flags, data[offset + 16 : body], data[body : body + size]))
         offset = body + size
+    return chunks
+
+
+def rewrite(stream, change):
+    """`change` takes the list of chunks, and may alter it."""
+    chunks = chunks_of(stream)
     change(chunks)
-    stream.write_bytes(data[:40] + b"".join(chunk.packed() for chunk in chunks))
+    stream.write_bytes(stream.read_bytes()[:40] + b"".join(chunk.packed() for chunk in chunks))
 
 
 def streams_of(trace):

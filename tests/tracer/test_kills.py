@@ -4,7 +4,7 @@ import random
 import shutil
 import time
 
-from support.product import ProductTest, on_each_mpi
+from support.product import MPIS, SANITIZER, ProductTest, on_each_mpi
 
 
 class Kills(ProductTest):
@@ -56,6 +56,17 @@ class Kills(ProductTest):
                 "damaged", self.weft("convert", self.trace, "--views", "thread").stderr
             )
             self.assert_holds_the_first_calls(finished)
+
+    def test_a_thousand_kills_keep_the_exact_count(self):
+        self.abi = min(MPIS)  # MPICH starts sooner.
+        moments = random.Random(2)
+        for _ in range(50 if SANITIZER or self.abi != "mpich" else 1000):
+            finished = self.kill_while_counting(moments.uniform(0, 0.002), WEFT_BUFFER_KIB=32)
+            counts, warnings = self.event_counts()
+            recorded = counts["MPI_Comm_size"] + counts.get("MPI_Comm_rank", 0)
+            self.assertIn(recorded - finished, (0, 1))
+            self.assertNotIn("damaged", warnings)
+            shutil.rmtree(self.trace)
 
     def test_a_buffer_left_on_local_storage_is_found_or_asked_for(self):
         local = self.folder / "local"

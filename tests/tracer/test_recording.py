@@ -2,7 +2,7 @@
 import os
 import unittest
 
-from support.product import LIBRARY, ProductTest, on_each_mpi, tool
+from support.product import LIBRARY, ROOT, ProductTest, compiled, not_sanitized, on_each_mpi, tool
 
 
 class Recording(ProductTest):
@@ -26,6 +26,13 @@ class Recording(ProductTest):
         self.assertEqual(sorted(polls), [0, 7, *range(2000, 24001, 2000)])
         self.assertEqual(list(self.folder.rglob("*.buffer")), [])
 
+    def test_threads_mark_at_once_without_mpi(self):
+        program = compiled("cc", "marks.c", f"-I{ROOT}/tracer/hooks/include")
+        self.assertEqual(self.execute(program, "threads", WEFT_BUFFER_KIB=32).stderr, "")
+        view = self.convert()
+        self.assertEqual([len(view.values(row, 1000)) for row in range(1, 5)], [20001] * 4)
+
+    @not_sanitized
     def test_a_thread_takes_at_most_2_mib(self):
         heap = int(self.mpirun(1, self.program("process.c"), "memory").stdout.split()[0])
         self.assertGreater(heap, 100_000)

@@ -2,7 +2,7 @@
 import subprocess
 import unittest
 
-from support.product import ProductTest, on_each_mpi, tool
+from support.product import LIBRARY, SANITIZER, ProductTest, compiled, on_each_mpi, tool
 
 CAN_MOUNT = subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode == 0
 
@@ -85,3 +85,51 @@ class Trouble(ProductTest):
         self.assert_one_notice(
             self.mpirun(1, self.program("process.c"), "removes_trace"), "No such file"
         )
+
+    def test_a_quota_that_ends_inside_a_chunk_loses_nothing(self):
+        preload = f"{SANITIZER} {LIBRARY} {compiled('cc', 'quota.c', '-shared', '-fPIC')}"
+        result = self.mpirun(1, self.program("process.c"), "polls", 200000, LD_PRELOAD=preload)
+        self.assert_one_notice(result, "Disk quota exceeded")
+        warnings = self.weft("convert", self.trace).stderr
+        self.assertIn("stopped recording early: Disk quota", warnings)
+        self.assertNotIn("damaged", warnings)
+        calls = self.view().calls(0)[1:]
+        self.assertGreater(len(calls), 10000)
+        self.assertTrue(calls == (["MPI_Comm_size", "MPI_Iprobe"] * 200000)[: len(calls)])
+
+    @on_each_mpi
+    def test_exhausted_descriptors_stop_the_recording_only_when_it_needs_one(self):
+        result = self.mpirun(1, self.program("process.c"), "uses_up_descriptors")
+        self.assert_one_notice(result, "Too many open files")
+        counts, warnings = self.event_counts()
+        self.assertEqual(counts["MPI_Iprobe"], 50000)
+        self.assertIn("stopped recording early: Too many open files", warnings)
+
+    def test_a_program_that_closes_every_descriptor_gets_them_back(self):
+        self.mpirun(1, self.program("process.c"), "closes_all", status=None)
+        self.assertEqual((self.folder / "own").read_text(), "done\n")
+        counts, warnings = self.event_counts()
+        self.assertEqual(counts["MPI_Comm_size"], 150000)
+        self.assertNotIn("damaged", warnings)
+
+    def test_threads_that_a_constructor_waits_for_are_not_held_up(self):
+        plugin = compiled("cc", "busy_constructor.c", "-shared", "-fPIC")
+        self.mpirun(1, self.program("process.c"), "loads", PLUGIN=plugin)
+        self.assertEqual(len(self.convert().rows), 3)
+
+    def test_ten_thousand_short_threads(self):
+        result = self.mpirun(1, self.program("process.c"), "short_threads", WEFT_BUFFER_KIB=32)
+        self.assert_one_notice(result, "256 threads")
+        self.assertEqual(len(list(self.trace.glob("*/*.*[mr]"))), 10001)
+        counts, warnings = self.event_counts()
+        self.assertEqual((counts["MPI_Comm_size"], warnings), (10000, ""))
+
+    @on_each_mpi
+    def test_a_signal_handler_that_interrupts_a_record_spoils_none(self):
+        result = self.mpirun(1, self.program("process.c"), "interrupted", WEFT_BUFFER_KIB=32)
+        polls, interrupts = map(int, result.stdout.split()[:2])
+        self.weft("convert", "-l", self.trace, "--views", "mpi")
+        counts, _ = self.event_counts()
+        self.assertEqual((counts["MPI_Iprobe"], counts["MPI_Comm_size"]), (polls, polls))
+        # A handler that finds its thread inside the tracer records nothing.
+        self.assertIn(counts["MPI_Comm_rank"], range(2, interrupts))

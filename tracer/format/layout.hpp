@@ -121,6 +121,7 @@ constexpr std::string_view wall_offset = "wall_offset";
 constexpr std::string_view process_id = "process_id";
 constexpr std::string_view pid = "pid";
 constexpr std::string_view tid = "tid";
+constexpr std::string_view streams = "streams";  // That the process has made so far.
 constexpr std::string_view program = "program";
 constexpr std::string_view cpus = "cpus";
 constexpr std::string_view buffer = "buffer";

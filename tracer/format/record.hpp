@@ -56,6 +56,8 @@ constexpr char call_model = 'M';  // Entries and exits.
 // A timed record comes with the low half of its clock. This record sets the high half from here on.
 constexpr Code high_clock_code = code_of("mCh");
 
+constexpr Code flush_begin = code_of("OF["), flush_end = code_of("OF]");
+
 constexpr bool has_clock(Code code) { return model_of(code) != fact_model; }
 
 // This value in the size byte says that a 32-bit size follows the head.

@@ -1,12 +1,14 @@
 // The few C library functions whose effects the trace must follow. Each passes straight through.
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 
+#include "tracer/hooks/next_function.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/recorder.hpp"
 
-#define WEFT_NEXT(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+WEFT_FIND_NEXT(sched_setaffinity);
+WEFT_FIND_NEXT(pthread_setaffinity_np);
+WEFT_FIND_NEXT(dlclose);
 
 #pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.

@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <string>
 
+#include "tracer/hooks/next_function.hpp"
 #include "tracer/record/append.hpp"
+#include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -42,9 +44,8 @@ bool is_within_limit() {
 
 void notice_gnu_openmp(void* (*routine)(void*)) {
   const record::Undisturbed undisturbed;
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(routine), &library) == 0 ||
-      std::strstr(library.dli_fname, "libgomp") == nullptr ||
+  if (record::module_at(reinterpret_cast<uintptr_t>(routine)).find("libgomp") ==
+          std::string::npos ||
       dlsym(RTLD_DEFAULT, "__kmpc_fork_call") != nullptr) {
     return;
   }
@@ -57,13 +58,15 @@ void notice_gnu_openmp(void* (*routine)(void*)) {
 }  // namespace
 }  // namespace weft
 
+WEFT_FIND_NEXT(pthread_create);
+
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 extern "C" [[gnu::visibility("default")]] int pthread_create(pthread_t* thread,
                                                              const pthread_attr_t* attributes,
                                                              void* (*routine)(void*),
                                                              void* argument) noexcept {
   using namespace weft;
-  const auto next = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+  const auto next = WEFT_NEXT(pthread_create);
   // The threads that MPI starts for itself, inside a call or from one of them, are not the
   // program's.
   const bool is_followed =

@@ -1,17 +1,12 @@
 #include "tracer/record/clock.hpp"
 
+#include "tracer/format/platform.hpp"
 #include "tracer/record/perf.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/small_file.hpp"
 
 namespace weft::record {
 namespace {
-
-#if defined(__x86_64__)
-constexpr std::string_view counter_source = "tsc\n";
-#else
-constexpr std::string_view counter_source = "arch_sys_counter\n";
-#endif
 
 // Reads `inner` between two reads of `outer`. The narrowest of a few tries wins, so that an
 // interrupt cannot spoil the pair.
@@ -42,8 +37,7 @@ uint64_t read_nanoseconds(clockid_t clock) {
 bool counter_is_used() {
   static const bool used =
       choice_setting(variable::clock) == "auto" && !wants_perf() &&  // The kernel logs nanoseconds.
-      read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") ==
-          counter_source;
+      read_small_file(platform::clock_source_file) == std::string(platform::counter_source) + "\n";
   return used;
 }
 

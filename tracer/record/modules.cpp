@@ -83,6 +83,11 @@ bool is_loaded(const char* prefix) {
   return dl_iterate_phdr(matches, const_cast<char*>(prefix)) != 0;
 }
 
+std::string_view module_at(uintptr_t address) {
+  Search search{address};
+  return dl_iterate_phdr(find_module, &search) != 0 ? search.found.dlpi_name : "";
+}
+
 void define_module_at(uintptr_t address) {
   Search search{address};
   if (dl_iterate_phdr(find_module, &search) == 0) return;

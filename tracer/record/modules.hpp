@@ -3,11 +3,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 namespace weft::record {
 
 // Makes sure that the stream has a definition of the module that holds `address`.
 void define_module_at(uintptr_t address);
+
+// The path of the library that holds `address`. Unlike dladdr, it does not wait for a dlopen.
+std::string_view module_at(uintptr_t address);
 
 // Whether the name of some loaded library starts so. Cheap enough for every process.
 bool is_loaded(const char* prefix);

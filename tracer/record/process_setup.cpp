@@ -73,6 +73,7 @@ ThreadStream::Setup ProcessSetup::for_thread(int ordinal,
   setup.stem = stream_stem(shared_.stem, ordinal);
   setup.stays_open = ordinal < streams_that_stay_open;
   setup.first_clock = first_clock;
+  setup.attributes.add(format::attribute::streams, ordinal + 1);
   return setup;
 }
 

@@ -118,6 +118,9 @@ void end_process(int /*status*/, void* /*unused*/) {
   guarded([] {
     const std::lock_guard lock(process_mutex);
     if (current_state.exchange(State::stopped) != State::recording) return;
+    if (opened_streams > 1 && !process->streams.empty())
+      process->streams.front().describe(
+          format::Attributes().add(format::attribute::streams, opened_streams));
     for (ThreadStream& stream : process->streams) stream.close();
   });
 }

@@ -14,8 +14,6 @@
 namespace weft::record {
 namespace {
 
-constexpr Code flush_begin = code_of("OF["), flush_end = code_of("OF]");
-
 std::vector<int> allowed_cpus() {
   std::array<cpu_set_t, 8> mask{};  // The kernel knows at most 8192 CPUs.
   std::vector<int> cpus;
@@ -113,7 +111,7 @@ void ThreadStream::flush(bool is_between_calls) {
   if (closed_) return;
   format::BufferHeader* header = buffer();
   if (!is_between_calls) note_lasting(header);
-  put_now(header, flush_begin);
+  put_now(header, format::flush_begin);
   const Bytes bytes = buffer_.bytes();
   const Bytes clocks = bytes.subspan(header->clocks_begin - header->address);
   store({bytes.first(header->records_end - header->address).subspan(sizeof *header),
@@ -123,7 +121,7 @@ void ThreadStream::flush(bool is_between_calls) {
   empty_buffer();
   if (is_between_calls && !has_runtime_) header->flags |= format::chunk_flag::only_calls;
   ++std::atomic_ref(header->flushed_chunks);
-  put_now(header, flush_end);
+  put_now(header, format::flush_end);
 }
 
 void ThreadStream::describe(const format::Attributes& attributes) {

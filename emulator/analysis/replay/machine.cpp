@@ -39,7 +39,7 @@ bool set_ranks_per_node(Machine& machine, Text text) {
   return count >= 1 && count == machine.ranks_per_node;
 }
 
-constexpr Parameter all[] = {
+constexpr Parameter all_parameters[] = {
     {"latency", "a time such as 2us", "Of a message, inside and between nodes",
      [](Machine& m, Text text) {
        return set_links(m, parse_duration(text), 0, m.inside.latency, m.between.latency);
@@ -73,13 +73,13 @@ std::string trimmed(Text text) {
 
 }  // namespace
 
-std::span<const Parameter> parameters() { return all; }
+std::span<const Parameter> parameters() { return all_parameters; }
 
 std::string fault_of(const Setting& setting) {
-  const auto* parameter = std::ranges::find(all, setting.first, &Parameter::name);
-  if (parameter == std::end(all)) {
+  const auto* parameter = std::ranges::find(all_parameters, setting.first, &Parameter::name);
+  if (parameter == std::end(all_parameters)) {
     std::vector<Text> names;
-    for (const Parameter& known : all) names.emplace_back(known.name);
+    for (const Parameter& known : all_parameters) names.emplace_back(known.name);
     return fmt::format("\"{}\" is not one of {}", setting.first, fmt::join(names, ", "));
   }
   Machine scratch;
@@ -93,7 +93,7 @@ Machine with_settings(Machine machine, std::span<const Setting> settings) {
   for (const bool is_for_node : {false, true}) {
     for (const auto& [name, value] : settings) {
       if (name.starts_with("node-") == is_for_node)
-        std::ranges::find(all, name, &Parameter::name)->set(machine, value);
+        std::ranges::find(all_parameters, name, &Parameter::name)->set(machine, value);
     }
   }
   return machine;

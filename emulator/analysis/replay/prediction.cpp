@@ -10,10 +10,6 @@ namespace {
 
 constexpr int64_t unlimited = INT64_MAX / 2;
 
-double ratio(int64_t part, int64_t whole) {
-  return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
-}
-
 // No machine gets a run past its own deadlock.
 void refuse_deadlock(const mpi::Run& run) {
   Anomalies reported_by_the_replay;

@@ -1,0 +1,112 @@
+// The options that several commands have.
+#pragma once
+
+#include "emulator/cli/commands.hpp"
+#include "emulator/read/quantities.hpp"
+#include "emulator/read/selection.hpp"
+#include "emulator/read/text.hpp"
+
+namespace weft::cli {
+
+struct AnswerStyle {
+  bool is_json = false, is_markdown = false;
+  size_t most_rows = 10;
+};
+
+// An option whose text `parse` turns into the value, or refuses as not being `what`.
+template <class Value>
+CLI::Option* add_parsed(CLI::App* command, const std::string& name, Value& value, auto parse,
+                        const std::string& what, const std::string& help) {
+  return command->add_option_function<std::string>(
+      name,
+      [&value, parse, name, what](const std::string& text) {
+        const auto parsed = parse(text);
+        if (!parsed)
+          throw CLI::ValidationError(name, fmt::format("{} is not {}", printable(text), what));
+        value = *parsed;
+      },
+      help);
+}
+
+CLI::Option* add_time(CLI::App* command, const std::string& name, auto& time,
+                      const std::string& help) {
+  const auto parse = [](const std::string& text) {
+    const auto exact = parse_duration(text);
+    return exact ? std::optional<int64_t>(std::llround(*exact)) : std::nullopt;
+  };
+  return add_parsed(command, name, time, parse, "a time such as 500ns, 2.5us, 3ms or 1s", help)
+      ->type_name("TIME");
+}
+
+inline void add_ranks(CLI::App* command, Selection& selection) {
+  add_parsed(command, "--ranks", selection.ranks, parse_ranks, "a list of ranks such as 0-3,8",
+             "Only these ranks, as in 0-3,8")
+      ->type_name("LIST");
+}
+
+inline void add_selection(CLI::App* command, Selection& selection) {
+  add_time(command, "--from", selection.from,
+           "Where the time window begins, from the trace's first event");
+  add_time(command, "--to", selection.to, "Where it ends");
+  add_ranks(command, selection);
+  command->final_callback([&selection] {
+    if (selection.from >= selection.to) throw CLI::ValidationError("--from", "must be before --to");
+  });
+}
+
+inline void add_trace(CLI::App* command, std::string& trace) {
+  command
+      ->add_option(
+          "TRACE", trace,
+          "A weft trace (its newest run), one of its runs, an ovni trace, a .prv or a .clog2")
+      ->required()
+      ->type_name("");
+}
+
+inline void add_clock_offsets(CLI::App* command, std::string& file) {
+  command
+      ->add_option("-c,--clock-offsets", file,
+                   "A table of clock offsets, as ovnisync writes it (default: clock-offsets.txt in "
+                   "the trace)")
+      ->type_name("FILE");
+}
+
+inline CLI::Option* add_html(CLI::App* command, std::string& file) {
+  return command
+      ->add_option("--html", file, "Also write one page with the timeline, for any browser")
+      ->type_name("FILE");
+}
+
+inline void add_style(CLI::App* command, AnswerStyle& style) {
+  CLI::Option* json = command->add_flag("--json", style.is_json, "Print JSON");
+  command->add_flag("--markdown", style.is_markdown, "Print Markdown")->excludes(json);
+  command
+      ->add_option("--top", style.most_rows,
+                   fmt::format("Rows a table; 0 for all (default: {})", style.most_rows))
+      ->check(CLI::Range(0, INT32_MAX).description(""))
+      ->type_name("N");
+}
+
+inline void add_threads(CLI::App* command, int& threads) {
+  command->add_option("-j,--jobs", threads, "Threads (default: one for each CPU)")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N");
+}
+
+struct Sharing {
+  bool is_wanted = false;
+  std::string mpi;
+};
+
+inline CLI::Option* add_sharing(CLI::App* command, Sharing& sharing) {
+  CLI::Option* option =
+      command->add_flag("--distributed", sharing.is_wanted,
+                        "Share the work among the processes that mpirun or srun starts");
+  command->add_option("--mpi", sharing.mpi, "The MPI to use for that (default: the launcher's)")
+      ->check(CLI::IsMember({"openmpi", "mpich"}))
+      ->needs(option)
+      ->type_name("NAME");
+  return option;
+}
+
+}  // namespace weft::cli

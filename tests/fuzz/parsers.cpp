@@ -1,0 +1,162 @@
+// The harness for every parser. A result or a Refusal is right, and anything else a fault.
+//
+// An input's first byte picks a command. The rest is files, each after a separator and a letter for
+// its kind. scripts/fuzz makes the first inputs.
+#include <absl/strings/str_split.h>
+
+#include "emulator/analysis/replay/machine.hpp"
+#include "emulator/cli/commands.hpp"
+#include "emulator/read/clock_offsets.hpp"
+#include "emulator/read/quantities.hpp"
+#include "emulator/write/weft_stream_file.hpp"
+#include "tests/support/scratch_folder.hpp"
+#include "tracer/format/checksum.hpp"
+
+namespace weft {
+namespace {
+
+constexpr const char* command_lines[] = {"dump TRACE",
+                                         "dump TRACE --messages",
+                                         "dump TRACE --collectives",
+                                         "dump TRACE --communicators",
+                                         "dump TRACE --datatypes",
+                                         "convert TRACE -o OUT -j1 -b",
+                                         "convert TRACE -o OUT -j1 --views mpi,critical-path",
+                                         "convert TRACE -o OUT -j1 --from 30us --to 2ms --ranks 0",
+                                         "report TRACE",
+                                         "report TRACE --html OUT --json",
+                                         "report TRACE --from 30us --to 2ms",
+                                         "inspect TRACE --definitions",
+                                         "inspect TRACE --at 50us",
+                                         "replay TRACE",
+                                         "replay TRACE --ideal --cores 2 -o OUT",
+                                         "diff TRACE TRACE",
+                                         "export TRACE -o OUT --to ovni",
+                                         "export TRACE -o OUT --to otf2",
+                                         "export TRACE -o OUT --to perfetto",
+                                         "export TRACE -o OUT --to clog2",
+                                         "export TRACE -o OUT --to dimemas",
+                                         "export TRACE -o OUT --to csv"};
+
+// Otherwise nearly every change would end at a checksum.
+std::string resealed(std::string stream) {
+  auto header = load<format::StreamHeader>(bytes_of(stream));
+  header.checksum = format::header_checksum(header);
+  std::memcpy(stream.data(), &header, std::min(sizeof header, stream.size()));
+  format::ChunkHeader chunk;
+  for (size_t at = sizeof header; at + sizeof chunk <= stream.size();
+       at += sizeof chunk + chunk.body_size) {
+    chunk = load<format::ChunkHeader>(bytes_of(stream).subspan(at));
+    chunk.body_checksum = format::checksum(
+        bytes_of(std::string_view(stream).substr(at + sizeof chunk, chunk.body_size)));
+    chunk.checksum = format::header_checksum(chunk);
+    std::memcpy(&stream[at], &chunk, sizeof chunk);
+  }
+  return stream;
+}
+
+// Lines of key=value, a blank line, then records, each after four bytes for the time since the
+// last.
+void write_events(const fs::path& path, const std::string& text) {
+  const size_t blank = std::min(text.find("\n\n"), text.size());
+  format::Attributes attributes;
+  for (const std::string& line :
+       std::vector<std::string>(absl::StrSplit(text.substr(0, blank), '\n')))
+    attributes.add(line.substr(0, line.find('=')), line.substr(line.find('=') + 1));
+  WeftStreamFile file(path, attributes);
+  format::Record record{};
+  for (Bytes rest = bytes_of(text).subspan(std::min(blank + 2, text.size())); rest.size() > 4;) {
+    const auto step = load<uint32_t>(rest);
+    if (!format::take_record(rest = rest.subspan(4), record)) break;
+    file.add(file.time() + step, record.code, record.payload);
+  }
+  file.commit();
+}
+
+void parse_settings(char kind, const fs::path& path, const std::string& text) {
+  Anomalies anomalies;
+  Trace trace{.looms = {{"alpha"}}};
+  if (kind == 'k') set_clocks(trace, path, anomalies);
+  if (kind == 'm') replay::with_settings({}, replay::read_machine_file(path));
+  for (const auto parse : {parse_duration, parse_size, parse_bandwidth, parse_fraction})
+    parse(text);
+  parse_ranks(text);
+}
+
+void run(const std::string& line, const fs::path& trace, const fs::path& out) {
+  std::vector<std::string> words = absl::StrSplit(line, ' ');
+  std::ranges::replace(words, "TRACE", trace.string());
+  std::ranges::replace(words, "OUT", out.string());
+  std::ranges::reverse(words);
+  // Parsing a line takes longer than most inputs.
+  static std::map<std::vector<std::string>, std::pair<CLI::App, std::vector<cli::Command>>> parsed;
+  auto& [app, commands] = parsed[words];
+  if (commands.empty()) {
+    commands = cli::define_commands(app);
+    app.parse(words);
+  }
+  cli::Context context;
+  for (const cli::Command& command : commands) {
+    if (command.options->parsed()) command.run(context);
+  }
+}
+
+void try_input(const std::string& input) {
+  static const test::ScratchFolder folder;
+  fs::remove_all(folder.path());
+  std::string line = command_lines[static_cast<uint8_t>(input[0]) % std::size(command_lines)];
+  fs::path trace = folder.path() / "in";
+  int streams = 0;
+  for (const std::string& part :
+       std::vector<std::string>(absl::StrSplit(input.substr(1), "\n--8<--", absl::SkipEmpty()))) {
+    const std::string text = part.substr(1);
+    switch (part[0]) {
+      case 'a':
+        folder.write(fmt::format("in/{}.stream", ++streams), resealed(text));
+        break;
+      case 'b':
+        folder.write(fmt::format("in/{}.buffer", streams), text);
+        break;
+      case 'e':
+        write_events(folder.path() / fmt::format("in/{}.stream", ++streams), text);
+        break;
+      case 'j':
+        folder.write(fmt::format("in/{}/stream.json", ++streams), text);
+        break;
+      case 'o':
+        folder.write(fmt::format("in/{}/stream.obs", streams), text);
+        break;
+      case 'p':
+        trace = folder.write("in.prv", text);
+        break;
+      case 'f':
+        folder.write("in.pcf", text);
+        break;
+      case 'r':
+        folder.write("in.row", text);
+        break;
+      case 'c':
+        trace = folder.write("in.clog2", text);
+        break;
+      case 's':
+        trace = folder.write(streams++ == 0 ? "base.json" : "new.json", text);
+        line = "diff --html OUT TRACE " + (folder.path() / "base.json").string();
+        break;
+      default:
+        return parse_settings(part[0], folder.write("settings", text), text);
+    }
+  }
+  run(line, trace, folder.path() / "out");
+}
+
+}  // namespace
+}  // namespace weft
+
+extern "C" [[gnu::visibility("default")]] int LLVMFuzzerTestOneInput(const uint8_t* data,
+                                                                     size_t size) {
+  try {
+    if (size > 0) weft::try_input({reinterpret_cast<const char*>(data), size});
+  } catch (const weft::Refusal&) {
+  }
+  return 0;
+}
