@@ -1,8 +1,9 @@
 """The manual agrees with the product."""
 import re
+import shutil
 
 from manual.format_reader import read_events
-from support.product import BUILD, ROOT, ProductTest
+from support.product import BUILD, ROOT, ProductTest, needs, not_sanitized
 
 
 class Manual(ProductTest):
@@ -13,7 +14,7 @@ class Manual(ProductTest):
         )
 
     def test_every_setting_is_described(self):
-        page = (ROOT / "docs/recording.md").read_text()
+        page = (ROOT / "docs/settings.md").read_text()
         settings = set(re.findall(r"WEFT_\w+", self.weft("run", "--help").stdout))
         self.assertEqual(set(re.findall(r"^\| `(WEFT_\w+)`", page, re.M)), settings)
 
@@ -27,11 +28,44 @@ class Manual(ProductTest):
             == [(int(line[0]), line[2]) for line in dumped]
         )
 
+    def make_built_checkout(self):
+        (self.folder / "build/demo").mkdir(parents=True)
+        for part in ["bin", "lib"]:
+            (self.folder / "build" / part).symlink_to(BUILD / part)
+        shutil.copytree(ROOT / "scripts", self.folder / "scripts")
+        for script in ["build", "test"]:  # These have run, or are running.
+            (self.folder / "scripts" / script).write_text("#!/bin/sh\n")
+
+    def test_links_lead_to_pages_and_headings(self):
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+            for name, anchor in re.findall(r"\]\(([\w/.]+)(?:#([\w-]+))?\)", page.read_text()):
+                text = (page.parent / name).read_text(errors="replace").lower()
+                if anchor:
+                    self.assertIn(f"# {anchor.replace('-', ' ')}\n", text, page)
+
+    def test_the_limits_are_those_of_the_code(self):
+        page = (ROOT / "docs/limits.md").read_text()
+        code = (ROOT / "emulator/read/limits.hpp").read_text()
+        for value, shift in re.findall(r"= (\d+)(?: << (\d+))?;", code):
+            self.assertIn(f" {int(value) << int(shift or 0):,} ", page)
+
+    @not_sanitized
+    def test_the_readme_leads_to_a_timeline(self):
+        self.make_built_checkout()
+        (self.folder / "app").symlink_to(self.program(ROOT / "scripts/example/heat.c"))
+        commands = "\n".join(re.findall(r"^    (.*)", (ROOT / "README.md").read_text(), re.M))
+        paraver = "paramedir" if shutil.which("paramedir") else "ls"
+        script = commands.replace("wxparaver", paraver)
+        out = self.execute("bash", "-ec", script, traced=False).stdout
+        self.assertEqual(out.count("heat runs for"), 2, out)
+        self.assertIn("MPI_Allreduce", self.view().calls(0))
+        self.assertIn("MPI_Allreduce", (self.folder / "run.html").read_text())
+
+    @not_sanitized
+    @needs("LIBDW")
     def test_the_tutorial_finds_and_fixes_the_imbalance(self):
         page = (ROOT / "docs/tutorial.md").read_text()
-        (self.folder / "build/demo").mkdir(parents=True)
-        (self.folder / "build/bin").symlink_to(BUILD / "bin")
-        (self.folder / "scripts").symlink_to(ROOT / "scripts")
+        self.make_built_checkout()
         # Whether the fix is faster depends on the machine's load, so the gate is taken off.
         commands = "\n".join(re.findall(r"^    (.*)", page, re.M)).replace("--fail-above 5%", "")
         out = self.execute("bash", "-ec", commands, traced=False).stdout
