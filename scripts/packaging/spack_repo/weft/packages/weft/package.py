@@ -1,7 +1,8 @@
-"""The Spack recipe. It builds the checkout that it lies in."""
+"""The recipe for Spack 1.0 and later. It builds the checkout that it lies in."""
 from pathlib import Path
 
-from spack.package import CMakePackage, depends_on, variant, version
+from spack.package import depends_on, variant, version
+from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 # Each optional library's variant, with the CMake variable that finds it.
 OPTIONAL = {"lines": "WEFT_DW_LIBRARY", "otf2": "WEFT_OTF2_LIBRARY", "ompt": "WEFT_OMPT_HEADER"}
@@ -10,7 +11,7 @@ OPTIONAL = {"lines": "WEFT_DW_LIBRARY", "otf2": "WEFT_OTF2_LIBRARY", "ompt": "WE
 class Weft(CMakePackage):
     """A tracer for MPI programs that explains slow and hung runs and writes Paraver timelines."""
 
-    git = homepage = Path(__file__).resolve().parents[5].as_uri()
+    git = homepage = Path(__file__).resolve().parents[6].as_uri()
 
     version("main", branch="main")
 
@@ -18,6 +19,8 @@ class Weft(CMakePackage):
     variant("otf2", default=True, description="Export to OTF2")
     variant("ompt", default=True, description="Record OpenMP")
 
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
     depends_on("cmake@3.21:", type="build")
     depends_on("python@3.9:", type="build")
     for header_only in ["cereal", "cli11", "eigen", "nlohmann-json"]:
@@ -36,6 +39,7 @@ class Weft(CMakePackage):
     def cmake_args(self) -> list[str]:
         return [
             self.define("BUILD_TESTING", False),
+            self.define("WEFT_PROTOZERO_INCLUDE", False),  # Spack does not have it.
             self.define("WEFT_MPICC", self.spec["mpi"].mpicc),
             *(self.define(OPTIONAL[name], False) for name in OPTIONAL if f"~{name}" in self.spec),
         ]
