@@ -11,7 +11,7 @@ import unittest
 
 from pmpi_wrappers.test_applications import MELT, MELT_CALLS
 from support.planted import PlantedTest
-from support.product import MPIS, ROOT, SHARED, compiled, needs_shared
+from support.product import MPIS, ROOT, SHARED, compiled, has, needs_shared
 
 CLOG2 = SHARED / "clog2"
 
@@ -148,17 +148,10 @@ class Exports(FormatTest):
             sizes = [int(row["bytes"]) for row in csv.DictReader(table)]
         self.assertEqual((len(sizes), sum(sizes)), (messages, report["messages"]["bytes"]))
 
-        text = self.tool("otf2-print", "--warnings-as-errors", self.export("otf2") / "traces.otf2")
-        self.assertEqual(
-            collections.Counter(re.findall(r'^ENTER .*Region: "(\w+)"', text, re.M)), calls
-        )
-        sent = collections.Counter(
-            re.findall(r"^MPI_I?SEND +(\d+) .*Receiver: \d+ \(.*?<(\d+)>\)", text, re.M)
-        )
-        self.assertEqual(sent, {(str(a), str(b)): count for a, b, count, _ in traffic(report)})
-        self.assertEqual(len(re.findall(r"^MPI_I?RECV ", text, re.M)), messages)
-
-        self.assert_perfetto(self.export("perfetto"), sum(calls.values()), messages)
+        if self.can_export("otf2", "OTF2"):
+            self.assert_otf2(self.export("otf2"), report)
+        if self.can_export("perfetto", "PROTOZERO"):
+            self.assert_perfetto(self.export("perfetto"), sum(calls.values()), messages)
         self.assert_clog2(self.export("clog2"), sum(calls.values()), messages)
         if seconds := self.assert_dimemas(self.export("dimemas"), messages):
             ideal = self.answer("replay", self.trace, "--ideal")["predicted_ns"]
@@ -176,6 +169,23 @@ class Exports(FormatTest):
             {site["site"] for site in back["sites"]}, {site["site"] for site in report["sites"]}
         )
         self.assert_every_command_works("out.clog2")
+
+    def can_export(self, kind, library):
+        if not has(library):
+            refusal = self.weft("export", self.trace, "--to", kind, "-o", "none", status=1).stderr
+            self.assertRegex(refusal.upper(), f"BUILT WITHOUT .*{library}")
+        return has(library)
+
+    def assert_otf2(self, folder, report):
+        text = self.tool("otf2-print", "--warnings-as-errors", folder / "traces.otf2")
+        self.assertEqual(
+            collections.Counter(re.findall(r'^ENTER .*Region: "(\w+)"', text, re.M)), counts(report)
+        )
+        sent = collections.Counter(
+            re.findall(r"^MPI_I?SEND +(\d+) .*Receiver: \d+ \(.*?<(\d+)>\)", text, re.M)
+        )
+        self.assertEqual(sent, {(str(a), str(b)): count for a, b, count, _ in traffic(report)})
+        self.assertEqual(len(re.findall(r"^MPI_I?RECV ", text, re.M)), sum(sent.values()))
 
     def assert_perfetto(self, file, slices, flows):
         """WEFT_PERFETTO_PROTO may name the published schema; without it the fields are numbers."""
@@ -265,10 +275,11 @@ class Exports(FormatTest):
         self.record(1, "named", '=SUM(1,"2")\udce9', "file")
         with (self.export("csv") / "calls.csv").open(encoding="utf-8") as table:
             self.assertIn('\'=SUM(1,"2")\\xe9', [row["region"] for row in csv.DictReader(table)])
-        self.assertIn(
-            "\n    30: 42\n",
-            self.tool("sh", "-c", f"protoc --decode_raw < {self.export('perfetto')}"),
-        )
+        if has("PROTOZERO"):
+            self.assertIn(
+                "\n    30: 42\n",
+                self.tool("sh", "-c", f"protoc --decode_raw < {self.export('perfetto')}"),
+            )
         self.assertIn(
             "exists already",
             self.weft("export", self.trace, "--to", "csv", "-o", "out.csv", status=1).stderr,

@@ -1,6 +1,6 @@
 """Arrows are the messages that programs really exchanged."""
 from support.mpi_view import MessageTest
-from support.product import MPIS, on_each_mpi
+from support.product import MPIS, needs, on_each_mpi
 
 NOTE, TRACING_DISABLED = 50200004, 14
 
@@ -55,6 +55,7 @@ class Messages(MessageTest):
         self.assertEqual(self.convert().calls(0).count("MPI_Send"), 3)
         self.assertEqual([row["count"] for row in self.table("messages")], ["1"])
 
+    @needs("LIBDW")
     @on_each_mpi
     def test_unmatched_messages_are_counted_listed_and_marked(self):
         self.mpirun(2, self.program("requests.c"), "unmatched")

@@ -4,7 +4,7 @@ import unittest
 
 from pmpi_wrappers.test_applications import MELT
 from support.planted import PlantedTest
-from support.product import MPIS, ROOT, WEFT, compiled, on_each_mpi, tool
+from support.product import MPIS, ROOT, WEFT, compiled, needs, on_each_mpi, tool
 
 INCLUDE = f"-I{ROOT}/tracer/hooks/include"
 CHOLESKY = ROOT / "scripts/example/cholesky.c"
@@ -12,6 +12,7 @@ CHOLESKY = ROOT / "scripts/example/cholesky.c"
 
 class Replay(PlantedTest):
     @on_each_mpi
+    @needs("LIBDW")
     def test_a_predicted_run_is_a_trace_for_every_command(self):
         self.record(4, "chain")
         options = "--ideal", "--cpu-ratio", 2, "--latency", "100ms"
@@ -108,6 +109,7 @@ class Replay(PlantedTest):
         self.assertIn("potrf", self.convert().values(0, 60))
         self.assert_cholesky()
 
+    @needs("OMPT")
     def test_openmp_tasks_give_the_same_graph(self):
         for threads in 1, 2:
             program = compiled("cc", CHOLESKY, INCLUDE, "-fopenmp", "-lm")

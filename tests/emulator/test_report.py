@@ -3,7 +3,7 @@ import json
 import shutil
 
 from support.planted import PlantedTest, line
-from support.product import ROOT, WEFT, compiled, on_each_mpi, read_labels, tool
+from support.product import ROOT, WEFT, compiled, needs, on_each_mpi, read_labels, tool
 
 
 class Report(PlantedTest):
@@ -67,6 +67,7 @@ class Report(PlantedTest):
         for wrong in [("--ranks", "1-"), ("--from", "3"), ("--from", "2s", "--to", "1s")]:
             self.weft("report", self.trace, *wrong, status=2)
 
+    @needs("OMPT")
     def test_idle_openmp_threads_lower_the_openmp_share(self):
         launch = self.launch(1, "threads", flags=["-fopenmp"])
         self.execute(WEFT, "run", "--openmp", "--", *launch, traced=False)

@@ -2,7 +2,7 @@
 import shutil
 
 from support.mpi_view import MessageTest
-from support.product import ROOT, on_each_mpi
+from support.product import ROOT, needs, on_each_mpi
 
 SOURCE = (ROOT / "tests/programs/frames.c").read_text().splitlines()
 LINES = [
@@ -18,6 +18,7 @@ class Sites(MessageTest):
         """Without those of MPI_Init and MPI_Finalize."""
         return [name.split()[0] for name in self.mpi_view().values(0, *kinds)][1:-1]
 
+    @needs("LIBDW")
     @on_each_mpi
     def test_programs_and_plugins_that_share_an_address_resolve(self):
         plugins = [
@@ -29,6 +30,7 @@ class Sites(MessageTest):
             self.assertEqual(self.callers(70000001), ["inner", "in_a", "in_b"])
             self.assertEqual(self.callers(80000001), [LINES[0]] * 3)
 
+    @needs("LIBDW")
     @on_each_mpi
     def test_deeper_stacks(self):
         self.mpirun(1, self.program("frames.c"), WEFT_STACK_DEPTH=3)
@@ -49,6 +51,7 @@ class Sites(MessageTest):
             " ".join(self.callers(70000001) + self.callers(80000001)), r"^(frames\+0x\w+) \1$"
         )
 
+    @needs("LIBDW")
     def test_a_rebuilt_or_removed_binary_is_noticed(self):
         for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
             self.mpirun(1, shutil.copy(self.program("frames.c", flag), self.folder))

@@ -3,7 +3,7 @@ import os
 from unittest import mock
 
 from support.mpi_view import MessageTest
-from support.product import BUILD, LIBRARY, ROOT, WEFT, compiled, on_each_mpi, tool
+from support.product import BUILD, LIBRARY, ROOT, WEFT, compiled, needs, on_each_mpi, tool
 
 INCLUDE = ROOT / "tracer/hooks/include"
 REGION, INSTANT, FIRST_VALUE, PAGE_FAULTS = 60, 61, 1000, 200
@@ -35,11 +35,14 @@ class Hooks(MessageTest):
         self.assertEqual((result.stdout, result.stderr), ("small\n", ""))
         return self.convert()
 
+    @needs("OMPT")
     @on_each_mpi
     def test_gcc_tasks_are_counted_on_libomp(self):
         launch = tool(self.abi, "mpirun"), "-n", 2, self.program("openmp.c", "-fopenmp")
         self.assert_openmp(self.execute(WEFT, "run", "--openmp", "--", *launch, traced=False))
 
+    @needs("OMPT")
+    @needs("LIBDW")
     @on_each_mpi
     def test_clang_tasks_are_counted_with_their_dependences_and_lines(self):
         with mock.patch.dict(os.environ, OMPI_CC="clang", MPICH_CC="clang"):
@@ -48,6 +51,7 @@ class Hooks(MessageTest):
         self.assertEqual(self.counts()["wTa"], 8)
         self.assertIn("parallel at openmp.c:8", self.view().labels.values())
 
+    @needs("OMPT")
     def test_a_plain_run_on_libgomp_says_that_openmp_went_unrecorded(self):
         result = self.mpirun(2, self.program("openmp.c", "-fopenmp"))
         [notice] = self.notices(result)

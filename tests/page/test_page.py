@@ -4,7 +4,7 @@ import shutil
 import unittest
 
 from support.planted import PlantedTest, line
-from support.product import BUILD, ROOT, WEFT, tool
+from support.product import BUILD, ROOT, WEFT, needs, tool
 
 HOSTILE = '</script><img src=x onerror="alert(1)"><!--'
 
@@ -35,11 +35,14 @@ class Page(PlantedTest):
         trace = self.record(1, "named", HOSTILE, HOSTILE.replace("/", ""), name=HOSTILE)
         self.check("names", "report", trace, expected=[HOSTILE])
 
+    @needs("OMPT")
+    @needs("LIBDW")
     def test_openmp_tasks(self):
         launch = tool(self.abi, "mpirun"), "-n", 2, self.program("openmp.c", "-fopenmp")
         self.execute(WEFT, "run", "--openmp", "--", *launch, traced=False)
         self.check("tasks", "report", self.trace)
 
+    @needs("LIBDW")
     def test_a_killed_run_shows_its_deadlock(self):
         with self.hung("head_to_head", ["MPI_Send"] * 2):
             pass
