@@ -25,6 +25,8 @@ namespace {
 
 using mpi::Function;
 
+std::atomic<bool> met_unknown_mpi;
+
 // With libtrace.so preloaded twice, the later copy only passes calls on.
 bool is_first_copy() { return is_inside_weft(dlsym(RTLD_DEFAULT, "weft_version")); }
 
@@ -67,6 +69,7 @@ void* target_of(size_t index, void* next) {
   if (!is_first_copy()) return next;
   const BackEnd* back_end = fitting_back_end();
   if (back_end == nullptr) {
+    met_unknown_mpi = true;
     record::notice("unknown MPI", "this libtrace.so has no back end for the MPI in " +
                                       file_at(next) + "; calls pass through unrecorded");
     return next;
@@ -87,12 +90,13 @@ void* target_of(size_t index, void* next) {
 
 // An empty result must not pass in silence.
 [[gnu::destructor]] void report_unseen_mpi() {
-  if (record::state() != record::State::idle || !record::is_loaded("libmpi") || !is_first_copy())
+  if (record::state() != record::State::idle || !record::is_loaded("libmpi") || met_unknown_mpi ||
+      !is_first_copy())
     return;
-  const auto initialized = reinterpret_cast<int (*)(int*)>(mpi_symbol("PMPI_Initialized"));
+  const auto initialized = reinterpret_cast<int (*)(int*)>(mpi_symbol_at_exit("PMPI_Initialized"));
   int was_started = 0;
   if (initialized == nullptr || initialized(&was_started) != 0 || was_started == 0) return;
-  record::notice(fitting_back_end() != nullptr ? "unseen MPI" : "unknown MPI",
+  record::notice("unseen MPI",
                  "the program used MPI, but no call came through libtrace.so and nothing was "
                  "recorded. It may look MPI functions up with dlsym, or call them through a tool "
                  "that comes earlier in LD_PRELOAD");

@@ -64,6 +64,15 @@ void* mpi_symbol(const char* name) {
   return address != nullptr ? address : next_definition(name, nullptr);
 }
 
+void* mpi_symbol_at_exit(const char* name) {
+  void* address = dlsym(RTLD_DEFAULT, name);
+  for (const std::string& path : loaded_files()) {
+    if (address == nullptr && file_name(path).starts_with("libmpi"))
+      address = definition_under(path, name);
+  }
+  return address;
+}
+
 bool has_native_abi() {
   return !platform::has_standard_abi(file_at(next_definition("PMPI_Init", nullptr)));
 }

@@ -15,6 +15,9 @@ void* next_definition(const char* name, const void* site);
 
 // A function or object of the MPI library, or null.
 void* mpi_symbol(const char* name);
+// The same, without a search of other libraries: dlopen runs the constructors of one again if its
+// destructors have run.
+void* mpi_symbol_at_exit(const char* name);
 
 // False for the builds of MPICH and Open MPI that have the MPI 5 standard ABI in place of their
 // own.

@@ -3,7 +3,7 @@ import re
 import shutil
 import subprocess
 
-from support.product import LIBRARY, MPIS, ProductTest, compiled, on_each_mpi
+from support.product import LIBRARY, MPIS, SANITIZER, ProductTest, compiled, on_each_mpi
 
 SHARED_OBJECT = ("-shared", "-fPIC")
 
@@ -93,6 +93,15 @@ class Calls(ProductTest):
     def test_calls_through_dlsym_are_reported_as_unseen(self):
         result = self.mpirun(1, compiled("cc", "host.c"), "direct", MPIS[self.abi]["library"])
         self.assertIn("nothing was recorded", self.notices(result)[0])
+
+    @on_each_mpi
+    def test_looking_for_unseen_calls_at_exit_runs_no_constructor_again(self):
+        preload = f"LD_PRELOAD={SANITIZER} {compiled('cc', 'greeter.c', *SHARED_OBJECT)} {LIBRARY}"
+        host = compiled("cc", "host.c"), "direct", MPIS[self.abi]["library"]
+        for program in host, [self.program("own_binding.c")]:
+            result = self.mpirun(1, "env", preload, *program, traced=False)
+            self.assertEqual(result.stdout.count("constructed"), 1)
+            self.assertIn("nothing was recorded", result.stderr)
 
     def test_a_weak_reference_learns_that_there_is_no_mpi(self):
         self.assertEqual(self.execute(compiled("cc", "host.c"), "weak").stderr, "")

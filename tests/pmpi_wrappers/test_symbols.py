@@ -44,6 +44,7 @@ class Symbols(unittest.TestCase):
         self.assertEqual(
             others,
             {
+                "__asan_default_options",
                 "dlclose",
                 "ompt_start_tool",
                 "pthread_create",

@@ -1,8 +1,10 @@
 """Trouble gets one message that names it, and the program ends as it would untraced."""
+import itertools
 import subprocess
 import unittest
 
-from support.product import LIBRARY, SANITIZER, ProductTest, compiled, on_each_mpi, tool
+from support.product import LIBRARY, ROOT, SANITIZER, ProductTest, compiled
+from support.product import not_sanitized, on_each_mpi, tool
 
 CAN_MOUNT = subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode == 0
 
@@ -116,6 +118,18 @@ class Trouble(ProductTest):
         plugin = compiled("cc", "busy_constructor.c", "-shared", "-fPIC")
         self.mpirun(1, self.program("process.c"), "loads", PLUGIN=plugin)
         self.assertEqual(len(self.convert().rows), 3)
+
+    @not_sanitized
+    def test_programs_that_are_built_with_a_sanitizer(self):
+        for compiler, kind in itertools.product(["gcc", "clang"], ["address", "thread"]):
+            with self.subTest(compiler=compiler, sanitizer=kind):
+                flags = f"-fsanitize={kind}", f"-I{ROOT}/tracer/hooks/include"
+                program = compiled(compiler, "marks.c", *flags)
+                # Older runtimes cannot cope with every layout that a newer kernel picks.
+                self.execute("setarch", "-R", program, "threads", LSAN_OPTIONS="detect_leaks=0")
+                view = self.convert()
+                counts = [len(view.values(row, 1000)) for row in range(len(view.rows))]
+                self.assertEqual(counts.count(20001), 4)
 
     def test_ten_thousand_short_threads(self):
         result = self.mpirun(1, self.program("process.c"), "short_threads", WEFT_BUFFER_KIB=32)

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tracer/hooks/next_function.hpp"
+#include "tracer/hooks/sanitizers.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
@@ -69,8 +70,8 @@ extern "C" [[gnu::visibility("default")]] int pthread_create(pthread_t* thread,
   const auto next = WEFT_NEXT(pthread_create);
   // The threads that MPI starts for itself, inside a call or from one of them, are not the
   // program's.
-  const bool is_followed =
-      record::follows_new_threads() && record::writer.scope == 0 && is_within_limit();
+  const bool is_followed = record::follows_new_threads() && record::writer.scope == 0 &&
+                           !has_thread_sanitizer() && is_within_limit();
   auto* start = is_followed ? static_cast<Start*>(std::malloc(sizeof(Start))) : nullptr;
   if (start == nullptr) return next(thread, attributes, routine, argument);
   *start = {routine, argument};

@@ -1,0 +1,13 @@
+// Lets programs that are built with a sanitizer be traced.
+#include "tracer/hooks/sanitizers.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the runtimes' names.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
+
+// GCC's runtime would end the program for having a library preloaded ahead of it.
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+bool weft::has_thread_sanitizer() { return &__tsan_init != nullptr; }

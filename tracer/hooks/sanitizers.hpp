@@ -1,0 +1,9 @@
+// Lets programs that are built with a sanitizer be traced.
+#pragma once
+
+namespace weft {
+
+// If so, a new thread must not allocate before the sanitizer's own start routine has run.
+bool has_thread_sanitizer();
+
+}  // namespace weft
