@@ -34,7 +34,9 @@ string(REGEX MATCH "address|thread" sanitizer "${WEFT_SANITIZE}")
 set(runtime "")
 if(sanitizer)
   string(SUBSTRING ${sanitizer} 0 1 letter)
-  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=lib${letter}san.so
+  set(name_GNU lib${letter}san.so)
+  set(name_Clang libclang_rt.${letter}san-${CMAKE_SYSTEM_PROCESSOR}.so)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${name_${CMAKE_CXX_COMPILER_ID}}
                   OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/features.txt" CONTENT "${of_emulator};${of_hooks}\n${runtime}\n")

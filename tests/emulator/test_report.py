@@ -3,7 +3,8 @@ import json
 import shutil
 
 from support.planted import PlantedTest, line
-from support.product import ROOT, WEFT, compiled, needs, on_each_mpi, read_labels, tool
+from support.product import ROOT, WEFT, compiled, needs, not_sanitized, on_each_mpi
+from support.product import read_labels, tool
 
 
 class Report(PlantedTest):
@@ -75,6 +76,7 @@ class Report(PlantedTest):
         self.assertAlmostEqual(efficiency["openmp"], 0.5, delta=0.1)
         self.assertGreater(efficiency["parallel"], 0.9)
 
+    @not_sanitized
     def test_files_and_a_tracer_that_distorts(self):
         file = self.answer("report", self.record(1, "busy"))["files"]["out<b>.dat"]
         self.assertEqual((file["calls"], file["bytes_sent"], file["bytes_received"]), (4, 400, 40))

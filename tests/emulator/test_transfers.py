@@ -63,11 +63,8 @@ class Transfers(MessageTest):
             "files", "external32" if self.abi == "mpich" else "native", OMPI_MCA_io="^ompio"
         )
         self.assertEqual(
-            view.calls(1)[1:-1],
-            [
-                "MPI_File_" + name
-                for name in ("open", "set_view", "write_at_all", "sync", "read_at", "close")
-            ],
+            " ".join(view.calls(1)[1:-1]).replace("MPI_File_", ""),
+            "open set_view write_at_all sync MPI_Barrier sync read_at close",
         )
         self.assertEqual(view.values(1, 50000110), [20, 8])
         self.assertEqual(set(view.values(1, 50200003)), {"data"})

@@ -6,7 +6,9 @@ import subprocess
 
 from support import streams
 from support.planted import PlantedTest
-from support.product import BUILD, ROOT, WEFT, not_sanitized, on_each_mpi, tool
+from support.product import BUILD, ROOT, SANITIZER, WEFT, not_sanitized, on_each_mpi, sample, tool
+
+STEPS = f"-DSTEPS={200 if SANITIZER else 4000}"
 
 
 def files_in(folder):
@@ -47,7 +49,7 @@ class Workers(PlantedTest):
     @on_each_mpi
     def test_unmatched_messages_and_more_streams_than_descriptors(self):
         self.halo(150, 12, 11, 7)
-        counts = [1, 2, 7] if self.abi == "openmpi" else [2]  # MPICH never yields its CPU.
+        counts = sample([7, 2, 1]) if self.abi == "openmpi" else [2]  # MPICH never yields its CPU.
         report = json.loads(self.assert_workers_agree(counts)["report"])
         self.assertEqual(
             [
@@ -59,7 +61,8 @@ class Workers(PlantedTest):
 
     def test_threads(self):
         runs = {
-            count: lambda *words, count=count: self.weft(*words, "-j", count) for count in [2, 4]
+            count: lambda *words, count=count: self.weft(*words, "-j", count)
+            for count in sample([4, 2])
         }
         for self.trace, *shape in [("many", 520, 12, 8, 50), ("long", 4, 2000)]:
             self.halo(*shape)
@@ -67,7 +70,9 @@ class Workers(PlantedTest):
 
     def test_a_window_of_some_ranks_and_more_workers_than_hosts(self):
         self.halo(24, 300, 3)
-        self.assert_workers_agree([2, 4], "--from", "5ms", "--to", "12ms", "--ranks", "3-20")
+        self.assert_workers_agree(
+            sample([4, 2]), "--from", "5ms", "--to", "12ms", "--ranks", "3-20"
+        )
 
     def test_real_programs(self):
         include = f"-I{ROOT}/tracer/hooks/include"
@@ -77,7 +82,7 @@ class Workers(PlantedTest):
             (4, [self.program("transfers.c"), "files"], []),
             (2, [self.program("requests.c"), "segment"], []),
             (3, [self.program("regions.c", include), 2], []),
-            (2, [self.program("timesteps.c", include), "quiet"], ["--views=critical-path"]),
+            (2, [self.program("timesteps.c", include, STEPS), "quiet"], ["--views=critical-path"]),
         ]:
             with self.subTest(program=program):
                 self.mpirun(ranks, *program)

@@ -3,7 +3,7 @@ import os
 from unittest import mock
 
 from support.mpi_view import MessageTest
-from support.product import BUILD, LIBRARY, ROOT, WEFT, compiled, needs, on_each_mpi, tool
+from support.product import BUILD, LIBRARY, ROOT, WEFT, compiled, needs, not_sanitized, on_each_mpi, tool
 
 INCLUDE = ROOT / "tracer/hooks/include"
 REGION, INSTANT, FIRST_VALUE, PAGE_FAULTS = 60, 61, 1000, 200
@@ -52,6 +52,7 @@ class Hooks(MessageTest):
         self.assertIn("parallel at openmp.c:8", self.view().labels.values())
 
     @needs("OMPT")
+    @not_sanitized
     def test_a_plain_run_on_libgomp_says_that_openmp_went_unrecorded(self):
         result = self.mpirun(2, self.program("openmp.c", "-fopenmp"))
         [notice] = self.notices(result)

@@ -4,7 +4,7 @@ import shutil
 import unittest
 
 from support.planted import PlantedTest, line
-from support.product import BUILD, ROOT, WEFT, needs, tool
+from support.product import BUILD, ROOT, WEFT, needs, not_sanitized, tool
 
 HOSTILE = '</script><img src=x onerror="alert(1)"><!--'
 
@@ -48,6 +48,7 @@ class Page(PlantedTest):
             pass
         self.check("deadlock", "report", self.trace)
 
+    @not_sanitized
     def test_4096_ranks_are_summarised_and_the_closer_window_works(self):
         self.execute(BUILD / "tests/halo_trace", "many ranks", 4096, 40, traced=False)
         program, *arguments = shlex.split(self.check("large", "report", "many ranks"))

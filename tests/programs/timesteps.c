@@ -5,7 +5,10 @@
 #include <pthread.h>
 #include <weft.h>
 
-enum { steps = 4000 };
+#ifndef STEPS
+#define STEPS 4000
+#endif
+enum { steps = STEPS };
 static char in[256], out[256];
 
 static int left(void) { return (me + ranks - 1) % ranks; }

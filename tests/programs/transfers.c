@@ -54,6 +54,8 @@ static void files(void) {
   MPI_File_set_view(file, 0, MPI_INT, MPI_INT, arguments[2], MPI_INFO_NULL);
   MPI_File_write_at_all(file, 5 * me, out, 5, MPI_INT, MPI_STATUS_IGNORE);
   MPI_File_sync(file);
+  MPI_Barrier(WORLD); /* Only so is the last rank's part sure to be there. */
+  MPI_File_sync(file);
   MPI_File_read_at(file, 13, in, 10, MPI_INT, MPI_STATUS_IGNORE);
   MPI_File_close(&file);
 }

@@ -35,6 +35,11 @@ needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../sha
 not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")
 
 
+def sample(cases):
+    """A sanitized build is thirty times as slow, so of a long list it takes the first."""
+    return cases[:1] if SANITIZER else cases
+
+
 def has(library):
     return f"WEFT_HAS_{library}" in FEATURES
 

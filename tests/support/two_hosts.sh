@@ -29,7 +29,8 @@ cat >remote <<EOF
 while [ "\$1" != beta ]; do shift; done
 shift
 cd /
-exec env -i PATH="$PATH" HOME="$PWD" nsenter -t $beta -n -m -u -T sh -c "\$*"
+exec env -i PATH="$PATH" HOME="$PWD" ASAN_OPTIONS="${ASAN_OPTIONS:-}" \\
+  nsenter -t $beta -n -m -u -T sh -c "\$*"
 EOF
 chmod +x remote
 "$@"
