@@ -35,6 +35,22 @@ void* definition_under(const std::string& path, const char* name) {
   return address;
 }
 
+// Searching a file for the first time runs its constructors again if its destructors have begun. So
+// the file that has led to MPI before comes first.
+void* private_definition(const char* name, const void* site) {
+  static std::atomic<const std::string*> known;
+  std::vector<std::string> paths = loaded_files();
+  paths.insert(paths.begin(), file_at(site));
+  if (known != nullptr) paths.insert(paths.begin(), *known);
+  for (const std::string& path : paths) {
+    if (void* address = definition_under(path, name)) {
+      if (known == nullptr) known = new std::string(path);
+      return address;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string file_at(const void* address) {
@@ -46,13 +62,7 @@ bool is_inside_weft(const void* address) { return address >= &__ehdr_start && ad
 
 void* next_definition(const char* name, const void* site) {
   void* address = dlsym(RTLD_NEXT, name);
-  if (address == nullptr) address = definition_under(file_at(site), name);
-  if (address == nullptr) {
-    for (const std::string& path : loaded_files()) {
-      address = definition_under(path, name);
-      if (address != nullptr) break;
-    }
-  }
+  if (address == nullptr) address = private_definition(name, site);
   if (address != nullptr) dlopen(file_at(address).c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   dlerror();  // The application must not find our failed look-ups there.
   return address;

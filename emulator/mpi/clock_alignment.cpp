@@ -10,7 +10,8 @@
 namespace weft::mpi {
 namespace {
 
-// Whether no member can leave before all have entered. Without data, an MPI may skip the exchange.
+// Whether no member can leave before all have entered. Without data, an MPI may skip the exchange,
+// so the forms with a count for each member do not qualify.
 bool synchronises(const Participant& member) {
   using enum Function;
   const Function function = member.posted.function;

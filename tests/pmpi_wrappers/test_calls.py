@@ -103,6 +103,15 @@ class Calls(ProductTest):
             self.assertEqual(result.stdout.count("constructed"), 1)
             self.assertIn("nothing was recorded", result.stderr)
 
+    @on_each_mpi
+    def test_a_first_call_from_a_destructor_runs_no_constructor_again(self):
+        helper = self.program("greeter.c", *SHARED_OBJECT, "-DENDS_MPI")
+        user = self.program("plugin.c", *SHARED_OBJECT, "-Wl,--no-as-needed", str(helper))
+        plugin = self.program("plugin.c", *SHARED_OBJECT, f'-DSUCCESSOR="{user}"')
+        result = self.mpirun(1, compiled("cc", "host.c"), "plugin", plugin)
+        self.assertEqual(result.stdout.count("constructed"), 1)
+        self.assertEqual(self.convert().calls(0), ["MPI_Init", "MPI_Barrier", "MPI_Finalize"])
+
     def test_a_weak_reference_learns_that_there_is_no_mpi(self):
         self.assertEqual(self.execute(compiled("cc", "host.c"), "weak").stderr, "")
 
