@@ -49,3 +49,6 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${script} PROPERTIES ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}"
                        TIMEOUT 400 FAIL_REGULAR_EXPRESSION "Ran 0 tests")
 endforeach()
+# Their planted delays must stand out, and another test's spinning ranks would add delays of their own.
+set_tests_properties(emulator/test_report.py emulator/test_replay.py manual/test_manual.py
+                     PROPERTIES RUN_SERIAL ON)

@@ -82,12 +82,15 @@ class Replay(PlantedTest):
         self.assertIn("rank 0 waits in MPI_Send", self.weft("replay", self.trace, status=1).stderr)
 
     @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
-    def test_lammps_replays_near_its_own_time(self):
+    def test_an_ideal_lammps_lies_between_its_longest_work_and_its_measured_time(self):
         self.abi = "openmpi"
         self.mpirun(2, "lmp", "-in", MELT)
-        replay = self.answer("replay", self.trace)
-        # Other load breaks the model's assumption of a core for each rank.
-        self.assertAlmostEqual(replay["predicted_ns"] / replay["measured_ns"], 1, delta=0.4)
+        # These hold under any load. How near the fitted replay comes is in the benchmark.
+        ideal, fitted = (self.answer("replay", self.trace, *way) for way in (["--ideal"], []))
+        longest_work = self.answer("report", self.trace)["efficiency"]["communication"]
+        self.assertLessEqual(longest_work, ideal["predicted_ns"] / ideal["measured_ns"])
+        self.assertLess(ideal["predicted_ns"], ideal["measured_ns"])
+        self.assertLess(ideal["predicted_ns"], fitted["predicted_ns"])
 
     def assert_cholesky(self):
         replay = self.answer("replay", self.trace, "--cores", 4, "-o", "new")

@@ -102,7 +102,8 @@ void run(const std::string& line, const fs::path& trace, const fs::path& out) {
 }
 
 void try_input(const std::string& input) {
-  static const test::ScratchFolder folder;
+  // Always the same, so that what a crash or a timeout leaves does not pile up.
+  static const test::ScratchFolder folder(fs::absolute("scratch/case"));
   fs::remove_all(folder.path());
   std::string line = command_lines[static_cast<uint8_t>(input[0]) % std::size(command_lines)];
   fs::path trace = folder.path() / "in";

@@ -3,7 +3,17 @@ import os
 from unittest import mock
 
 from support.mpi_view import MessageTest
-from support.product import BUILD, LIBRARY, ROOT, WEFT, compiled, needs, not_sanitized, on_each_mpi, tool
+from support.product import (
+    BUILD,
+    LIBRARY,
+    ROOT,
+    WEFT,
+    compiled,
+    needs,
+    not_sanitized,
+    on_each_mpi,
+    tool,
+)
 
 INCLUDE = ROOT / "tracer/hooks/include"
 REGION, INSTANT, FIRST_VALUE, PAGE_FAULTS = 60, 61, 1000, 200

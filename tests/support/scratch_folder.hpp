@@ -14,6 +14,7 @@ class ScratchFolder {
     std::string name = std::filesystem::temp_directory_path() / "weft-test-XXXXXX";
     path_ = mkdtemp(name.data());
   }
+  explicit ScratchFolder(std::filesystem::path path) : path_(std::move(path)) {}
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() { std::filesystem::remove_all(path_); }
