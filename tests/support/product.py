@@ -168,7 +168,10 @@ class ProductTest(unittest.TestCase):
         return self.execute(tool(self.abi, "mpirun"), "-n", ranks, *command, **variables)
 
     def weft(self, *arguments, status=0):
-        return self.execute(WEFT, *arguments, status=status, traced=False)
+        result = self.execute(WEFT, *arguments, status=status, traced=False)
+        if not has("LIBDW"):
+            result.stderr = re.sub(".*built without libdw.*\n", "", result.stderr)
+        return result
 
     def convert(self, *options):
         """Converts a trace that must have no anomaly, and returns its thread view."""

@@ -247,14 +247,14 @@ Translator::Readiness Translator::fit_operation(const Step& step, bool only_send
 
 void Translator::end_operation(const Step& step) {
   const mpi::Semantics& semantics = mpi::semantics_of(step.function);
-  const Flow flow = semantics.flow;
+  const mpi::Flow flow = semantics.flow;
   const bool only_sends = semantics.only_sends(step.is_root);
   // What did not wait for the others in the trace, such as an empty operation, cannot have to.
-  const bool has_its_partners = only_sends || flow == Flow::prefix ||
-                                (flow == Flow::from_root ? step.has_root : step.has_all);
+  const bool has_its_partners = only_sends || flow == mpi::Flow::prefix ||
+                                (flow == mpi::Flow::from_root ? step.has_root : step.has_all);
   Op op = op_of(Op::Kind::joined, step);
   if (step.has_all) op.mode = mpi::SendMode::synchronous;
-  op.waits = has_its_partners && flow != Flow::neighbours && step.tag != mpi::null_peer;
+  op.waits = has_its_partners && flow != mpi::Flow::neighbours && step.tag != mpi::null_peer;
   add_end(step, op,
           options_.fit != nullptr ? fit_operation(step, only_sends)
                                   : Readiness{std::max<int64_t>(step.last.time, 0)});
