@@ -44,7 +44,7 @@ Dependences::Dependences(const Instant& instant)
   for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
     const Process& known = trace_.processes[process];
     const bool has_exited = has_lost_thread[process] && !has_thread[process];
-    if (has_finalized(process) || has_exited ||
+    if (has_finalized(process) || has_exited || instant.returned_aborts.contains(process) ||
         (is_live_ && is_running[process] == false && known.ending != Ending::unrecorded) ||
         (instant.is_last && known.ending == Ending::exited_early)) {
       is_gone_[process] = true;

@@ -231,8 +231,10 @@ class Diagnosis {
       const bool is_suspect = awaited.contains(rank.rank) && rank.state != "finished" &&
                               rank.state != "untraced" && !dependences_.is_live() &&
                               snapshot_.deadlock.empty();
+      const bool is_in_abort = rank.call == "MPI_Abort";
       if (is_certain || is_suspect)
-        candidates.emplace_back(!is_certain, last_event[rank.rank], rank.rank);
+        candidates.emplace_back(!is_certain, is_in_abort ? rank.since_ns : last_event[rank.rank],
+                                rank.rank);
     }
     if (candidates.empty()) return;
     std::ranges::sort(candidates);
@@ -261,7 +263,7 @@ class Diagnosis {
                           counted(awaited.at(number), "rank") +
                               (awaited.at(number) == 1 ? " waits" : " wait"))
             : fmt::format("Rank {} died first, at {}: it {} {}.", number, duration_text(time),
-                          rank.state == "aborted"  ? "ended the job"
+                          rank.call == "MPI_Abort" ? "ended the job"
                           : rank.state == "exited" ? "exited without MPI_Finalize"
                                                    : "was last seen",
                           place));

@@ -127,6 +127,10 @@ void Instant::failed_polls(const mpi::Call& call, int64_t /*time*/, const mpi::P
 }
 
 void Instant::call_ends(const mpi::Call& call, const mpi::Details& details) {
+  const uint32_t process = run.trace.threads[call.thread].process;
+  if (call.function == mpi::Function::MPI_Abort_ &&
+      run.trace.processes[process].ending != Ending::in_order)
+    returned_aborts.try_emplace(process, call);
   ThreadNow& thread = threads[call.thread];
   thread.last_call = call;
   const bool has_failed = in_failed_poll_.erase(call.thread) > 0;

@@ -43,6 +43,8 @@ class Instant : mpi::Listener {
   mpi::Model model;
   mpi::Pending pending;
   std::vector<ThreadNow> threads;
+  // By process. MPICH 5 returns from it, and the rank runs on until the launcher's kill arrives.
+  absl::flat_hash_map<uint32_t, mpi::Call> returned_aborts;
   std::optional<Disagreement> first_disagreement;  // Among the operations that all have finished.
   int64_t time = 0;
   int64_t origin = 0;  // Of the trace's times, in ns since 1970.

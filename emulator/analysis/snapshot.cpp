@@ -166,6 +166,14 @@ class SnapshotBuilder {
                  : known.ending == Ending::aborted ? "aborted"
                  : known.ending == Ending::cut     ? "dead"
                                                    : "exited";
+    const auto abort = instant_.returned_aborts.find(process);
+    if (abort == instant_.returned_aborts.end()) return;
+    static_cast<ThreadStatus&>(rank) = {{},
+                                        trace_.threads[abort->second.thread].tid,
+                                        "aborted",
+                                        name_of(abort->second),
+                                        place_of(abort->second),
+                                        abort->second.entry};
   }
 
   void add_queued() {

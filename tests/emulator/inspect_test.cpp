@@ -99,6 +99,19 @@ TEST(Inspect, WhatTheTraceCannotTellIsNotClaimed) {
               testing::Contains(HasSubstr("MPI_Win_fence; the trace does not show")));
 }
 
+TEST(Inspect, AnAbortThatReturnsIsStillTheFirstDeath) {
+  Script run(3);
+  run.ranks[1].call(MPI_Abort_, 100, 110);
+  run.ranks[2].call(MPI_Abort_, 120, 130);
+  run.ranks[0].enter(MPI_Recv_, 10, run.from(1));
+  run.ranks[1].enter(MPI_Recv_, 500, run.from(0));
+  const Snapshot snapshot = inspect(run);
+  EXPECT_EQ(snapshot.died_first, 1);
+  EXPECT_EQ(snapshot.ranks[1].state, "aborted");
+  EXPECT_THAT(snapshot.deadlock, IsEmpty());
+  EXPECT_THAT(snapshot.findings.at(0), HasSubstr("at 100 ns: it ended the job in MPI_Abort"));
+}
+
 TEST(Inspect, ARankCanWaitForItself) {
   Script run(2);
   run.ranks[1].enter(MPI_Recv_, 10, run.from(1));
