@@ -3,7 +3,7 @@ import re
 from dataclasses import dataclass
 
 ATTRIBUTE = re.compile(r'__attribute__\s*\(\((?:"[^"]*"|[^()"]|\((?:"[^"]*"|[^()"])*\))*\)\)')
-DECLARATION = re.compile(r"(?:extern\s+)?(\w+)\s+(MPIX?_\w+)\s*\((.*)\)", re.S)
+DECLARATION = re.compile(r"(?:extern\s+)?(\w+\s*\*|\w+(?=\s))\s*(MPIX?_\w+)\s*\((.*)\)", re.S)
 
 # MPI_Pcontrol takes whatever another tool defines. This many further words are passed on.
 VARIADIC_WORDS = 5

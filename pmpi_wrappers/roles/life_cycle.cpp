@@ -47,7 +47,7 @@ void describe_world() {
   if (level != MPI_THREAD_MULTIPLE) record::describe({{key::mpi_threads, "one"}});
 }
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 void StartSession::after(int result) const {
   MPI_Group world{};
   if (result == MPI_SUCCESS &&

@@ -15,7 +15,8 @@ struct StartWorld {
   }
 };
 
-#if MPI_VERSION >= 4
+// Open MPI 5 has sessions, but gives its MPI_VERSION as 3.
+#ifdef MPI_SESSION_NULL
 struct StartSession {
   MPI_Session* session;
   void after(int result) const;

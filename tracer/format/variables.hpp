@@ -52,6 +52,8 @@ inline constexpr Spec perf{
 
 // Set by `weft run`, so that processes without a launcher share a run.
 constexpr const char* run_key = "WEFT_RUN";
+// The launch of a program without a launcher, for the jobs that it spawns.
+constexpr const char* spawner = "WEFT_SPAWNER";
 
 inline constexpr std::array all = {dir,     tmpdir, buffer,      clock,  exclude,
                                    include, start,  stack_depth, openmp, perf};

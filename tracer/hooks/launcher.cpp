@@ -2,11 +2,13 @@
 // whole environment on by themselves.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <span>
 
 #include "tracer/format/variables.hpp"
+#include "tracer/record/launch.hpp"
 #include "tracer/record/small_file.hpp"
 
 namespace weft {
@@ -66,7 +68,7 @@ bool a_file_sets_the_list(const std::string& program) {
 }
 
 // mpirun refuses to start if it gets the list of variables in two ways, so this adds to the way
-// that the user chose. The hidden list of Open MPI 4 is the one way that goes together with -x.
+// that the user chose. Only the hidden list of Open MPI 4, and PMIx's in 5, go together with -x.
 void forward_variables(std::span<char*> arguments, const std::string& program, bool is_version_4) {
   bool exports = false;
   for (size_t i = 1; i + 1 < arguments.size(); ++i) {
@@ -85,12 +87,20 @@ void forward_variables(std::span<char*> arguments, const std::string& program, b
     setenv("OMPI_MCA_mca_base_env_list_internal", with_our_names(nullptr).c_str(), 0);
   } else if (!exports) {
     setenv(list_variable, with_our_names(list).c_str(), 1);
+  } else {
+    std::string patterns = with_our_names("OMPI_*;OPAL_*");  // What PMIx takes along by default.
+    std::ranges::replace(patterns, ';', ',');
+    setenv("PMIX_MCA_pmdl_ompi_include_envars", patterns.c_str(), 0);
   }
 }
 
 // glibc passes a constructor the arguments of main.
 [[gnu::constructor]] void prepare_launcher(int count, char** arguments) {
   const std::string_view name = program_invocation_short_name;
+  // Open MPI 5 starts this daemon for a program that spawns without a launcher.
+  if (name == "prte" &&
+      std::count(arguments, arguments + count, std::string_view("--singleton")) > 0)
+    setenv(variable::spawner, record::key_without_launcher(getppid()).c_str(), 1);
   const char* preload = std::getenv("LD_PRELOAD");
   if (preload == nullptr || !(name.starts_with("mpirun") || name.starts_with("mpiexec") ||
                               name == "orterun" || name == "prterun"))

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <optional>
 
+#include "tracer/format/variables.hpp"
 #include "tracer/record/small_file.hpp"
 
 namespace weft::record {
@@ -54,7 +55,10 @@ Launch identify() {
             std::max(static_cast<int>(id & 0xffff) - 1, 0), family};
   }
   if (const size_t at = space.rfind('@'); at != std::string::npos) {
-    return {space.substr(0, at), std::max(number(space.substr(at + 1)) - 1, 0)};
+    const int job = number(space.substr(at + 1));
+    const std::string spawner = variable(weft::variable::spawner);
+    if (!spawner.empty() && space.starts_with("prte-")) return {spawner, job};
+    return {space.substr(0, at), std::max(job - 1, 0)};
   }
   for (const char* name : {"PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID", "ALPS_APP_ID"}) {
     if (const std::string id = variable(name); !id.empty()) return {id};
@@ -65,6 +69,8 @@ Launch identify() {
 
 }  // namespace
 
+std::string key_without_launcher(int pid) { return host_name() + "." + std::to_string(pid); }
+
 Launch this_launch() {
   Launch launch = identify();
   launch.rank = first_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID",
@@ -72,7 +78,7 @@ Launch this_launch() {
                              -1);
   launch.ranks = first_number(
       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"}, 0);
-  if (launch.rank < 0) launch.key = host_name() + "." + std::to_string(getpid());
+  if (launch.rank < 0) launch.key = key_without_launcher(getpid());
   return launch;
 }
 

@@ -15,5 +15,6 @@ struct Launch {
 };
 
 Launch this_launch();
+std::string key_without_launcher(int pid);
 
 }  // namespace weft::record
