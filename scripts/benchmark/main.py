@@ -33,6 +33,7 @@ def main() -> None:
     os.environ.update(
         PATH=f"{build}/bin:{os.environ['PATH']}",
         OMPI_MCA_rmaps_base_oversubscribe="1",
+        PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
         OMPI_ALLOW_RUN_AS_ROOT="1",
         OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     )

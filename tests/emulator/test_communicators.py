@@ -1,6 +1,9 @@
 """A communicator has one identity on all its members, however it was made."""
+import os
+from pathlib import Path
+
 from support.mpi_view import MessageTest
-from support.product import MPIS, on_each_mpi
+from support.product import MPIS, on_each_mpi, on_each_mpi_with, tool
 
 
 class Communicators(MessageTest):
@@ -23,8 +26,8 @@ class Communicators(MessageTest):
             {"number": "6", "name": "my\\x0acopy", "parent": "1", "members": "0 1 2 3"},
         )
 
+    @on_each_mpi_with("MPI_Session_init")
     def test_sessions(self):
-        self.use("mpich")
         self.check_scenarios(4, "communicators.c", "sessions")
         self.assertCountEqual(
             [sorted(row["members"].split(" | ")) for row in self.table("communicators")[5:]],
@@ -57,6 +60,9 @@ class Communicators(MessageTest):
 
     def test_jobs_that_a_program_without_a_launcher_spawns_join_its_run(self):
         self.use("openmpi")
-        self.execute(self.program("communicators.c"), "spawns")
+        daemons = Path(tool(self.abi, "mpirun")).parent
+        self.execute(
+            self.program("communicators.c"), "spawns", PATH=f"{daemons}:{os.environ['PATH']}"
+        )
         self.convert()
         self.assertEqual(len(self.mpi_view().arrows), 4)

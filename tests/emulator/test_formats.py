@@ -235,8 +235,7 @@ class Exports(FormatTest):
 
     @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
     def test_lammps(self):
-        self.abi = "openmpi"
-        self.mpirun(2, "lmp", "-in", MELT)
+        self.run_packaged("lmp", "-in", MELT)
         self.assert_all_exports()
 
     def test_split_and_inter_communicators(self):

@@ -1,6 +1,6 @@
 """Arrows are the messages that programs really exchanged."""
 from support.mpi_view import MessageTest
-from support.product import MPIS, needs, on_each_mpi
+from support.product import needs, on_each_mpi, on_each_mpi_with
 
 NOTE, TRACING_DISABLED = 50200004, 14
 
@@ -34,10 +34,8 @@ class Messages(MessageTest):
         [row] = self.table("messages")
         self.assertEqual((row["count"], row["datatype"]), ("4100", "mebibyte"))
 
+    @on_each_mpi_with("MPI_Isendrecv")
     def test_large_counts_isendrecv_and_partitions(self):
-        if "mpich" not in MPIS:
-            self.skipTest("needs MPICH")
-        self.abi = "mpich"
         self.check_scenarios(2, "requests.c", "mpi4")
 
     @on_each_mpi

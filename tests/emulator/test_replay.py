@@ -83,8 +83,7 @@ class Replay(PlantedTest):
 
     @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
     def test_an_ideal_lammps_lies_between_its_longest_work_and_its_measured_time(self):
-        self.abi = "openmpi"
-        self.mpirun(2, "lmp", "-in", MELT)
+        self.run_packaged("lmp", "-in", MELT)
         # These hold under any load. How near the fitted replay comes is in the benchmark.
         ideal, fitted = (self.answer("replay", self.trace, *way) for way in (["--ideal"], []))
         longest_work = self.answer("report", self.trace)["efficiency"]["communication"]

@@ -48,6 +48,7 @@ class TwoHosts(MessageTest):
             *program,
             traced=False,
             UCX_TLS="tcp,self",
+            PRTE_MCA_rmaps_default_mapping_policy="node",
             OMPI_MCA_oob_tcp_if_include="10.77.0.0/24",
             OMPI_MCA_btl_tcp_if_include="10.77.0.0/24",
         )

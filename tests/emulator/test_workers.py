@@ -3,6 +3,7 @@ import gzip
 import json
 import re
 import subprocess
+import sys
 
 from support import streams
 from support.planted import PlantedTest
@@ -122,17 +123,21 @@ class Workers(PlantedTest):
 
     @not_sanitized
     def test_each_worker_reads_and_holds_less_as_workers_are_added(self):
-        self.halo(1024, 60, 16)
-        script = f"/usr/bin/env python3 {ROOT}/scripts/benchmark/usage.py"
-        most = {}
-        for workers in [1, 4]:
-            command = [*script.split(), WEFT, "convert", self.trace, "--views=mpi", "--distributed"]
+        def most(workers):
+            usage = sys.executable, ROOT / "scripts/benchmark/usage.py"
+            command = *usage, WEFT, "convert", self.trace, "--views=mpi", "--distributed"
             said = self.mpirun(workers, *command, traced=False).stderr
             rows = re.findall(r"usage: (\d+) bytes read, (\d+) bytes held", said)
             self.assertEqual(len(rows), workers)
-            most[workers] = [max(int(row[column]) for row in rows) for column in range(2)]
-        self.assertLess(most[4][0], 0.5 * most[1][0])
-        self.assertLess(most[4][1], 0.7 * most[1][1])
+            return [max(int(row[column]) for row in rows) for column in range(2)]
+
+        self.halo(4, 1)
+        to_start, _ = most(1)
+        self.setUp()
+        self.halo(1024, 60, 16)
+        one, four = most(1), most(4)
+        self.assertLess(four[0] - to_start, 0.5 * (one[0] - to_start))
+        self.assertLess(four[1], 0.7 * one[1])
 
     def test_the_plain_program_needs_no_mpi(self):
         self.halo(4, 10)
@@ -147,5 +152,7 @@ class Workers(PlantedTest):
         if not (BUILD / f"lib/weft/{other}.so").exists():
             self.skipTest("needs both MPIs")
         command = [tool(self.abi, "mpirun"), "-n", 2, WEFT, "report", self.trace, "--distributed"]
-        result = self.execute(*command, "--mpi", other, traced=False, status=1)
-        self.assertIn("name the launcher's MPI with --mpi", result.stderr)
+        result = self.execute(*command, "--mpi", other, traced=False, status=None)
+        self.assertEqual((result.returncode != 0, result.stdout), (True, ""))
+        # MPICH 5 refuses the launcher itself.
+        self.assertRegex(result.stderr, "name the launcher's MPI with --mpi|unsupported PMI")

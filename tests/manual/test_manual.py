@@ -1,9 +1,10 @@
 """The manual agrees with the product."""
+import os
 import re
 import shutil
 
 from manual.format_reader import read_events
-from support.product import BUILD, ROOT, ProductTest, needs, not_sanitized
+from support.product import BUILD, ROOT, ProductTest, needs, not_sanitized, tool
 
 
 class Manual(ProductTest):
@@ -36,6 +37,16 @@ class Manual(ProductTest):
         for script in ["build", "test"]:  # These have run, or are running.
             (self.folder / "scripts" / script).write_text("#!/bin/sh\n")
 
+    def shell(self, script):
+        """Runs it with one of the build's MPIs under the plain "mpicc", "mpirun"."""
+        folder = self.folder / "mpi"
+        folder.mkdir()
+        for name in "mpicc", "mpirun":
+            (folder / name).write_text(f'#!/bin/sh\nexec {tool(self.abi, name)} "$@"\n')
+            (folder / name).chmod(0o755)
+        path = f"{folder}:{os.environ['PATH']}"
+        return self.execute("bash", "-ec", script, traced=False, PATH=path).stdout
+
     def test_links_lead_to_pages_and_headings(self):
         for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
             for name, anchor in re.findall(r"\]\(([\w/.]+)(?:#([\w-]+))?\)", page.read_text()):
@@ -56,7 +67,7 @@ class Manual(ProductTest):
         commands = "\n".join(re.findall(r"^    (.*)", (ROOT / "README.md").read_text(), re.M))
         paraver = "paramedir" if shutil.which("paramedir") else "ls"
         script = commands.replace("wxparaver", paraver)
-        out = self.execute("bash", "-ec", script, traced=False).stdout
+        out = self.shell(script)
         self.assertEqual(out.count("heat runs for"), 2, out)
         self.assertIn("MPI_Allreduce", self.view().calls(0))
         self.assertIn("MPI_Allreduce", (self.folder / "run.html").read_text())
@@ -68,7 +79,7 @@ class Manual(ProductTest):
         self.make_built_checkout()
         # Whether the fix is faster depends on the machine's load, so the gate is taken off.
         commands = "\n".join(re.findall(r"^    (.*)", page, re.M)).replace("--fail-above 5%", "")
-        out = self.execute("bash", "-ec", commands, traced=False).stdout
+        out = self.shell(commands)
         self.assertIn(re.search(r"between MPI_Waitall .*42", page)[0], out)
         self.assertIn("The noise between 5 and 5 runs", out)
         self.assertIn("cells = CELLS / ranks;", (self.folder / "build/demo/even.c").read_text())

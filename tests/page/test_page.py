@@ -26,6 +26,7 @@ class Page(PlantedTest):
             "timeline", "report", self.record(2, "late_sender"), expected=[line("early_receive")]
         )
 
+    @needs("LIBDW")
     def test_sorting_findings_and_a_diff(self):
         base, slow = self.record(2, "phases", 0, name="a"), self.record(2, "phases", 100, name="b")
         self.check("tables", "report", slow)

@@ -34,7 +34,7 @@ class Applications(MessageTest):
     @unittest.skipUnless(MELT.exists(), "needs lammps and lammps-examples")
     def test_lammps_gives_the_same_results_and_the_known_counts(self):
         def thermodynamics(traced):
-            out = self.mpirun(2, "lmp", "-in", MELT, traced=traced).stdout
+            out = self.run_packaged("lmp", "-in", MELT, traced=traced).stdout
             return re.search(r"Step .*(?=Loop time)", out, re.S)[0]
 
         self.assertEqual(thermodynamics(True), thermodynamics(False))
@@ -65,7 +65,7 @@ class Applications(MessageTest):
     @needs_shared
     @unittest.skipUnless(MELT.exists() and shutil.which("paramedir"), "needs lammps and paramedir")
     def test_extraes_configuration_counts_the_same_calls_in_both_traces(self):
-        self.mpirun(2, "lmp", "-in", MELT)
+        self.run_packaged("lmp", "-in", MELT)
         self.convert()
         self.execute("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst", traced=False)
         cfg = SHARED / "paraver/mpi-call-count.cfg"
@@ -81,7 +81,7 @@ class Applications(MessageTest):
         lines = "- - HPL.out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8"
         lines += " - 0 1200 0 40"
         (self.folder / "hpccinf.txt").write_text("\n".join(lines.split()) + "\n")
-        self.mpirun(2, "hpcc")
+        self.run_packaged("hpcc")
         self.assertIn("Success=1", (self.folder / "hpccoutf.txt").read_text())
         calls = set(self.convert().calls(1))
         self.assertLessEqual(

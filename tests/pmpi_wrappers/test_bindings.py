@@ -3,7 +3,7 @@ import subprocess
 import unittest
 
 from support.mpi_view import MessageTest
-from support.product import MPIS, on_each_mpi
+from support.product import MPIS, has, on_each_mpi
 
 PYTHON = "/usr/bin/python3"  # Debian's mpi4py is built for this one, and for Open MPI.
 HAS_MPI4PY = (
@@ -43,11 +43,11 @@ class Bindings(MessageTest):
                     ],
                 )
                 files = {place.split(":")[0] for place in self.mpi_view().values(0, 80000001)}
-                self.assertEqual(files, {"bindings.F90", "allreduce_in_c.c"})
+                if has("LIBDW"):
+                    self.assertEqual(files, {"bindings.F90", "allreduce_in_c.c"})
 
     @unittest.skipUnless(HAS_MPI4PY and "openmpi" in MPIS, "needs python3-mpi4py")
     def test_mpi4py(self):
-        self.abi = "openmpi"
         script = """
 from mpi4py import MPI
 world = MPI.COMM_WORLD
@@ -58,7 +58,7 @@ else:
     print(world.recv(source=MPI.ANY_SOURCE))
     world.Recv(bytearray(99), source=0)
 """
-        self.assertEqual(self.mpirun(2, PYTHON, "-c", script).stdout, "text\n")
+        self.assertEqual(self.run_packaged(PYTHON, "-c", script).stdout, "text\n")
         view = self.convert()
         self.assertEqual(
             [

@@ -3,7 +3,15 @@ import re
 import shutil
 import subprocess
 
-from support.product import LIBRARY, MPIS, SANITIZER, ProductTest, compiled, on_each_mpi
+from support.product import (
+    LIBRARY,
+    MPIS,
+    SANITIZER,
+    ProductTest,
+    compiled,
+    on_each_mpi,
+    on_each_mpi_with,
+)
 
 SHARED_OBJECT = ("-shared", "-fPIC")
 
@@ -54,10 +62,8 @@ class Calls(ProductTest):
         self.mpirun(2, self.program("life_cycle.c"), "late")
         self.assertEqual(self.convert().calls(1)[-1], "MPI_Finalize")
 
+    @on_each_mpi_with("MPI_Bcast_c")
     def test_sessions_and_large_counts_are_recorded(self):
-        if "mpich" not in MPIS:
-            self.skipTest("needs MPICH")
-        self.abi = "mpich"
         self.mpirun(2, self.program("life_cycle.c"), "session")
         self.assertEqual(
             self.convert().calls(1)[1:5],

@@ -4,7 +4,7 @@ import re
 import subprocess
 import unittest
 
-from support.product import LIBRARY, MPIS, ROOT, SHARED, needs_shared, not_sanitized
+from support.product import LIBRARY, MPIS, ROOT, SHARED, has, needs_shared, not_sanitized
 
 TABLE = [
     row.replace('"', "").split(", ")
@@ -46,7 +46,7 @@ class Symbols(unittest.TestCase):
             {
                 "__asan_default_options",
                 "dlclose",
-                "ompt_start_tool",
+                *["ompt_start_tool"] * has("OMPT"),
                 "pthread_create",
                 "pthread_setaffinity_np",
                 "sched_setaffinity",

@@ -146,7 +146,7 @@ static void topologies(void) {
 }
 
 static void sessions(void) {
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
   MPI_Session session;
   MPI_Group all, halves[2];
   MPI_Comm half, across;

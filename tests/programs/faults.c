@@ -67,9 +67,11 @@ static void busy(void) {
 
 static void named(void) {
   MPI_File file;
-  MPI_Comm_set_name(WORLD, arguments[2]);
+  MPI_Comm copy; /* A longer name for the world overruns a buffer of Open MPI 5. */
+  MPI_Comm_dup(WORLD, &copy);
+  MPI_Comm_set_name(copy, arguments[2]);
   weft_region_begin(arguments[2]);
-  MPI_File_open(WORLD, arguments[3], MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  MPI_File_open(copy, arguments[3], MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
   work(200);
   weft_value("answer", 42);
   MPI_File_close(&file);

@@ -137,8 +137,13 @@ static void huge(void) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+#if MPI_VERSION < 4 /* Open MPI 5 has the rest. */
+#define MPI_Send_c MPI_Send
+#define MPI_Recv_c MPI_Recv
+#endif
+
 static void mpi4(void) {
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
   MPI_Request requests[2];
   if (me == 0) MPI_Send_c(out, 3, MPI_BYTE, 1, 0, WORLD), sent(1, 0, 3, 0);
   if (me == 1) MPI_Recv_c(in[0], 9, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE), received(0, 0, 3, 0);

@@ -1,7 +1,7 @@
 /* Collectives, one-sided calls, files and datatypes, for 3 ranks. Ignored arguments are rubbish. */
 #include "scenarios.h"
 
-#if MPI_VERSION < 4
+#ifndef MPI_SESSION_NULL
 #include <mpi-ext.h>
 #define MPI_Bcast_init MPIX_Bcast_init
 #endif

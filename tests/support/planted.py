@@ -42,6 +42,8 @@ class PlantedTest(ProductTest):
                     ranks = json.loads(shown.stdout)["ranks"] if shown.returncode == 0 else []
                     if [rank["call"] for rank in ranks] == calls:
                         break
+                    if job.poll() is not None:
+                        self.fail(job.stderr.read())
                 else:
                     self.fail(shown.stdout + shown.stderr)
                 yield json.loads(shown.stdout)

@@ -22,7 +22,10 @@ ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith("WEFT_")},
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "PRTE_ALLOW_RUN_AS_ROOT": "1",
+    "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_btl_tcp_if_include": "lo",
@@ -76,18 +79,28 @@ def compiled(compiler, source, *flags):
     return program
 
 
-def on_each_mpi(test):
-    """Runs a test once for each MPI of the build, each time in a fresh folder."""
+def on_each_mpi_with(function):
+    """Runs a test once for each MPI of the build that has it, each time in a fresh folder."""
+    symbol = f"{function}\0".encode()
 
-    @functools.wraps(test)
-    def run(self):
-        for abi in MPIS:
-            with self.subTest(mpi=abi):
-                self.abi = abi
-                self.setUp()
-                test(self)
+    def decorate(test):
+        @functools.wraps(test)
+        def run(self):
+            abis = [abi for abi, mpi in MPIS.items() if symbol in Path(mpi["library"]).read_bytes()]
+            if not abis:
+                self.skipTest(f"needs {function}")
+            for abi in abis:
+                with self.subTest(mpi=abi):
+                    self.abi = abi
+                    self.setUp()
+                    test(self)
 
-    return run
+        return run
+
+    return decorate
+
+
+on_each_mpi = on_each_mpi_with("MPI_Init")
 
 
 class View:
@@ -138,7 +151,8 @@ class ProductTest(unittest.TestCase):
         compiler = {".f90": "mpif90", ".F90": "mpif90", ".cc": "mpicxx"}.get(
             Path(source).suffix, "mpicc"
         )
-        return compiled(tool(self.abi, compiler), source, *flags)
+        rpath = f"-Wl,-rpath,{Path(MPIS[self.abi]['library']).parent}"
+        return compiled(tool(self.abi, compiler), source, *flags, rpath)
 
     def start(self, *command, traced=True, **variables):
         preload = {"LD_PRELOAD": f"{SANITIZER} {LIBRARY}".strip()} if traced else {}
@@ -166,6 +180,10 @@ class ProductTest(unittest.TestCase):
 
     def mpirun(self, ranks, *command, **variables):
         return self.execute(tool(self.abi, "mpirun"), "-n", ranks, *command, **variables)
+
+    def run_packaged(self, *command, **variables):
+        """Debian's programs are built for Debian's Open MPI, whichever the build has."""
+        return self.execute("mpirun.openmpi", "-n", 2, *command, **variables)
 
     def weft(self, *arguments, status=0):
         result = self.execute(WEFT, *arguments, status=status, traced=False)

@@ -107,8 +107,10 @@ class Trouble(ProductTest):
         self.assertEqual(counts["MPI_Iprobe"], 50000)
         self.assertIn("stopped recording early: Too many open files", warnings)
 
+    @on_each_mpi
     def test_a_program_that_closes_every_descriptor_gets_them_back(self):
-        self.mpirun(1, self.program("process.c"), "closes_all", status=None)
+        # A launcher would end a rank that closes the connection to it.
+        self.execute(self.program("process.c"), "closes_all", status=None)
         self.assertEqual((self.folder / "own").read_text(), "done\n")
         counts, warnings = self.event_counts()
         self.assertEqual(counts["MPI_Comm_size"], 150000)
