@@ -8,6 +8,7 @@ Model::Model(const Trace& trace, const Definitions& definitions, Listener& liste
              Anomalies& anomalies)
     : trace_(trace),
       definitions_(definitions),
+      has_definitions_(trace.format == Format::weft),
       listener_(listener),
       sites_(definitions, anomalies),
       datatypes_(trace),
@@ -23,9 +24,11 @@ void Model::apply(uint32_t thread, const Event& event) {
   time_ = event.time;
   CallStack& stack = stacks_[thread];
   if (spec.model == ModelId::facts) {
-    if (stack.innermost != nullptr) apply_fact(spec.rule, event.payload(), *stack.innermost);
+    if (stack.innermost != nullptr && has_definitions_)
+      apply_fact(spec.rule, event.payload(), *stack.innermost);
   } else if (spec.model == ModelId::mpi && spec.rule == Rule::begin) {
-    enter(static_cast<Function>(spec.value), Visibility::shown, load<uint64_t>(event.payload()));
+    enter(static_cast<Function>(spec.value), Visibility::shown,
+          has_definitions_ ? load<uint64_t>(event.payload()) : 0);
   } else if (spec.model == ModelId::mpi || spec.rule == Rule::HiddenExit) {
     if (stack.innermost == nullptr ||
         (spec.model == ModelId::mpi &&
@@ -38,7 +41,7 @@ void Model::apply(uint32_t thread, const Event& event) {
     enter(is_listed ? static_cast<Function>(hidden.function) : Function::MPI_Unlisted_,
           hidden.paused != 0 ? Visibility::paused : Visibility::filtered, 0);
   } else if (spec.model == ModelId::definitions) {
-    apply_definition(spec.rule, event);
+    if (has_definitions_) apply_definition(spec.rule, event);
   } else if (spec.rule == Rule::ThreadExecute) {
     listener_.thread_begins(thread, time_);
   } else if (spec.rule == Rule::ThreadEnd &&

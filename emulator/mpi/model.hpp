@@ -146,6 +146,7 @@ class Model {
   const Catalog& catalog_ = Catalog::get();
   const Trace& trace_;
   const Definitions& definitions_;
+  const bool has_definitions_;  // Without them, sites and facts mean nothing.
   Listener& listener_;
   Sites sites_;
   Datatypes datatypes_;
