@@ -96,10 +96,12 @@ void fit_group(size_t first, const std::vector<size_t>& group,
   if (fit(true).second > 0.7 * most_drift && !fit(false).first) fit(true);
 }
 
-// Between groups, causes run one way. The later group moves no more than it must.
+// Between groups, causes run one way. The later group moves no more than it must. Each
+// pass settles one more at least; the bound is for times so large that a step is rounded away.
 void order_groups(const std::vector<size_t>& group, const std::vector<Constraint>& constraints,
                   std::vector<Line>& lines) {
-  for (bool changed = true; std::exchange(changed, false);) {
+  bool changed = true;
+  for (size_t pass = 0; pass < lines.size() && std::exchange(changed, false); ++pass) {
     for (const Constraint& c : constraints) {
       const double slack = slack_of(c, lines);
       if (group[c.from] == group[c.to] || slack >= 1) continue;

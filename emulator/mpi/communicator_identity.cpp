@@ -42,7 +42,16 @@ CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomal
 }
 
 void CommunicatorIdentity::add(uint32_t thread, const Event& event) {
-  Member& member = members_[trace_.threads[thread].process];
+  const uint32_t process = trace_.threads[thread].process;
+  // Every analysis counts on a member having a rank.
+  if (trace_.processes[process].world_rank < 0) {
+    if (defines_communicator(event.code))
+      anomalies_.add("no rank",
+                     trace_.process_name(process) +
+                         " has communicators but no rank, so its messages stay unmatched");
+    return;
+  }
+  Member& member = members_[process];
   if (!member.first_time) member.first_time = event.time;
   possible_members_ += 2;
   const Bytes payload = event.payload();
