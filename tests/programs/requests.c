@@ -205,6 +205,7 @@ static void ping_pong(void) {
       MPI_Recv(in[0], 999, MPI_BYTE, !me, 0, WORLD, MPI_STATUS_IGNORE),
           received(!me, 0, bytes, bytes);
   }
+  usleep(200000); /* Between hosts, MPICH 4.0 hangs if one finalizes while the other still polls. */
 }
 
 int main(int argc, char** argv) {

@@ -1,6 +1,7 @@
 // The Transport over MPI. Its errors are fatal, as MPI's are by default.
 #include <mpi.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <vector>
@@ -18,7 +19,14 @@ class MpiTransport : public Transport {
     MPI_Comm_rank(MPI_COMM_WORLD, &index_);
     MPI_Comm_size(MPI_COMM_WORLD, &count_);
   }
-  ~MpiTransport() override { MPI_Finalize(); }
+  ~MpiTransport() override {
+#ifdef MPICH
+    // MPICH 4.0 over UCX's TCP hangs if one process finalizes while another still polls: it gets
+    // its own goodbye answered, and leaves before it has answered the other's.
+    usleep(100'000);
+#endif
+    MPI_Finalize();
+  }
 
   uint32_t index() const override { return index_; }
   uint32_t count() const override { return count_; }
