@@ -174,6 +174,8 @@ class ProductTest(unittest.TestCase):
                 out, err = process.communicate(timeout=90)
             finally:
                 process.terminate()
+        if not has("LIBDW"):
+            err = re.sub(".*built without libdw.*\n", "", err)
         if status is not None:
             self.assertEqual(process.returncode, status, out + err)
         return subprocess.CompletedProcess(command, process.returncode, out, err)
@@ -186,10 +188,7 @@ class ProductTest(unittest.TestCase):
         return self.execute("mpirun.openmpi", "-n", 2, *command, **variables)
 
     def weft(self, *arguments, status=0):
-        result = self.execute(WEFT, *arguments, status=status, traced=False)
-        if not has("LIBDW"):
-            result.stderr = re.sub(".*built without libdw.*\n", "", result.stderr)
-        return result
+        return self.execute(WEFT, *arguments, status=status, traced=False)
 
     def convert(self, *options):
         """Converts a trace that must have no anomaly, and returns its thread view."""
