@@ -40,12 +40,16 @@ class Messages(MessageTest):
 
     @on_each_mpi
     def test_errors_are_the_untraced_ones_and_leave_the_pairing_right(self):
-        traced = self.mpirun(2, self.program("requests.c"), "errors").stderr
+        command = self.program("requests.c"), "errors"
+        traced = self.mpirun(2, *command).stderr.split()
         self.assert_true_arrows()
-        self.assertNotIn("0", traced.split()[:2])
-        self.assertEqual(
-            traced, self.mpirun(2, self.program("requests.c"), "errors", traced=False).stderr
-        )
+        plain = self.mpirun(2, *command, traced=False).stderr.split()
+        self.assertNotIn("0", traced[:4])
+        self.assertEqual(traced[:7], plain[:7])
+        with self.subTest("messages that came early, with statuses ignored"):
+            if plain[7] == "0":
+                self.skipTest("this MPI reports their truncation only if asked for statuses")
+            self.assertEqual(traced[7:], plain[7:])
 
     @on_each_mpi
     def test_a_send_that_ends_in_an_exception_is_no_message(self):

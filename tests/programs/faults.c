@@ -155,6 +155,8 @@ static void skipped_barrier(void) {
 static void crash(void) {
   line_up();
   if (me == 1) work(500), number(2) ? MPI_Abort(WORLD, 3) : abort(); /* crash */
+  /* MPICH 5 returns from MPI_Abort, and the job could end in order before the launcher kills it. */
+  if (me == 1) MPI_Comm_size(WORLD, &ranks), pause();
   line_up();
 }
 

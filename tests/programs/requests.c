@@ -98,26 +98,55 @@ static void probes(void) {
   MPI_Recv(in[1], 9, MPI_BYTE, 0, 6, WORLD, MPI_STATUS_IGNORE), received(0, 6, 3, 2);
 }
 
+/* What MPI_Waitall returns can depend on whether the message came before it, so the order is
+ * forced. A file tells the sender to go on, since any MPI call might take the message in. */
+static int truncate_in_waitall(int bytes, int persistent, int early, MPI_Status* status) {
+  MPI_Request request;
+  if (me == 0) {
+    while (!early && unlink("posted") != 0) usleep(1000);
+    send_bytes(bytes, 0);
+    return 0;
+  }
+  if (early) PMPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+  if (persistent) {
+    MPI_Recv_init(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
+    MPI_Start(&request);
+  } else {
+    MPI_Irecv(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
+  }
+  if (!early) close(creat("posted", 0666));
+  return MPI_Waitall(1, &request, status);
+}
+
 /* A failed send is no message, and a truncated receive is one. Prints the error classes. */
 static void errors(void) {
   MPI_Request request;
-  int results[5] = {0};
+  MPI_Status status, *ignore = MPI_STATUSES_IGNORE;
+  int results[9] = {0};
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
   results[0] = MPI_Send(out, -1, MPI_BYTE, 1, 0, WORLD);
-  for (int bytes = 11; bytes <= 15 && me == 0; bytes++) send_bytes(bytes, 0);
-  if (me == 0) return;
-  results[1] = MPI_Recv(in[0], 1, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
-  MPI_Irecv(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
-  results[2] = MPI_Wait(&request, MPI_STATUS_IGNORE);
-  MPI_Irecv(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
-  results[3] = MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
-  MPI_Recv_init(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
-  MPI_Start(&request);
-  results[4] = MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+  if (me == 0) {
+    send_bytes(11, 0);
+    send_bytes(12, 0);
+  } else {
+    results[1] = MPI_Recv(in[0], 1, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Irecv(in[0], 1, MPI_BYTE, 0, 0, WORLD, &request);
+    results[2] = MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  for (int persistent = 0; persistent < 2; persistent++)
+    results[3 + persistent] = truncate_in_waitall(13 + persistent, persistent, 0, ignore);
+  for (int persistent = 0; persistent < 2; persistent++)
+    results[5 + persistent] = truncate_in_waitall(15 + persistent, persistent, 1, &status);
+  for (int persistent = 0; persistent < 2; persistent++)
+    results[7 + persistent] = truncate_in_waitall(17 + persistent, persistent, 1, ignore);
+  if (me == 0) {
+    send_bytes(19, 0);
+    return;
+  }
   MPI_Recv(in[0], 99, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
-  for (int bytes = 11; bytes <= 15; bytes++) received(0, 0, bytes, bytes);
-  for (int i = 0; i < 5; i++)
+  for (int bytes = 11; bytes <= 19; bytes++) received(0, 0, bytes, bytes);
+  for (int i = 0; i < 9; i++)
     MPI_Error_class(results[i], &results[i]), fprintf(stderr, "%d ", results[i]);
 }
 
