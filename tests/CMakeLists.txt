@@ -44,11 +44,14 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/features.txt" CONTENT "${of_emulato
 # These run the product as a user does, with a real mpirun.
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.py)
 foreach(script IN LISTS scripts)
-  add_test(NAME ${script} COMMAND "${Python3_EXECUTABLE}" -B -m unittest -v ${script}
+  add_test(NAME ${script} COMMAND "${Python3_EXECUTABLE}" -B -m support.runner ${script}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(${script} PROPERTIES ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}"
                        TIMEOUT 400 FAIL_REGULAR_EXPRESSION "Ran 0 tests")
 endforeach()
+# The longest start first, so that no core is left idle at the end.
+set_tests_properties(tracer/test_kills.py page/test_page.py tracer/test_trouble.py
+                     emulator/test_workers.py PROPERTIES COST 100)
 # Their planted delays must stand out, and another test's spinning ranks would add delays of their own.
 set_tests_properties(emulator/test_report.py emulator/test_replay.py manual/test_manual.py
                      PROPERTIES RUN_SERIAL ON)

@@ -5,13 +5,14 @@ import gzip
 import json
 import os
 import re
-import shutil
 import struct
 import unittest
 
 from pmpi_wrappers.test_applications import MELT, MELT_CALLS
+from support import clog2
 from support.planted import PlantedTest
 from support.product import MPIS, ROOT, SHARED, compiled, has, needs_shared
+from support.product import require, require_library
 
 CLOG2 = SHARED / "clog2"
 
@@ -110,9 +111,12 @@ class Samples(FormatTest):
             [arrows, 0, 0],
         )
         self.assert_every_command_works("lammps-melt.prv")
-        for table, key in (
-            [("count", "calls"), ("time", "time_ns")] if shutil.which("paramedir") else []
-        ):
+        with self.subTest("paramedir"):
+            self.assert_paramedir_agrees(report)
+
+    def assert_paramedir_agrees(self, report):
+        require("paramedir")
+        for table, key in [("count", "calls"), ("time", "time_ns")]:
             cfg = SHARED / f"paraver/mpi-call-{table}.cfg"
             self.tool("paramedir", "lammps-melt.prv", cfg, "table.txt")
             rows = [
@@ -148,12 +152,17 @@ class Exports(FormatTest):
             sizes = [int(row["bytes"]) for row in csv.DictReader(table)]
         self.assertEqual((len(sizes), sum(sizes)), (messages, report["messages"]["bytes"]))
 
-        if self.can_export("otf2", "OTF2"):
+        with self.subTest("otf2"):
+            self.require_export("otf2", "OTF2")
             self.assert_otf2(self.export("otf2"), report)
-        if self.can_export("perfetto", "PROTOZERO"):
+        with self.subTest("perfetto"):
+            self.require_export("perfetto", "PROTOZERO")
             self.assert_perfetto(self.export("perfetto"), sum(calls.values()), messages)
-        self.assert_clog2(self.export("clog2"), sum(calls.values()), messages)
-        if seconds := self.assert_dimemas(self.export("dimemas"), messages):
+        self.assert_clog2(self.export("clog2"), report)
+        file = self.export("dimemas")
+        self.assert_dimemas(file, messages)
+        with self.subTest("Dimemas"):
+            seconds = self.dimemas_seconds(file)
             ideal = self.answer("replay", self.trace, "--ideal")["predicted_ns"]
             self.assertAlmostEqual(seconds, ideal / 1e9, delta=0.02 * seconds + 0.02)
         self.weft("convert", self.trace, "--views", "mpi")
@@ -170,11 +179,11 @@ class Exports(FormatTest):
         )
         self.assert_every_command_works("out.clog2")
 
-    def can_export(self, kind, library):
+    def require_export(self, kind, library):
         if not has(library):
             refusal = self.weft("export", self.trace, "--to", kind, "-o", "none", status=1).stderr
             self.assertRegex(refusal.upper(), f"BUILT WITHOUT .*{library}")
-        return has(library)
+        require_library(library)
 
     def assert_otf2(self, folder, report):
         text = self.tool("otf2-print", "--warnings-as-errors", folder / "traces.otf2")
@@ -188,45 +197,54 @@ class Exports(FormatTest):
         self.assertEqual(len(re.findall(r"^MPI_I?RECV ", text, re.M)), sum(sent.values()))
 
     def assert_perfetto(self, file, slices, flows):
-        """WEFT_PERFETTO_PROTO may name the published schema; without it the fields are numbers."""
-        schema = os.environ.get("WEFT_PERFETTO_PROTO")
-        decode = (
-            f"--decode=perfetto.protos.Trace -I{os.path.dirname(schema)} {schema}"
-            if schema
-            else "--decode_raw"
-        )
-        text = self.tool("sh", "-c", f"protoc {decode} < {file}")
-        fields = (
-            [
-                "type: TYPE_SLICE_BEGIN",
-                "type: TYPE_SLICE_END",
-                " flow_ids:",
-                "terminating_flow_ids:",
-            ]
-            if schema
-            else ["\n    9: 1\n", "\n    9: 2\n", "\n    47:", "\n    48:"]
-        )
+        text = self.tool("sh", "-c", f"protoc --decode_raw < {file}")
+        fields = ["\n    9: 1\n", "\n    9: 2\n", "\n    47:", "\n    48:"]
         self.assertEqual([text.count(field) for field in fields], [slices, slices, flows, flows])
-        self.assertFalse(schema and re.search(r"^ *\d+[: ]", text, re.M))
+        with self.subTest("published schema"):
+            schema = self.file_named_by("WEFT_PERFETTO_PROTO")
+            decode = f"--decode=perfetto.protos.Trace -I{os.path.dirname(schema)} {schema}"
+            text = self.tool("sh", "-c", f"protoc {decode} < {file}")
+            fields = ["TYPE_SLICE_BEGIN", "TYPE_SLICE_END", " flow_ids:", "terminating_flow_ids:"]
+            self.assertEqual(
+                [text.count(field) for field in fields], [slices, slices, flows, flows]
+            )
+            self.assertNotRegex(text, r"(?m)^ *\d+[: ]", "a field that the schema lacks")
 
-    def assert_clog2(self, file, states, messages):
-        if shutil.which("clog2_print"):
+    def file_named_by(self, variable):
+        if not os.environ.get(variable):
+            self.skipTest(f"needs {variable} to be set")
+        return os.environ[variable]
+
+    def assert_clog2(self, file, report):
+        log = clog2.Log(file)
+        self.assertEqual(log.states, counts(report))
+        sizes = collections.defaultdict(list)
+        for sender, receiver, _, size in log.messages:
+            sizes[sender, receiver].append(size)
+        self.assertCountEqual(
+            [(*pair, len(sent), sum(sent)) for pair, sent in sizes.items()], traffic(report)
+        )
+        states, messages = sum(log.states.values()), len(log.messages)
+        with self.subTest("clog2_print"):
+            require("clog2_print")
             self.assertEqual(self.tool("clog2_print", file).count("type=msg"), 2 * messages)
-        if jar := os.environ.get("WEFT_CLOG2_TO_SLOG2_JAR"):
+        with self.subTest("clog2TOslog2"):
+            jar = self.file_named_by("WEFT_CLOG2_TO_SLOG2_JAR")
             result = self.execute("java", "-jar", jar, "-tc", "-o", "out.slog2", file, traced=False)
             self.assertIn(f"Drawables = {states + messages}\n", result.stdout)
             self.assertRegex(result.stdout, r"Unmatched Events = 0")
             self.assertEqual(result.stderr, "")
 
-    def assert_dimemas(self, file, messages, cores=1):
-        """Returns the seconds that Dimemas predicts on an ideal network, if it is installed."""
+    def assert_dimemas(self, file, messages):
         text = file.read_text()
         self.assertEqual(len(re.findall(r"^2:", text, re.M)), messages)
         for rank, offsets in re.findall(r"^s:(\d+):(.*)", text, re.M):
             for thread, offset in enumerate(offsets.split(":")):
                 self.assertTrue(text.startswith(f"1:{rank}:{thread}:", int(offset)))
-        if not shutil.which("Dimemas"):
-            return None
+
+    def dimemas_seconds(self, file, cores=1):
+        """What Dimemas predicts on an ideal network."""
+        require("Dimemas")
         machine = (ROOT / "scripts/benchmark/ideal.cfg").read_text()
         (self.folder / "ideal.cfg").write_text(machine.replace('16, "", 1,', f'16, "", {cores},'))
         out = self.tool("Dimemas", "--dim", file, "-p", "dimemas.prv", "ideal.cfg")
@@ -265,8 +283,11 @@ class Exports(FormatTest):
                 "cc", ROOT / "scripts/example/cholesky.c", f"-I{ROOT}/tracer/hooks/include", "-lm"
             )
         )
+        file = self.export("dimemas")
         # Each task is started and waited for, and 252 wait for each other.
-        if seconds := self.assert_dimemas(self.export("dimemas"), 2 * 120 + 252, cores=128):
+        self.assert_dimemas(file, 2 * 120 + 252)
+        with self.subTest("Dimemas"):
+            seconds = self.dimemas_seconds(file, cores=128)
             span = self.answer("replay", self.trace, "--cores", 2)["tasks"]["span_ns"]
             self.assertAlmostEqual(seconds * 1e9 / span, 1, delta=0.02)
 
@@ -274,7 +295,8 @@ class Exports(FormatTest):
         self.record(1, "named", '=SUM(1,"2")\udce9', "file")
         with (self.export("csv") / "calls.csv").open(encoding="utf-8") as table:
             self.assertIn('\'=SUM(1,"2")\\xe9', [row["region"] for row in csv.DictReader(table)])
-        if has("PROTOZERO"):
+        with self.subTest("perfetto"):
+            require_library("PROTOZERO")
             self.assertIn(
                 "\n    30: 42\n",
                 self.tool("sh", "-c", f"protoc --decode_raw < {self.export('perfetto')}"),

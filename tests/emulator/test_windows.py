@@ -4,7 +4,7 @@ import shutil
 
 from support import streams
 from support.mpi_view import MpiView
-from support.product import ROOT, ProductTest, on_each_mpi, sample
+from support.product import ROOT, ProductTest, on_each_mpi
 
 OPERATION = 50200001
 
@@ -82,7 +82,7 @@ class Windows(ProductTest):
         self.assert_same(ruin_early_calls)
 
     def test_messages_under_way_keep_their_pairs(self):
-        for scenario in sample(["lagging", "cancelled", "posted", "threaded"]):
+        for scenario in self.sample(["lagging", "cancelled", "posted", "threaded"]):
             with self.subTest(scenario=scenario):
                 self.record(scenario)
                 self.assert_same(lambda chunks: None)

@@ -7,7 +7,7 @@ import sys
 
 from support import streams
 from support.planted import PlantedTest
-from support.product import BUILD, ROOT, SANITIZER, WEFT, not_sanitized, on_each_mpi, sample, tool
+from support.product import BUILD, ROOT, SANITIZER, WEFT, not_sanitized, on_each_mpi, tool
 
 STEPS = f"-DSTEPS={200 if SANITIZER else 4000}"
 
@@ -50,7 +50,8 @@ class Workers(PlantedTest):
     @on_each_mpi
     def test_unmatched_messages_and_more_streams_than_descriptors(self):
         self.halo(150, 12, 11, 7)
-        counts = sample([7, 2, 1]) if self.abi == "openmpi" else [2]  # MPICH never yields its CPU.
+        # MPICH never yields its CPU.
+        counts = self.sample([7, 2, 1]) if self.abi == "openmpi" else [2]
         report = json.loads(self.assert_workers_agree(counts)["report"])
         self.assertEqual(
             [
@@ -63,7 +64,7 @@ class Workers(PlantedTest):
     def test_threads(self):
         runs = {
             count: lambda *words, count=count: self.weft(*words, "-j", count)
-            for count in sample([4, 2])
+            for count in self.sample([4, 2])
         }
         for self.trace, *shape in [("many", 520, 12, 8, 50), ("long", 4, 2000)]:
             self.halo(*shape)
@@ -72,7 +73,7 @@ class Workers(PlantedTest):
     def test_a_window_of_some_ranks_and_more_workers_than_hosts(self):
         self.halo(24, 300, 3)
         self.assert_workers_agree(
-            sample([4, 2]), "--from", "5ms", "--to", "12ms", "--ranks", "3-20"
+            self.sample([4, 2]), "--from", "5ms", "--to", "12ms", "--ranks", "3-20"
         )
 
     def test_real_programs(self):

@@ -4,7 +4,7 @@ import re
 import shutil
 
 from manual.format_reader import read_events
-from support.product import BUILD, ROOT, ProductTest, needs, not_sanitized, tool
+from support.product import BUILD, ROOT, ProductTest, needs, not_sanitized, require, tool
 
 
 class Manual(ProductTest):
@@ -38,7 +38,7 @@ class Manual(ProductTest):
             (self.folder / "scripts" / script).write_text("#!/bin/sh\n")
 
     def shell(self, script):
-        """Runs it with one of the build's MPIs under the plain "mpicc", "mpirun"."""
+        """Runs a script in which `mpicc` and `mpirun` are those of one of the build's MPIs."""
         folder = self.folder / "mpi"
         folder.mkdir()
         for name in "mpicc", "mpirun":
@@ -65,12 +65,15 @@ class Manual(ProductTest):
         self.make_built_checkout()
         (self.folder / "app").symlink_to(self.program(ROOT / "scripts/example/heat.c"))
         commands = "\n".join(re.findall(r"^    (.*)", (ROOT / "README.md").read_text(), re.M))
-        paraver = "paramedir" if shutil.which("paramedir") else "ls"
-        script = commands.replace("wxparaver", paraver)
-        out = self.shell(script)
+        out = self.shell(commands.replace("wxparaver", "ls"))
         self.assertEqual(out.count("heat runs for"), 2, out)
         self.assertIn("MPI_Allreduce", self.view().calls(0))
         self.assertIn("MPI_Allreduce", (self.folder / "run.html").read_text())
+        with self.subTest("paramedir"):
+            require("paramedir")
+            [files] = re.findall("wxparaver (.*)", commands)
+            result = self.execute("sh", "-c", f"paramedir {files}", traced=False)
+            self.assertEqual(result.stderr, "")
 
     @not_sanitized
     @needs("LIBDW")

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from support.mpi_view import MessageTest
-from support.product import MPIS, SHARED, needs_shared
+from support.product import MPIS, SHARED, needs_shared, require
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
@@ -31,6 +31,11 @@ class Applications(MessageTest):
         head, *rows = (self.folder / "table.txt").read_text().split("\n\n")[0].splitlines()
         return [dict(zip(head.split(), map(float, row.split("\t")[1:-1]))) for row in rows]
 
+    def assert_known_counts(self, table):
+        self.assertEqual(
+            [{name: row[name] for name in MELT_CALLS} for row in table], [MELT_CALLS] * 2
+        )
+
     @unittest.skipUnless(MELT.exists(), "needs lammps and lammps-examples")
     def test_lammps_gives_the_same_results_and_the_known_counts(self):
         def thermodynamics(traced):
@@ -39,32 +44,23 @@ class Applications(MessageTest):
 
         self.assertEqual(thermodynamics(True), thermodynamics(False))
         view = self.convert()
-        tables = [[collections.Counter(view.calls(rank)) for rank in range(2)]]
-        if shutil.which("paramedir"):
-            tables.append(
+        self.assert_known_counts(collections.Counter(view.calls(rank)) for rank in range(2))
+        with self.subTest("paramedir"):
+            require("paramedir")
+            self.assert_known_counts(
                 self.paramedir(
                     self.trace / "thread.prv", self.trace / "cfg/thread/mpi/call-count.cfg"
                 )
             )
             for cfg in self.trace.rglob("*.cfg"):
-                self.assertEqual(
-                    self.execute(
-                        "paramedir",
-                        self.trace / f"{cfg.relative_to(self.trace).parts[1]}.prv",
-                        cfg,
-                        "out.txt",
-                        traced=False,
-                    ).stderr,
-                    "",
-                )
-        for table in tables:
-            self.assertEqual(
-                [{name: row[name] for name in MELT_CALLS} for row in table], [MELT_CALLS] * 2
-            )
+                prv = self.trace / f"{cfg.relative_to(self.trace).parts[1]}.prv"
+                result = self.execute("paramedir", prv, cfg, "out.txt", traced=False)
+                self.assertEqual(result.stderr, "")
 
     @needs_shared
-    @unittest.skipUnless(MELT.exists() and shutil.which("paramedir"), "needs lammps and paramedir")
+    @unittest.skipUnless(MELT.exists(), "needs lammps and lammps-examples")
     def test_extraes_configuration_counts_the_same_calls_in_both_traces(self):
+        require("paramedir")
         self.run_packaged("lmp", "-in", MELT)
         self.convert()
         self.execute("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst", traced=False)

@@ -3,7 +3,7 @@ import subprocess
 import unittest
 
 from support.mpi_view import MessageTest
-from support.product import MPIS, has, on_each_mpi
+from support.product import MPIS, on_each_mpi, require_library
 
 PYTHON = "/usr/bin/python3"  # Debian's mpi4py is built for this one, and for Open MPI.
 HAS_MPI4PY = (
@@ -43,7 +43,8 @@ class Bindings(MessageTest):
                     ],
                 )
                 files = {place.split(":")[0] for place in self.mpi_view().values(0, 80000001)}
-                if has("LIBDW"):
+                with self.subTest("source files"):
+                    require_library("LIBDW")
                     self.assertEqual(files, {"bindings.F90", "allreduce_in_c.c"})
 
     @unittest.skipUnless(HAS_MPI4PY and "openmpi" in MPIS, "needs python3-mpi4py")

@@ -6,6 +6,7 @@ import subprocess
 from support.product import (
     LIBRARY,
     MPIS,
+    QUICK_START,
     SANITIZER,
     ProductTest,
     compiled,
@@ -24,6 +25,12 @@ class Calls(ProductTest):
             self.convert().calls(0),
             ["MPI_Initialized", "MPI_Init", "MPI_Finalize", "MPI_Finalized"],
         )
+
+    @on_each_mpi
+    def test_an_mpi_that_probes_the_machine_and_hooks_the_allocator_is_traced(self):
+        self.mpirun(2, self.program("process.c"), "threads", **dict.fromkeys(QUICK_START))
+        counts, warnings = self.event_counts()
+        self.assertEqual((counts["MPI_Iprobe"], warnings), (2 * 156007, ""))
 
     @on_each_mpi
     def test_settings_choose_functions_and_families(self):
@@ -59,7 +66,11 @@ class Calls(ProductTest):
 
     @on_each_mpi
     def test_finalize_from_a_destructor_ends_the_trace_in_order(self):
-        self.mpirun(2, self.program("life_cycle.c"), "late")
+        # MPICH 5 takes leave of its launcher before the destructors run, and only if it has been
+        # finalized. Otherwise the first rank to close its connection gets the other one killed,
+        # traced or not. So a shell around each rank holds the connection until both have ended.
+        script = '"$0" late; s=$?; echo >>ended; until [ $(wc -l <ended) = 2 ]; do sleep 0.01; done'
+        self.mpirun(2, "sh", "-c", f"{script}; exit $s", self.program("life_cycle.c"))
         self.assertEqual(self.convert().calls(1)[-1], "MPI_Finalize")
 
     @on_each_mpi_with("MPI_Bcast_c")

@@ -4,6 +4,7 @@ import re
 import subprocess
 import unittest
 
+from support.build import exports
 from support.product import LIBRARY, MPIS, ROOT, SHARED, has, needs_shared, not_sanitized
 
 TABLE = [
@@ -12,13 +13,6 @@ TABLE = [
         r"^WEFT_MPI_FUNCTION\((.*)\)$", (ROOT / "tracer/events/mpi_functions.def").read_text(), re.M
     )
 ]
-
-
-def exports(library):
-    listing = subprocess.run(
-        ["nm", "-D", "--defined-only", library], check=True, capture_output=True, text=True
-    ).stdout
-    return {name: kind for _, kind, name in map(str.split, listing.splitlines())}
 
 
 def c_functions(library):

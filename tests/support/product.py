@@ -1,7 +1,6 @@
 """Runs the product as a user does: builds programs, launches them, and reads what weft writes."""
 import collections
 import functools
-import json
 import os
 import re
 import shutil
@@ -10,14 +9,31 @@ import tempfile
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-SHARED = ROOT.parent / "shared"
-BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
-WEFT, LIBRARY = BUILD / "bin/weft", BUILD / "lib/libtrace.so"
-MPIS = json.loads((BUILD / "mpi.json").read_text())
-FEATURES, SANITIZER = (BUILD / "features.txt").read_text().split("\n")[:2]
-PROGRAMS = tempfile.TemporaryDirectory(prefix="weft-programs-")
+from support.build import BUILD, FEATURES, MPIS, ROOT, SANITIZER, exports
+from support.programs import SCRATCH_PREFIX, compiled, replace_missing_compilers
 
+SHARED = ROOT.parent / "shared"
+WEFT, LIBRARY = BUILD / "bin/weft", BUILD / "lib/libtrace.so"
+
+# These turn off parts of the MPIs that are slow to start. test_calls has a run with them on.
+QUICK_START = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "^ofi,uct,openib,smcuda",  # Open MPI 5 sleeps for a second to close "ofi".
+    "UCX_MEM_EVENTS": "no",  # UCX spins for 0.3 s while it patches mmap and its like.
+    "UCX_MODULES": "cma",
+    "HWLOC_COMPONENTS": "-linuxio,-pci,-opencl,-gl",
+}
+
+# The runtime is also loaded into launchers and MPIs, whose leaks and crashes are their own. So
+# leaks count only in the programs that have a file in leaks/; test_leaks covers the tracer.
+ASAN_OPTIONS = (
+    "verify_asan_link_order=0:handle_segv=0:use_sigaltstack=0:exitcode=99:detect_leaks=0:"
+    f"include_if_exists='{ROOT}/tests/support/leaks/%b'"
+)
+# Killed ranks leave their shared memory behind.
+SEGMENTS = tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir="/dev/shm")
+
+replace_missing_compilers()
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith("WEFT_")},
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -30,17 +46,15 @@ ENVIRONMENT = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl_vader_backing_directory": SEGMENTS.name,
     "UCX_TLS": "self,sm",
+    **QUICK_START,
 }
+if SANITIZER:
+    ENVIRONMENT.update(ASAN_OPTIONS=ASAN_OPTIONS, UBSAN_OPTIONS="print_stacktrace=1:exitcode=99")
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
 not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")
-
-
-def sample(cases):
-    """A sanitized build is thirty times as slow, so of a long list it takes the first."""
-    return cases[:1] if SANITIZER else cases
 
 
 def has(library):
@@ -51,46 +65,35 @@ def needs(library):
     return unittest.skipUnless(has(library), f"this build has no {library}")
 
 
+def require(*programs):
+    """Skips the test, or the subtest, unless these are on the PATH."""
+    for program in programs:
+        if not shutil.which(program):
+            raise unittest.SkipTest(f"needs {program}")
+
+
+def require_library(library):
+    """What `needs` is for a test, for a subtest."""
+    if not has(library):
+        raise unittest.SkipTest(f"this build has no {library}")
+
+
 def tool(abi, name):
     """The mpirun or mpif90 that belongs with an MPI's mpicc."""
     mpicc = Path(MPIS[abi]["mpicc"])
     return str(mpicc.with_name(mpicc.name.replace("mpicc", name)))
 
 
-@functools.cache
-def compiled(compiler, source, *flags):
-    folder = Path(tempfile.mkdtemp(dir=PROGRAMS.name))
-    program = folder / Path(source).stem
-    subprocess.run(
-        [
-            compiler,
-            "-g",
-            "-w",
-            "-O1",
-            str(ROOT / "tests/programs" / source),
-            "-pthread",
-            *flags,
-            "-o",
-            str(program),
-        ],
-        check=True,
-        cwd=folder,
-    )
-    return program
-
-
 def on_each_mpi_with(function):
     """Runs a test once for each MPI of the build that has it, each time in a fresh folder."""
-    symbol = f"{function}\0".encode()
 
     def decorate(test):
         @functools.wraps(test)
         def run(self):
-            abis = [abi for abi, mpi in MPIS.items() if symbol in Path(mpi["library"]).read_bytes()]
-            if not abis:
-                self.skipTest(f"needs {function}")
-            for abi in abis:
+            for abi, mpi in MPIS.items():
                 with self.subTest(mpi=abi):
+                    if function and function not in exports(mpi["library"]):
+                        self.skipTest(f"this MPI has no {function}")
                     self.abi = abi
                     self.setUp()
                     test(self)
@@ -100,7 +103,12 @@ def on_each_mpi_with(function):
     return decorate
 
 
-on_each_mpi = on_each_mpi_with("MPI_Init")
+on_each_mpi = on_each_mpi_with(None)
+
+
+def remove_segment(pid):
+    """Without a launcher, MPICH 5 names it after the pid, and would reuse a killed process's."""
+    Path(f"/dev/shm/mpich_shm_{pid:x}_0").unlink(missing_ok=True)
 
 
 class View:
@@ -143,9 +151,17 @@ class ProductTest(unittest.TestCase):
     maxDiff = None
 
     def setUp(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="weft-test-"))
+        self.folder = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
         self.addCleanup(shutil.rmtree, self.folder)
         self.trace = self.folder / "weft-trace"
+
+    def sample(self, cases):
+        """A sanitized build is thirty times as slow, so of a long list it takes the first."""
+        if not SANITIZER:
+            return cases
+        with self.subTest(cases=cases[1:]):
+            self.skipTest("too slow under a sanitizer")
+        return cases[:1]
 
     def program(self, source, *flags):
         compiler = {".f90": "mpif90", ".F90": "mpif90", ".cc": "mpicxx"}.get(
@@ -155,8 +171,12 @@ class ProductTest(unittest.TestCase):
         return compiled(tool(self.abi, compiler), source, *flags, rpath)
 
     def start(self, *command, traced=True, **variables):
+        """A variable of None is unset."""
         preload = {"LD_PRELOAD": f"{SANITIZER} {LIBRARY}".strip()} if traced else {}
-        return subprocess.Popen(
+        if SANITIZER and "--distributed" in command:  # weft then loads an MPI.
+            variables.setdefault("ASAN_OPTIONS", f"{ASAN_OPTIONS}:detect_leaks=0")
+        environment = {**ENVIRONMENT, **preload, **variables}
+        process = subprocess.Popen(
             [str(word) for word in command],
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
@@ -164,8 +184,10 @@ class ProductTest(unittest.TestCase):
             stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-            env={**ENVIRONMENT, **preload, **{k: str(v) for k, v in variables.items()}},
+            env={name: str(value) for name, value in environment.items() if value is not None},
         )
+        self.addCleanup(remove_segment, process.pid)
+        return process
 
     def execute(self, *command, status=0, **variables):
         """Returns stdout and stderr. A status of None accepts any."""
@@ -176,6 +198,7 @@ class ProductTest(unittest.TestCase):
                 process.terminate()
         if not has("LIBDW"):
             err = re.sub(".*built without libdw.*\n", "", err)
+        self.assertNotRegex(err, r"ERROR: \w+Sanitizer")
         if status is not None:
             self.assertEqual(process.returncode, status, out + err)
         return subprocess.CompletedProcess(command, process.returncode, out, err)

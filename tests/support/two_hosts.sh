@@ -30,7 +30,7 @@ while [ "\$1" != beta ]; do shift; done
 shift
 cd /
 exec env -i PATH="$PATH" HOME="$PWD" ASAN_OPTIONS="${ASAN_OPTIONS:-}" \\
-  nsenter -t $beta -n -m -u -T sh -c "\$*"
+  UCX_MEM_EVENTS=no nsenter -t $beta -n -m -u -T sh -c "\$*"
 EOF
 chmod +x remote
 "$@"

@@ -60,7 +60,14 @@ class Kills(ProductTest):
     def test_a_thousand_kills_keep_the_exact_count(self):
         self.abi = min(MPIS)  # MPICH starts sooner.
         moments = random.Random(2)
-        for _ in range(50 if SANITIZER or self.abi != "mpich" else 1000):
+        self.assert_exact_counts(moments, 50)
+        with self.subTest("the other 950"):
+            if SANITIZER or self.abi != "mpich":
+                self.skipTest("too slow under a sanitizer, or without MPICH")
+            self.assert_exact_counts(moments, 950)
+
+    def assert_exact_counts(self, moments, kills):
+        for _ in range(kills):
             finished = self.kill_while_counting(moments.uniform(0, 0.002), WEFT_BUFFER_KIB=32)
             counts, warnings = self.event_counts()
             recorded = counts["MPI_Comm_size"] + counts.get("MPI_Comm_rank", 0)
