@@ -1,8 +1,12 @@
-"""Runs clang-tidy on source files, several in one translation unit.
+"""Runs clang-tidy on the C++ sources and the headers that have changed.
 
-Nearly all of clang-tidy's time goes into the libraries' headers, so a batch takes little longer
-than one file. Files share a batch if they have the same flags and no private name in common.
+usage: tidy.py [--all | BASE]
+By default, BASE is the commit of twelve hours before the newest. --all takes every file.
+
+Nearly all of clang-tidy's time goes into the libraries' headers, so several files are checked in
+one translation unit. Files share a batch if they have the same flags and no private name in common.
 """
+import functools
 import json
 import os
 import re
@@ -14,7 +18,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-MOST_IN_A_BATCH = 14
+MAX_BATCH_SIZE = 40
+PATTERNS = ["*.cpp", "*.hpp", "*.h"]
+INCLUDED = re.compile(r'^#include "(.*)"', re.M)
 # clang-format leaves what is declared outside classes and functions unindented.
 DECLARED = re.compile(
     r"^(?:using (\w+) = .*|(?:class|struct) (\w+)\b(?!::)|"
@@ -28,6 +34,62 @@ class Batch:
     flags: list[str]
     files: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
+
+
+def git(*arguments: str) -> list[str]:
+    return subprocess.check_output(["git", *arguments], text=True).splitlines()
+
+
+def files_in_tree() -> list[str]:
+    listed = git("ls-files", "--cached", "--others", "--exclude-standard", "--", *PATTERNS)
+    return sorted(filter(os.path.exists, listed))
+
+
+def default_base() -> str:
+    [newest] = git("log", "-1", "--format=%ct")
+    older = git("rev-list", "-1", f"--before=@{int(newest) - 12 * 3600}", "HEAD")
+    return older[0] if older else "--all"
+
+
+def changed_since(base: str) -> list[str]:
+    if base == "--all":
+        return files_in_tree()
+    changed = git("diff", "--name-only", base) + git("ls-files", "--others", "--exclude-standard")
+    return [file for file in files_in_tree() if file in changed or ".clang-tidy" in changed]
+
+
+@functools.cache
+def reached_from(file: str) -> frozenset[str]:
+    """The file, and those of the tree that it includes, directly or not."""
+    reached = {file}
+    for name in INCLUDED.findall(Path(file).read_text()):
+        for path in filter(os.path.isfile, [name, os.path.join(os.path.dirname(file), name)]):
+            reached |= reached_from(path)
+    return frozenset(reached)
+
+
+def sources_for(files: list[str]) -> tuple[list[str], list[str]]:
+    """The sources that between them reach the files, and the headers that no source includes."""
+    sources = [file for file in files if file.endswith(".cpp")]
+    all_sources = [file for file in files_in_tree() if file.endswith(".cpp")]
+    lone_headers = []
+    for header in files:
+        if any(header in reached_from(source) for source in sources):
+            continue
+        users = [source for source in all_sources if header in reached_from(source)]
+        if users:
+            sources.append(min(users, key=lambda source: len(reached_from(source))))
+        else:
+            lone_headers.append(header)
+    return sorted(sources), lone_headers
+
+
+def batch_for_lone_header(header: str) -> Batch:
+    """Such a header serves programs that an MPI's wrapper compiles."""
+    mpi = next(iter(json.loads(Path("build/mpi.json").read_text()).values()))
+    language = ["-xc"] if header.endswith(".h") else ["-std=c++20"]
+    includes = [f"-isystem{folder}" for folder in mpi["includes"].split(";") if folder]
+    return Batch([*language, f"-I{Path.cwd()}", *includes], [os.path.abspath(header)])
 
 
 def names_in(text: str, file: str) -> dict[str, str]:
@@ -46,14 +108,16 @@ def batches_of(files: list[str]) -> list[Batch]:
     commands = json.loads(Path("build/compile_commands.json").read_text())
     batches: list[Batch] = []
     for file in [os.path.abspath(name) for name in files]:
-        command = next(entry["command"] for entry in commands if compiles(entry["file"], file))
-        words = shlex.split(command)
-        flags, names = words[1 : words.index("-o")], names_in(Path(file).read_text(), file)
+        entry = next(entry for entry in commands if compiles(entry["file"], file))
+        words = shlex.split(entry["command"])
+        flags = words[1 : words.index("-o")]
+        # Files that the build compiles as one are known to get along.
+        names = names_in(Path(file).read_text(), entry["file"])
         fitting = (
             batch
             for batch in batches
             if batch.flags == flags
-            and len(batch.files) < MOST_IN_A_BATCH
+            and len(batch.files) < MAX_BATCH_SIZE
             and all(batch.names.get(name, meaning) == meaning for name, meaning in names.items())
         )
         batch = next(fitting, Batch(flags))
@@ -79,9 +143,18 @@ def passes(files: list[str], flags: list[str]) -> bool:
     return result.returncode == 0
 
 
+def main(base: str = "") -> int:
+    os.chdir(Path(__file__).resolve().parent.parent)
+    files = changed_since(base or default_base())
+    sources, lone_headers = sources_for(files)
+    batches = batches_of(sources) + [batch_for_lone_header(header) for header in lone_headers]
+    # The longest start first, so that no core is left idle at the end.
+    batches.sort(key=lambda batch: -len(batch.files))
+    print(f"clang-tidy: {len(files)} files in {len(batches)} batches", flush=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        verdicts = list(pool.map(lambda batch: passes(batch.files, batch.flags), batches))
+    return 0 if all(verdicts) else 1
+
+
 if __name__ == "__main__":
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = list(
-            pool.map(lambda batch: passes(batch.files, batch.flags), batches_of(sys.argv[1:]))
-        )
-    sys.exit(0 if all(verdicts) else 1)
+    sys.exit(main(*sys.argv[1:]))
