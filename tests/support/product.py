@@ -51,7 +51,7 @@ ENVIRONMENT = {
     **QUICK_START,
 }
 if SANITIZER:
-    ENVIRONMENT.update(ASAN_OPTIONS=ASAN_OPTIONS, UBSAN_OPTIONS="print_stacktrace=1:exitcode=99")
+    ENVIRONMENT.update(ASAN_OPTIONS=ASAN_OPTIONS, UBSAN_OPTIONS="print_stacktrace=1")
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
 not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")
