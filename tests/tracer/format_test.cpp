@@ -64,13 +64,12 @@ void record_numbers(uint32_t from, uint32_t to) {
     record::append(numbered, record::fields_of(number));
 }
 
-// Runs `work` in a child that records into the folder, and stops where it raises SIGSTOP.
+// Runs `work` in a child that records into the folder, until it exits or stops under ptrace.
 pid_t start_recording(const test::ScratchFolder& folder, void (*work)()) {
   const pid_t child = fork();
   if (child == 0) {
     setenv("WEFT_DIR", folder.path().c_str(), 1);
     setenv("WEFT_BUFFER_KIB", "32", 1);
-    ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
     record::start(record::read_clock());
     work();
     std::exit(0);
@@ -97,6 +96,7 @@ uint32_t count_numbers(const fs::path& folder, Anomalies& anomalies, size_t memo
 TEST(Flush, LosesAndRepeatsNothingAtAnyInstruction) {
   const test::ScratchFolder folder;
   const pid_t child = start_recording(folder, [] {
+    ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
     record_numbers(0, 10);
     record::flush();  // The first one also sets zstd up, which is many instructions.
     record_numbers(10, 20);
