@@ -1,5 +1,7 @@
 #include "emulator/analysis/diagnosis.hpp"
 
+#include <fmt/ranges.h>
+
 #include "emulator/read/text.hpp"
 
 namespace weft {

@@ -4,6 +4,7 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <span>

@@ -1,6 +1,7 @@
 #include "emulator/write/event_manual.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tracer/events/catalog.hpp"
 #include "tracer/events/mpi_functions.hpp"

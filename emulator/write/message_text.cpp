@@ -1,5 +1,7 @@
 #include "emulator/write/message_text.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "emulator/read/merge.hpp"

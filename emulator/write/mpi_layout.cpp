@@ -1,5 +1,7 @@
 #include "emulator/write/mpi_layout.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 

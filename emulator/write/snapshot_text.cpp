@@ -1,4 +1,6 @@
 // The tables of weft inspect.
+#include <fmt/ranges.h>
+
 #include "emulator/read/text.hpp"
 #include "emulator/write/answer_text.hpp"
 

@@ -1,6 +1,7 @@
 #include "emulator/write/task_views.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <fmt/ranges.h>
 
 #include "emulator/analysis/replay/lanes.hpp"
 #include "emulator/read/text.hpp"

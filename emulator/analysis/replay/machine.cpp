@@ -1,6 +1,7 @@
 #include "emulator/analysis/replay/machine.hpp"
 
 #include <absl/strings/ascii.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>

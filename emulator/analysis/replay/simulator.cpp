@@ -1,5 +1,7 @@
 #include "emulator/analysis/replay/simulator.hpp"
 
+#include <fmt/ranges.h>
+
 #include "emulator/analysis/code_names.hpp"
 
 namespace weft::replay {
