@@ -4,6 +4,7 @@
 #include "emulator/analysis/partners.hpp"
 #include "emulator/analysis/read_ahead.hpp"
 #include "emulator/analysis/ties.hpp"
+#include "emulator/mpi/clock_alignment.hpp"
 
 namespace weft {
 namespace {
@@ -97,7 +98,7 @@ class Steps::Builder : public mpi::Listener {
     const uint64_t early = trace_.workers->sum(early_arrivals_);
     if (early > 0 && trace_.workers->is_first()) {
       anomalies_.add(
-          "clocks",
+          mpi::cause_of_early_arrivals(trace_),
           fmt::format(
               "{} of the messages arrive before they are sent, so waits for them are too short",
               early));

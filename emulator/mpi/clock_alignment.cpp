@@ -109,6 +109,11 @@ class Causes : public Listener {
 
 }  // namespace
 
+std::string_view cause_of_early_arrivals(const Trace& trace) {
+  const bool has_one_clock = trace.importer.empty() && number_hosts(trace).size() == 1;
+  return has_one_clock ? "message order" : "clocks";
+}
+
 std::string align_clocks(Trace& trace, const Definitions& definitions, Anomalies& anomalies) {
   Anomalies reported_by_the_main_pass;
   Causes causes(trace, definitions.communicators);

@@ -24,6 +24,7 @@ Matcher::Matcher(const Trace& trace, const Communicators& communicators, Listene
       notices_(*trace.workers),
       fates_(*trace.workers),
       posters_(trace.processes.size(), no_thread),
+      rival_of_thread_(trace.threads.size()),
       serial_(trace.workers->first_serial()) {}
 
 Matcher::Entry* Matcher::find(const Ticket& ticket, Queue Channel::*queue) {
@@ -189,6 +190,8 @@ void Matcher::complete(const Ticket& ticket) {
   if (half == nullptr) return;
   half->is_threaded = note_poster(half->posted.thread);
   ticket.entry->is_settled = true;
+  if (half->is_threaded && half->completed.exit != never)
+    note_deadline(*ticket.entry->channel, *half);
   if (ticket.entry->queue == &promised_receives_) return kept_promises_.push_back(ticket);
   pair_plainly(*ticket.entry->channel);
 }

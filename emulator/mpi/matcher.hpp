@@ -1,4 +1,4 @@
-// Pairs sends with receives by MPI's ordering rule, never by time.
+// Pairs sends with receives by MPI's ordering rule. Time decides only where that leaves a choice.
 //
 // Messages with one envelope are received in the order they were sent, by receives in the order
 // they were posted. A receive's envelope is known only when it completes, so a completed receive is
@@ -8,6 +8,7 @@
 // senders have run before the receiver, after it, or on other workers.
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <absl/container/node_hash_map.h>
 
 #include <list>
@@ -91,6 +92,17 @@ class Matcher {
     Queue sends, open_receives, receives;
     std::vector<Envelope> held_up;  // Channels that wait for one of these open receives.
     Previous last_send, last_receive;
+    // Of threads' receives: when the first one that was posted at this time or later completed.
+    absl::btree_map<int64_t, int64_t> deadlines;
+  };
+  struct Pair {
+    Queue::iterator send, receive;
+    uint64_t horizon = receive->serial;  // It holds only if no receive before this serial is open.
+  };
+  // A half that may be the next of its side.
+  struct Rival {
+    Queue::iterator entry;
+    int64_t deadline;  // A receive had its message by then.
   };
 
   // What the worker of a send tells the receiver's, and what it is told.
@@ -133,6 +145,7 @@ class Matcher {
   void take_fates();
 
   // matcher_pairs.cpp
+  static bool sizes_agree(const Half& send, const Half& receive);
   void make_due(Channel& channel);
   void pair_plainly(Channel& channel);
   void pair_up(Channel& channel, int64_t frontier);
@@ -146,6 +159,12 @@ class Matcher {
   std::vector<Ticket> left_in(Queue Channel::*queue);
   void close_harmless_posts();
   void sweep();
+
+  // matcher_races.cpp
+  static void note_deadline(Channel& channel, const Half& receive);
+  static void drop_past_deadlines(Channel& channel);
+  uint64_t find_rivals(Queue& queue, std::vector<Rival>& rivals);
+  Pair settle_race(Channel& channel);
 
   const Trace& trace_;
   const Communicators& communicators_;
@@ -164,6 +183,9 @@ class Matcher {
   // By process: the one thread that has sent or received so far.
   static constexpr uint32_t no_thread = UINT32_MAX, several_threads = UINT32_MAX - 1;
   std::vector<uint32_t> posters_;
+  std::vector<Rival> rival_sends_, rival_receives_;
+  std::vector<uint32_t>
+      rival_of_thread_;  // An index that counts only if that rival is the thread's.
   size_t sweep_at_ = 4096;
   uint64_t serial_, open_wildcards_ = 0;
   bool is_finishing_ = false;

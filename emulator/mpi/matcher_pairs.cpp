@@ -15,12 +15,12 @@ std::array<Envelope, 3> wider_patterns(const Envelope& e) {
            {e.comm, any_peer, e.destination, any_tag, e.lane}}};
 }
 
-bool sizes_agree(const Half& send, const Half& receive) {
+}  // namespace
+
+bool Matcher::sizes_agree(const Half& send, const Half& receive) {
   return send.bytes == receive.bytes || send.bytes == unknown_bytes ||
          receive.bytes == unknown_bytes;
 }
-
-}  // namespace
 
 void Matcher::make_due(Channel& channel) {
   if (!std::exchange(channel.is_due, true)) due_.push_back(&channel);
@@ -39,30 +39,39 @@ Matcher::Channel* Matcher::blocker_of(Channel& channel, uint64_t serial) {
   return nullptr;
 }
 
-// What nothing can change any more is paired at once, while it is in the cache.
+// What nothing can change any more is paired at once, while it is in the cache. A race among
+// threads waits for `settle`, where every worker knows the same rivals.
 void Matcher::pair_plainly(Channel& channel) {
   while (!channel.receives.empty() && !channel.sends.empty()) {
     const auto send = channel.sends.begin(), receive = channel.receives.begin();
-    if (!send->has_ended || !send->is_settled || !receive->is_settled ||
-        !sizes_agree(send->half, receive->half) || blocker_of(channel, receive->serial) != nullptr)
+    if (!send->has_ended || !send->is_settled || !receive->is_settled || send->half.is_threaded ||
+        receive->half.is_threaded || !sizes_agree(send->half, receive->half) ||
+        blocker_of(channel, receive->serial) != nullptr)
       return make_due(channel);
     pair(send, receive);
   }
 }
 
 void Matcher::pair_up(Channel& channel, int64_t frontier) {
+  const auto is_ready = [&](const Pair& halves) {
+    return is_finishing_ || (halves.send->is_settled && halves.receive->is_settled);
+  };
   while (!channel.receives.empty() && !channel.sends.empty()) {
-    const auto send = channel.sends.begin(), receive = channel.receives.begin();
-    if (!is_finishing_ && (!receive->is_settled || !send->is_settled)) return;
+    Pair next{channel.sends.begin(), channel.receives.begin()};
+    if (!is_ready(next)) return;
+    if (next.send->half.is_threaded || next.receive->half.is_threaded) next = settle_race(channel);
+    if (!is_ready(next)) return;
+    const auto [send, receive, horizon] = next;
     // Until the sender has come as far as the receive's end, it may yet cancel, or end first.
     const int64_t exit = receive->half.completed.exit;
     if (!send->has_ended && exit >= frontier && exit != never) return make_due(channel);
-    if (Channel* blocker = blocker_of(channel, receive->serial)) {
+    if (Channel* blocker = blocker_of(channel, is_finishing_ ? receive->serial : horizon)) {
       if (blocker == &channel && promise(channel)) continue;
       if (blocker->held_up.empty() || blocker->held_up.back() != channel.envelope)
         blocker->held_up.push_back(channel.envelope);
       return;
     }
+    drop_past_deadlines(channel);
     if (sizes_agree(send->half, receive->half)) {
       pair(send, receive);
     } else if (!pair_by_size(channel)) {

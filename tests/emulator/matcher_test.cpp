@@ -1,0 +1,188 @@
+// Threads that race for one envelope, given straight to the matcher.
+#include "emulator/mpi/matcher.hpp"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <numeric>
+#include <random>
+
+namespace weft::test {
+namespace {
+
+// One side of a message. It is blocking if it completes when its posting ends.
+struct Posting {
+  uint32_t thread;
+  int64_t entry, exit, completed = exit;
+  int64_t bytes = 4;
+};
+
+// Threads 0 to 3 of one process send to threads 4 to 7 of another.
+class Race : public mpi::Listener {
+ public:
+  std::vector<Posting> sends, receives;
+  mpi::SendMode mode = mpi::SendMode::standard;
+  uint32_t receiving_host = 0;
+
+  // For each receive, the index of its send. The matcher settles once in each `round` of time.
+  std::vector<size_t> match(int64_t round = 1) {
+    Trace trace{.looms = {{}, {.host = receiving_host}}, .processes = {{.loom = 0}, {.loom = 1}}};
+    for (uint32_t thread = 0; thread < 8; ++thread) trace.threads.push_back({thread / 4});
+    trace.own_processes = {0, 2};
+    trace.own_threads = {0, 8};
+    const mpi::Communicators communicators;
+    mpi::Matcher matcher(trace, communicators, *this);
+    std::deque<mpi::Matcher::Ticket> tickets;
+    std::multimap<int64_t, std::function<void()>> events;
+    for (size_t i = 0; i < sends.size(); ++i) plan_send(i, matcher, tickets.emplace_back(), events);
+    for (size_t i = 0; i < receives.size(); ++i)
+      plan_receive(i, matcher, tickets.emplace_back(), events);
+
+    send_of_.assign(receives.size(), SIZE_MAX);
+    for (int64_t settled = 0; const auto& [time, event] : events) {
+      if (time >= settled + round) {
+        matcher.settle(time);
+        settled = time;
+      }
+      event();
+    }
+    matcher.finish();
+    return send_of_;
+  }
+
+ private:
+  static constexpr mpi::Envelope envelope{0, 0, 1, 0};
+
+  static mpi::Call call_of(const Posting& posting, int64_t exit) {
+    return {.thread = posting.thread,
+            .function = mpi::Function::MPI_Wait_,
+            .entry = posting.entry,
+            .exit = exit};
+  }
+
+  void plan_send(size_t index, mpi::Matcher& matcher, mpi::Matcher::Ticket& ticket, auto& events) {
+    const Posting& send = sends[index];
+    events.emplace(send.entry, [&, index] {
+      ticket = matcher.send(
+          envelope,
+          {.posted = call_of(send, never), .mode = mode, .bytes = send.bytes, .token = index});
+    });
+    events.emplace(send.exit, [&] { matcher.confirm_send(ticket, send.thread, send.exit); });
+    events.emplace(send.completed,
+                   [&] { matcher.end_send(ticket, call_of(send, send.completed)); });
+  }
+
+  void plan_receive(size_t index, mpi::Matcher& matcher, mpi::Matcher::Ticket& ticket,
+                    auto& events) {
+    const Posting& receive = receives[index];
+    events.emplace(receive.entry, [&, index] {
+      ticket = matcher.post(envelope, {.posted = call_of(receive, never), .token = index});
+    });
+    events.emplace(receive.exit, [&] { matcher.confirm_post(ticket, receive.exit); });
+    if (receive.completed == never) return;
+    events.emplace(receive.completed, [&] {
+      matcher.resolve(ticket, 0, 0, receive.bytes);
+      matcher.resolved(ticket)->completed = call_of(receive, receive.completed);
+      matcher.complete(ticket);
+    });
+  }
+
+  void message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
+               const mpi::Half& receive) override {
+    send_of_[receive.token] = send.token;
+  }
+
+  std::vector<size_t> send_of_;
+};
+
+TEST(Races, AReceiveThatLostItsCpuIsOvertaken) {
+  for (const uint32_t host : {0, 1}) {
+    Race race;
+    race.receiving_host = host;
+    race.sends = {{0, 10, 11}, {0, 30, 31}, {0, 50, 51}};
+    race.receives = {{4, 1, 60}, {5, 2, 20}, {5, 21, 40}};
+    EXPECT_THAT(race.match(), testing::ElementsAre(2, 0, 1));
+  }
+}
+
+TEST(Races, PostingsThatDoNotOverlapKeepTheirOrder) {
+  Race race;
+  race.sends = {{0, 10, 11}, {1, 12, 13}};
+  race.receives = {{4, 1, 2, 60}, {5, 3, 4, 20}};
+  EXPECT_THAT(race.match(), testing::ElementsAre(0, 1));
+}
+
+TEST(Races, ReceivesThatOneCallStartsKeepTheirOrder) {
+  Race race;
+  race.sends = {{0, 10, 11}, {0, 12, 13}, {0, 40, 41}};
+  race.receives = {{5, 1, 50}, {4, 2, 5, 60}, {4, 2, 5, 20}};
+  EXPECT_THAT(race.match(), testing::ElementsAre(2, 0, 1));
+}
+
+TEST(Races, AReceiveThatNeverReturnsTakesNoMessageFromAnother) {
+  Race race;
+  race.sends = {{0, 10, 11}};
+  race.receives = {{4, 1, never}, {5, 2, 20}};
+  EXPECT_THAT(race.match(), testing::ElementsAre(SIZE_MAX, 0));
+}
+
+// Message i takes its turn on each side at about 100 i, inside calls that are now and then long.
+Race random_race(int seed, bool is_blocking, int sizes, mpi::SendMode mode) {
+  std::mt19937 random(seed);
+  const auto delay = [&] { return static_cast<int64_t>(random() % (random() % 4 ? 20 : 900)); };
+  std::array<int64_t, 8> free_at{};
+  const auto post = [&](uint32_t first_thread, int64_t turn, int64_t earliest_exit) {
+    const auto threads = std::span(free_at).subspan(first_thread, 4);
+    const uint32_t thread = first_thread + (std::ranges::min_element(threads) - threads.begin());
+    const Posting posting{thread, std::max(free_at[thread] + 1, turn - delay()),
+                          earliest_exit + 1 + delay()};
+    free_at[thread] = posting.exit;
+    return posting;
+  };
+  Race race;
+  race.mode = mode;
+  for (int64_t turn = 100; race.sends.size() < 300; turn += 100) {
+    const auto is_free = [&](int64_t time) { return time < turn; };
+    if (std::none_of(free_at.begin(), free_at.begin() + 4, is_free) ||
+        std::none_of(free_at.begin() + 4, free_at.end(), is_free))
+      continue;
+    Posting send = post(0, turn + 40, turn + 40);
+    Posting receive = post(4, turn, is_blocking ? turn + 40 : turn);
+    if (!is_blocking) receive.completed = std::max(receive.exit, turn + 40) + delay();
+    send.bytes = receive.bytes = 1 + static_cast<int64_t>(random() % sizes);
+    race.sends.push_back(send);
+    race.receives.push_back(receive);
+  }
+  return race;
+}
+
+void expect_causal_pairs(Race race) {
+  const std::vector<size_t> send_of = race.match();
+  ASSERT_EQ(std::ranges::count(send_of, SIZE_MAX), 0);
+  ASSERT_EQ(race.match(5000), send_of);
+  std::map<std::pair<uint32_t, uint32_t>, int64_t> last_sent;
+  for (size_t i = 0; i < send_of.size(); ++i) {
+    const Posting &send = race.sends[send_of[i]], &receive = race.receives[i];
+    ASSERT_EQ(send.bytes, receive.bytes);
+    ASSERT_LE(send.entry, receive.completed);
+    ASSERT_TRUE(race.mode != mpi::SendMode::synchronous || receive.entry <= send.completed);
+    int64_t& last = last_sent[{send.thread, receive.thread}];
+    ASSERT_LT(last, send.entry) << "it overtakes a message between the same two threads";
+    last = send.entry;
+  }
+}
+
+TEST(Races, RandomOnesPairForwardsAndInEachThreadsOrder) {
+  using enum mpi::SendMode;
+  for (int seed = 0; seed < 20; ++seed) {
+    for (const int sizes : {1, 3}) {
+      SCOPED_TRACE(fmt::format("seed {}, {} sizes", seed, sizes));
+      expect_causal_pairs(random_race(seed, true, sizes, standard));
+      expect_causal_pairs(random_race(seed, false, sizes, standard));
+      expect_causal_pairs(random_race(seed, true, sizes, synchronous));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
