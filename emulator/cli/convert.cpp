@@ -68,8 +68,12 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   const fs::path folder = arguments.output.empty() ? own : fs::path(arguments.output);
   for (const char* view : {"mpi", "thread", "cpu", "critical-path"}) {
     std::error_code error;
-    if (trace.importer == "Paraver" && fs::equivalent(folder, own, error) &&
-        trace.folder.filename().string().starts_with(std::string(view) + ".prv"))
+    const fs::path prv = folder / (std::string(view) + ".prv");
+    const bool is_in_place = fs::equivalent(folder, own, error) &&
+                             trace.folder.filename().string().starts_with(prv.filename().string());
+    const bool is_linked = fs::equivalent(prv, trace.folder, error) ||
+                           fs::equivalent(prv.string() + ".gz", trace.folder, error);
+    if (trace.importer == "Paraver" && (is_in_place || is_linked))
       throw Refusal("converting {} in place would overwrite it; give -o", trace.folder.string());
   }
   Progress progress("converting");

@@ -3,6 +3,7 @@
 #include "emulator/read/text.hpp"
 #include "emulator/write/exports.hpp"
 #include "emulator/write/output_file.hpp"
+#include "emulator/write/output_target.hpp"
 
 namespace weft::cli {
 namespace {
@@ -20,11 +21,18 @@ CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
       ->required()
       ->check(CLI::IsMember(formats))
       ->type_name("FORMAT");
-  command->add_option("-o,--output", arguments.output, "Where to write; it must not exist")
+  command
+      ->add_option("-o,--output", arguments.output,
+                   "Where to write: a new path, or for a file also a FIFO or a device")
       ->required()
       ->type_name("PATH");
   command->footer("Example:\n  weft export weft-trace --to ovni -o ovni");
   return command;
+}
+
+bool is_vacant(const fs::path& path, const ExportFormat& format) {
+  if (OutputTarget::of(path).is_stream) return !format.is_folder;
+  return !fs::exists(path) || (format.is_folder == fs::is_directory(path) && fs::is_empty(path));
 }
 
 int export_trace(const ExportArguments& arguments, Context& context) {
@@ -34,12 +42,16 @@ int export_trace(const ExportArguments& arguments, Context& context) {
   const fs::path path = fs::path(arguments.output).has_filename()
                             ? fs::path(arguments.output)
                             : fs::path(arguments.output).parent_path();
-  if (fs::exists(path) && !(format.is_folder == fs::is_directory(path) && fs::is_empty(path)))
-    throw Refusal("{} exists already", path.string());
+  if (!is_vacant(path, format)) throw Refusal("{} exists already", path.string());
   const mpi::Run run = mpi::open_run(arguments.trace, {}, anomalies);
   const auto write = [&](const fs::path& target) { format.write(run, target, anomalies); };
-  format.is_folder ? write_folder(path, write) : write(path);
-  fmt::print("wrote {}\n", printable(arguments.output));
+  if (format.is_folder) {
+    write_folder(path, write);
+  } else {
+    write(path);
+  }
+  // There the line would become part of the export.
+  if (!is_standard_output(path)) fmt::print("wrote {}\n", printable(arguments.output));
   return 0;
 }
 

@@ -18,19 +18,24 @@ void SpillFile::write(uint64_t offset, std::span<const std::byte> bytes) {
     file_.reset(fdopen(made, "w+"), std::fclose);
   }
   size_ = std::max(size_, offset + bytes.size());
-  check(pwrite(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset)),
-        bytes.size());
+  // After a short write, only the next one tells why.
+  while (!bytes.empty()) {
+    const ssize_t written =
+        pwrite(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0) fail(errno);
+    offset += written;
+    bytes = bytes.subspan(written);
+  }
 }
 
 void SpillFile::read(uint64_t offset, std::span<std::byte> bytes) const {
-  check(pread(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset)),
-        bytes.size());
+  const ssize_t got =
+      pread(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  if (got != std::ssize(bytes)) fail(got < 0 ? errno : EIO);
 }
 
-void SpillFile::check(ssize_t moved, size_t wanted) const {
-  if (moved == static_cast<ssize_t>(wanted)) return;
-  throw Refusal("cannot use a temporary file in {}: {}", folder_.string(),
-                std::strerror(moved < 0 ? errno : ENOSPC));
+void SpillFile::fail(int error) const {
+  throw Refusal("cannot use a temporary file in {}: {}", folder_.string(), std::strerror(error));
 }
 
 }  // namespace weft

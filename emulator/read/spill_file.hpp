@@ -19,7 +19,7 @@ class SpillFile {
   void read(uint64_t offset, std::span<std::byte> bytes) const;
 
  private:
-  void check(ssize_t moved, size_t wanted) const;
+  [[noreturn]] void fail(int error) const;
 
   std::filesystem::path folder_;
   std::shared_ptr<std::FILE> file_;

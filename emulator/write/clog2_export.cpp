@@ -36,7 +36,11 @@ struct Fields {
 class Clog2Writer {
  public:
   Clog2Writer(const mpi::Run& run, const Steps& steps, const fs::path& path)
-      : run_(run), steps_(steps), file_(path), groups_(run), open_(run.trace.threads.size()) {
+      : run_(run),
+        steps_(steps),
+        file_(path, OutputFile::Access::random),
+        groups_(run),
+        open_(run.trace.threads.size()) {
     file_.append(std::string(clog2::preamble_size, '\0'));
     for (uint32_t thread = 0; thread < run.trace.threads.size(); ++thread) {
       numbers_.push_back(thread > 0 && run.trace.threads[thread - 1].process ==

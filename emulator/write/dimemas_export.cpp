@@ -1,5 +1,7 @@
 // A Dimemas trace. A rank is one of its tasks, and a thread or a task of the rank one of its
 // threads.
+#include <fmt/ranges.h>
+
 #include "emulator/analysis/replay/translator.hpp"
 #include "emulator/read/extrae_numbering.hpp"
 #include "emulator/read/text.hpp"
@@ -29,7 +31,7 @@ class DimemasWriter {
   DimemasWriter(const mpi::Run& run, const replay::Program& program, const fs::path& path)
       : run_(run),
         program_(program),
-        file_(path),
+        file_(path, OutputFile::Access::random),
         actors_(run.trace.rank_count),
         places_(program.ops.size()) {
     const size_t threads = run.trace.threads.size();
@@ -101,8 +103,8 @@ class DimemasWriter {
   // Dimemas pairs messages by tag and communicator, so each has a communicator number of its own,
   // as prv2dim gives them. A dependence is an empty message between threads.
   void write(const Op& op) {
-    enum : uint8_t { burst = 1, send = 2, receive = 3, event = 20 };
-    enum : uint8_t { immediate_receive = 1, wait = 2, rendezvous = 1, immediate_send = 2 };
+    constexpr int burst = 1, send = 2, receive = 3, event = 20;
+    constexpr int immediate_receive = 1, wait = 2, rendezvous = 1, immediate_send = 2;
     const auto envelope = [&] {
       return fmt::format("{}:-1:{}:{}:{}", run_.trace.rank_of(op.peer), op.amount, op.tag,
                          op.id % INT32_MAX);

@@ -1,9 +1,13 @@
 #include "emulator/write/drafts.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <mutex>
+#include <random>
 #include <set>
 #include <thread>
 
@@ -28,13 +32,52 @@ void remove_draft(const Draft* draft) {
   std::filesystem::remove_all(draft->path(), ignored);
 }
 
+// A pid would not do, as containers and hosts that share a folder have the same ones.
+std::string draft_name(const std::filesystem::path& final_path) {
+  constexpr size_t longest_stem = 100;  // Leaves room below NAME_MAX.
+  std::string stem = final_path.filename();
+  if (stem.size() > longest_stem) stem = "weft";
+  std::random_device random;
+  return fmt::format(".{}.{:08x}{:08x}.part", stem, random(), random());
+}
+
+// Fails if the name is taken. Others get no more rights than they have to what it will replace.
+bool make_exclusively(const std::filesystem::path& path, const std::filesystem::path& final_path,
+                      Draft::Kind kind) {
+  mode_t mode = kind == Draft::Kind::folder ? 0777 : 0666;
+  struct stat old {};
+  if (kind == Draft::Kind::scratch) {
+    mode &= S_IRWXU;
+  } else if (stat(final_path.c_str(), &old) == 0) {
+    mode &= old.st_mode | S_IRWXU;
+  }
+  if (kind == Draft::Kind::folder) return mkdir(path.c_str(), mode) == 0;
+  const int made = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  return made >= 0 && close(made) == 0;
+}
+
+// As far as the user and the file system allow.
+void copy_permissions(const std::filesystem::path& from, const std::filesystem::path& to) {
+  struct stat old {};
+  if (stat(from.c_str(), &old) != 0) return;
+  const bool keeps_group =
+      lchown(to.c_str(), old.st_uid, old.st_gid) == 0 || lchown(to.c_str(), -1, old.st_gid) == 0;
+  mode_t mode = old.st_mode & (S_ISDIR(old.st_mode) ? ALLPERMS : ACCESSPERMS);
+  // Another group gets only what everybody had.
+  if (!keeps_group) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+  chmod(to.c_str(), mode);
+}
+
 }  // namespace
 
-Draft::Draft(const std::filesystem::path& final_path)
-    : final_path_(final_path),
-      path_(final_path.parent_path() /
-            fmt::format(".{}.{}.part", final_path.filename().string(), getpid())) {
+Draft::Draft(const std::filesystem::path& final_path, Kind kind)
+    : final_path_(final_path), path_(final_path.parent_path() / draft_name(final_path)) {
   const std::lock_guard lock(drafts().mutex);
+  std::error_code error;
+  if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path(), error);
+  if (error) throw Refusal("cannot create {}: {}", path_.parent_path().string(), error.message());
+  if (!make_exclusively(path_, final_path_, kind))
+    throw Refusal("cannot write {}: {}", final_path_.string(), std::strerror(errno));
   drafts().all.insert(this);
 }
 
@@ -47,6 +90,7 @@ Draft::~Draft() {
 // Not while an interrupt is removing its content.
 void Draft::publish() const {
   const std::lock_guard lock(drafts().mutex);
+  copy_permissions(final_path_, path_);
   if (rename(path_.c_str(), final_path_.c_str()) != 0)
     throw Refusal("cannot write {}: {}", final_path_.string(), std::strerror(errno));
 }

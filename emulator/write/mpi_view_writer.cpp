@@ -1,8 +1,10 @@
 #include "emulator/write/mpi_view_writer.hpp"
 
+#include "emulator/mpi/clock_alignment.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/message_text.hpp"
 #include "emulator/write/mpi_text.hpp"
+#include "emulator/write/output_target.hpp"
 
 namespace weft {
 namespace {
@@ -59,7 +61,8 @@ void MpiViewWriter::end_round(const Frontier& frontier) {
 
 void MpiViewWriter::list_unmatched() {
   if (!workers_.any(!unmatched_lines_.empty())) return;
-  if (!unmatched_) unmatched_.emplace(folder_ / unmatched_file, workers_);
+  if (!unmatched_)
+    unmatched_.emplace(folder_ / unmatched_file, OutputFile::Access::sequential, workers_);
   unmatched_->append(std::exchange(unmatched_lines_, {}));
 }
 
@@ -67,7 +70,7 @@ void MpiViewWriter::warn_of_arrows() {
   const uint64_t concurrent = model_.count_messages().concurrent;
   if (!workers_.is_first()) return;
   if (const uint64_t count = records_.bent_arrows()) {
-    anomalies_.add("clocks",
+    anomalies_.add(mpi::cause_of_early_arrivals(run_.trace),
                    fmt::format("{} would arrive before being sent; such an arrow is drawn upright",
                                counted(count, "message")));
   }
@@ -125,7 +128,7 @@ fs::path MpiViewWriter::finish(int64_t duration) {
     write_file(folder_ / "mpi.row", layout_.row_file());
     write_mpi_cfgs(folder_ / "cfg/mpi");
     // A list from an earlier conversion must not pass for this one's.
-    if (!unmatched_) fs::remove(folder_ / unmatched_file);
+    if (!unmatched_) remove_stale_output(folder_ / unmatched_file);
   }
   if (unmatched_) unmatched_->commit();
   return prv.commit(duration);

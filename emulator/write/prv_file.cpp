@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "emulator/write/output_target.hpp"
 #include "emulator/write/prv_text.hpp"
 
 namespace weft {
@@ -31,7 +32,8 @@ PrvFile::PrvFile(const Destination& destination, const std::string& view, int64_
     : compresses_(destination.compresses),
       is_first_(workers.is_first()),
       date_(date),
-      file_(destination.folder / (view + (compresses_ ? ".prv.gz" : ".prv")), workers) {
+      file_(destination.folder / (view + (compresses_ ? ".prv.gz" : ".prv")),
+            OutputFile::Access::random, workers) {
   std::string room;
   append(is_first_ ? header(0).append(encode(resources, room)) : "");
 }
@@ -60,7 +62,7 @@ fs::path PrvFile::commit(int64_t duration) {
   file_.commit();
   // The other form, from an earlier conversion, must not be read with this one's labels.
   fs::path other = file_.path();
-  if (is_first_) fs::remove(compresses_ ? other.replace_extension() : other += ".gz");
+  if (is_first_) remove_stale_output(compresses_ ? other.replace_extension() : other += ".gz");
   return file_.path();
 }
 

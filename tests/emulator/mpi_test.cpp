@@ -108,6 +108,13 @@ TEST_F(TwoRanks, PartnersOfDifferentSizesAreNotAnArrow) {
   EXPECT_THAT(anomalies.messages().at(0), HasSubstr("another size"));
 }
 
+TEST_F(TwoRanks, OneHostsClockIsNotBlamedForAnEarlyArrival) {
+  receive(second, 0, 4, 100);
+  send(first, 1, 4, 200);
+  trace.convert(anomalies);
+  EXPECT_THAT(anomalies.messages(), ElementsAre(HasSubstr("upright [message order]")));
+}
+
 TEST_F(TwoRanks, DifferentCollectivesInOnePlaceAreReported) {
   first.call(MPI_Barrier_, 10, 20, event::Collective{world, mpi::no_peer});
   second.call(MPI_Bcast_, 10, 30, event::Collective{world, 0});
