@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "emulator/cli/commands.hpp"
+#include "emulator/cli/standard_streams.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/drafts.hpp"
 
@@ -10,15 +11,17 @@ namespace {
 
 void warn_of(const Anomalies& anomalies) {
   for (const std::string& message : anomalies.messages())
-    fmt::print(stderr, "weft: warning: {}\n", printable(message));
+    print_notice("weft: warning: {}\n", printable(message));
 }
+
+bool flush_output() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0; }
 
 int execute(const Command& command) {
   Context context;
   const auto fail = [&](std::string_view cause) {
     if (!context.workers->fail()) return refused;
     warn_of(context.anomalies);
-    fmt::print(stderr, "weft: error: {}\n", printable(cause));
+    print_notice("weft: error: {}\n", printable(cause));
     return command.failure_status;
   };
   try {
@@ -27,8 +30,7 @@ int execute(const Command& command) {
       remove_drafts_on_interrupt();
     }
     const int status = command.run(context);
-    if (std::fflush(stdout) != 0)
-      throw Refusal("cannot write the output: {}", std::strerror(errno));
+    if (!flush_output()) throw Refusal("cannot write the output: {}", std::strerror(errno));
     context.workers->meet();
     if (context.workers->is_first()) warn_of(context.anomalies);
     return status;
@@ -38,12 +40,16 @@ int execute(const Command& command) {
     const CLI::Option* trace = command.options->get_option_no_throw("TRACE");
     return fail(fmt::format("{} needs more memory than there is",
                             trace != nullptr ? trace->as<std::string>() : "this"));
+  } catch (const std::system_error& error) {
+    if (std::ferror(stdout) == 0) return fail(error.what());
+    return fail("cannot write the output: " + error.code().message());
   } catch (const std::exception& error) {
     return fail(error.what());
   }
 }
 
 int run_command_line(int argc, char** argv) {
+  reserve_standard_descriptors();
   CLI::App app("weft traces MPI programs and explains them, in words and as Paraver timelines.",
                "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
@@ -55,12 +61,15 @@ int run_command_line(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : wrong_call;
+    if (app.exit(error) != 0) return wrong_call;
+    if (flush_output()) return 0;
+    print_notice("weft: error: cannot write the output: {}\n", std::strerror(errno));
+    return refused;
   }
   for (const Command& command : commands) {
     if (command.options->parsed()) return execute(command);
   }
-  fmt::print(stderr, "{}", app.help());
+  print_notice("{}", app.help());
   return wrong_call;
 }
 

@@ -1,12 +1,13 @@
 // A line on the terminal that shows how far long work has come.
 #pragma once
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <string>
 #include <utility>
+
+#include "emulator/cli/standard_streams.hpp"
 
 namespace weft::cli {
 
@@ -24,8 +25,8 @@ class Progress {
     if (!on_terminal_ || now - last_ < std::chrono::milliseconds(200) || fraction <= 0) return;
     last_ = now;
     const double seconds = std::chrono::duration<double>(now - start_).count();
-    fmt::print(stderr, "\r{}: {:3.0f}%, about {:.0f} s left\033[K", activity_, 100 * fraction,
-               seconds * (1 - fraction) / fraction);
+    print_notice("\r{}: {:3.0f}%, about {:.0f} s left\033[K", activity_, 100 * fraction,
+                 seconds * (1 - fraction) / fraction);
     is_shown_ = true;
   }
 

@@ -1,5 +1,6 @@
 // weft replay
 #include "emulator/cli/answer.hpp"
+#include "emulator/cli/standard_streams.hpp"
 #include "emulator/read/text.hpp"
 #include "emulator/write/predicted_trace.hpp"
 #include "emulator/write/task_views.hpp"
@@ -102,7 +103,7 @@ int predict(const ReplayArguments& arguments, Context& context) {
     written.insert(written.end(), {write_task_timeline(replay, arguments.output),
                                    write_task_graph(replay, arguments.output)});
   print_answer(arguments.style, replay.prediction);
-  for (const fs::path& path : written) fmt::print(stderr, "wrote {}\n", printable(path.string()));
+  for (const fs::path& path : written) print_notice("wrote {}\n", printable(path.string()));
   return 0;
 }
 
