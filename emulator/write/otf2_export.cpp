@@ -2,13 +2,14 @@
 #include "emulator/write/exports.hpp"
 
 #ifdef WEFT_HAS_OTF2
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <otf2/otf2.h>
 
+#include <bit>
+#include <cstring>
 #include <numeric>
 
-#include "emulator/write/export_names.hpp"
+#include "emulator/write/otf2_events.hpp"
 
 namespace weft {
 namespace {
@@ -54,66 +55,89 @@ const OTF2_FlushCallbacks always_flush = {[](void*, OTF2_FileType, OTF2_Location
                                              bool) -> OTF2_FlushType { return OTF2_FLUSH; },
                                           nullptr};
 
+uint32_t root_of(int32_t root) {
+  if (root >= 0) return root;
+  if (root == mpi::root_here) return OTF2_COLLECTIVE_ROOT_SELF;
+  return root == mpi::null_peer ? OTF2_COLLECTIVE_ROOT_THIS_GROUP : OTF2_COLLECTIVE_ROOT_NONE;
+}
+
+OTF2_ErrorCode write_event(OTF2_EvtWriter* writer, const Otf2Event& event,
+                           const Otf2Event::Arguments& arguments) {
+  using enum Otf2Event::Kind;
+  const auto& [time, kind, subject] = event;
+  const auto& [request, bytes, bytes_in, comm, tag] = arguments;
+  const auto function = static_cast<mpi::Function>(subject);
+  switch (kind) {
+    case enter:
+      return OTF2_EvtWriter_Enter(writer, nullptr, time, subject);
+    case leave:
+      return OTF2_EvtWriter_Leave(writer, nullptr, time, subject);
+    case send:
+      return OTF2_EvtWriter_MpiSend(writer, nullptr, time, subject, comm, tag, bytes);
+    case isend:
+      return OTF2_EvtWriter_MpiIsend(writer, nullptr, time, subject, comm, tag, bytes, request);
+    case isend_complete:
+      return OTF2_EvtWriter_MpiIsendComplete(writer, nullptr, time, request);
+    case irecv_request:
+      return OTF2_EvtWriter_MpiIrecvRequest(writer, nullptr, time, request);
+    case recv:
+      return OTF2_EvtWriter_MpiRecv(writer, nullptr, time, subject, comm, tag, bytes);
+    case irecv:
+      return OTF2_EvtWriter_MpiIrecv(writer, nullptr, time, subject, comm, tag, bytes, request);
+    case collective_begin:
+      return OTF2_EvtWriter_MpiCollectiveBegin(writer, nullptr, time);
+    case collective_end:
+      return OTF2_EvtWriter_MpiCollectiveEnd(writer, nullptr, time, operation_of(function), comm,
+                                             root_of(tag), bytes, bytes_in);
+    case collective_request:
+      return OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, nullptr, time, request);
+    case collective_complete:
+      return OTF2_EvtWriter_NonBlockingCollectiveComplete(writer, nullptr, time,
+                                                          operation_of(function), comm,
+                                                          root_of(tag), bytes, bytes_in, request);
+  }
+  return OTF2_ERROR_INVALID;
+}
+
+// Takes the library's errors while it lives. Return codes are not enough: none tells that the last
+// write to a file has failed.
+class Otf2Errors {
+ public:
+  Otf2Errors() { OTF2_Error_RegisterCallback(note, this); }
+  Otf2Errors(const Otf2Errors&) = delete;
+  Otf2Errors& operator=(const Otf2Errors&) = delete;
+  ~Otf2Errors() { OTF2_Error_RegisterCallback(nullptr, nullptr); }
+
+  const std::string& first() const { return first_; }
+
+ private:
+  // The failing function returns what this does. The library must not learn of any other failed
+  // write either, since it then frees the file's buffer twice (otf2_file_write_buffered).
+  static OTF2_ErrorCode note(void* self, const char* /*file*/, uint64_t /*line*/,
+                             const char* function, OTF2_ErrorCode code, const char* /*format*/,
+                             va_list /*values*/) {
+    const bool is_write = std::string_view(function) == "otf2_file_posix_write";
+    std::string& first = static_cast<Otf2Errors*>(self)->first_;
+    if (code > OTF2_SUCCESS && first.empty())
+      first = is_write ? std::strerror(errno) : OTF2_Error_GetDescription(code);
+    return is_write ? OTF2_SUCCESS : code;
+  }
+
+  std::string first_;
+};
+
 // A location is a thread, and a location group a process.
 class Otf2Writer {
  public:
-  Otf2Writer(const mpi::Run& run, const Steps& steps, const fs::path& folder)
-      : run_(run),
-        trace_(run.trace),
-        steps_(steps),
-        folder_(folder),
-        groups_(run),
-        archive_(
-            OTF2_Archive_Open(folder.c_str(), "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
-                              OTF2_CHUNK_SIZE_MAX, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE),
-            OTF2_Archive_Close) {
-    check(archive_ ? OTF2_Archive_SetFlushCallbacks(archive_.get(), &always_flush, nullptr)
-                   : OTF2_ERROR_INVALID);
-    check(OTF2_Archive_SetMemoryCallbacks(archive_.get(), &one_chunk, nullptr));
-    check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_.get()));
-    check(OTF2_Archive_SetCreator(archive_.get(), "weft " WEFT_VERSION));
-    check(OTF2_Archive_OpenEvtFiles(archive_.get()));
-    for (size_t thread = 0; thread < trace_.threads.size(); ++thread)
-      rows_.push_back({OTF2_Archive_GetEvtWriter(archive_.get(), thread)});
-  }
+  Otf2Writer(const mpi::Run& run, const Steps& steps, const Otf2Events& events, fs::path folder)
+      : run_(run), trace_(run.trace), steps_(steps), events_(events), folder_(std::move(folder)) {}
 
-  void apply(const Step& step) {
-    using enum Step::Kind;
-    Location& row = rows_[step.thread];
-    const bool is_shown = step.visibility == mpi::Visibility::shown;
-    if (step.kind == enter)
-      row.waits = !mpi::semantics_of(step.function).returns_at_once &&
-                  step.function != mpi::Function::MPI_Mprobe_;
-    if ((step.kind == enter && is_shown) || step.kind == region_begins) {
-      const auto key = step.kind == enter ? std::pair(step.function, uint64_t{0})
-                                          : std::pair(mpi::Function::none, step.id);
-      check(OTF2_EvtWriter_Enter(
-          row.writer, nullptr, step.time,
-          row.open.emplace_back(regions_.try_emplace(key, regions_.size()).first->second)));
-    } else if (((step.kind == leave && is_shown) || step.kind == region_ends) &&
-               !row.open.empty()) {
-      leave_region(row, step.time);
-    } else if (step.kind == join || step.kind == joined) {
-      add_collective(step, row);
-    } else if (step.kind >= send && step.kind <= received) {
-      add_message(step, row);
-    }
-  }
-
-  void commit() {
-    std::vector<uint64_t> counts(rows_.size());
-    for (size_t thread = 0; thread < rows_.size(); ++thread) {
-      while (!rows_[thread].open.empty()) leave_region(rows_[thread], steps_.duration());
-      check(OTF2_EvtWriter_GetNumberOfEvents(rows_[thread].writer, &counts[thread]));
-      check(OTF2_Archive_CloseEvtWriter(archive_.get(), rows_[thread].writer));
-    }
-    check(OTF2_Archive_CloseEvtFiles(archive_.get()));
-    check(OTF2_Archive_OpenDefFiles(archive_.get()));
-    for (size_t thread = 0; thread < rows_.size(); ++thread)
-      check(OTF2_Archive_CloseDefWriter(archive_.get(),
-                                        OTF2_Archive_GetDefWriter(archive_.get(), thread)));
-    check(OTF2_Archive_CloseDefFiles(archive_.get()));
-    definitions_ = OTF2_Archive_GetGlobalDefWriter(archive_.get());
+  void write() {
+    number_processes();
+    open_archive();
+    const std::vector<uint64_t> counts = write_events();
+    write_local_definitions();
+    definitions_ = checked(OTF2_Archive_GetGlobalDefWriter(archive_.get()));
     check(OTF2_GlobalDefWriter_WriteClockProperties(
         definitions_, 1'000'000'000, 0, steps_.duration() + 1, OTF2_UNDEFINED_TIMESTAMP));
     define_system(counts);
@@ -123,66 +147,84 @@ class Otf2Writer {
   }
 
  private:
-  struct Location {
-    OTF2_EvtWriter* writer;
-    std::vector<OTF2_RegionRef> open;
-    bool waits = false;  // Its latest call completes what it starts.
-  };
-
   void check(OTF2_ErrorCode code) const {
-    if (code != OTF2_SUCCESS)
-      throw Refusal("cannot write {}: {}", folder_.string(), OTF2_Error_GetDescription(code));
+    if (code == OTF2_SUCCESS && errors_.first().empty()) return;
+    throw Refusal("cannot write {}: {}", folder_.string(),
+                  errors_.first().empty() ? OTF2_Error_GetDescription(code) : errors_.first());
   }
 
-  void leave_region(Location& row, int64_t time) {
-    check(OTF2_EvtWriter_Leave(row.writer, nullptr, time, row.open.back()));
-    row.open.pop_back();
+  template <class Handle>
+  Handle* checked(Handle* handle) const {
+    check(handle != nullptr ? OTF2_SUCCESS : OTF2_ERROR_INVALID);
+    return handle;
   }
 
-  void add_message(const Step& step, const Location& row) {
-    using enum Step::Kind;
-    // A message's two requests differ, since both may be one process's.
-    const uint64_t request = 2 * step.id + (step.kind == post || step.kind == received ? 1 : 0);
-    if (step.kind == sent)
-      return requests_.erase(request) > 0
-                 ? check(OTF2_EvtWriter_MpiIsendComplete(row.writer, nullptr, step.time, request))
-                 : void();
-    const int32_t peer = groups_.of(step.comm, step.peer).rank;
-    if (peer < 0) return;
-    const bool is_request = step.kind == received
-                                ? requests_.erase(request) > 0
-                                : step.id != 0 && !row.waits && requests_.insert(request).second;
-    if (step.kind == post)
-      return is_request
-                 ? check(OTF2_EvtWriter_MpiIrecvRequest(row.writer, nullptr, step.time, request))
-                 : void();
-    check(is_request
-              ? (step.kind == send ? OTF2_EvtWriter_MpiIsend : OTF2_EvtWriter_MpiIrecv)(
-                    row.writer, nullptr, step.time, peer, step.comm, step.tag, step.bytes, request)
-              : (step.kind == send ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
-                    row.writer, nullptr, step.time, peer, step.comm, step.tag, step.bytes));
+  // OTF2 wants a location group's id to be its rank. Processes without one come last.
+  void number_processes() {
+    by_rank_.resize(trace_.processes.size());
+    std::iota(by_rank_.begin(), by_rank_.end(), 0);
+    std::ranges::stable_sort(by_rank_, {}, [&](uint32_t process) {
+      const int32_t rank = trace_.processes[process].world_rank;
+      return std::pair(rank < 0, rank);
+    });
+    id_of_process_.resize(by_rank_.size());
+    for (uint32_t id = 0; id < by_rank_.size(); ++id) id_of_process_[by_rank_[id]] = id;
   }
 
-  void add_collective(const Step& step, const Location& row) {
-    const mpi::Semantics& semantics = mpi::semantics_of(step.function);
-    if (semantics.flow == mpi::Flow::neighbours) return;  // OTF2 has no such operation.
-    const uint64_t request = uint64_t{1} << 63 | (uint64_t{step.comm} << 40 ^ step.id);
-    if (step.kind == Step::Kind::join)
-      return check(
-          semantics.returns_at_once
-              ? OTF2_EvtWriter_NonBlockingCollectiveRequest(row.writer, nullptr, step.time, request)
-              : OTF2_EvtWriter_MpiCollectiveBegin(row.writer, nullptr, step.time));
-    const uint32_t root = step.tag >= 0 ? static_cast<OTF2_CollectiveRoot_enum>(step.tag)
-                          : step.tag == mpi::root_here ? OTF2_COLLECTIVE_ROOT_SELF
-                          : step.tag == mpi::null_peer ? OTF2_COLLECTIVE_ROOT_THIS_GROUP
-                                                       : OTF2_COLLECTIVE_ROOT_NONE;
-    check(semantics.returns_at_once
-              ? OTF2_EvtWriter_NonBlockingCollectiveComplete(
-                    row.writer, nullptr, step.time, operation_of(step.function), step.comm, root,
-                    step.bytes, step.bytes_in, request)
-              : OTF2_EvtWriter_MpiCollectiveEnd(row.writer, nullptr, step.time,
-                                                operation_of(step.function), step.comm, root,
-                                                step.bytes, step.bytes_in));
+  // A definition must fit one chunk, and OTF2_Archive_Open asks for 10 bytes a location. It is no
+  // larger than that, since writers and readers fill a chunk for each location.
+  uint64_t definition_chunk_size() const {
+    size_t longest_name = 0;
+    for (const std::string& name : steps_.regions())
+      longest_name = std::max(longest_name, name.size());
+    for (const Loom& loom : trace_.looms) longest_name = std::max(longest_name, loom.name.size());
+    for (const mpi::Communicator& comm : run_.definitions.communicators.all)
+      longest_name = std::max(longest_name, comm.name.size());
+    constexpr uint64_t header_room = 1024, most = OTF2_CHUNK_SIZE_MAX - header_room;
+    if (longest_name > most)
+      throw Refusal("OTF2 holds names of up to {} bytes, and {} has one of {}", most,
+                    trace_.folder.string(), longest_name);
+    if (trace_.threads.size() > most / 10)
+      throw Refusal("OTF2 holds up to {} threads, and {} has {}", most / 10, trace_.folder.string(),
+                    trace_.threads.size());
+    const uint64_t needed = std::max(longest_name, 10 * trace_.threads.size()) + header_room;
+    return std::max(std::bit_ceil(needed), OTF2_CHUNK_SIZE_MIN);
+  }
+
+  void open_archive() {
+    archive_.reset(OTF2_Archive_Open(folder_.c_str(), "traces", OTF2_FILEMODE_WRITE,
+                                     OTF2_CHUNK_SIZE_MIN, definition_chunk_size(),
+                                     OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE));
+    check(OTF2_Archive_SetFlushCallbacks(checked(archive_.get()), &always_flush, nullptr));
+    check(OTF2_Archive_SetMemoryCallbacks(archive_.get(), &one_chunk, nullptr));
+    check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_.get()));
+    check(OTF2_Archive_SetCreator(archive_.get(), "weft " WEFT_VERSION));
+  }
+
+  // Returns how many each thread has.
+  std::vector<uint64_t> write_events() {
+    std::vector<uint64_t> counts(trace_.threads.size());
+    check(OTF2_Archive_OpenEvtFiles(archive_.get()));
+    for (uint32_t thread = 0; thread < counts.size(); ++thread) {
+      OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive_.get(), thread));
+      events_.for_each(thread, [&](const Otf2Event& event, const Otf2Event::Arguments& arguments) {
+        check(write_event(writer, event, arguments));
+      });
+      check(OTF2_EvtWriter_GetNumberOfEvents(writer, &counts[thread]));
+      check(OTF2_Archive_CloseEvtWriter(archive_.get(), writer));
+    }
+    check(OTF2_Archive_CloseEvtFiles(archive_.get()));
+    return counts;
+  }
+
+  // They are empty, but readers expect the files.
+  void write_local_definitions() {
+    check(OTF2_Archive_OpenDefFiles(archive_.get()));
+    for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+      OTF2_DefWriter* writer = checked(OTF2_Archive_GetDefWriter(archive_.get(), thread));
+      check(OTF2_Archive_CloseDefWriter(archive_.get(), writer));
+    }
+    check(OTF2_Archive_CloseDefFiles(archive_.get()));
   }
 
   OTF2_StringRef string(const std::string& text) {
@@ -197,21 +239,19 @@ class Otf2Writer {
     for (uint32_t loom = 0; loom < trace_.looms.size(); ++loom)
       check(OTF2_GlobalDefWriter_WriteSystemTreeNode(
           definitions_, loom + 1, string(trace_.looms[loom].name), string("node"), 0));
-    for (uint32_t process = 0; process < trace_.processes.size(); ++process)
+    for (const uint32_t process : by_rank_)
       check(OTF2_GlobalDefWriter_WriteLocationGroup(
-          definitions_, process, string(trace_.process_name(process)),
+          definitions_, id_of_process_[process], string(trace_.process_name(process)),
           OTF2_LOCATION_GROUP_TYPE_PROCESS, trace_.processes[process].loom + 1,
           OTF2_UNDEFINED_LOCATION_GROUP));
     for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread)
       check(OTF2_GlobalDefWriter_WriteLocation(
           definitions_, thread, string(trace_.thread_name(thread)), OTF2_LOCATION_TYPE_CPU_THREAD,
-          counts[thread], trace_.threads[thread].process));
+          counts[thread], id_of_process_[trace_.threads[thread].process]));
   }
 
   void define_regions() {
-    std::vector<std::pair<mpi::Function, uint64_t>> in_order(regions_.size());
-    for (const auto& [key, id] : regions_) in_order[id] = key;
-    for (OTF2_RegionRef id = 0; const auto& [function, region] : in_order) {
+    for (OTF2_RegionRef id = 0; const auto& [function, region] : events_.regions()) {
       const bool is_call = function != mpi::Function::none;
       const OTF2_StringRef name = string(is_call ? std::string(mpi::spec_of(function).name())
                                                  : steps_.regions()[region]),
@@ -233,12 +273,7 @@ class Otf2Writer {
       return groups++;
     };
     std::vector<uint64_t> locations;
-    std::vector<uint32_t> by_rank(trace_.processes.size()), index_of(by_rank.size());
-    std::iota(by_rank.begin(), by_rank.end(), 0);
-    std::ranges::sort(by_rank, {},
-                      [&](uint32_t process) { return trace_.processes[process].world_rank; });
-    for (const uint32_t process : by_rank) {
-      index_of[process] = locations.size();
+    for (const uint32_t process : by_rank_) {
       if (trace_.processes[process].world_rank >= 0)
         locations.push_back(trace_.threads_of(process)[0]);
     }
@@ -251,7 +286,7 @@ class Otf2Writer {
         if (comm.members[slot] == mpi::unknown_process)
           throw Refusal("OTF2 needs every member of {}, and {} lacks some", communicators.label(id),
                         trace_.folder.string());
-        members[slot < comm.sizes[0] ? 0 : 1].push_back(index_of[comm.members[slot]]);
+        members[slot < comm.sizes[0] ? 0 : 1].push_back(id_of_process_[comm.members[slot]]);
       }
       const OTF2_StringRef name = string(communicators.label(id));
       const OTF2_GroupRef first = define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[0]);
@@ -270,23 +305,24 @@ class Otf2Writer {
   const mpi::Run& run_;
   const Trace& trace_;
   const Steps& steps_;
+  const Otf2Events& events_;
   fs::path folder_;
-  GroupRanks groups_;
-  std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive*)> archive_;
+  Otf2Errors errors_;  // It outlives the archive, whose closing writes.
+  std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive*)> archive_{nullptr,
+                                                                            OTF2_Archive_Close};
   OTF2_GlobalDefWriter* definitions_ = nullptr;
-  std::vector<Location> rows_;
-  std::map<std::pair<mpi::Function, uint64_t>, OTF2_RegionRef> regions_;
+  std::vector<uint32_t> by_rank_, id_of_process_;
   std::map<std::string, OTF2_StringRef> strings_;
-  absl::flat_hash_set<uint64_t> requests_;
 };
 
 }  // namespace
 
 void export_otf2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Steps steps(run, anomalies, 0);
-  Otf2Writer writer(run, steps, path);
-  steps.for_each([&](const Step& step) { writer.apply(step); });
-  writer.commit();
+  Otf2Events events(run, path);
+  steps.for_each([&](const Step& step) { events.apply(step); });
+  events.finish(steps.duration());
+  Otf2Writer(run, steps, events, path).write();
 }
 
 }  // namespace weft
