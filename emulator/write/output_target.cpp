@@ -6,12 +6,11 @@
 
 #include <cstring>
 
+#include "emulator/read/input_file.hpp"
 #include "emulator/read/problems.hpp"
 
 namespace weft {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::optional<int> own_descriptor(const fs::path& path) {
   int number = 0;
