@@ -68,9 +68,11 @@ class Calls(ProductTest):
     def test_finalize_from_a_destructor_ends_the_trace_in_order(self):
         # MPICH 5 takes leave of its launcher before the destructors run, and only if it has been
         # finalized. Otherwise the first rank to close its connection gets the other one killed,
-        # traced or not. So a shell around each rank holds the connection until both have ended.
-        script = '"$0" late; s=$?; echo >>ended; until [ $(wc -l <ended) = 2 ]; do sleep 0.01; done'
-        self.mpirun(2, "sh", "-c", f"{script}; exit $s", self.program("life_cycle.c"))
+        # traced or not. So a shell around each rank holds the connection until both have ended,
+        # and notes its status: the launcher's is that of a shell that it may have killed.
+        script = '"$0" late; echo $? >>ended; until [ $(wc -l <ended) = 2 ]; do sleep 0.01; done'
+        self.mpirun(2, "sh", "-c", script, self.program("life_cycle.c"), status=None)
+        self.assertEqual((self.folder / "ended").read_text(), "0\n0\n")
         self.assertEqual(self.convert().calls(1)[-1], "MPI_Finalize")
 
     @on_each_mpi_with("MPI_Bcast_c")
