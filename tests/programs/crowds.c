@@ -29,7 +29,7 @@ static void thread_a_message(void) {
   }
 }
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL /* Open MPI 5 has these calls of MPI 4, but says that it is MPI 3.1. */
 /* Persistent barriers on two communicators, of which one is active while the other restarts. */
 static void restarted_barriers(void) {
   MPI_Comm comms[2];
@@ -47,13 +47,11 @@ static void restarted_barriers(void) {
 #endif
 
 int main(int argc, char** argv) {
-  static const struct scenario all[] = {
-    SCENARIO(one_envelope),
-    SCENARIO(thread_a_message),
-#if MPI_VERSION >= 4
-    SCENARIO(restarted_barriers),
+  static const struct scenario all[] = {SCENARIO(one_envelope),
+                                        SCENARIO(thread_a_message),
+#ifdef MPI_SESSION_NULL
+                                        SCENARIO(restarted_barriers),
 #endif
-    {0}
-  };
+                                        {0}};
   return run_scenario(all, argc, argv);
 }
