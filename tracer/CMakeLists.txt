@@ -16,7 +16,7 @@ file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp)
 add_library(weft_record OBJECT ${record_sources})
 target_link_libraries(weft_record PUBLIC weft_format)
 
-file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
+file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp hooks/launchers/*.cpp)
 add_library(weft_hooks OBJECT ${hook_sources})
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(weft_hooks PUBLIC weft_format PRIVATE nlohmann_json::nlohmann_json)

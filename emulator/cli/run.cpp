@@ -54,27 +54,6 @@ void preload_llvm_openmp() {
   throw Refusal("--openmp needs LLVM's libomp (Debian's libomp-dev), and the loader finds none");
 }
 
-// Launchers pass the environment on, and the library sees to Open MPI's. But Hydra's and srun's
-// options can restrict it, and then the tracer's variables are named outright.
-void widen_exports(std::vector<std::string>& words) {
-  const std::vector<std::string> names = variable::names_to_export();
-  const std::string launcher = fs::path(words[0]).filename();
-  const auto restricts_hydra = [](const std::string& word) {
-    return word == "-genvnone" || word == "-envnone" || word == "-genvlist" || word == "-envlist";
-  };
-  if ((launcher.starts_with("mpirun") || launcher.starts_with("mpiexec")) &&
-      std::ranges::any_of(words, restricts_hydra)) {
-    for (const std::string& name : names)
-      words.insert(words.begin() + 1, {"-genv", name, environment(name.c_str())});
-  } else if (launcher == "srun") {
-    const auto list = std::ranges::find_if(
-        words, [](const std::string& word) { return word.starts_with("--export="); });
-    if (list == words.end() || list->starts_with("--export=ALL")) return;
-    *list = fmt::format("{}{}", *list == "--export=NONE" ? "--export=" : *list + ",",
-                        fmt::join(names, ","));
-  }
-}
-
 // Returns, with a shell's exit status, only if the command cannot be started.
 int become(const RunArguments& arguments, Context& /*context*/) {
   for (const auto& [name, value] : arguments.settings) setenv(name.c_str(), value.c_str(), 1);
@@ -85,7 +64,6 @@ int become(const RunArguments& arguments, Context& /*context*/) {
   preload_tracer();
 
   std::vector<std::string> words = arguments.command;
-  widen_exports(words);
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   execvp(pointers[0], pointers.data());

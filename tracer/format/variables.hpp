@@ -3,10 +3,7 @@
 #pragma once
 
 #include <array>
-#include <cstdlib>
-#include <string>
 #include <string_view>
-#include <vector>
 
 namespace weft::variable {
 
@@ -52,19 +49,16 @@ inline constexpr Spec perf{
 
 // Set by `weft run`, so that processes without a launcher share a run.
 constexpr const char* run_key = "WEFT_RUN";
-// The launch of a program without a launcher, for the jobs that it spawns.
-constexpr const char* spawner = "WEFT_SPAWNER";
+// Set in Hydra and in Open MPI's launchers: the key of the launch. The second has this prefix since
+// a rank of Open MPI hands no other variables on to a job that it spawns.
+constexpr const char* hydra_key = "WEFT_LAUNCH";
+constexpr const char* open_mpi_key = "OMPI_MCA_weft_launch";
+
+// What libovni reads. They stand in for WEFT_DIR and WEFT_TMPDIR.
+constexpr const char* ovni_dir = "OVNI_TRACEDIR";
+constexpr const char* ovni_tmpdir = "OVNI_TMPDIR";
 
 inline constexpr std::array all = {dir,     tmpdir, buffer,      clock,  exclude,
                                    include, start,  stack_depth, openmp, perf};
-
-// The variables that a launcher must take to other hosts.
-inline std::vector<std::string> names_to_export() {
-  std::vector<std::string> names = {"LD_PRELOAD"};
-  for (const Spec& setting : all) {
-    if (std::getenv(setting.name) != nullptr) names.emplace_back(setting.name);
-  }
-  return names;
-}
 
 }  // namespace weft::variable

@@ -7,14 +7,18 @@
 namespace weft::record {
 
 struct Launch {
-  std::string key;       // Equal in all processes of a launch, and rarely in those of another.
-  int job = 0;           // 0 for the job that the user started; those that it spawns count up.
+  std::string key;  // Equal in all processes of a launch, and in no other, if the launcher allows.
+  int job = 0;      // 0 for the job that the user started; each that it spawns has another.
   std::string family{};  // What spawned jobs know of it, if less than the key.
   int rank = -1;         // -1 without a launcher.
   int ranks = 0;         // 0 if the launcher does not say.
 };
 
 Launch this_launch();
-std::string key_without_launcher(int pid);
+
+// Names this process among those of all hosts, containers and times. It lasts through an exec.
+std::string key_of_this_process();
+// For the daemon that a singleton starts in order to spawn: the key of the singleton's launch.
+std::string key_of_parents_launch();
 
 }  // namespace weft::record

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "tracer/record/notice.hpp"
+#include "tracer/record/words.hpp"
 
 namespace weft::record {
 namespace {
@@ -13,15 +14,6 @@ namespace {
 void reject(const variable::Spec& setting, const std::string& complaint) {
   notice(setting.name, std::string(setting.name) + complaint + "; using the default (" +
                            std::string(setting.fallback) + ")");
-}
-
-std::vector<std::string> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string> words;
-  for (size_t begin = 0; (begin = text.find_first_not_of(separators, begin)) != text.npos;) {
-    words.emplace_back(text.substr(begin, text.find_first_of(separators, begin) - begin));
-    begin += words.back().size();
-  }
-  return words;
 }
 
 // Job scripts saved on Windows leave a carriage return at the end of each value.
