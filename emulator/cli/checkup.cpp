@@ -5,6 +5,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "emulator/read/text.hpp"
 #include "emulator/read/weft_trace.hpp"
 #include "emulator/write/output_file.hpp"
+#include "tracer/format/loader_paths.hpp"
 #include "tracer/format/platform.hpp"
 #include "tracer/format/variables.hpp"
 
@@ -53,8 +55,6 @@ bool contains_mpi(const fs::path& program) {
   return false;
 }
 
-bool is_preloaded() { return dlsym(RTLD_DEFAULT, "weft_version") != nullptr; }
-
 constexpr std::string_view rank_says = "weft-doctor:";
 
 }  // namespace
@@ -72,6 +72,14 @@ void Checkup::check_installation() {
   note(fmt::format("{} is version " WEFT_VERSION ", with {} for {}",
                    installed("lib/libtrace.so").string(),
                    titles.size() == 1 ? "a back end" : "back ends", fmt::join(titles, " and ")));
+  const std::string library = installed("lib/libtrace.so");
+  if (const std::string obstacle = obstacle_to_preloading(); !obstacle.empty()) {
+    problem(obstacle);
+  } else if (!loader::fits_in_preload(library) && !tracer_is_preloaded()) {
+    note(
+        "LD_PRELOAD cannot hold that path, so start with weft run, or put the library's folder in "
+        "LD_LIBRARY_PATH and its name alone in LD_PRELOAD");
+  }
 }
 
 void Checkup::check_clock() {
@@ -153,15 +161,11 @@ void Checkup::check_mpi(const std::string& program, const std::string& library) 
 }
 
 void Checkup::check_environment() {
-  const std::string preload = environment("LD_PRELOAD"), exported = environment("SLURM_EXPORT_ENV");
-  if (preload.find("libtrace") != std::string::npos && !is_preloaded())
+  const std::string preload = environment("LD_PRELOAD");
+  if (preload.find("libtrace") != std::string::npos && !tracer_is_preloaded())
     problem("LD_PRELOAD is " + preload + ", and the loader cannot load that");
   if (std::regex_search(preload, std::regex(R"((^|[: ])[^/: ][^: ]*/libtrace)")))
     problem("LD_PRELOAD has a relative path, which ranks that start in another folder do not find");
-  if (!exported.empty() && !exported.starts_with("ALL") &&
-      exported.find("LD_PRELOAD") == std::string::npos)
-    problem("SLURM_EXPORT_ENV is " + exported +
-            ", so srun gives the ranks no LD_PRELOAD; use srun --export=ALL");
   fs::path folder = fs::absolute(trace_folder());
   while (access(folder.c_str(), F_OK) != 0) folder = folder.parent_path();
   if (!fs::is_directory(folder) || access(folder.c_str(), W_OK) != 0)
@@ -190,6 +194,7 @@ void Checkup::check_trace() {
 }
 
 void Checkup::check_launcher(const std::string& launcher) {
+  if (!obstacle_to_preloading().empty()) return;  // check_installation has said so.
   const fs::path folder = trace_folder(), token = folder / fmt::format(".doctor-{}", getpid());
   const absl::Cleanup remove = [&, is_new = !fs::exists(folder)] {
     unlink(token.c_str());
@@ -214,9 +219,9 @@ void Checkup::check_launcher(const std::string& launcher) {
     const std::string where = fmt::format("on {}", fmt::join(names, ", "));
     if (answer == "11") note(where + ", ranks have the tracer and share the trace folder");
     if (answer.starts_with('0'))
-      problem(
-          where +
-          ", ranks start without the tracer. Use weft run, or have the launcher export LD_PRELOAD");
+      problem(where +
+              ", ranks start without the tracer. Have the launcher export LD_PRELOAD, and keep the "
+              "library at the same path on every host");
     if (answer.ends_with('0'))
       problem(
           fmt::format("{}, ranks do not see the trace folder. Give {} an absolute path on a shared "
@@ -228,8 +233,8 @@ void Checkup::check_launcher(const std::string& launcher) {
 void answer_as_rank(const std::string& token) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  fmt::print("{}{:d}{:d} {}\n", rank_says, is_preloaded(), fs::exists(trace_folder() / token),
-             host.data());
+  fmt::print("{}{:d}{:d} {}\n", rank_says, tracer_is_preloaded(),
+             fs::exists(trace_folder() / token), host.data());
 }
 
 }  // namespace weft::cli

@@ -1,7 +1,10 @@
 #include "emulator/cli/installation.hpp"
 
+#include <dlfcn.h>
+
 #include "emulator/read/input_file.hpp"
 #include "emulator/read/problems.hpp"
+#include "tracer/format/loader_paths.hpp"
 #include "tracer/format/variables.hpp"
 
 namespace weft::cli {
@@ -24,17 +27,35 @@ void prepend(const char* name, const std::string& item, char separator) {
   setenv(name, (others.empty() ? item : item + separator + others).c_str(), 1);
 }
 
+bool tracer_is_preloaded() { return dlsym(RTLD_DEFAULT, "weft_version") != nullptr; }
+
+std::string obstacle_to_preloading() {
+  const std::string library = installed("lib/libtrace.so");
+  if (loader::fits_in_preload(library) || loader::fits_in_library_path(library) ||
+      tracer_is_preloaded())
+    return {};
+  return fmt::format(
+      "neither LD_PRELOAD nor LD_LIBRARY_PATH can hold the path {}. Move the installation to a "
+      "path without a colon, a semicolon or a dollar sign, or make a link to the library in such a "
+      "path and put the link in LD_PRELOAD",
+      library);
+}
+
 void preload_tracer() {
+  if (const std::string obstacle = obstacle_to_preloading(); !obstacle.empty())
+    throw Refusal("{}", obstacle);
   const fs::path library = installed("lib/libtrace.so");
-  // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
-  const bool has_space = library.string().find(' ') != std::string::npos;
-  if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path(), ':');
-  prepend("LD_PRELOAD", has_space ? library.filename() : library, ':');
+  if (loader::fits_in_preload(library.string())) {
+    prepend("LD_PRELOAD", library, ':');
+  } else if (!tracer_is_preloaded()) {
+    prepend("LD_LIBRARY_PATH", library.parent_path(), ':');
+    prepend("LD_PRELOAD", library.filename(), ':');
+  }
 }
 
 fs::path trace_folder() {
   std::string folder = environment(variable::dir.name);
-  if (folder.empty()) folder = environment("OVNI_TRACEDIR");
+  if (folder.empty()) folder = environment(variable::ovni_dir);
   return folder.empty() ? variable::dir.fallback : folder;
 }
 

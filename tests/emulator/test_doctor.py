@@ -50,8 +50,10 @@ class Doctor(ProductTest):
 
     def test_an_environment_that_records_nothing(self):
         self.assertIn("cannot load", self.doctor(LD_PRELOAD="/nowhere/libtrace.so"))
-        self.assertIn("use srun --export=ALL", self.doctor(SLURM_EXPORT_ENV="NONE"))
         self.assertIn("cannot be written", self.doctor(WEFT_DIR="/dev/null/trace"))
+
+    def test_a_batch_job_that_exports_nothing_is_no_problem(self):
+        self.assertNotIn("problem:", self.doctor(SLURM_EXPORT_ENV="NONE", status=0))
 
     @on_each_mpi
     def test_ranks_without_the_preload_or_the_folder(self):
