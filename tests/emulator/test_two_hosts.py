@@ -1,10 +1,11 @@
 """A real run on two hosts whose clocks disagree."""
 import re
+import shutil
 import subprocess
 import unittest
 
-from support.mpi_view import MessageTest
-from support.product import LIBRARY, ROOT, WEFT, compiled, on_each_mpi, tool
+from support.launchers import OPEN_MPIS, LauncherTest, under
+from support.product import LIBRARY, ROOT, WEFT, compiled, on_each_mpi
 
 ISOLATED = ["unshare", "-rnmu"]
 PROBE = (
@@ -16,7 +17,7 @@ PROBE = (
     subprocess.run([*ISOLATED, "sh", "-c", PROBE], capture_output=True).returncode,
     "needs namespaces",
 )
-class TwoHosts(MessageTest):
+class TwoHosts(LauncherTest):
     def on_both(self, program, prefix=(), options=(), beta_prefix=()):
         remote = self.folder / "remote"
         hosts = {
@@ -35,7 +36,7 @@ class TwoHosts(MessageTest):
             *ISOLATED,
             ROOT / "tests/support/two_hosts.sh",
             *prefix,
-            tool(self.abi, "mpirun"),
+            self.mpiexec,
             *hosts,
             *options,
             "-n",
@@ -81,13 +82,51 @@ class TwoHosts(MessageTest):
             re.findall("alpha|beta", (self.trace / "mpi.row").read_text())[:2], ["alpha", "beta"]
         )
 
-    @on_each_mpi
+    @under("mpich", *OPEN_MPIS)
     def test_run_reaches_it_whatever_the_user_does_to_the_environment(self):
         for options in {
             "openmpi": [["-x", "PATH"], ["--mca", "mca_base_env_list", "PATH"]],
             "mpich": [["-genvlist", "UCX_TLS"]],
         }[self.abi]:
             self.assertIn("2 hosts aligned", self.launch([WEFT, "run", "--"], options))
+
+    def assert_exports(self, *options, **variables):
+        """The user's variable OWN arrives, and the tracer with a folder that is hard to list."""
+        self.trace = self.folder / "a=b"
+        settings = {"HOME": self.folder, "OWN": "own", "WEFT_DIR": self.trace, **variables}
+        assignments = [f"{name}={value}" for name, value in settings.items()]
+        prefix = ["env", *assignments, WEFT, "run", "--"]
+        checker = ["sh", "-c", 'echo "$OWN" >seen; exec "$0" "$@"']
+        # Open MPI 5 applies --tune to one part of the line.
+        self.assertIn("2 hosts aligned", self.launch(prefix, options, [*options, *checker]))
+        self.assertEqual((self.folder / "seen").read_text(), "own\n")
+        shutil.rmtree(self.trace)
+
+    @under(*OPEN_MPIS)
+    def test_open_mpi_has_a_list_in_a_variable_or_a_file(self):
+        self.assert_exports(OMPI_MCA_mca_base_env_list="OWN")
+        self.assert_exports(OMPI_MCA_mca_base_env_list="OWN;LD_PRELOAD=libm.so.6")
+        (self.folder / "tuning").write_text("-x OWN\n")
+        self.assert_exports("--tune", "tuning")
+        (self.folder / ".openmpi").mkdir()
+        (self.folder / ".openmpi/mca-params.conf").write_text("  mca_base_env_list = OWN\n")
+        self.assert_exports()
+
+    @under("openmpi")
+    def test_open_mpi_4_has_a_file_elsewhere_or_a_delimiter_of_its_own(self):
+        if not re.search(r"\) 4\.", self.execute(self.mpiexec, "--version").stdout):
+            self.skipTest("needs Open MPI 4")
+        for text in ["mca_base_env_list = PATH,OWN\nmca_base_env_list_delimiter = ,\n", "-x OWN\n"]:
+            (self.folder / "parameters").write_text(text)
+            self.assert_exports(OMPI_MCA_mca_base_param_files=self.folder / "parameters")
+
+    @under(*OPEN_MPIS)
+    def test_run_reaches_it_from_a_path_with_a_space(self):
+        for source, folder in [(WEFT, "a b/bin"), (LIBRARY, "a b/lib")]:
+            (self.folder / folder).mkdir(parents=True)
+            shutil.copy(source, self.folder / folder)
+        weft = self.folder / "a b/bin/weft"
+        self.assertIn("2 hosts aligned", self.launch([weft, "run", "--"], []))
 
     @on_each_mpi
     def test_workers_on_both_hosts_convert_and_report_as_one_process_does(self):
