@@ -8,7 +8,8 @@ import subprocess
 
 from support import streams
 from support.mpi_view import MessageTest
-from support.product import BUILD, ROOT, WEFT, has, needs, not_sanitized, on_each_mpi_with
+from support.product import BUILD, ROOT, WEFT, needs, not_sanitized, on_each_mpi_with
+from support.product import require_library
 
 RUN = ROOT / "tests/emulator/format_1/run-001"
 FILE_COMMANDS = [
@@ -16,7 +17,8 @@ FILE_COMMANDS = [
     ["diff", RUN, RUN, "--html"],
     ["export", RUN, "--to", "clog2", "-o"],
     ["export", RUN, "--to", "dimemas", "-o"],
-] + [["export", RUN, "--to", "perfetto", "-o"]] * has("PROTOZERO")
+    ["export", RUN, "--to", "perfetto", "-o"],
+]
 
 
 class OutputTest(MessageTest):
@@ -26,6 +28,13 @@ class OutputTest(MessageTest):
 
     def halo(self, *shape):
         self.execute(BUILD / "tests/halo_trace", self.trace, *shape, traced=False)
+
+    def file_commands(self):
+        commands = FILE_COMMANDS[:-1]
+        with self.subTest("perfetto"):
+            require_library("PROTOZERO")
+            commands = FILE_COMMANDS
+        return commands
 
     def plain_output(self, command):
         self.weft(*command, "plain/out")
@@ -58,7 +67,7 @@ class Targets(OutputTest):
         (self.folder / "a").mkdir()
         (self.folder / "out").symlink_to("a/next")
         (self.folder / "a/next").symlink_to("../new/out")
-        for command in FILE_COMMANDS:
+        for command in self.file_commands():
             self.weft(*command, "out")
             self.assertEqual((self.folder / "new/out").read_bytes(), self.plain_output(command))
             shutil.rmtree(self.folder / "new")
@@ -107,7 +116,7 @@ class Targets(OutputTest):
         self.assertIn("would overwrite it", said)
 
     def test_a_fifo_gets_what_a_file_would(self):
-        for command in FILE_COMMANDS:
+        for command in self.file_commands():
             content = self.read_fifo(self.folder / "out", lambda: self.weft(*command, "out"))
             self.assertEqual(content, self.plain_output(command))
 
@@ -144,7 +153,7 @@ class Targets(OutputTest):
             )
 
     def test_commands_with_equal_pids_do_not_share_a_draft(self):
-        container = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child"]
+        container = ["unshare", "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
         self.require(*container, "true")
         self.halo(4, 5000)
         self.weft("convert", self.trace, "-o", "alone")
@@ -181,7 +190,8 @@ class StandardStreams(OutputTest):
         (self.folder / "out").mkdir()
         os.mkfifo(self.folder / "out/mpi.prv")
         script = """"$@" <&- >&- 2>&- &
-            { head -c 1 > first; readlink /proc/$!/fd/[012]; cat > rest; } < out/mpi.prv"""
+            { head -c 1 > first; readlink /proc/$!/fd/[012]; cat > rest; } < out/mpi.prv
+            wait"""
         held = self.shell(script, "convert", self.trace, "-o", "out").stdout
         self.assertEqual(held.split(), ["/dev/null"] * 3)
 

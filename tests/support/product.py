@@ -51,7 +51,11 @@ ENVIRONMENT = {
     **QUICK_START,
 }
 if SANITIZER:
-    ENVIRONMENT.update(ASAN_OPTIONS=ASAN_OPTIONS, UBSAN_OPTIONS="print_stacktrace=1")
+    ENVIRONMENT.update(
+        ASAN_OPTIONS=ASAN_OPTIONS,
+        LSAN_OPTIONS=f"print_suppressions=0:suppressions='{ROOT}/tests/support/lsan.txt'",
+        UBSAN_OPTIONS="print_stacktrace=1",
+    )
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
 not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")

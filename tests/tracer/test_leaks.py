@@ -24,6 +24,7 @@ class Leaks(ProductTest):
         """Those whose owner is in the folder."""
         options = f"ASAN_OPTIONS={ASAN_OPTIONS}:{OPTIONS}:log_path='{self.folder}/leaks'"
         preload = [f"LD_PRELOAD={SANITIZER} {LIBRARY}"] if traced else []
+        variables["LSAN_OPTIONS"] = None  # Its suppressions would need every leak's symbols.
         self.mpirun(ranks, "env", options, *preload, *command, traced=False, **variables)
         found = []
         for log in self.folder.glob("leaks.*"):
