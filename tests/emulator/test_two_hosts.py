@@ -5,7 +5,7 @@ import subprocess
 import unittest
 
 from support.launchers import OPEN_MPIS, LauncherTest, under
-from support.product import LIBRARY, ROOT, WEFT, compiled, on_each_mpi
+from support.product import LIBRARY, ROOT, SANITIZER, WEFT, compiled, on_each_mpi
 
 ISOLATED = ["unshare", "-rnmu"]
 PROBE = (
@@ -120,13 +120,22 @@ class TwoHosts(LauncherTest):
             (self.folder / "parameters").write_text(text)
             self.assert_exports(OMPI_MCA_mca_base_param_files=self.folder / "parameters")
 
-    @under(*OPEN_MPIS)
+    @under("mpich")
+    def test_hydra_is_told_to_export_nothing(self):
+        preload = ["env", f"LD_PRELOAD={SANITIZER} {LIBRARY}"]
+        needed = ["-genv", "UCX_TLS", "tcp,self"]
+        self.assertIn("2 hosts aligned", self.launch(preload, [*needed, "-genvnone"]))
+        self.assertIn("2 hosts aligned", self.launch(preload, needed, ["-envnone"]))
+        self.assertIn("2 hosts aligned", self.launch([*preload, "HYDRA_ENV=none"], needed))
+
+    @under("mpich", *OPEN_MPIS)
     def test_run_reaches_it_from_a_path_with_a_space(self):
         for source, folder in [(WEFT, "a b/bin"), (LIBRARY, "a b/lib")]:
             (self.folder / folder).mkdir(parents=True)
             shutil.copy(source, self.folder / folder)
         weft = self.folder / "a b/bin/weft"
-        self.assertIn("2 hosts aligned", self.launch([weft, "run", "--"], []))
+        options = ["-genvlist", "UCX_TLS"] if self.abi == "mpich" else []
+        self.assertIn("2 hosts aligned", self.launch([weft, "run", "--"], options))
 
     @on_each_mpi
     def test_workers_on_both_hosts_convert_and_report_as_one_process_does(self):

@@ -68,17 +68,6 @@ class Mpiexec(Launches):
     def test_two_launches_are_two_runs_even_if_their_ranks_would_fit_together(self):
         self.assert_launches_stay_apart([self.mpiexec])
 
-    @under(*HYDRAS)
-    def test_hydra_is_told_to_export_nothing(self):
-        (self.folder / "options").write_text(f"-envnone -n 2 {self.program('process.c')} polls 4\n")
-        settings = ["UCX_TLS=self,sm", "I_MPI_FABRICS=shm", "ASAN_OPTIONS=detect_leaks=0"]
-        needed = [word for setting in settings for word in ("-genv", *setting.split("=", 1))]
-        self.execute(self.mpiexec, *needed, "-genvnone", "-n", 2, *self.polls(1))
-        self.execute(self.mpiexec, *needed, "-n", 2, "-envlist", "PATH", *self.polls(2))
-        self.execute(self.mpiexec, *needed, "-n", 2, *self.polls(3), HYDRA_ENV="none")
-        self.execute(self.mpiexec, *needed, "-configfile", "options")
-        self.assert_runs([1, 1], [2, 2], [3, 3], [4, 4])
-
     @under(*HYDRAS, *OPEN_MPIS)
     def test_a_preload_of_the_users_own_gains_the_tracer(self):
         other = self.other_library()
@@ -241,12 +230,6 @@ class OddInstallPaths(Launches):
             (self.folder / name / folder).mkdir(parents=True)
             shutil.copy(source, self.folder / name / folder)
         return self.folder / name / "bin/weft"
-
-    @under("mpich")
-    def test_a_space_records_also_where_nothing_is_exported(self):
-        line = [self.mpiexec, "-genvlist", "UCX_TLS,ASAN_OPTIONS", "-n", 2, *self.polls(1)]
-        self.execute(self.install("a b"), "run", "--", *line, traced=False)
-        self.assert_runs([1, 1])
 
     def test_what_the_loader_cannot_take_is_refused_and_doctor_says_so(self):
         for name in ["a:b", "a b;c", "$LIB"]:
