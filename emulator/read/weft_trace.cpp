@@ -78,6 +78,9 @@ struct ProcessFacts {
     process.job = std::max(number<int32_t>(facts[key::job]), 0);
     process.rank = number(facts[key::rank], number(facts[key::launch_rank], -1));
     process.ranks = number(facts[key::ranks], number(facts[key::launch_ranks], 0));
+    // Under a launcher that its MPI does not speak to, each process is a singleton: a job of one.
+    if (process.job == 0 && process.ranks == 1)
+      process.job = std::max(number(facts[key::launch_rank], 0), 0);
     process.program = facts[key::program];
     std::tie(process.ending, process.unfinished) = ending();
     process.has_one_mpi_thread = facts[key::mpi_threads] == "one";

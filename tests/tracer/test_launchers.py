@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from support.launchers import HYDRAS, OPEN_MPIS, LauncherTest, require_stack, slurm, stacks, under
-from support.product import LIBRARY, SANITIZER, WEFT, compiled
+from support.product import LIBRARY, SANITIZER, WEFT, compiled, require
 
 PRELOAD = f"LD_PRELOAD={SANITIZER} {LIBRARY}".replace("= ", "=")
 PRINT_ARGUMENTS = ["sh", "-c", 'echo "$*"', "sh"]
@@ -133,6 +133,15 @@ class Singletons(Launches):
         script += "; " + for_shell(self.polls(3))
         self.execute(WEFT, "run", "--", "sh", "-c", script, traced=False)
         self.assert_runs([1], [2], [3])
+
+    @under("openmpi")
+    def test_those_of_one_launch_are_the_jobs_of_one_run(self):
+        """Hydra gives Open MPI nothing that it understands."""
+        require("mpiexec.hydra")
+        self.execute("mpiexec.hydra", "-n", 2, *self.polls(3))
+        self.convert()
+        self.assertEqual({row[:2] for row in self.mpi_view().states}, {(1, 1), (2, 1)})
+        self.assertEqual(self.event_counts()[0]["MPI_Iprobe"], 6)
 
     @under("openmpi", "openmpi5", "mpich5", "intel")
     def test_spawned_jobs_join_the_run_in_a_batch_script_and_after_a_change_of_folder(self):
