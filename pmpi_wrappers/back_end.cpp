@@ -1,23 +1,20 @@
 #include "pmpi_wrappers/back_end.hpp"
 
-#include <atomic>
-
 namespace weft::pmpi {
 
-#define WEFT_BACK_END(abi)       \
-  namespace abi {                \
+#define WEFT_BACK_END(name)      \
+  namespace name {               \
   extern const BackEnd back_end; \
   }
 #include "back_ends.inc"
 #undef WEFT_BACK_END
 
-const BackEnd* fitting_back_end() {
-  static std::atomic<const BackEnd*> chosen;
-#define WEFT_BACK_END(abi) \
-  if (chosen == nullptr && abi::back_end.fits()) chosen = &abi::back_end;
+const BackEnd* back_end_for(const platform::Abi& abi) {
+#define WEFT_BACK_END(name) \
+  if (name::back_end.abi == &abi) return &name::back_end;
 #include "back_ends.inc"
 #undef WEFT_BACK_END
-  return chosen;
+  return nullptr;
 }
 
 }  // namespace weft::pmpi

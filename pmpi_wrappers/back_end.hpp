@@ -1,18 +1,22 @@
 // What the ABI-neutral code needs of the code built for one MPI ABI.
 #pragma once
 
-#include <cstddef>
+#include <span>
+
+#include "tracer/format/platform.hpp"
 
 namespace weft::pmpi {
 
 struct BackEnd {
-  bool (*fits)();                      // Whether the loaded MPI has this ABI.
-  void* (*wrapper_of)(size_t symbol);  // Null if the MPI that weft was built with lacks it.
+  const platform::Abi* abi;
+  std::span<const char* const> required_queries;
+  void* (*wrapper_of)(size_t symbol);  // Null if no MPI that weft was built with declares it.
   bool (*world_is_running)();
   void (*describe_world)();
+  void (*notice_unseen_end)();  // Records an MPI_Finalize that went past the tracer.
 };
 
-// Null until an MPI is loaded, and for one that no back end fits.
-const BackEnd* fitting_back_end();
+// Null if this build has none.
+const BackEnd* back_end_for(const platform::Abi& abi);
 
 }  // namespace weft::pmpi

@@ -5,24 +5,15 @@
 // own wrappers: one of those is the user's call, and is recorded once, with true C arguments.
 #pragma once
 
+#include "pmpi_wrappers/libraries.hpp"
 #include "pmpi_wrappers/symbols.hpp"
 
 namespace weft::pmpi {
 
-// The thread's scope while the binding runs.
-constexpr uint16_t in_binding = UINT16_MAX - 1;
-
-struct BindingCall {
-  mpi::Function function;
-  uint64_t site;
-  uint16_t outer_scope;
-  bool is_recorded = false;
-};
-
-BindingCall& this_binding_call();
+bool is_binding(const Library& library);
 
 // Makes the loaded bindings call weft's C wrappers where they would call PMPI_ functions. False if
-// the library at `definition` is no binding of an MPI.
+// the library at `definition` is no binding of the traced MPI.
 bool adopt_bindings(const void* definition);
 bool is_inside_binding(uint64_t address);
 

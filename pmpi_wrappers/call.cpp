@@ -1,12 +1,13 @@
 #include "pmpi_wrappers/call.hpp"
 
-#include "pmpi_wrappers/back_end.hpp"
 #include "pmpi_wrappers/bindings.hpp"
 #include "pmpi_wrappers/callers.hpp"
 #include "pmpi_wrappers/control.hpp"
 #include "pmpi_wrappers/early_calls.hpp"
 #include "pmpi_wrappers/filter.hpp"
+#include "pmpi_wrappers/imports.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
+#include "pmpi_wrappers/missed_calls.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/perf.hpp"
 #include "tracer/record/recorder.hpp"
@@ -22,18 +23,22 @@ constinit AdmittedSites known_addresses;
 // Another hook may have started the recording before.
 constinit std::atomic<bool> has_seen_start = false;
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local BindingCall* current_binding = nullptr;
+
 // Starts with the first call that starts MPI, or that finds it started behind our back.
 void start_if_due(Function function) {
-  const BackEnd& back_end = *fitting_back_end();
+  const BackEnd& back_end = *traced_back_end();
   const bool missed_start = back_end.world_is_running();
   if ((!starts_mpi(function) && !missed_start) || has_seen_start.exchange(true)) return;
-  record::on_unload = [] {
-    known_addresses.clear();
-    admitted_sites.clear();
-  };
+  forget_addresses();  // They may be known from the trace of a parent process.
   start_with_early_calls();
   record::describe({{format::attribute::mpi_state, format::mpi_state::starting}});
   apply_start_setting();
+  report_earlier_tool();
+  // Each reads its setting now, while nothing can interrupt that.
+  is_selected(function);
+  wants_callers();
+  record::wants_perf();
   if (missed_start) back_end.describe_world();
 }
 
@@ -45,8 +50,10 @@ bool is_made_by_mpi(Function function, uint64_t site, uint16_t outer) {
   const mpi::Family family = mpi::spec_of(function).family;
   const bool suspect = mpi::function_specs[outer].family == io || family == io ||
                        family == datatypes || family == requests || family == common;
+  if (!suspect) return false;
+  const record::Undisturbed undisturbed;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the site was a return address.
-  return suspect && is_inside_mpi(reinterpret_cast<const void*>(site));
+  return is_inside_mpi(reinterpret_cast<const void*>(site));
 }
 
 // Rough times take almost no room in the trace. Several threads need exact ones, which order their
@@ -57,19 +64,36 @@ uint64_t rough_clock() {
                                     : record::now_for(record::writer.buffer) & ~fine_bits;
 }
 
+void append_exit(Function function) {
+  record::set_scope(static_cast<uint16_t>(function));
+  record::append(mpi::spec_of(function).exit, {});
+  record::set_scope(0);
+}
+
 }  // namespace
 
 void make_known(uint64_t address) {
   if (known_addresses.holds(Function::none, address)) return;
+  const record::Undisturbed undisturbed;
   const uint64_t epoch = known_addresses.epoch();
-  record::define_module_at(address);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a return address.
+  if (record::define_module_at(address)) correct_weak_references(reinterpret_cast<void*>(address));
   known_addresses.admit(Function::none, address, epoch);
 }
 
-Call::Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) const {
+void forget_addresses() {
+  if (traced_back_end() == nullptr) return;
+  known_addresses.clear();
+  admitted_sites.clear();
+}
+
+bool has_seen_mpi_start() { return has_seen_start; }
+
+Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) const {
   if (!has_seen_start && record::state() != record::State::stopped && outer == 0) {
+    const record::Undisturbed undisturbed;
     start_if_due(function_);
-    if (record::state() == record::State::idle && is_selected(function_)) {
+    if (is_selected(function_) && record::state() != record::State::recording && !has_seen_start) {
       begin_early_call(site);
       return Mode::early;
     }
@@ -90,44 +114,45 @@ Call::Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) co
 Call::Call(Function function, uint64_t site, bool has_details, uint64_t entry) noexcept
     : function_(function), outer_scope_(record::writer.scope) {
   if (outer_scope_ == record::busy) return;  // A signal handler has interrupted the tracer.
+  open_calls.push({function, outer_scope_, Mode::skipped, OpenCall::Phase::entering});
   uint16_t outer = outer_scope_;
   if (outer == in_binding && is_inside_binding(site)) {
-    BindingCall& binding = this_binding_call();
-    if (binding.is_recorded || (function != binding.function &&
-                                mpi::base_name(function) != mpi::base_name(binding.function))) {
+    const BindingCall& binding = *current_binding;
+    if (binding.is_recorded_ || (function != binding.function_ &&
+                                 mpi::base_name(function) != mpi::base_name(binding.function_))) {
       // The binding's own business. It may build a datatype that the user's call then sends.
-      if (has_details) enter(Mode::filtered, site, entry);
-      record::set_scope(static_cast<uint16_t>(function));
+      enter(has_details ? Mode::filtered : Mode::skipped, site, entry);
       return;
     }
-    binding.is_recorded = true;
-    site = binding.site;
-    outer = binding.outer_scope;
+    binding.is_recorded_ = true;
+    site = binding.site_;
+    outer = binding.outer_scope_;
   }
   is_outermost_ = outer == 0;
-  if (admitted_sites.holds(function, site)) {
-    enter(Mode::shown, site, entry);
-  } else {
-    const record::Undisturbed undisturbed;
+  Mode mode = Mode::shown;
+  if (!admitted_sites.holds(function, site)) {
     try {
-      enter(choose_mode(site, outer, has_details), site, entry);
+      mode = choose_mode(site, outer, has_details);
     } catch (const std::bad_alloc&) {
       record::stop_for_lack_of_memory();
+      mode = Mode::skipped;
     }
   }
+  enter(mode, site, entry);
   if (has_details && !mpi::is_traffic(function)) record::note_lasting(record::writer.buffer);
-  record::set_scope(static_cast<uint16_t>(function));
 }
 
 void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
   const mpi::FunctionSpec& spec = mpi::spec_of(function_);
-  mode_ = mode;
+  OpenCall& open = open_calls.innermost();
+  open.mode = mode_ = mode;
   if (mode == Mode::shown_with_extras) record::end_burst();
   if (mode == Mode::shown || mode == Mode::shown_with_extras) {
     if (clock != record::now || !record::try_append<true>(outer_scope_, spec.entry, site)) {
       record::set_scope(is_outermost_ ? 0 : outer_scope_);
       record::append(spec.entry, record::fields_of(site), {}, clock);
     }
+    open.phase = OpenCall::Phase::inside;
     if (is_outermost_) entry_ = record::last_clock(record::writer.buffer);
     if (mode == Mode::shown_with_extras && wants_callers()) record_callers(site);
   } else if (mode == Mode::paused || mode == Mode::filtered) {
@@ -135,15 +160,19 @@ void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
                                    mode == Mode::paused ? 1U : 0U};
     const bool rough = mode == Mode::paused || spec.kind == mpi::Kind::poll;
     record::append(entry.code, record::fields_of(entry), {}, rough ? rough_clock() : record::now);
+    open.phase = OpenCall::Phase::inside;
     records_after_entry_ = record::writer.buffer->records_end;
   }
+  record::set_scope(static_cast<uint16_t>(function_));
 }
 
 Call::~Call() {
+  if (outer_scope_ == record::busy) return;
+  open_calls.innermost().phase = OpenCall::Phase::leaving;
   if (mode_ == Mode::early) {
     end_early_call(function_);
   } else if (mode_ == Mode::shown || mode_ == Mode::shown_with_extras) {
-    if (!record::try_append<false>(0, mpi::spec_of(function_).exit)) leave_slowly(function_);
+    if (!record::try_append<false>(0, mpi::spec_of(function_).exit)) append_exit(function_);
     if (mode_ == Mode::shown_with_extras) record::begin_burst();
   } else if (mode_ != Mode::skipped) {
     // A filtered call that has done something may be the end of an arrow.
@@ -152,12 +181,39 @@ Call::~Call() {
     record::append(event::HiddenExit::code, {}, {}, rough ? rough_clock() : record::now);
   }
   record::set_scope(outer_scope_);
+  open_calls.pop();
 }
 
-void leave_slowly(Function function) noexcept {
+BindingCall::BindingCall(Function function, uint64_t site) noexcept
+    : function_(function),
+      outer_scope_(record::writer.scope),
+      site_(site),
+      entry_(record::read_clock()),
+      outer_(current_binding) {
+  current_binding = this;
+  open_calls.push({function, outer_scope_, Mode::binding, OpenCall::Phase::inside});
+  record::set_scope(in_binding);
+}
+
+BindingCall::~BindingCall() {
+  record::set_scope(outer_scope_);
+  open_calls.pop();
+  current_binding = outer_;
+  if (!is_recorded_) Call(function_, site_, false, entry_);  // NOLINT(bugprone-unused-raii)
+}
+
+void BindingCall::abandon() {
+  if (current_binding != nullptr) current_binding = current_binding->outer_;
+}
+
+void begin_slow_exit(Function function) noexcept {
+  open_calls.push({function, 0, Mode::shown, OpenCall::Phase::leaving});
   record::set_scope(static_cast<uint16_t>(function));
-  record::append(mpi::spec_of(function).exit, {});
-  record::set_scope(0);
+}
+
+void end_slow_exit(Function function) noexcept {
+  append_exit(function);
+  open_calls.pop();
 }
 
 }  // namespace weft::pmpi

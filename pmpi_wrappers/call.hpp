@@ -1,7 +1,8 @@
-// Records one MPI call: its entry with the call site, and its exit, also by an exception.
+// Records one MPI call: its entry with the call site, and its exit.
 #pragma once
 
 #include "pmpi_wrappers/admitted_sites.hpp"
+#include "pmpi_wrappers/open_calls.hpp"
 #include "tracer/record/append.hpp"
 
 namespace weft::pmpi {
@@ -12,6 +13,10 @@ extern constinit AdmittedSites admitted_sites;
 
 // Makes sure that the trace can name the address.
 void make_known(uint64_t address);
+// A library may have been unloaded, and its addresses can take on a new meaning.
+void forget_addresses();
+
+bool has_seen_mpi_start();
 
 // Any call in any state. One that has details records them even when it is paused or filtered out.
 class Call {
@@ -26,8 +31,6 @@ class Call {
   uint64_t entry() const { return entry_; }
 
  private:
-  enum class Mode : uint8_t { skipped, early, paused, filtered, shown, shown_with_extras };
-
   Mode choose_mode(uint64_t site, uint16_t outer, bool has_details) const;
   void enter(Mode mode, uint64_t site, uint64_t clock);
 
@@ -38,7 +41,29 @@ class Call {
   uint64_t entry_ = 0, records_after_entry_ = 0;
 };
 
-void leave_slowly(Function function) noexcept;
+// A call of a Fortran binding, which one of the C calls inside it records.
+class BindingCall {
+ public:
+  BindingCall(Function function, uint64_t site) noexcept;
+  BindingCall(const BindingCall&) = delete;
+  BindingCall& operator=(const BindingCall&) = delete;
+  ~BindingCall();  // Records it, if none has.
+
+  static void abandon();  // The innermost.
+
+ private:
+  friend class Call;
+
+  Function function_;
+  uint16_t outer_scope_;
+  uint64_t site_, entry_;
+  BindingCall* outer_;
+  mutable bool is_recorded_ = false;
+};
+
+// For a QuickCall that has more to record than one batch: before its results, and after them.
+void begin_slow_exit(Function function) noexcept;
+void end_slow_exit(Function function) noexcept;
 
 // The most requests that a QuickCall may have, so that their facts fit the room of its batches.
 constexpr int few_requests = 16;
@@ -65,29 +90,20 @@ class QuickCall {
     batch.publish();
     record::set_scope(static_cast<uint16_t>(function));
   }
-  QuickCall(const QuickCall&) = delete;
-  QuickCall& operator=(const QuickCall&) = delete;
-  [[gnu::always_inline]] ~QuickCall() {
-    if (!has_left_) leave_slowly(function);
-  }
 
-  // `add_results` gets the batch, unless this returns false.
+  // `add_results` gets the batch, unless this returns false. Then the slow exit must follow.
   [[gnu::always_inline]] bool try_leave(auto add_results) {
     record::Batch batch;
-    if (!record::try_begin<false>(batch)) {
-      record::set_scope(static_cast<uint16_t>(function));
-      return false;
-    }
+    if (!record::try_begin<false>(batch)) return false;
     add_results(batch);
     batch.add(spec.exit);
     batch.publish();
     record::set_scope(0);
-    return has_left_ = true;
+    return true;
   }
 
  private:
   static constexpr const mpi::FunctionSpec& spec = mpi::spec_of(function);
-  bool has_left_ = false;
 };
 
 }  // namespace weft::pmpi

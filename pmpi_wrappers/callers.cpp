@@ -7,6 +7,7 @@
 #include "pmpi_wrappers/call.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/settings.hpp"
+#include "tracer/record/undisturbed.hpp"
 
 namespace weft::pmpi {
 namespace {
@@ -42,6 +43,7 @@ const Unwinder& unwinder() {
 bool wants_callers() { return unwinder().backtrace != nullptr; }
 
 void record_callers(uint64_t site) {
+  const record::KeptErrno kept;
   uint64_t frames[most_inner_frames + deepest];
   const int depth = unwinder().depth;
   uint64_t* const end =

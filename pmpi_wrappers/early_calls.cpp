@@ -43,7 +43,7 @@ void end_early_call(mpi::Function function) {
 void start_with_early_calls() {
   const auto is_own = [thread = gettid()](const EarlyCall& call) { return call.thread == thread; };
   const auto* const first = std::ranges::find_if(calls, is_own);
-  const bool was_idle = record::state() == record::State::idle;
+  const bool was_idle = record::state() != record::State::recording;
   record::start(first != calls.end() ? first->entry : record::read_clock());
   for (const EarlyCall& call : calls) {
     if (!was_idle || !is_own(call)) continue;

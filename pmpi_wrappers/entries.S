@@ -28,6 +28,24 @@ bind:   .cfi_startproc
         jmp     *%r11
         .cfi_endproc
 
+        .globl  dlopen
+        .type   dlopen, @function
+dlopen: .cfi_startproc
+        .irp    register, rdi, rsi, rax
+        push    %\register
+        .cfi_adjust_cfa_offset 8
+        .endr
+        mov     24(%rsp), %rdx
+        call    weft_route_dlopen
+        mov     %rax, %r11
+        .irp    register, rax, rsi, rdi
+        pop     %\register
+        .cfi_adjust_cfa_offset -8
+        .endr
+        jmp     *%r11
+        .cfi_endproc
+        .size   dlopen, . - dlopen
+
 #elif defined(__aarch64__)
 
 .macro body index
@@ -64,11 +82,43 @@ bind:   .cfi_startproc
         br      x16
         .cfi_endproc
 
+        .globl  dlopen
+        .type   dlopen, %function
+dlopen: .cfi_startproc
+        stp     x29, x30, [sp, #-32]!
+        .cfi_def_cfa_offset 32
+        .cfi_offset x29, -32
+        .cfi_offset x30, -24
+        stp     x0, x1, [sp, #16]
+        mov     x2, x30
+        bl      weft_route_dlopen
+        mov     x16, x0
+        ldp     x0, x1, [sp, #16]
+        ldp     x29, x30, [sp], #32
+        .cfi_def_cfa_offset 0
+        .cfi_restore x29
+        .cfi_restore x30
+        br      x16
+        .cfi_endproc
+        .size   dlopen, . - dlopen
+
 #else
 #error "weft runs on x86-64 and AArch64"
 #endif
 
-.macro entry index, name
+// The loader binds references to a symbol whose one version is not the default, if that version is
+// the library's first, but dlsym does not find it. So a program that asks dlsym learns what its MPI
+// has, and not what libtrace.so exports.
+.macro entry index, name, visibility
+        .ifc    \visibility, linked_only
+        .symver weft_entry_\name, \name\()@weft_linked_only
+        define  \index, weft_entry_\name
+        .else
+        define  \index, \name
+        .endif
+.endm
+
+.macro define index, name
         .globl  \name
         .type   \name, %function
         .balign 16
@@ -98,7 +148,8 @@ weft_entries:
         .popsection
 
         .cfi_startproc
-#define WEFT_SYMBOL(index, name, function, language) entry index, name
+#define WEFT_SYMBOL(index, name, function, language, has_roles, visibility) \
+        entry index, name, visibility
 #include "symbols.inc"
         .cfi_endproc
 

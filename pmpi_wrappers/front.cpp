@@ -1,13 +1,10 @@
-// Decides, at each symbol's first call, where that symbol leads.
-#include <dlfcn.h>
-#include <link.h>
+#include "pmpi_wrappers/front.hpp"
 
-#include "pmpi_wrappers/back_end.hpp"
+#include "pmpi_wrappers/admitted_sites.hpp"
 #include "pmpi_wrappers/bindings.hpp"
 #include "pmpi_wrappers/filter.hpp"
+#include "pmpi_wrappers/imports.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
-#include "pmpi_wrappers/symbols.hpp"
-#include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -18,19 +15,28 @@ void* weft_bind(size_t index, void* site) noexcept;
 }
 
 namespace weft::pmpi {
-
-std::atomic<void*> next_definitions[std::size(symbols)];
-
 namespace {
 
 using mpi::Function;
 
-std::atomic<bool> met_unknown_mpi;
+struct Route {
+  std::atomic<void*> target;       // Null until the first call.
+  std::atomic<void*> way_to_bind;  // What the slot held at first, once it has been set.
+  std::atomic<bool> is_global;
+};
+constinit Route routes[std::size(symbols)];
+// As a target: each call must go through begin_binding_call.
+void* const through_binding = routes;
 
-// With libtrace.so preloaded twice, the later copy only passes calls on.
-bool is_first_copy() { return is_inside_weft(dlsym(RTLD_DEFAULT, "weft_version")); }
+// Where each plug-in has an MPI to itself, a symbol leads to several places. Its slot is then left
+// unset, and each call is routed by its site.
+constinit std::atomic<bool> routes_by_site = false, has_private_routes = false;
+constinit std::atomic<bool> may_have_more_mpis = true;
+constinit AdmittedSites sites_of_traced_mpi;
 
-// A program without MPI may test a weak reference to learn whether there is one, and finds ours.
+constinit std::atomic<bool> has_passed_through = false;
+
+// A constructor that runs before libtrace.so's may test a weak reference, and find our entry.
 int answer_no(int* flag) { return *flag = 0; }
 int answer_unsupported() { return 16; }  // An error class in every MPI, and MPI_ERR_OTHER in some.
 
@@ -44,77 +50,90 @@ void* stand_in_for(const Symbol& symbol) {
   return reinterpret_cast<void*>(answer_unsupported);
 }
 
-// A tool that comes before libtrace.so calls PMPI_ functions, past us.
-void report_earlier_tool() {
-  for (const Symbol& symbol : symbols) {
-    if (symbol.language != Language::c) continue;
-    void* first = dlsym(RTLD_DEFAULT, symbol.name);
-    if (is_inside_weft(first)) continue;
-    Dl_info file{};
-    ElfW(Sym)* entry = nullptr;
-    dladdr1(first, &file, reinterpret_cast<void**>(&entry), RTLD_DL_SYMENT);
-    // An undefined entry is only the executable's own jump to the function.
-    if (entry == nullptr || entry->st_shndx == SHN_UNDEF) continue;
-    record::notice("earlier tool",
-                   std::string(file.dli_fname) + " defines " + symbol.name +
-                       " ahead of libtrace.so, so the calls that it takes go unrecorded; if it is "
-                       "preloaded, put libtrace.so first in LD_PRELOAD");
-    return;
-  }
+void* traced_target(size_t index, void* next) {
+  const Symbol& symbol = symbols[index];
+  if (mpi::spec_of(symbol.function).kind == mpi::Kind::quiet && !is_selected(symbol.function))
+    return next;
+  if (symbol.language == Language::fortran) return adopt_bindings(next) ? through_binding : next;
+  if (void* wrapper = traced_back_end()->wrapper_of(index)) return wrapper;
+  if (symbol.has_roles)
+    record::report_gap("newer MPI", std::string(symbol.name) +
+                                        " is newer than the MPIs that weft was built with, so its "
+                                        "arguments go unrecorded; build weft with this MPI");
+  return through_binding;
 }
 
-// Null if each call must go through begin_binding_call.
-void* target_of(size_t index, void* next) {
+void count_mpis() {
+  const record::Undisturbed undisturbed;
+  may_have_more_mpis = false;
+  sites_of_traced_mpi.clear();
+  with_libraries([](const Libraries& all) { routes_by_site = has_several_mpis(all); });
+}
+
+void* follow_route(size_t index, void* site) {
+  Route& route = routes[index];
+  void* target = route.target;
+  if (target == through_binding) return begin_binding_call(index, site);
+  if (route.is_global || !routes_by_site) {
+    if (route.way_to_bind == nullptr) {
+      void* unset = nullptr;
+      route.way_to_bind.compare_exchange_strong(unset, weft_slots[index]);
+    }
+    weft_slots[index] = target;
+  }
+  return target;
+}
+
+// Returns where this one call must go, or null if the symbol now has a route. Threads that race
+// here come to the same answer.
+void* find_route(size_t index, void* site) {
+  const record::Undisturbed undisturbed;
   const Symbol& symbol = symbols[index];
-  if (!is_first_copy()) return next;
-  const BackEnd* back_end = fitting_back_end();
-  if (back_end == nullptr) {
-    met_unknown_mpi = true;
-    record::notice("unknown MPI", "this libtrace.so has no back end for the MPI in " +
-                                      file_at(next) + "; calls pass through unrecorded");
-    return next;
+  const uint64_t epoch = sites_of_traced_mpi.epoch();
+  const Destination destination = destination_of(symbol, site);
+  correct_weak_references(site);
+  if (destination.address == nullptr) return stand_in_for(symbol);
+  if (!destination.refusal.empty()) {
+    has_passed_through = true;
+    record::notice("untraced MPI", destination.refusal + "; those calls pass through unrecorded");
   }
-  static std::atomic_flag checked;
-  if (!checked.test_and_set()) report_earlier_tool();
-  if (mpi::spec_of(symbol.function).kind == mpi::Kind::quiet && !is_selected(symbol.function)) {
-    return next;
+  if (!destination.is_traced && !destination.is_global && routes_by_site) {
+    bypass_tracer(site);
+    return destination.address;
   }
-  if (symbol.language == Language::fortran) return adopt_bindings(next) ? nullptr : next;
-  if (void* wrapper = back_end->wrapper_of(index)) return wrapper;
-  record::notice("newer MPI",
-                 std::string(symbol.name) +
-                     " is newer than the MPI that weft was built with, so the messages "
-                     "of such calls go unrecorded; build weft with this MPI");
+  next_definitions[index] = destination.address;
+  routes[index].is_global = destination.is_global;
+  if (!destination.is_global) has_private_routes = true;
+  routes[index].target =
+      destination.is_traced ? traced_target(index, destination.address) : destination.address;
+  sites_of_traced_mpi.admit(symbol.function, reinterpret_cast<uint64_t>(site), epoch);
   return nullptr;
 }
 
-// An empty result must not pass in silence.
-[[gnu::destructor]] void report_unseen_mpi() {
-  if (record::state() != record::State::idle || !record::is_loaded("libmpi") || met_unknown_mpi ||
-      !is_first_copy())
-    return;
-  const auto initialized = reinterpret_cast<int (*)(int*)>(mpi_symbol_at_exit("PMPI_Initialized"));
-  int was_started = 0;
-  if (initialized == nullptr || initialized(&was_started) != 0 || was_started == 0) return;
-  record::notice("unseen MPI",
-                 "the program used MPI, but no call came through libtrace.so and nothing was "
-                 "recorded. It may look MPI functions up with dlsym, or call them through a tool "
-                 "that comes earlier in LD_PRELOAD");
+}  // namespace
+
+void expect_another_library() {
+  may_have_more_mpis = true;
+  if (!has_private_routes) return;
+  for (size_t index = 0; index < std::size(routes); ++index) {
+    void* way_to_bind = routes[index].way_to_bind;
+    if (way_to_bind != nullptr && !routes[index].is_global) weft_slots[index] = way_to_bind;
+  }
 }
 
-}  // namespace
+bool has_passed_calls_through() { return has_passed_through; }
+
 }  // namespace weft::pmpi
 
-// Threads that race here come to the same answer.
 void* weft_bind(size_t index, void* site) noexcept {
   using namespace weft::pmpi;
-  static std::atomic<bool> is_binding[std::size(symbols)];
-  if (is_binding[index]) return begin_binding_call(index, site);
-  const weft::record::Undisturbed undisturbed;
-  void* next = next_definition(symbols[index].name, site);
-  if (next == nullptr) return stand_in_for(symbols[index]);
-  next_definitions[index] = next;
-  if (void* target = target_of(index, next)) return weft_slots[index] = target;
-  is_binding[index] = true;
-  return begin_binding_call(index, site);
+  if (may_have_more_mpis.load(std::memory_order_relaxed)) count_mpis();
+  const bool is_known =
+      routes[index].target != nullptr &&
+      (routes[index].is_global || !routes_by_site ||
+       sites_of_traced_mpi.holds(symbols[index].function, reinterpret_cast<uint64_t>(site)));
+  if (!is_known) {
+    if (void* once = find_route(index, site)) return once;
+  }
+  return follow_route(index, site);
 }

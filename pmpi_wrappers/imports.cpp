@@ -1,93 +1,101 @@
 #include "pmpi_wrappers/imports.hpp"
 
-#include <link.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <mutex>
-#include <span>
 
-// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers.
+#include "pmpi_wrappers/bindings.hpp"
+#include "pmpi_wrappers/loaded_mpi.hpp"
+
 namespace weft::pmpi {
 namespace {
 
-#if defined(__x86_64__)
-constexpr uint32_t jump_slot = R_X86_64_JUMP_SLOT, global_data = R_X86_64_GLOB_DAT;
-#else
-constexpr uint32_t jump_slot = R_AARCH64_JUMP_SLOT, global_data = R_AARCH64_GLOB_DAT;
-#endif
+using Address = std::optional<void*>;
 
-struct Library {
-  uint64_t inside;
-  uint64_t bias = 0, begin = 0, end = 0;
-  const Elf64_Dyn* dynamic = nullptr;
-  uint64_t sealed_begin = 0, sealed_end = 0;  // Made read-only after loading.
+void correct_weak_references(const Libraries& all, const Library& library) {
+  library.redirect([&](const Library::Import& import) -> Address {
+    if (!import.is_weak || !is_inside_weft(import.address)) return std::nullopt;
+    const Libraries own = all.scope_of(library);
+    const bool has_own_mpi = own.definer(platform::mpi_mark) != nullptr;
+    const bool is_defined = std::ranges::any_of(has_own_mpi ? own : all, [&](const Library& other) {
+      return other.defines(import.name) && (has_own_mpi || may_serve_traced_mpi(all, other));
+    });
+    return is_defined ? std::nullopt : Address(nullptr);
+  });
+}
 
-  uint64_t entry(int64_t tag) const {
-    const Elf64_Dyn* found = dynamic;
-    while (found->d_tag != DT_NULL && found->d_tag != tag) ++found;
-    return found->d_tag == tag ? found->d_un.d_val : 0;
-  }
+// The executable cannot be put behind libtrace.so, as a preloaded tool can.
+void follow_own_wrappers(const Library& executable) {
+  const auto has_wrapper = [&](const Library::Import& import) {
+    return import.name.starts_with("PMPI") && executable.defines(import.name.substr(1));
+  };
+  if (executable.any_import(has_wrapper)) follow_pmpi_calls(executable);
+}
 
-  // glibc has added the bias to these entries, and other loaders have not.
-  template <class T>
-  const T* table(int64_t tag) const {
-    const uint64_t address = entry(tag);
-    return reinterpret_cast<const T*>(address < bias ? address + bias : address);
-  }
-
-  bool protect(int access) const {
-    return sealed_end == sealed_begin ||
-           mprotect(reinterpret_cast<void*>(sealed_begin), sealed_end - sealed_begin, access) == 0;
-  }
-};
-
-int find_library(dl_phdr_info* module, size_t /*size*/, void* data) {
-  const uint64_t page = getpagesize();
-  Library library{static_cast<Library*>(data)->inside, module->dlpi_addr, UINT64_MAX};
-  for (const Elf64_Phdr& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-    const uint64_t begin = library.bias + segment.p_vaddr, end = begin + segment.p_memsz;
-    if (segment.p_type == PT_LOAD) {
-      library.begin = std::min(library.begin, begin);
-      library.end = std::max(library.end, end);
-    } else if (segment.p_type == PT_DYNAMIC) {
-      library.dynamic = reinterpret_cast<const Elf64_Dyn*>(begin);
-    } else if (segment.p_type == PT_GNU_RELRO) {
-      library.sealed_begin = begin / page * page;
-      library.sealed_end = end / page * page;
-    }
-  }
-  if (library.inside < library.begin || library.inside >= library.end) return 0;
-  *static_cast<Library*>(data) = library;
-  return 1;
+// All that the process starts with has been relocated before any constructor runs.
+[[gnu::constructor]] void correct_first_libraries() {
+  if (!is_first_copy()) return;
+  with_libraries([](const Libraries& all) {
+    for (const Library& library : all) correct_weak_references(all, library);
+    follow_own_wrappers(all.front());
+  });
 }
 
 }  // namespace
 
-std::pair<uint64_t, uint64_t> redirect_imports(const void* inside,
-                                               void* (*replacement)(const char* name)) {
-  Library library{reinterpret_cast<uint64_t>(inside)};
-  if (dl_iterate_phdr(find_library, &library) == 0 || library.dynamic == nullptr) return {};
-  const auto* symbols = library.table<Elf64_Sym>(DT_SYMTAB);
-  const auto* names = library.table<char>(DT_STRTAB);
+void follow_pmpi_calls(const Library& library) {
+  library.redirect([](const Library::Import& import) -> Address {
+    const Symbol* symbol =
+        import.name.starts_with("PMPI") ? symbol_named(import.name.substr(1)) : nullptr;
+    // A null import is a weak one. Handles are converted all the time, and on nobody's behalf.
+    if (symbol == nullptr || import.address == nullptr ||
+        mpi::spec_of(symbol->function).kind == mpi::Kind::quiet)
+      return std::nullopt;
+    return entry_of(*symbol);
+  });
+}
 
-  static std::mutex unsealed;
-  const std::lock_guard lock(unsealed);
-  if (!library.protect(PROT_READ | PROT_WRITE)) return {};
-  for (const auto& [table, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}}) {
-    for (const Elf64_Rela& relocation :
-         std::span(library.table<Elf64_Rela>(table), library.entry(size) / sizeof(Elf64_Rela))) {
-      const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-      if (type != jump_slot && type != global_data) continue;
-      if (void* address = replacement(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name)) {
-        *reinterpret_cast<void**>(library.bias + relocation.r_offset) = address;
-      }
+void correct_weak_references(const void* site) {
+  with_libraries([&](const Libraries& all) {
+    const Library* caller = all.at_address(site);
+    if (caller != nullptr && caller != &all.front()) correct_weak_references(all, *caller);
+  });
+}
+
+void bypass_tracer(const void* site) {
+  with_libraries([&](const Libraries& all) {
+    const Library* caller = all.at_address(site);
+    if (caller == nullptr || caller == &all.front()) return;
+    const Libraries own = all.scope_of(*caller);
+    caller->redirect([&](const Library::Import& import) -> Address {
+      void* address = symbol_named(import.name) != nullptr ? own.definition(import.name) : nullptr;
+      return address != nullptr ? Address(address) : std::nullopt;
+    });
+  });
+}
+
+// With several MPIs, the plug-in may be the inner half of an ABI shim: through libtrace.so, its
+// calls would come back to the outer half.
+bool follow_deep_plugin(const void* inside) {
+  bool is_followed = false;
+  with_libraries([&](const Libraries& all) {
+    const Library* plugin = all.at_address(inside);
+    if (plugin == nullptr || has_several_mpis(all)) return;
+    is_followed = true;
+    const Libraries scope = all.scope_of(*plugin);
+    const Library* mpi = scope.definer(platform::mpi_mark);
+    if (mpi == nullptr) return;
+    for (const Library& library : scope) {
+      if (&library == mpi) continue;
+      library.redirect([&](const Library::Import& import) -> Address {
+        const Symbol* symbol = symbol_named(import.name);
+        const Library* definer = symbol != nullptr ? scope.definer(import.name) : nullptr;
+        if (definer == nullptr) return std::nullopt;
+        if (definer == mpi || is_binding(*definer)) return entry_of(*symbol);
+        is_followed = false;  // The plug-in has a tool of its own, which must keep its calls.
+        return std::nullopt;
+      });
     }
-  }
-  library.protect(PROT_READ);
-  return {library.begin, library.end};
+  });
+  return is_followed;
 }
 
 }  // namespace weft::pmpi
-// NOLINTEND(performance-no-int-to-ptr)

@@ -1,34 +1,40 @@
-// Finds the MPI that the process has loaded, also where a plug-in has it to itself.
+// Finds where a call would lead without libtrace.so, and whether that is an MPI that can be traced.
 //
-// Nothing here takes a lock of its own, as the caller may be a library's constructor, which runs
-// under the loader's lock.
+// One MPI is traced: the first of a known ABI that a call of the program reaches. Nothing here
+// takes a lock of its own, as the caller may be a constructor, which runs under the loader's lock.
 #pragma once
 
-#include <atomic>
 #include <string>
+
+#include "pmpi_wrappers/back_end.hpp"
+#include "pmpi_wrappers/libraries.hpp"
+#include "pmpi_wrappers/symbols.hpp"
 
 namespace weft::pmpi {
 
-// The definition that a call from `site` would reach without libtrace.so, or null. Its library
-// stays loaded from then on.
-void* next_definition(const char* name, const void* site);
+struct Destination {
+  void* address = nullptr;  // Null if nothing defines the symbol. Its library stays loaded.
+  bool is_global = false;   // All callers reach it. Else it depends on what the caller links.
+  bool is_traced = false;   // It belongs to the traced MPI, or to a tool in front of that.
+  std::string refusal;      // If not, why its calls go unrecorded.
+};
+Destination destination_of(const Symbol& symbol, const void* site);
 
-// A function or object of the MPI library, or null.
-void* mpi_symbol(const char* name);
-// The same, without a search of other libraries: dlopen runs the constructors of one again if its
-// destructors have run.
-void* mpi_symbol_at_exit(const char* name);
+// Null until a call has reached the traced MPI.
+const BackEnd* traced_back_end();
 
-// False for the builds of MPICH and Open MPI that have the MPI 5 standard ABI in place of their
-// own.
-bool has_native_abi();
+// A function of the traced MPI, or null.
+void* mpi_function(const char* name);
+// The same for an object, whose one live copy may be the executable's.
+void* mpi_object(const char* name);
 
-// Whether a library of MPI's own holds the address.
+// Whether a library of the traced MPI's own holds the address.
 bool is_inside_mpi(const void* address);
 
-// The path of the loaded file that holds the address; empty if there is none.
-std::string file_at(const void* address);
+// False for what belongs to an MPI other than the traced one.
+bool may_serve_traced_mpi(const Libraries& all, const Library& library);
 
-bool is_inside_weft(const void* address);
+// Whether several libraries define MPI's functions, so that two callers may reach different ones.
+bool has_several_mpis(const Libraries& all);
 
 }  // namespace weft::pmpi

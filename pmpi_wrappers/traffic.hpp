@@ -10,7 +10,8 @@ struct Traffic {
   int64_t balance = 0;  // Sends less receives.
   int64_t open_requests = 0;
   uint64_t meetings = 0;
-  bool is_counted = true;  // Until something happens that these counts do not cover.
+  uint64_t last_landmark = 0;  // A reader may start there, and know nothing of what came before.
+  bool is_counted = true;      // Until something happens that these counts do not cover.
 
   // All ranks pick the same meetings: each of the first 128, then 64 for every doubling.
   bool is_at_landmark() const {

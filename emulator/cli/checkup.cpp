@@ -39,7 +39,8 @@ std::vector<std::string> lines_from(const std::string& command) {
 }
 
 bool has_back_end(const platform::Abi& abi) {
-  return fs::exists(prefix() / fmt::format("lib/weft/{}.so", abi.name));
+  return &abi == &platform::standard ||
+         fs::exists(prefix() / fmt::format("lib/weft/{}.so", abi.name));
 }
 
 // What Open MPI's and MPICH's own code has in its messages, even when it is stripped.
@@ -66,8 +67,8 @@ void Checkup::problem(const std::string& text) {
 
 void Checkup::check_installation() {
   std::vector<std::string> titles;
-  for (const platform::Abi& abi : platform::abis) {
-    if (has_back_end(abi)) titles.emplace_back(abi.title);
+  for (const platform::Abi* abi : platform::abis) {
+    if (has_back_end(*abi)) titles.emplace_back(abi->title);
   }
   note(fmt::format("{} is version " WEFT_VERSION ", with {} for {}",
                    installed("lib/libtrace.so").string(),
@@ -120,7 +121,8 @@ void Checkup::check_program(const std::string& name) {
           fmt::format("{} needs {}, which the loader does not find; load its MPI's module", program,
                       parts.str(1)));
     void* library = dlopen(parts.str(2).c_str(), RTLD_LAZY);
-    if (Dl_info owner{}; library != nullptr && dladdr(dlsym(library, "PMPI_Init"), &owner) != 0)
+    if (Dl_info owner{};
+        library != nullptr && dladdr(dlsym(library, platform::mpi_mark), &owner) != 0)
       return check_mpi(program, owner.dli_fname);
   }
   if (!is_dynamic)
@@ -147,12 +149,16 @@ void Checkup::check_mpi(const std::string& program, const std::string& library) 
   std::ranges::replace(version, '\t', ' ');
   note(fmt::format("{} uses {}, from {}", program, version.empty() ? "an MPI" : version, library));
 
-  const auto* abi = std::ranges::find_if(platform::abis, [&](const platform::Abi& known) {
-    return dlsym(handle, known.mark) != nullptr;
+  // An ABI shim may be linked with the MPI that it hides.
+  const platform::Abi* abi = platform::abi_of(library, [&](const char* name) {
+    void* address = dlsym(handle, name);
+    Dl_info owner{};
+    return dladdr(address, &owner) != 0 && library == owner.dli_fname ? address : nullptr;
   });
-  if (abi == std::end(platform::abis) || platform::has_standard_abi(library))
+  if (abi == nullptr)
     return problem(
-        "its ABI is neither Open MPI's nor MPICH's, so its calls pass through unrecorded");
+        "its ABI is neither Open MPI's, MPICH's nor the standard's, so its calls pass through "
+        "unrecorded");
   if (!has_back_end(*abi))
     return problem(fmt::format(
         "this weft has no back end for {}; build it with -DWEFT_MPICC set to that MPI's mpicc",

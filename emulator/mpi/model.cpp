@@ -127,6 +127,12 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       return start_request(open, first_field);
     case Rule::Await:
       return open.awaited.push_back(first_field);
+    case Rule::AwaitList:
+    case Rule::AwaitAlso:
+    case Rule::AwaitNoMore:
+      return change_awaited_list(rule, payload, open);
+    case Rule::NewHandle:
+      return move_request(open, load<event::NewHandle>(payload));
     case Rule::Completed:
     case Rule::Observed:
       return open.endings.push_back({rule, load<event::Completed>(payload)});

@@ -1,6 +1,7 @@
 // Follows each thread's calls and each process's handles, and tells a listener what they mean.
 #pragma once
 
+#include <absl/container/btree_set.h>
 #include <absl/container/inlined_vector.h>
 
 #include <deque>
@@ -81,10 +82,12 @@ class Model {
     struct Results {
       std::optional<event::Status> status;
       std::optional<uint64_t> request, message;
+      std::optional<uint32_t> awaited_list;
       int callers = 0;
       bool has_failed = false, has_details = false, has_inner_calls = false;
     } results;
-    std::vector<uint64_t> awaited, started;
+    std::vector<uint64_t> awaited;
+    std::vector<Work*> started;
     std::vector<Ending> endings;
   };
 
@@ -94,6 +97,8 @@ class Model {
     size_t depth = 0;
     OpenCall* innermost = nullptr;
     size_t memberships_taken = 0;
+    // The long arrays of requests that the thread waits on, as its calls have changed them.
+    absl::flat_hash_map<uint32_t, absl::btree_multiset<uint64_t>> awaited_lists;
   };
 
   struct Handles {
@@ -136,11 +141,15 @@ class Model {
   void take_matched(Work& work, const event::ReceiveMatched& fact);
   Work* find_request(uint64_t handle, const OpenCall& open);
   void start_request(OpenCall& open, uint64_t handle);
+  void move_request(const OpenCall& open, const event::NewHandle& fact);
+  void forget_handle(uint64_t handle, const Work* work);
+  void change_awaited_list(Rule rule, Bytes payload, OpenCall& open);
   void end_request(const OpenCall& open, const Ending& ending);
   void keep_request(Work& work, uint64_t handle);
   bool take_results(OpenCall& open);
 
   // model_pending.cpp
+  std::vector<const Work*> awaited_by(uint32_t thread, const OpenCall& open);
   void list_parts(const Work& work, const Call& posted, std::vector<PendingPart>& parts) const;
 
   const Catalog& catalog_ = Catalog::get();

@@ -1,4 +1,6 @@
 // The model's part that lists what is under way.
+#include <algorithm>
+
 #include "emulator/mpi/model.hpp"
 
 namespace weft::mpi {
@@ -20,6 +22,27 @@ void Model::list_parts(const Work& work, const Call& posted,
                    .envelope = {work.details.comm, work.details.slot},
                    .details = work.details,
                    .start = work.starts});
+}
+
+// The active ones. A list keeps no order, so its requests come in that of their making.
+std::vector<const Model::Work*> Model::awaited_by(uint32_t thread, const OpenCall& open) {
+  std::vector<uint64_t> awaited = open.awaited;
+  if (open.results.awaited_list) {
+    const auto& list = stacks_[thread].awaited_lists[*open.results.awaited_list];
+    awaited.assign(list.begin(), list.end());
+  }
+  std::vector<const Work*> works;
+  absl::flat_hash_map<uint64_t, size_t> times_seen;
+  for (const uint64_t handle : awaited) {
+    // The n-th use of a shared handle stands for its n-th newest request.
+    const auto sharing = handles().requests.find(handle);
+    const size_t earlier = times_seen[handle]++;
+    if (sharing == handles().requests.end() || earlier >= sharing->second.size()) continue;
+    const Work* work = sharing->second.rbegin()[static_cast<ptrdiff_t>(earlier)];
+    if (work->is_active) works.push_back(work);
+  }
+  if (open.results.awaited_list) std::ranges::sort(works, {}, &Work::made_at);
+  return works;
 }
 
 Pending Model::pending() {
@@ -48,15 +71,9 @@ Pending Model::pending() {
     if (call.parts.empty() && own.probe.peer != null_peer)
       call.parts.push_back({PendingPart::Kind::probe, open.call, incoming(own.probe)});
     process_ = trace_.threads[thread].process;
-    absl::flat_hash_map<uint64_t, size_t> times_seen;
-    for (const uint64_t handle : open.awaited) {
-      // The n-th use of a shared handle stands for its n-th newest request.
-      const auto sharing = handles().requests.find(handle);
-      const size_t earlier = times_seen[handle]++, known_parts = call.parts.size();
-      if (sharing == handles().requests.end() || earlier >= sharing->second.size()) continue;
-      const Work& work = *sharing->second.rbegin()[static_cast<ptrdiff_t>(earlier)];
-      if (!work.is_active) continue;
-      list_parts(work, work.posted, call.parts);
+    for (const Work* work : awaited_by(thread, open)) {
+      const size_t known_parts = call.parts.size();
+      list_parts(*work, work->posted, call.parts);
       call.awaits_unknown = call.awaits_unknown || call.parts.size() == known_parts;
     }
   }

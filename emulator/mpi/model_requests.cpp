@@ -143,7 +143,42 @@ void Model::start_request(OpenCall& open, uint64_t handle) {
   }
   start_send(*work, open.call);
   start_receive(*work, open.call);
-  open.started.push_back(handle);
+  open.started.push_back(work);
+}
+
+// It counts as made now, so that a call on another thread which has just freed the new handle still
+// means the request that had it before.
+void Model::move_request(const OpenCall& open, const event::NewHandle& fact) {
+  Work* work = find_request(fact.request, open);
+  if (work == nullptr) return;
+  forget_handle(fact.request, work);
+  work->made_at = ++request_count_;
+  handles().requests[uint64_t{fact.handle}].push_back(work);
+}
+
+void Model::forget_handle(uint64_t handle, const Work* work) {
+  const auto sharing = handles().requests.find(handle);
+  sharing->second.erase(std::ranges::find(sharing->second, work));
+  // MPIs use the same few handles again and again.
+  if (sharing->second.empty() && handles().requests.size() > 64) handles().requests.erase(sharing);
+}
+
+void Model::change_awaited_list(Rule rule, Bytes payload, OpenCall& open) {
+  auto& lists = stacks_[thread_].awaited_lists;
+  if (rule == Rule::AwaitList) {
+    const auto fact = load<event::AwaitList>(payload);
+    open.results.awaited_list = uint32_t{fact.list};
+    if (fact.fresh != 0) lists.erase(*open.results.awaited_list);
+    return;
+  }
+  if (!open.results.awaited_list) return;
+  auto& list = lists[*open.results.awaited_list];
+  const auto handle = load<uint64_t>(payload);
+  if (rule == Rule::AwaitAlso) {
+    list.insert(handle);
+  } else if (const auto found = list.find(handle); found != list.end()) {
+    list.erase(found);
+  }
 }
 
 void Model::end_request(const OpenCall& open, const Ending& ending) {
@@ -168,12 +203,8 @@ void Model::end_request(const OpenCall& open, const Ending& ending) {
   }
   if (ending.rule == Rule::FreeRequest ||
       (ending.rule == Rule::Completed && !work->is_persistent)) {
-    const auto sharing = handles().requests.find(handle);
-    sharing->second.erase(std::ranges::find(sharing->second, work));
+    forget_handle(handle, work);
     spare_works_.push_back(work);
-    // MPIs use the same few handles again and again.
-    if (sharing->second.empty() && handles().requests.size() > 64)
-      handles().requests.erase(sharing);
   }
 }
 
@@ -196,9 +227,12 @@ bool Model::take_results(OpenCall& open) {
   const auto &request = open.results.request, &message = open.results.message;
   // A call that has a status has received a message, even if it failed for want of room.
   const bool took_effect = !open.results.has_failed || status.has_value();
-  for (const uint64_t handle : open.started) {
-    Work* started = find_request(handle, open);
-    if (started != nullptr) took_effect ? confirm(*started, open.call) : withdraw(*started);
+  for (Work* started : open.started) {
+    if (took_effect) {
+      confirm(*started, open.call);
+    } else {
+      withdraw(*started);
+    }
   }
   for (const Ending& ending : open.endings) end_request(open, ending);
   if (open.work == nullptr) return false;

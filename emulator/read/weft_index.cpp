@@ -21,7 +21,7 @@ class Indexer {
   std::optional<StreamIndex> run() && {
     if (!read_header()) return std::nullopt;
     walk_chunks();
-    if (!index_.is_closed) {
+    if (!index_.is_closed && index_.attribute(format::attribute::has_buffer) != "0") {
       // A running writer stores a chunk before it reuses the buffer. So if the copy is torn, the
       // second walk finds that chunk, and the copy counts as stale.
       const std::optional<BufferCopy> buffer = copy_buffer();

@@ -39,11 +39,14 @@ struct ProcessFacts {
   bool all_closed = true;
   int stop_errno = 0, streams_found = 0, streams_made = 0;
   fs::path first_stream;
+  std::set<std::string> gaps;
 
   void add(const StreamIndex& stream) {
     for (const auto& attribute : stream.attributes) {
       if (attribute.key == key::streams)
         streams_made = std::max(streams_made, number<int>(attribute.value));
+      if (attribute.key == key::stop_errno) stop_errno = number<int>(attribute.value);
+      if (attribute.key == key::gap) gaps.insert(attribute.value);
       auto& known = attributes[attribute.key];
       if (known.written_at <= attribute.written_at) known = attribute;
     }
@@ -86,6 +89,20 @@ struct ProcessFacts {
     process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
   }
 };
+
+// Each sentence once, however many processes have recorded it.
+void report_gaps(const Trace& trace, const std::vector<ProcessFacts>& facts, Anomalies& anomalies) {
+  std::map<std::string, std::vector<size_t>> processes;
+  for (size_t process = 0; process < facts.size(); ++process) {
+    for (const std::string& gap : facts[process].gaps) processes[gap].push_back(process);
+  }
+  for (const auto& [gap, affected] : processes) {
+    const std::string others =
+        affected.size() > 1 ? fmt::format(" and {} more", affected.size() - 1) : "";
+    anomalies.add("missing events", fmt::format("the trace is incomplete: in {}{}, {}",
+                                                trace.process_name(affected[0]), others, gap));
+  }
+}
 
 // Gives each process that has no application id one of its own, rank + 1 in the first job, and
 // names the ranks that left no stream.
@@ -216,6 +233,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
                     trace.process_name(i), facts[i].streams_made, facts[i].streams_found,
                     facts[i].first_stream.string()));
   }
+  report_gaps(trace, facts, anomalies);
   apply_runtime_metadata(trace, streams, anomalies);
   for (const auto& stream : streams) stream->attributes = decltype(stream->attributes)();
   complete_weft_trace(trace, anomalies);

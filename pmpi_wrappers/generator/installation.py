@@ -48,6 +48,8 @@ def inspect(compiler: str, mpicc: str) -> Installation:
     for macro, abi in ABI_MACROS.items():
         if macro in macros:
             return Installation(abi, includes, find_library(compiler, words))
+    if "MPI_ABI_VERSION" in macros:
+        raise LookupError("it has the standard ABI, whose back end is built without it")
     raise LookupError("its ABI is neither Open MPI's nor MPICH's")
 
 

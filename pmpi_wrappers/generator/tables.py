@@ -26,6 +26,11 @@ def read_functions() -> dict[str, Function]:
     return {columns[1]: Function(*columns[4:6]) for columns in (row.split(", ") for row in rows)}
 
 
+@functools.cache
+def read_optional_patterns() -> list[str]:
+    return re.sub(r"#.*", "", (ROOT / "pmpi_wrappers/optional_functions.txt").read_text()).split()
+
+
 def base_name(function: str) -> str:
     """What MPI_Send, MPI_Send_c and an MPIX_ forerunner of either have in common."""
     return function.split("_", 1)[1].removesuffix("_c")

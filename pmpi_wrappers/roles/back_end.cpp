@@ -4,6 +4,7 @@
 #include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/roles/communicators.hpp"
 #include "pmpi_wrappers/roles/datatypes.hpp"
+#include "pmpi_wrappers/roles/instances.hpp"
 #include "pmpi_wrappers/roles/life_cycle.hpp"
 #include "pmpi_wrappers/roles/point_to_point.hpp"
 #include "pmpi_wrappers/roles/requests.hpp"
@@ -19,23 +20,13 @@ Wrapper* next_as(Wrapper* /*wrapper*/, size_t symbol) {
   return reinterpret_cast<Wrapper*>(next_definitions[symbol].load(std::memory_order_relaxed));
 }
 
-// Makes the call. An error handler may leave it by an exception, and then it has failed.
 template <class... Roles>
 auto pass_on(auto call, Roles&... roles) {
-  struct Unwinding {
-    bool has_returned = sizeof...(Roles) == 0;
-    ~Unwinding() {
-      if (has_returned) return;
-      Uncounted();
-      record::append(event::Failed{MPI_ERR_UNKNOWN});
-    }
-  } unwinding;
   auto result = call();
   [[maybe_unused]] const auto amend = [&](auto& role) {
     if constexpr (requires { role.amend(result); }) result = role.amend(result);
   };
   (amend(roles), ...);
-  unwinding.has_returned = true;
   return result;
 }
 
@@ -65,23 +56,24 @@ int finish_quickly(QuickCall<function>& call, int result, Roles&... roles) {
   };
   if (__builtin_expect(result == MPI_SUCCESS, 1) && call.try_leave(add_results)) [[likely]]
     return MPI_SUCCESS;
-  return finish(result, roles...);
+  begin_slow_exit(function);
+  finish(result, roles...);
+  end_slow_exit(function);
+  return result;
 }
 
 #include WEFT_WRAPPERS
 
-bool fits() { return mpi_symbol(platform::WEFT_ABI.mark) != nullptr && has_native_abi(); }
-
-bool world_is_running() {
-  int initialized = 0, finalized = 0;
-  WEFT_PMPI(Initialized)(&initialized);
-  WEFT_PMPI(Finalized)(&finalized);
-  return initialized != 0 && finalized == 0;
-}
+constexpr const char* required_queries[] = {
+#define WEFT_QUERY(name, ...) "PMPI_" #name,
+#define WEFT_OPTIONAL_QUERY(...)
+#include "pmpi_wrappers/roles/queries.def"
+};
 
 }  // namespace
 
 extern constinit const BackEnd back_end;
-constinit const BackEnd back_end{fits, wrapper_of, world_is_running, describe_world};
+constinit const BackEnd back_end{&platform::WEFT_ABI, required_queries, wrapper_of,
+                                 world_is_running,    describe_world,   notice_unseen_end};
 
 }  // namespace weft::pmpi::WEFT_ABI

@@ -1,5 +1,6 @@
 #include "pmpi_wrappers/roles/collectives.hpp"
 
+#include "pmpi_wrappers/roles/instances.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -13,14 +14,14 @@ Place::Place(MPI_Comm comm) {
 }
 
 void note_meeting(uint64_t entry, MPI_Comm comm) {
-  int size = 0, world_size = 0;
+  int size = 0;
   WEFT_PMPI(Comm_size)(comm, &size);
-  WEFT_PMPI(Comm_size)(MPI_COMM_WORLD, &world_size);
-  if (size != world_size) return;
+  if (size != world_size.load(std::memory_order_relaxed)) return;
   ++traffic.meetings;
-  if (entry != 0 && traffic.is_at_landmark())
-    record::add_landmark(
-        {traffic.meetings, entry, record::now_for(record::writer.buffer), traffic.balance});
+  if (entry == 0 || !traffic.is_at_landmark()) return;
+  traffic.last_landmark = traffic.meetings;
+  record::add_landmark(
+      {traffic.meetings, entry, record::now_for(record::writer.buffer), traffic.balance});
 }
 
 Neighbourhood::Neighbourhood(MPI_Comm comm) : comm(comm) {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "pmpi_wrappers/roles/instances.hpp"
+
 namespace weft::pmpi::WEFT_ABI {
 namespace {
-
-constinit std::atomic<MPI_Group> job_group{};
 
 class GroupOf {
  public:
@@ -65,15 +65,6 @@ void define_world() {
   record::append(event::CommParent{id_of(parent), here.rank, here.size, here.remote_size});
 }
 
-void keep_job_group(MPI_Group group) {
-  MPI_Group none{};
-  if (!job_group.compare_exchange_strong(none, group)) WEFT_PMPI(Group_free)(&group);
-}
-
-void release_job_group() {
-  if (MPI_Group group = job_group.exchange({}); group != MPI_Group{}) WEFT_PMPI(Group_free)(&group);
-}
-
 void define_part(MPI_Comm parent, MPI_Comm part) {
   if (part == MPI_COMM_NULL) return record::append(event::CommPart{0, id_of(parent)});
   const Place here(part);
@@ -91,14 +82,15 @@ void define_of_group(MPI_Comm parent, MPI_Group group, int tag, MPI_Comm made) {
                                     hash_members(group, *GroupOf(parent, false)), 0});
 }
 
-void define_of_session_groups(MPI_Group group, MPI_Group remote, const char* tag, MPI_Comm made) {
-  MPI_Group job = job_group;
-  if (made == MPI_COMM_NULL || job == MPI_Group{}) return;
+// The remote group that the call gets is significant only at the leader, so it is asked for here.
+void define_of_session_groups(MPI_Group group, const char* tag, MPI_Comm made) {
+  MPI_Group job = job_group_for(id_of(group));
+  if (made == MPI_COMM_NULL || job == MPI_GROUP_NULL) return;
   const Place here(made);
   record::append(event::CommOfGroup{id_of(made), 0, here.rank, here.size, here.remote_size,
                                     hash(bytes_of(tag != nullptr ? tag : "")),
                                     hash_members(group, job),
-                                    here.is_inter() ? hash_members(remote, job) : 0});
+                                    here.is_inter() ? hash_members(*GroupOf(made, true), job) : 0});
 }
 
 void define_bridge(MPI_Comm local, int leader, MPI_Comm made, event::CommBridge link) {

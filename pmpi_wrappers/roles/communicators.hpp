@@ -8,13 +8,9 @@
 namespace weft::pmpi::WEFT_ABI {
 
 void define_world();
-// Keeps the group of all the job's processes, against which a session's groups are told apart.
-void keep_job_group(MPI_Group group);
-void release_job_group();
-
 void define_part(MPI_Comm parent, MPI_Comm part);
 void define_of_group(MPI_Comm parent, MPI_Group group, int tag, MPI_Comm made);
-void define_of_session_groups(MPI_Group group, MPI_Group remote, const char* tag, MPI_Comm made);
+void define_of_session_groups(MPI_Group group, const char* tag, MPI_Comm made);
 void define_bridge(MPI_Comm local, int leader, MPI_Comm made, event::CommBridge link);
 event::CommBridge link_by_port(mpi::Link link, const char* port);
 event::CommBridge link_by_socket(int socket);
@@ -32,9 +28,8 @@ inline auto OfGroup(MPI_Comm parent, MPI_Group group, int tag, const MPI_Comm* m
   return OnSuccess{[=] { define_of_group(parent, group, tag, *made); }};
 }
 
-inline auto OfSessionGroups(MPI_Group group, MPI_Group remote, const char* tag,
-                            const MPI_Comm* made) {
-  return OnSuccess{[=] { define_of_session_groups(group, remote, tag, *made); }};
+inline auto OfSessionGroups(MPI_Group group, const char* tag, const MPI_Comm* made) {
+  return OnSuccess{[=] { define_of_session_groups(group, tag, *made); }};
 }
 
 inline auto BridgeByPeer(MPI_Comm local, int leader, MPI_Comm peer, int remote_leader, int tag,
@@ -60,7 +55,7 @@ inline auto BridgeBySocket(int socket, const MPI_Comm* made) {
 }
 
 inline auto Spawn(int root, MPI_Comm local, const MPI_Comm* made) {
-  record::expect_spawned_jobs();
+  record::expect_descendants();
   record::append(event::Spawning{});
   return OnSuccess{
       [=] { define_bridge(local, root, *made, {.link = static_cast<int32_t>(mpi::Link::spawn)}); }};

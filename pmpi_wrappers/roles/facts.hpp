@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pmpi_wrappers/call.hpp"
-#include "pmpi_wrappers/roles/abi.hpp"
+#include "pmpi_wrappers/roles/statuses.hpp"
 #include "pmpi_wrappers/traffic.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/record/append.hpp"
@@ -29,18 +29,7 @@ inline int32_t peer_of(int rank) {
                                  : mpi::no_peer;
 }
 
-static_assert(MPI_ANY_TAG == mpi::any_tag);
-
-// Reads the fields that each ABI's mpi.h shows, since two more MPI calls would double the cost.
-inline int64_t bytes_in(const MPI_Status& status) {
-#ifdef OPEN_MPI
-  return status._cancelled != 0 ? mpi::cancelled : static_cast<int64_t>(status._ucount);
-#else
-  const auto high = static_cast<uint32_t>(status.count_hi_and_cancelled);
-  return (high & 1) != 0 ? mpi::cancelled
-                         : int64_t{high >> 1} << 32 | static_cast<uint32_t>(status.count_lo);
-#endif
-}
+inline int32_t tag_of(int tag) { return tag == MPI_ANY_TAG ? mpi::any_tag : tag; }
 
 [[gnu::noinline]] inline int class_of(int error) {
   WEFT_PMPI(Error_class)(error, &error);
@@ -53,7 +42,7 @@ inline bool has_received(int result) {
 }
 
 inline event::Status status_of(const MPI_Status& status, int result) {
-  return {peer_of(status.MPI_SOURCE), status.MPI_TAG,
+  return {peer_of(status.MPI_SOURCE), tag_of(status.MPI_TAG),
           result == MPI_SUCCESS ? bytes_in(status) : mpi::unknown_bytes};
 }
 

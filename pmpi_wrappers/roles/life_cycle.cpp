@@ -2,8 +2,10 @@
 
 #include <cstring>
 
+#include "pmpi_wrappers/missed_calls.hpp"
 #include "pmpi_wrappers/roles/communicators.hpp"
 #include "pmpi_wrappers/roles/datatypes.hpp"
+#include "pmpi_wrappers/roles/instances.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -11,21 +13,29 @@ namespace {
 
 namespace key = format::attribute;
 
-// The world and each session count as one.
-constinit std::atomic<int> open_instances = 0;
+constinit std::atomic<bool> world_is_open = false;
 
-void describe_start(MPI_Group world) {
-  int rank = 0, ranks = 0, length = 0;
-  char library[MPI_MAX_LIBRARY_VERSION_STRING] = {};
-  WEFT_PMPI(Group_rank)(world, &rank);
-  WEFT_PMPI(Group_size)(world, &ranks);
-  keep_job_group(world);
+void describe_library() {
+  // The largest MPI_MAX_LIBRARY_VERSION_STRING, which is too much for a small stack.
+  static char library[8192];
+  int length = 0;
   WEFT_PMPI(Get_library_version)(library, &length);
-  if (open_instances++ == 0) define_predefined_types();
+  record::describe({{key::mpi_library, std::string_view(library, std::strcspn(library, ",\n"))}});
+}
+
+void describe_start(uint64_t instance, MPI_Group job) {
+  int rank = 0, ranks = 0;
+  WEFT_PMPI(Group_rank)(job, &rank);
+  WEFT_PMPI(Group_size)(job, &ranks);
+  if (open_instance(instance, job)) {
+    learn_status_layout();
+    define_predefined_types();
+    describe_library();
+  }
   record::describe({{key::rank, std::to_string(rank)},
                     {key::ranks, std::to_string(ranks)},
-                    {key::mpi_library, std::string_view(library, std::strcspn(library, ",\n"))},
                     {key::mpi_state, format::mpi_state::started}});
+  record::expect_descendants();
   record::affinity_changed();  // Some MPIs bind the process while they start.
 }
 
@@ -35,34 +45,54 @@ void describe_end(std::string_view state) {
   record::flush();
 }
 
+bool has_finalized() {
+  int finalized = 0;
+  WEFT_PMPI(Finalized)(&finalized);
+  return finalized != 0;
+}
+
 }  // namespace
 
+bool world_is_running() {
+  int initialized = 0;
+  WEFT_PMPI(Initialized)(&initialized);
+  return initialized != 0 && !has_finalized();
+}
+
 void describe_world() {
-  MPI_Group world{};
-  WEFT_PMPI(Comm_group)(MPI_COMM_WORLD, &world);
-  describe_start(world);
+  // What took the call for a tool has started another MPI in this one's place.
+  if (!world_is_running()) return record::stop_for("MPI_Init has not reached the program's MPI");
+  MPI_Group job{};
+  WEFT_PMPI(Comm_group)(MPI_COMM_WORLD, &job);
+  world_size = Place(MPI_COMM_WORLD).size;
+  world_is_open = true;
+  describe_start(world_model, job);
   define_world();
   int level = MPI_THREAD_MULTIPLE;
   WEFT_PMPI(Query_thread)(&level);
   if (level != MPI_THREAD_MULTIPLE) record::describe({{key::mpi_threads, "one"}});
 }
 
-#ifdef MPI_SESSION_NULL
+void notice_unseen_end() {
+  if (world_is_open && has_finalized()) describe_end(format::mpi_state::finalized);
+}
+
 void StartSession::after(int result) const {
-  MPI_Group world{};
+  MPI_Group job{};
   if (result == MPI_SUCCESS &&
-      WEFT_PMPI(Group_from_session_pset)(*session, "mpi://WORLD", &world) == MPI_SUCCESS) {
-    describe_start(world);
+      WEFT_PMPI(Group_from_session_pset)(*session, "mpi://WORLD", &job) == MPI_SUCCESS) {
+    describe_start(id_of(*session), job);
   }
 }
-#endif
 
-Finalize::Finalize() {
-  if (open_instances == 1) release_job_group();
+Finalize::Finalize(const MPI_Session* session)
+    : is_last_(close_instance(session != nullptr ? id_of(*session) : world_model)) {
+  report_deep_plugins();
+  if (session == nullptr && world_is_open.exchange(false)) record::all_ranks_have_joined();
 }
 
-void Finalize::after(int result) {
-  if (result == MPI_SUCCESS && --open_instances == 0) describe_end(format::mpi_state::finalized);
+void Finalize::after(int result) const {
+  if (result == MPI_SUCCESS && is_last_) describe_end(format::mpi_state::finalized);
 }
 
 Abort::Abort() { describe_end(format::mpi_state::aborted); }

@@ -6,6 +6,8 @@
 
 namespace weft::pmpi::WEFT_ABI {
 
+bool world_is_running();
+void notice_unseen_end();
 // Records the rank and the rest of what MPI_Init makes known.
 void describe_world();
 
@@ -15,21 +17,22 @@ struct StartWorld {
   }
 };
 
-// Open MPI 5 has sessions, but gives its MPI_VERSION as 3.
-#ifdef MPI_SESSION_NULL
 struct StartSession {
   MPI_Session* session;
   void after(int result) const;
 };
-#endif
 
 inline auto Control(int level) {
   return OnSuccess{[=] { control(level); }};
 }
 
-struct Finalize {
-  Finalize();
-  static void after(int result);
+class Finalize {
+ public:
+  explicit Finalize(const MPI_Session* session);  // Null for the world model.
+  void after(int result) const;
+
+ private:
+  bool is_last_;
 };
 
 struct Abort {

@@ -8,21 +8,19 @@ namespace weft::pmpi::WEFT_ABI {
 
 Done Send(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
   traffic.balance += peer != MPI_PROC_NULL ? 1 : 0;
-  out.add(event::Send{id_of(comm), id_of(type), count, peer_of(peer), tag});
+  out.add(event::Send{id_of(comm), id_of(type), count, peer_of(peer), tag_of(tag)});
   return {};
 }
 
 Done Receive(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
   traffic.balance -= peer != MPI_PROC_NULL ? 1 : 0;
-  out.add(event::Receive{id_of(comm), id_of(type), count, peer_of(peer), tag});
+  out.add(event::Receive{id_of(comm), id_of(type), count, peer_of(peer), tag_of(tag)});
   return {};
 }
 
 // MPICH leaves an earlier request's values in the status of an MPI_Isendrecv.
-Done BlankStatusInMpich([[maybe_unused]] auto& out) {
-#ifdef MPICH
-  out.add(event::BlankStatus{});
-#endif
+Done BlankStatusInMpich(auto& out) {
+  if (is_mpich()) out.add(event::BlankStatus{});
   return {};
 }
 
@@ -32,7 +30,7 @@ Done Partitions(auto& out, int partitions) {
 }
 
 Done Probe(auto& out, int peer, int tag, MPI_Comm comm) {
-  out.add(event::Probe{id_of(comm), peer_of(peer), tag});
+  out.add(event::Probe{id_of(comm), peer_of(peer), tag_of(tag)});
   return {};
 }
 

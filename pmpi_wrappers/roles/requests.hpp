@@ -2,10 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "pmpi_wrappers/roles/facts.hpp"
-#include "tracer/record/recorder.hpp"
+#include "pmpi_wrappers/roles/request_arrays.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
 
@@ -28,53 +27,39 @@ template <class Fact>
 Done OnRequest(auto& out, const MPI_Request* request) {
   return OnRequests<Fact>(out, 1, request);
 }
-Done Start(auto& out, int count, const MPI_Request* requests) {
-  return OnRequests<event::Start>(out, count, requests);
-}
 Done Await(auto& out, int count, const MPI_Request* requests) {
   return OnRequests<event::Await>(out, count, requests);
 }
-
-// Room for a call's worth of items: on the stack, unless they are many. Null if memory fails.
-template <class T>
-class Scratch {
- public:
-  Scratch(int count, T* near)
-      : is_far_(count > few_requests),
-        items_(is_far_ ? static_cast<T*>(std::malloc(count * sizeof(T))) : near) {
-    if (items_ == nullptr) record::stop_for_lack_of_memory();
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    if (is_far_) std::free(items_);
-  }
-  T* get() const { return items_; }
-
- private:
-  bool is_far_;
-  T* items_;
-};
+// Of a longer array, the role that completes them records only the changes.
+Done AwaitFew(auto& out, int count, const MPI_Request* requests) {
+  return Await(out, count <= few_requests ? count : 0, requests);
+}
 
 // The handles as they were before the call, which erases those that it completes.
 class Requests {
  public:
-  Requests(int count, const MPI_Request* requests, Stack& stack)
-      : before_(count, stack.requests), after_(requests) {
-    if (requests == nullptr || before_.get() == nullptr) return;
+  Requests(int count, const MPI_Request* requests, Stack& stack, bool awaits_some = false)
+      : before_(stack.requests), after_(requests) {
+    if (requests == nullptr) return;
+    if (count > few_requests) {
+      before_ = awaits_some ? await_array(requests, count) : copy_array(requests, count);
+      count_ = before_ != nullptr ? count : 0;
+      return;
+    }
     count_ = std::max(count, 0);
     // Volatile keeps this a plain loop: a call of memcpy costs more than a few items do.
     for (int i = 0; i < count; ++i)
-      before_.get()[i] = static_cast<const volatile MPI_Request*>(requests)[i];
+      stack.requests[i] = static_cast<const volatile MPI_Request*>(requests)[i];
   }
 
+  MPI_Request before(int index) const { return before_[index]; }
   int count() const { return count_; }
   const MPI_Request* now() const { return after_; }
 
   // After an error, a request has ended if it is gone or has received a message.
   void complete(auto& out, int index, const MPI_Status& status, int result) const {
     if (index < 0 || index >= count_) return;
-    MPI_Request request = before_.get()[index];
+    MPI_Request request = before_[index];
     if (result != MPI_SUCCESS && request == after_[index] && !has_received(result)) return;
     traffic.open_requests -= request != MPI_REQUEST_NULL ? 1 : 0;
     const event::Status found = status_of(status, result);
@@ -82,24 +67,44 @@ class Requests {
   }
 
  private:
-  Scratch<MPI_Request> before_;
-  const MPI_Request* after_;
+  const MPI_Request *before_, *after_;
   int count_ = 0;
+};
+
+// Open MPI gives a request a new handle if it is still at work on the last message.
+class Start {
+ public:
+  Start(auto& out, Stack& stack, int count, const MPI_Request* requests)
+      : requests_(count, requests, stack) {
+    OnRequests<event::Start>(out, count, requests);
+  }
+
+  void after(auto& out, int /*result*/) const {
+    for (int i = 0; i < requests_.count(); ++i) {
+      if (requests_.before(i) != requests_.now()[i]) [[unlikely]]
+        out.add(event::NewHandle{id_of(requests_.before(i)), id_of(requests_.now()[i])});
+    }
+  }
+
+ private:
+  Requests requests_;
 };
 
 // Stands in for statuses that the program ignores.
 class OwnStatuses {
  public:
-  OwnStatuses(int count, MPI_Status*& statuses, Stack& stack)
-      : own_(statuses == MPI_STATUSES_IGNORE ? count : 0, stack.statuses) {
-    if (statuses == MPI_STATUSES_IGNORE && own_.get() != nullptr) statuses = own_.get();
+  OwnStatuses(int count, MPI_Status*& statuses, Stack& stack) {
+    if (statuses == MPI_STATUSES_IGNORE) {
+      MPI_Status* own = count > few_requests ? room_for_statuses(count) : stack.statuses;
+      are_own_ = own != nullptr;
+      if (are_own_) statuses = own;
+    }
     statuses_ = statuses == MPI_STATUSES_IGNORE ? nullptr : statuses;
   }
 
   bool has_hidden_error(int count) const {
     int errors = 0;
-    for (int i = 0; statuses_ == own_.get() && statuses_ != nullptr && i < count; ++i)
-      errors |= statuses_[i].MPI_ERROR;
+    for (int i = 0; are_own_ && i < count; ++i) errors |= statuses_[i].MPI_ERROR;
     return errors != 0;
   }
 
@@ -115,8 +120,8 @@ class OwnStatuses {
   }
 
  private:
-  Scratch<MPI_Status> own_;
   const MPI_Status* statuses_;
+  bool are_own_ = false;
 };
 
 // Without `index` there is one request, and without `done` the call waits.
@@ -124,7 +129,10 @@ class CompleteOne {
  public:
   CompleteOne(Stack& stack, int count, const MPI_Request* requests, const int* index,
               const int* done, MPI_Status*& status)
-      : requests_(count, requests, stack), index_(index), done_(done), status_(status, stack) {}
+      : requests_(count, requests, stack, done == nullptr),
+        index_(index),
+        done_(done),
+        status_(status, stack) {}
 
   void after(auto& out, int result) const {
     if (result == MPI_SUCCESS ? done_ != nullptr && *done_ == 0 : is_bad_argument(result)) return;
@@ -152,7 +160,7 @@ class CompleteAll {
         [[likely]]
       return result;
     using Raise = int (*)(int, const MPI_Request*, const char*);
-    const Raise raise = WEFT_CACHED_SYMBOL(Raise, "ompi_errhandler_request_invoke");
+    const auto raise = reinterpret_cast<Raise>(mpi_function("ompi_errhandler_request_invoke"));
     if (raise != nullptr && raise(requests_.count(), requests_.now(), "MPI_Waitall") != MPI_SUCCESS)
       return MPI_ERR_IN_STATUS;
 #endif
@@ -177,9 +185,9 @@ class CompleteAll {
 
 class CompleteSome {
  public:
-  CompleteSome(Stack& stack, int count, const MPI_Request* requests, const int* done_count,
-               const int* indices, MPI_Status*& statuses)
-      : requests_(count, requests, stack),
+  CompleteSome(Stack& stack, bool waits, int count, const MPI_Request* requests,
+               const int* done_count, const int* indices, MPI_Status*& statuses)
+      : requests_(count, requests, stack, waits),
         done_count_(done_count),
         indices_(indices),
         statuses_(count, statuses, stack) {}

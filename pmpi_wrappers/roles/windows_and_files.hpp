@@ -45,14 +45,12 @@ auto AccessFile(MPI_File file, auto written, auto read) {
 class ReadFile {
  public:
   ReadFile(Stack& stack, MPI_File file, MPI_Status*& status) : status_(status, stack) {
+    stack.statuses[0] = {};  // A read of nothing may leave it as it is.
     UseFile(file);
   }
 
   void after(int result) const {
-    MPI_Count bytes = 0;
-    if (result != MPI_SUCCESS) return;
-    WEFT_PMPI(Get_elements_x)(&*status_, MPI_BYTE, &bytes);
-    append_fact(event::Transfer{0, bytes});
+    if (result == MPI_SUCCESS) append_fact(event::Transfer{0, count_in(*status_)});
   }
 
  private:

@@ -53,9 +53,10 @@ class Messages(MessageTest):
 
     @on_each_mpi
     def test_a_send_that_ends_in_an_exception_is_no_message(self):
-        self.mpirun(2, self.program("throws.cc"))
-        self.assertEqual(self.convert().calls(0).count("MPI_Send"), 3)
-        self.assertEqual([row["count"] for row in self.table("messages")], ["1"])
+        for unwinder in [], ["-static-libstdc++", "-static-libgcc"]:
+            self.mpirun(2, self.program("throws.cc", *unwinder))
+            self.assertEqual(self.convert().values(0, 25)[-8:-2], ["MPI_Send", 0] * 3)
+            self.assertEqual([row["count"] for row in self.table("messages")], ["1"])
 
     @needs("LIBDW")
     @on_each_mpi

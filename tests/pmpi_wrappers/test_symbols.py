@@ -18,17 +18,17 @@ TABLE = [
 def c_functions(library):
     """Names in capitals alone are Fortran's callbacks and helpers."""
     return {
-        name
+        name.split("@")[0]
         for name, kind in exports(library).items()
         if kind in "TWi" and re.fullmatch(r"MPIX?_[A-Z].*", name) and not name.isupper()
     }
 
 
 class Symbols(unittest.TestCase):
-    def test_the_wrapped_functions_are_those_that_the_mpis_export(self):
+    def test_the_wrapped_functions_are_those_of_the_table_and_all_that_the_mpis_export(self):
         exported = set().union(*(c_functions(mpi["library"]) for mpi in MPIS.values()))
         self.assertGreater(len(exported), 400)
-        self.assertEqual(c_functions(LIBRARY), exported)
+        self.assertEqual(c_functions(LIBRARY), {row[1] for row in TABLE} - {"MPI_Unlisted"})
         self.assertEqual(exported - {row[1] for row in TABLE}, set())
 
     def test_no_helper_symbol_is_exported(self):
@@ -39,7 +39,12 @@ class Symbols(unittest.TestCase):
             others,
             {
                 "__asan_default_options",
+                "__longjmp_chk",
+                "_longjmp",
                 "dlclose",
+                "dlopen",
+                "longjmp",
+                "siglongjmp",
                 *["ompt_start_tool"] * has("OMPT"),
                 "pthread_create",
                 "pthread_setaffinity_np",

@@ -237,10 +237,61 @@ static void ping_pong(void) {
   usleep(200000); /* Between hosts, MPICH 4.0 hangs if one finalizes while the other still polls. */
 }
 
+/* Open MPI gives a buffered send a new handle when it is started before its last message has gone.
+ */
+static void restarts(void) {
+  enum { bytes = 40000, rounds = 5 };
+  static char room[2 * rounds * (bytes + MPI_BSEND_OVERHEAD)];
+  MPI_Request requests[2];
+  if (me == 0) {
+    MPI_Buffer_attach(room, sizeof room);
+    for (int i = 0; i < 2; i++) MPI_Bsend_init(out, bytes, MPI_BYTE, 1, 0, WORLD, &requests[i]);
+    for (int i = 0; i < rounds; i++) {
+      if (i % 2) MPI_Startall(2, requests);
+      if (i % 2 == 0) MPI_Start(&requests[0]), MPI_Start(&requests[1]);
+      MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    for (int i = 0; i < 2; i++) MPI_Request_free(&requests[i]);
+  }
+  MPI_Barrier(WORLD);
+  if (me == 0) MPI_Send(out, 1, MPI_BYTE, 1, 0, WORLD);
+  for (int i = 0; me == 1 && i <= 2 * rounds; i++)
+    MPI_Recv(in[0], bytes, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Completes the receives of one long array in turn, and tidies it as the second argument says. With
+ * a third, the tags that it divides are never sent, and an alarm ends its wait for them. */
+static void long_array(void) {
+  enum { most = 3000 };
+  static MPI_Request requests[most];
+  static int indices[most];
+  const char* way = arguments[2];
+  int count = most, index, done;
+  for (int tag = 0; tag < most; tag++) MPI_Irecv(NULL, 0, MPI_BYTE, me, tag, WORLD, &requests[tag]);
+  for (int i = 0; i < most; i++) {
+    const int tag = i * 7 % most;
+    if (arguments[3] && tag % number(3) == 0) continue;
+    MPI_Send(NULL, 0, MPI_BYTE, me, tag, WORLD);
+    if (i % 3 == 0) MPI_Waitany(count, requests, &index, MPI_STATUS_IGNORE);
+    if (i % 3 == 1)
+      MPI_Waitsome(count, requests, &done, indices, MPI_STATUSES_IGNORE), index = *indices;
+    for (done = i % 3 != 2; !done;) MPI_Testany(count, requests, &index, &done, MPI_STATUS_IGNORE);
+    if (!strcmp(way, "swap")) requests[index] = requests[--count];
+    if (!strcmp(way, "shift"))
+      memmove(&requests[index], &requests[index + 1], (--count - index) * sizeof *requests);
+  }
+  alarm(1);
+  MPI_Waitany(count, requests, &index, MPI_STATUS_IGNORE);
+  alarm(0);
+}
+
 int main(int argc, char** argv) {
-  static const struct scenario all[] = {
-      SCENARIO(modes),  SCENARIO(completions), SCENARIO(shared_handles), SCENARIO(probes),
-      SCENARIO(errors), SCENARIO(huge),        SCENARIO(mpi4),           SCENARIO(unmatched),
-      SCENARIO(stuck),  SCENARIO(segment),     SCENARIO(ping_pong),      {0}};
+  static const struct scenario all[] = {SCENARIO(modes),          SCENARIO(completions),
+                                        SCENARIO(shared_handles), SCENARIO(probes),
+                                        SCENARIO(errors),         SCENARIO(huge),
+                                        SCENARIO(mpi4),           SCENARIO(unmatched),
+                                        SCENARIO(stuck),          SCENARIO(segment),
+                                        SCENARIO(ping_pong),      SCENARIO(restarts),
+                                        SCENARIO(long_array),     {0}};
   return run_scenario(all, argc, argv);
 }

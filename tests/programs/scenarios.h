@@ -29,9 +29,10 @@ static int run_scenario(const struct scenario* scenario, int argc, char** argv) 
   arguments = argv;
   while (scenario->name && strcmp(scenario->name, argv[1]) != 0) scenario++;
   CHECK(scenario->name);
-  /* With threads, Open MPI 4 hangs in an MPI_Waitall on a request that has failed already. */
-  MPI_Init_thread(&argc, &argv, strcmp(argv[1], "errors") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
-                  &provided);
+  /* With threads, Open MPI 4 hangs in an MPI_Waitall on a request that has failed already, and a
+   * jump out of a call leaves MPICH's lock held. */
+  const int is_single = !strcmp(argv[1], "errors") || getenv("SINGLE_THREAD");
+  MPI_Init_thread(&argc, &argv, is_single ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
   PMPI_Comm_rank(WORLD, &me);
   PMPI_Comm_size(WORLD, &ranks);
   scenario->run();

@@ -10,6 +10,9 @@ constexpr int32_t null_peer = -2;
 constexpr int32_t no_peer = -3;    // The call has no root or target.
 constexpr int32_t root_here = -4;  // MPI_ROOT, on an intercommunicator.
 
+// In place of an error code: the call was left by an exception or a jump.
+constexpr int32_t abandoned = -1;
+
 // In place of a status's bytes.
 constexpr int64_t cancelled = -1, unknown_bytes = -2;
 

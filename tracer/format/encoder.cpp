@@ -11,31 +11,56 @@
 namespace weft::format {
 namespace {
 
-void seal(ChunkHeader& header, Bytes body) {
+// The chunk has room for its header, and then its body.
+void seal_in_place(ChunkHeader header, std::span<std::byte> chunk) {
+  const Bytes body = chunk.subspan(sizeof header);
   header.body_size = static_cast<uint32_t>(body.size());
   header.body_checksum = checksum(body);
   header.checksum = header_checksum(header);
-}
-
-std::string sealed(ChunkHeader header, Bytes body) {
-  seal(header, body);
-  return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(text_of(body));
+  std::memcpy(chunk.data(), &header, sizeof header);
 }
 
 }  // namespace
 
 Attributes& Attributes::add(std::string_view key, std::string_view value) {
-  text_.append(key).append(1, '\0').append(value).append(1, '\0');
+  chunk_.append(key).append(1, '\0').append(value).append(1, '\0');
   return *this;
 }
 
-std::string Attributes::chunk(Anchor anchor) const {
-  return sealed({.kind = ChunkKind::attributes, .anchor = anchor}, bytes_of(text_));
+Bytes Attributes::seal(Anchor anchor) {
+  seal_in_place({.kind = ChunkKind::attributes, .anchor = anchor},
+                std::as_writable_bytes(std::span(chunk_)));
+  return bytes_of(chunk_);
+}
+
+// It has no repeats, and a lone clock is all in the chunk's header.
+LoneEvent::LoneEvent(Code code, Bytes payload, uint64_t clock, uint8_t flags, Anchor anchor) {
+  const uint32_t heads[] = {record_head(high_clock_code, sizeof(uint32_t)),
+                            static_cast<uint32_t>(clock >> 32), record_head(code, payload.size())};
+  const auto record_bytes = static_cast<uint32_t>(sizeof heads + payload.size());
+  const ColumnHeader columns[] = {{0, Coding::plain}, {record_bytes, Coding::plain}};
+  for (const Bytes part :
+       {Bytes(std::as_bytes(std::span(columns))), Bytes(std::as_bytes(std::span(heads))), payload,
+        std::as_bytes(std::span(columns, 1))}) {
+    std::ranges::copy(part, bytes_.begin() + static_cast<ptrdiff_t>(size_));
+    size_ += part.size();
+  }
+  seal_in_place({.kind = ChunkKind::events,
+                 .flags = flags,
+                 .record_bytes = record_bytes,
+                 .clock_count = 1,
+                 .first_clock = clock,
+                 .last_clock = clock,
+                 .anchor = anchor},
+                std::span(bytes_).first(size_));
 }
 
 std::string landmark_chunk(std::span<const Landmark> landmarks, uint8_t flags, Anchor anchor) {
-  return sealed({.kind = ChunkKind::landmarks, .flags = flags, .anchor = anchor},
-                std::as_bytes(landmarks));
+  std::string chunk(sizeof(ChunkHeader), '\0');
+  chunk += text_of(std::as_bytes(landmarks));
+  seal_in_place({.kind = ChunkKind::landmarks, .flags = flags, .anchor = anchor},
+                std::as_writable_bytes(std::span(chunk)));
+  return chunk;
 }
 
 std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end) {
@@ -90,8 +115,7 @@ Bytes Encoder::encode(BufferContent content, uint8_t flags, Anchor anchor) {
     header.first_clock = uint64_t{first_high_clock} << 32 | content.clocks.back();
     header.last_clock = uint64_t{content.last_high_clock} << 32 | content.clocks.front();
   }
-  seal(header, chunk_.bytes().subspan(sizeof header));
-  std::memcpy(chunk_.bytes().data(), &header, sizeof header);
+  seal_in_place(header, chunk_.bytes());
   return chunk_.bytes();
 }
 

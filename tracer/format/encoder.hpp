@@ -17,10 +17,27 @@ class Attributes {
  public:
   Attributes& add(std::string_view key, std::string_view value);
   Attributes& add(std::string_view key, int64_t value) { return add(key, std::to_string(value)); }
-  std::string chunk(Anchor anchor) const;
+  std::string chunk(Anchor anchor) const {
+    return std::string(text_of(Attributes(*this).seal(anchor)));
+  }
+
+  // For a thread that must not allocate: room to add this many bytes, and the chunk in place.
+  void make_room(size_t bytes) { chunk_.reserve(chunk_.size() + bytes); }
+  Bytes seal(Anchor anchor);
 
  private:
-  std::string text_;
+  std::string chunk_ = std::string(sizeof(ChunkHeader), '\0');
+};
+
+// A chunk of one small event, made without allocating memory.
+class LoneEvent {
+ public:
+  LoneEvent(Code code, Bytes payload, uint64_t clock, uint8_t flags, Anchor anchor);
+  Bytes chunk() const { return std::span(bytes_).first(size_); }
+
+ private:
+  std::array<std::byte, 128> bytes_{};
+  size_t size_ = sizeof(ChunkHeader);
 };
 
 std::string landmark_chunk(std::span<const Landmark> landmarks, uint8_t flags, Anchor anchor);

@@ -125,6 +125,8 @@ constexpr std::string_view streams = "streams";  // That the process has made so
 constexpr std::string_view program = "program";
 constexpr std::string_view cpus = "cpus";
 constexpr std::string_view buffer = "buffer";
+constexpr std::string_view has_buffer = "has_buffer";  // 0 until the thread records something.
+constexpr std::string_view stop_errno = "stop_errno";  // As in a buffer, for a thread without one.
 constexpr std::string_view job = "job";
 constexpr std::string_view launch_rank = "launch.rank";
 constexpr std::string_view launch_ranks = "launch.ranks";
@@ -134,7 +136,8 @@ constexpr std::string_view mpi_library = "mpi.library";
 constexpr std::string_view mpi_state = "mpi.state";
 constexpr std::string_view mpi_threads = "mpi.threads";  // "one" below MPI_THREAD_MULTIPLE.
 constexpr std::string_view counters = "counters";
-// These two add up.
+// These three add up.
+constexpr std::string_view gap = "gap";  // A sentence on something that went unrecorded.
 constexpr std::string_view ovni = "ovni";
 constexpr std::string_view value_name = "value";
 }  // namespace attribute

@@ -13,17 +13,29 @@ constexpr std::string_view counter_source = "tsc";
 constexpr std::string_view counter_source = "arch_sys_counter";
 #endif
 
+// The library that defines this is the MPI. Some tools define PMPI_Init, but none this.
+constexpr const char* mpi_mark = "PMPI_Comm_rank";
+
 struct Abi {
   const char *name, *title;
-  const char* mark;  // A symbol that only its libraries have.
 };
-inline constexpr Abi openmpi{"openmpi", "Open MPI", "ompi_mpi_comm_world"};
-inline constexpr Abi mpich{"mpich", "MPICH", "MPIR_Dup_fn"};  // Its MPI_DUP_FN.
-inline constexpr Abi abis[] = {openmpi, mpich};
+inline constexpr Abi openmpi{"openmpi", "Open MPI"};
+inline constexpr Abi mpich{"mpich", "MPICH"};
+inline constexpr Abi standard{"standard", "the standard ABI of MPI 5"};
+inline constexpr const Abi* abis[] = {&openmpi, &mpich, &standard};
 
-// Both can also be built with the ABI of MPI 5, as libmpi_abi.
-constexpr bool has_standard_abi(std::string_view library) {
-  return library.substr(library.rfind('/') + 1).find("_abi") != std::string_view::npos;
+// `find` gives the address of a symbol that the MPI's library itself defines. Null for another ABI.
+const Abi* abi_of(std::string_view library, auto find) {
+  // Libraries with an ABI of their own may have this function too, and give -1. The drafts of the
+  // standard ABI had other constants, and no MPI_Comm_toint.
+  int major = 0, minor = 0;
+  const auto ask = reinterpret_cast<int (*)(int*, int*)>(find("PMPI_Abi_get_version"));
+  if (ask != nullptr && ask(&major, &minor) == 0 && major > 0)
+    return major == 1 && find("PMPI_Comm_toint") != nullptr ? &standard : nullptr;
+  if (library.substr(library.rfind('/') + 1).find("_abi") != library.npos) return nullptr;
+  if (find("ompi_mpi_comm_world") != nullptr) return &openmpi;
+  if (find("MPIR_Dup_fn") != nullptr) return &mpich;  // Its MPI_DUP_FN.
+  return nullptr;
 }
 
 }  // namespace weft::platform

@@ -3,6 +3,7 @@
 
 #include "tracer/hooks/include/weft.h"
 #include "tracer/record/append.hpp"
+#include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft {
@@ -10,8 +11,10 @@ namespace {
 
 // The emulator must know the names of values before the events, so each is also an attribute.
 void announce_value(std::string_view name) {
+  if (record::state() != record::State::recording) return;
   static std::array<std::atomic<size_t>, format::most_values> known;
-  const size_t hash = std::hash<std::string_view>{}(name) | 1;
+  // A forked child that records has not announced its parent's.
+  const size_t hash = (std::hash<std::string_view>{}(name) + 2 * record::generation) | 1;
   for (size_t tried = 0; tried < known.size(); ++tried) {
     std::atomic<size_t>& slot = known[(hash / 2 + tried) % known.size()];
     size_t found = slot.load(std::memory_order_relaxed);

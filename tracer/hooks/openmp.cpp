@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <tuple>
 
@@ -14,6 +13,7 @@
 #include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/perf.hpp"
+#include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -48,36 +48,45 @@ struct Frames {
   static constexpr size_t deepest = 500;  // The emulator's stacks hold 512.
   Frame items[deepest];
   size_t count = 0, too_deep = 0;
+  int generation = 0;  // A forked child has begun none of its parent's.
+  std::tuple<const char*, const void*, uint32_t> recent_labels[32];
 };
+
+struct Labels {
+  std::atomic<bool> is_announced;
+  std::mutex mutex;
+  std::map<std::pair<const char*, const void*>, uint32_t> numbers;
+};
+
 constinit pthread_key_t frames_key{};
 constinit thread_local Frames* own_frames = nullptr;
 
 // Null while nothing is recorded.
 Frames* frames() {
   if (record::state() != record::State::recording) return nullptr;
-  if (own_frames != nullptr) return own_frames;
-  static std::atomic_flag announced;
-  if (!announced.test_and_set())
+  if (own_frames != nullptr && own_frames->generation == record::generation) return own_frames;
+  const record::Undisturbed undisturbed;
+  if (!record::of_this_process<Labels>().is_announced.exchange(true))
     record::describe({{format::attribute::ovni, R"({"ovni":{"require":{"openmp":"1.2.1"}}})"}});
+  std::free(own_frames);
   own_frames = static_cast<Frames*>(std::calloc(1, sizeof(Frames)));
+  if (own_frames != nullptr) own_frames->generation = record::generation;
   pthread_setspecific(frames_key, own_frames);
   return own_frames;
 }
 
 // A construct's label is its kind and address, which the emulator turns into a place in the source.
 uint32_t label_of(const char* kind, const void* code) {
-  constexpr size_t cached = 32;
-  static thread_local std::tuple<const char*, const void*, uint32_t> recent[cached];
-  auto& [recent_kind, recent_code, label] = recent[reinterpret_cast<uint64_t>(code) / 4 % cached];
+  auto& recent = own_frames->recent_labels;
+  auto& [recent_kind, recent_code, label] =
+      recent[reinterpret_cast<uint64_t>(code) / 4 % std::size(recent)];
   if (recent_kind == kind && recent_code == code) return label;
 
   const record::Undisturbed undisturbed;
   record::define_module_at(reinterpret_cast<uint64_t>(code));
-  static std::mutex mutex;
-  static auto* const labels =
-      std::make_unique<std::map<std::pair<const char*, const void*>, uint32_t>>().release();
-  const std::lock_guard lock(mutex);
-  const auto [found, is_new] = labels->try_emplace({kind, code}, labels->size() + 1);
+  Labels& labels = record::of_this_process<Labels>();
+  const std::lock_guard lock(labels.mutex);
+  const auto [found, is_new] = labels.numbers.try_emplace({kind, code}, labels.numbers.size() + 1);
   if (is_new) {
     char text[64];
     std::snprintf(text, sizeof text, "%s%s%lx", kind, format::site_in_label.data(),

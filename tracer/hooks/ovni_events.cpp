@@ -63,9 +63,9 @@ int ovni_ev_size(const ovni_ev* ev) {
 void ovni_payload_add(ovni_ev* ev, const uint8_t* buf, int size) {
   const size_t used = payload_size(*ev);
   if (size < 2 || used + size > sizeof ev->payload) {
-    return record::notice(
-        "ovni payload",
-        "ovni_payload_add takes at least 2 bytes, and 16 in all; the rest is left out");
+    record::notice("ovni payload",
+                   "ovni_payload_add takes at least 2 bytes, and 16 in all; the rest is left out");
+    return;
   }
   std::memcpy(ev->payload.u8 + used, buf, size);
   ev->header.flags = (ev->header.flags & 0xf0) | (used + size - 1);

@@ -3,12 +3,10 @@
 #include <sched.h>
 
 #include "tracer/hooks/next_function.hpp"
-#include "tracer/record/modules.hpp"
 #include "tracer/record/recorder.hpp"
 
 WEFT_FIND_NEXT(sched_setaffinity);
 WEFT_FIND_NEXT(pthread_setaffinity_np);
-WEFT_FIND_NEXT(dlclose);
 
 #pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
@@ -23,12 +21,6 @@ int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t* mask) noexcept {
 int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t* mask) noexcept {
   const int result = WEFT_NEXT(pthread_setaffinity_np)(thread, size, mask);
   weft::record::affinity_changed();
-  return result;
-}
-
-int dlclose(void* library) noexcept {
-  const int result = WEFT_NEXT(dlclose)(library);
-  if (const auto listener = weft::record::on_unload.load()) listener();
   return result;
 }
 }

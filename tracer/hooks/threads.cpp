@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <string>
 
 #include "tracer/hooks/next_function.hpp"
@@ -17,19 +16,12 @@
 namespace weft {
 namespace {
 
-struct Start {
-  void* (*routine)(void*);
-  void* argument;
-};
-
-void* run_thread(void* packed) {
-  const Start start = *static_cast<Start*>(packed);
-  std::free(packed);
-  record::open_stream();
+void* run_thread(void* row) {
+  const record::ThreadStart start = record::open_row(static_cast<record::Row*>(row));
   return start.routine(start.argument);
 }
 
-// A stream costs milliseconds, which a program that starts threads all the time cannot afford.
+// A row costs a file, which a program that starts threads all the time cannot afford.
 bool is_within_limit() {
   constexpr uint64_t most_threads = 256;
   static std::atomic<uint64_t> started;
@@ -72,12 +64,11 @@ extern "C" [[gnu::visibility("default")]] int pthread_create(pthread_t* thread,
   // program's.
   const bool is_followed = record::follows_new_threads() && record::writer.scope == 0 &&
                            !has_thread_sanitizer() && is_within_limit();
-  auto* start = is_followed ? static_cast<Start*>(std::malloc(sizeof(Start))) : nullptr;
-  if (start == nullptr) return next(thread, attributes, routine, argument);
-  *start = {routine, argument};
+  record::Row* row = is_followed ? record::prepare_row({routine, argument}) : nullptr;
+  if (row == nullptr) return next(thread, attributes, routine, argument);
   notice_gnu_openmp(routine);
   record::append(event::ThreadCreate{-1, reinterpret_cast<uint64_t>(routine)});
-  const int result = next(thread, attributes, run_thread, start);
-  if (result != 0) std::free(start);
+  const int result = next(thread, attributes, run_thread, row);
+  if (result != 0) record::discard_row(row);
   return result;
 }

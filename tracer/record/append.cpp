@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tracer/format/encoder.hpp"
 #include "tracer/record/notice.hpp"
 
 namespace weft::record {
@@ -19,7 +20,33 @@ void put_bytes(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text
   __atomic_store_n(&buffer->records_end, reinterpret_cast<uint64_t>(out), __ATOMIC_RELEASE);
 }
 
+std::optional<format::BufferContent> published_in(const format::BufferHeader* buffer) {
+  const Bytes bytes(reinterpret_cast<const std::byte*>(buffer), size_t{buffer->size_kib} << 10);
+  return format::scan_buffer(bytes, buffer->records_end - buffer->address);
+}
+
 }  // namespace
+
+// A record's clock is stored before the record is published.
+void drop_unpublished() noexcept {
+  format::BufferHeader* buffer = writer.buffer;
+  const auto content = published_in(buffer);
+  if (!content) return;
+  buffer->clocks_begin = reinterpret_cast<uint64_t>(content->clocks.data());
+  buffer->high_clock = buffer->high_ticks = format::BufferHeader::no_clock;
+}
+
+Code last_call_code() noexcept {
+  Code last{};
+  const auto content = published_in(writer.buffer);
+  format::Record record{};
+  for (Bytes rest = content ? content->records : Bytes(); format::take_record(rest, record);) {
+    if (model_of(record.code) == format::call_model ||
+        model_of(record.code) == model_of(event::HiddenEntry::code))
+      last = record.code;
+  }
+  return last;
+}
 
 void put_high_clock(format::BufferHeader* buffer, uint32_t high) noexcept {
   put_record(buffer, format::high_clock_code, high);

@@ -143,6 +143,11 @@ bool try_append(uint16_t next_scope, Code code, const Parts&... parts) {
   return true;
 }
 
+// After a jump out of a signal handler that had interrupted the thread while it was busy.
+void drop_unpublished() noexcept;
+// The code of the buffer's newest entry or exit, if any.
+Code last_call_code() noexcept;
+
 // In place of a clock: the time of the append.
 constexpr uint64_t now = UINT64_MAX;
 

@@ -3,13 +3,13 @@
 #include <link.h>
 
 #include <cstdio>
-#include <memory>
 #include <mutex>
 #include <set>
 #include <utility>
 
 #include "tracer/format/file_stamp.hpp"
 #include "tracer/record/append.hpp"
+#include "tracer/record/process_state.hpp"
 #include "tracer/record/small_file.hpp"
 
 namespace weft::record {
@@ -64,15 +64,19 @@ int find_module(dl_phdr_info* module, size_t /*size*/, void* data) {
   return 0;
 }
 
+struct Defined {
+  std::mutex mutex;
+  std::set<uint64_t> begins;
+  uint64_t unloads = 0;
+};
+
 std::string absolute_path(const char* name) {
-  if (*name == '\0') return read_link("/proc/self/exe");
+  if (*name == '\0') return executable_path();
   char absolute[PATH_MAX];
   return realpath(name, absolute) != nullptr ? absolute : name;
 }
 
 }  // namespace
-
-constinit std::atomic<void (*)()> on_unload = nullptr;
 
 bool is_loaded(const char* prefix) {
   const auto matches = [](dl_phdr_info* module, size_t, void* wanted) {
@@ -88,18 +92,17 @@ std::string_view module_at(uintptr_t address) {
   return dl_iterate_phdr(find_module, &search) != 0 ? search.found.dlpi_name : "";
 }
 
-void define_module_at(uintptr_t address) {
+bool define_module_at(uintptr_t address) {
   Search search{address};
-  if (dl_iterate_phdr(find_module, &search) == 0) return;
+  if (dl_iterate_phdr(find_module, &search) == 0) return false;
 
-  static std::mutex mutex;
-  static auto* const defined = std::make_unique<std::set<uint64_t>>().release();  // Outlives exit.
-  static uint64_t unloads = 0;
-  const std::lock_guard lock(mutex);
-  if (std::exchange(unloads, search.unloads) != search.unloads) defined->clear();
-  if (!defined->insert(uint64_t{search.module.begin}).second) return;
+  Defined& defined = of_this_process<Defined>();
+  const std::lock_guard lock(defined.mutex);
+  if (std::exchange(defined.unloads, search.unloads) != search.unloads) defined.begins.clear();
+  if (!defined.begins.insert(uint64_t{search.module.begin}).second) return false;
   const std::string path = absolute_path(search.found.dlpi_name), id = build_id(search.found);
   append(search.module, (id.empty() ? format::file_stamp(path) : id) + " " + path);
+  return true;
 }
 
 }  // namespace weft::record

@@ -41,12 +41,14 @@ bool is_first_on_host(size_t topic) {
 
 }  // namespace
 
-void notice(std::string_view topic, const std::string& message) {
+bool notice(std::string_view topic, const std::string& message) {
   const size_t hash = std::hash<std::string_view>{}(topic) | 1;
-  if (!is_first_in_process(hash) || !is_first_on_host(hash)) return;
+  if (!is_first_in_process(hash)) return false;
+  if (!is_first_on_host(hash)) return true;
   const std::string line = "weft: " + message + "\n";
   // Nothing more can be done for a user whose stderr fails.
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  return true;
 }
 
 }  // namespace weft::record

@@ -7,6 +7,7 @@
 namespace weft::record {
 
 // Prints "weft: message" on stderr, once for each topic among a launch's processes on this host.
-void notice(std::string_view topic, const std::string& message);
+// Returns whether the topic is new in this process.
+bool notice(std::string_view topic, const std::string& message);
 
 }  // namespace weft::record

@@ -1,7 +1,9 @@
 #include "tracer/record/perf.hpp"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 
 #include "tracer/record/append.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -87,12 +90,67 @@ const Request& request() {
   return asked;
 }
 
+// The program may close the descriptor and use its number again, so each use first asks for the
+// event's id. None of these system calls is a cancellation point.
+class OpenCounter {
+ public:
+  OpenCounter() = default;
+  OpenCounter(const OpenCounter&) = delete;
+  OpenCounter& operator=(const OpenCounter&) = delete;
+  ~OpenCounter() {
+    if (is_own()) close(file_);
+  }
+
+  void open(const Counter& counter) {
+    counter_ = &counter;
+    file_ = open_counter(counter);
+    // A program that has closed 0 to 2 expects to get them back.
+    if (file_ >= 0 && file_ <= STDERR_FILENO)
+      close(std::exchange(file_, fcntl(file_, F_DUPFD_CLOEXEC, 3)));
+    if (file_ >= 0 && ioctl(file_, PERF_EVENT_IOC_ID, &id_) != 0) close(std::exchange(file_, -1));
+    if (file_ < 0) report("cannot be opened for a thread");
+  }
+
+  // False if the count has a gap since the last read.
+  bool read(int64_t& value) {
+    if (file_ < 0) return false;
+    if (!is_own()) {
+      const Undisturbed undisturbed;
+      report("was closed by the program");
+      open(*counter_);
+      return false;
+    }
+    if (syscall(SYS_read, file_, &value, sizeof value) == sizeof value) return true;
+    // A pinned counter that loses its place to another reads as empty until it is enabled again.
+    const Undisturbed undisturbed;
+    report("was taken away by the kernel, for another user of the CPU's counters");
+    ioctl(file_, PERF_EVENT_IOC_ENABLE, 0);
+    return false;
+  }
+
+ private:
+  bool is_own() const {
+    uint64_t id = 0;
+    return file_ >= 0 && ioctl(file_, PERF_EVENT_IOC_ID, &id) == 0 && id == id_;
+  }
+
+  void report(const std::string& what) const {
+    report_gap(what, std::string(variable::perf.name) + ": the counter " +
+                         std::string(counter_->name) + " " + what +
+                         ", so some compute bursts have no counts");
+  }
+
+  const Counter* counter_ = nullptr;
+  int file_ = -1;
+  uint64_t id_ = 0;
+};
+
 class ThreadPerf {
  public:
   ThreadPerf() {
     std::string names;
     for (size_t i = 0; i < request().count; ++i) {
-      files_[i] = open_counter(*request().chosen[i]);
+      counters_[i].open(*request().chosen[i]);
       names += std::string(i > 0 ? "," : "") + std::string(request().chosen[i]->name);
     }
     if (!names.empty()) describe({{format::attribute::counters, names}});
@@ -102,9 +160,11 @@ class ThreadPerf {
   ThreadPerf& operator=(const ThreadPerf&) = delete;
   ~ThreadPerf() {
     collect();
-    for (const int file : std::span(files_).first(request().count)) close(file);
     if (log_ != nullptr) munmap(log_, log_size());
   }
+
+  // A forked child has its parent's counters, and no log.
+  bool is_inherited() const { return generation_ != generation; }
 
   void begin_burst() { has_start_ = read_into(start_); }
 
@@ -120,6 +180,7 @@ class ThreadPerf {
     if (log_ == nullptr) return;
     const uint64_t head = __atomic_load_n(&log_->data_head, __ATOMIC_ACQUIRE);
     if (log_->data_tail == head) return;
+    const Undisturbed undisturbed;
     append(event::UnorderedBegin{});
     for (uint64_t at = log_->data_tail; at < head;) {
       const auto header = std::bit_cast<perf_event_header>(word_at(at));
@@ -153,8 +214,10 @@ class ThreadPerf {
     if (file < 0) return;
     void* mapping = mmap(nullptr, log_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
-    if (mapping == MAP_FAILED)
-      return notice("switches", "cannot log context switches: raise kernel.perf_event_mlock_kb");
+    if (mapping == MAP_FAILED) {
+      notice("switches", "cannot log context switches: raise kernel.perf_event_mlock_kb");
+      return;
+    }
     log_ = static_cast<perf_event_mmap_page*>(mapping);
     describe({{format::attribute::ovni, R"({"ovni":{"require":{"kernel":"1.0.0"}}})"}});
   }
@@ -164,14 +227,14 @@ class ThreadPerf {
         log_)[(log_->data_offset + position % log_->data_size) / sizeof(uint64_t)];
   }
 
-  bool read_into(Values& values) const {
-    for (size_t i = 0; i < request().count; ++i) {
-      if (read(files_[i], &values[i], sizeof values[i]) != sizeof values[i]) return false;
-    }
-    return request().count > 0;
+  bool read_into(Values& values) {
+    size_t read = 0;
+    for (size_t i = 0; i < request().count; ++i) read += counters_[i].read(values[i]) ? 1 : 0;
+    return read > 0 && read == request().count;
   }
 
-  std::array<int, counters.size()> files_{};
+  int generation_ = generation;
+  std::array<OpenCounter, counters.size()> counters_;
   Values start_{};
   bool has_start_ = false, is_out_ = false;
   uint64_t last_switch_ = 0;
@@ -180,14 +243,19 @@ class ThreadPerf {
 
 void with_own_perf(void (ThreadPerf::*action)()) {
   if (state() != State::recording || !wants_perf()) return;
-  const Undisturbed undisturbed;
+  const KeptErrno kept;
   static const pthread_key_t key = [] {
     pthread_key_t made{};
-    pthread_key_create(&made, [](void* perf) { delete static_cast<ThreadPerf*>(perf); });
+    pthread_key_create(&made, [](void* own) {
+      if (auto* perf = static_cast<ThreadPerf*>(own); !perf->is_inherited()) delete perf;
+    });
     return made;
   }();
   auto* own = static_cast<ThreadPerf*>(pthread_getspecific(key));
-  if (own == nullptr) pthread_setspecific(key, own = new (std::nothrow) ThreadPerf);
+  if (own == nullptr || own->is_inherited()) {
+    const Undisturbed undisturbed;
+    pthread_setspecific(key, own = new (std::nothrow) ThreadPerf);
+  }
   if (own != nullptr) (own->*action)();
 }
 

@@ -1,80 +1,87 @@
 #include "tracer/record/process_setup.hpp"
 
+#include <sys/sysinfo.h>
+
 #include "tracer/record/clock.hpp"
-#include "tracer/record/notice.hpp"
-#include "tracer/record/run_folder.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/small_file.hpp"
+#include "tracer/record/undisturbed.hpp"
 
 namespace weft::record {
 namespace {
 
-constexpr int streams_that_stay_open = 8;
+namespace key = format::attribute;
 
-std::optional<std::string> folder_setting(const variable::Spec& ours, const char* ovnis) {
-  const auto folder = text_setting(ours);
-  return folder ? folder : text_setting({ovnis, "", "", ours.fallback, ""});
+// A relative folder means the one in which the process started: before MPI_Init, each rank may move
+// to a folder of its own. Other libraries' constructors can run before this one.
+constinit char first_directory[PATH_MAX] = {};
+[[gnu::constructor]] void note_first_directory() {
+  const KeptErrno kept;
+  if (first_directory[0] != '/' && getcwd(first_directory, sizeof first_directory) == nullptr)
+    first_directory[0] = '\0';
 }
 
-// Empty if the buffers are to lie beside the streams.
-std::string choose_buffer_folder(uint32_t buffer_size) {
-  const auto setting = folder_setting(variable::tmpdir, "OVNI_TMPDIR");
-  if (!setting) return {};
-  try {
-    std::string folder = make_folder(*setting);
-    const BufferFile trial(folder + "/." + std::to_string(random_id()), buffer_size);
-    unlink(trial.path().c_str());
-    return folder;
-  } catch (const std::system_error& error) {
-    notice(variable::tmpdir.name, std::string(variable::tmpdir.name) + ": " + error.what() +
-                                      "; the buffers go into the trace folder");
-    return {};
-  }
+std::string absolute(const std::string& path) {
+  note_first_directory();
+  return path.starts_with('/') || first_directory[0] != '/' ? path : first_directory + ("/" + path);
+}
+
+std::optional<std::string> folder_setting(const variable::Spec& ours, const char* ovnis) {
+  auto folder = text_setting(ours);
+  if (!folder) folder = text_setting({ovnis, "", "", ours.fallback, ""});
+  return folder ? std::optional(absolute(*folder)) : std::nullopt;
+}
+
+std::string trace_folder() {
+  return folder_setting(variable::dir, "OVNI_TRACEDIR")
+      .value_or(absolute(std::string(variable::dir.fallback)));
+}
+
+Launch launch_to_join() {
+  Launch launch = this_launch();
+  const char* shared = std::getenv(variable::run_key);
+  if (launch.rank < 0 && shared != nullptr) launch.key = shared;
+  return launch;
+}
+
+// A process that a rank starts has the rank's environment, and may be linked with MPI too. So only
+// the start of MPI makes a process a rank.
+ProcessFiles::Role role_in(const Launch& launch, bool is_rank) {
+  if (launch.rank < 0 && std::getenv(variable::run_key) == nullptr)
+    return ProcessFiles::Role::alone;
+  return is_rank ? ProcessFiles::Role::rank : ProcessFiles::Role::helper;
 }
 
 // Processes with the same id read the same clocks.
 std::string clock_id() {
   const std::string boot = read_small_file("/proc/sys/kernel/random/boot_id");
-  return boot.substr(0, boot.find('\n')) + " " + read_link("/proc/self/ns/time");
+  return boot.substr(0, boot.find('\n')) + " " + read_link("/proc/thread-self/ns/time");
 }
 
 }  // namespace
 
-ProcessSetup::ProcessSetup(bool is_rank) {
-  namespace key = format::attribute;
-  Launch launch = this_launch();
-  // A helper that a rank starts has the rank's environment, but must not take its place.
-  if (const char* shared = std::getenv(variable::run_key);
-      !is_rank && launch.rank < 0 && shared != nullptr)
-    launch.key = shared;
-  if (!is_rank) launch.rank = -1;
-  shared_.process_start = take_anchor();
-  shared_.stem = join_run(
-      folder_setting(variable::dir, "OVNI_TRACEDIR").value_or(std::string(variable::dir.fallback)),
-      launch);
-  shared_.buffer_size = number_setting(variable::buffer, 32, 512) * 1024;
-  shared_.buffer_folder = choose_buffer_folder(shared_.buffer_size);
-  shared_.attributes.add(key::host, host_name())
+ProcessSetup::ProcessSetup(bool is_rank)
+    : launch(launch_to_join()),
+      start(take_anchor()),
+      buffer_size(number_setting(variable::buffer, 32, 512) * 1024),
+      cpus(get_nprocs_conf()),
+      files(trace_folder(), launch, role_in(launch, is_rank)),
+      buffer_places(folder_setting(variable::tmpdir, "OVNI_TMPDIR")),
+      attributes(is_rank ? launch_attributes() : format::Attributes()) {
+  attributes.add(key::host, host_name())
       .add(key::clock_id, clock_id())
       .add(key::wall_offset, wall_offset())
       .add(key::process_id, std::to_string(random_id()))
       .add(key::pid, getpid())
-      .add(key::program, read_link("/proc/self/exe"))
+      .add(key::program, executable_path())
       .add(key::job, launch.job);
-  // MPI has the last word on these, but a process may die before it speaks.
-  if (launch.rank >= 0) {
-    shared_.attributes.add(key::launch_rank, launch.rank).add(key::launch_ranks, launch.ranks);
-  }
 }
 
-ThreadStream::Setup ProcessSetup::for_thread(int ordinal,
-                                             std::optional<uint64_t> first_clock) const {
-  ThreadStream::Setup setup = shared_;
-  setup.stem = stream_stem(shared_.stem, ordinal);
-  setup.stays_open = ordinal < streams_that_stay_open;
-  setup.first_clock = first_clock;
-  setup.attributes.add(format::attribute::streams, ordinal + 1);
-  return setup;
+format::Attributes ProcessSetup::launch_attributes() const {
+  format::Attributes said;
+  if (launch.rank >= 0)
+    said.add(key::launch_rank, launch.rank).add(key::launch_ranks, launch.ranks);
+  return said;
 }
 
 }  // namespace weft::record

@@ -1,22 +1,26 @@
 // What all streams of a process share: where their files go and what they say of the process.
 #pragma once
 
-#include "tracer/format/variables.hpp"
-#include "tracer/record/thread_stream.hpp"
+#include "tracer/format/encoder.hpp"
+#include "tracer/record/buffer_file.hpp"
 
 namespace weft::record {
 
-class ProcessSetup {
- public:
+struct ProcessSetup {
   // Reads the settings and joins the run. Throws std::system_error.
   explicit ProcessSetup(bool is_rank);
 
-  ThreadStream::Setup for_thread(int ordinal, std::optional<uint64_t> first_clock) const;
+  // What the launcher says of a rank. MPI has the last word, but a process may die before it
+  // speaks.
+  format::Attributes launch_attributes() const;
 
-  const std::string& stem() const { return shared_.stem; }
-
- private:
-  ThreadStream::Setup shared_{};
+  const Launch launch;
+  const format::Anchor start;
+  const uint32_t buffer_size;
+  const int cpus;
+  ProcessFiles files;
+  BufferPlaces buffer_places;
+  format::Attributes attributes;
 };
 
 }  // namespace weft::record

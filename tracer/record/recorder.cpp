@@ -3,22 +3,32 @@
 #include <climits>
 #include <cstdlib>
 #include <list>
+#include <memory>
 
+#include "tracer/format/variables.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/failure.hpp"
-#include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
-#include "tracer/record/process_setup.hpp"
-#include "tracer/record/run_folder.hpp"
+#include "tracer/record/process_state.hpp"
+#include "tracer/record/thread_stream.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 namespace weft::record {
+
+struct Row {
+  explicit Row(ProcessSetup& setup) : stream(setup) {}
+
+  ThreadStream stream;
+  ThreadStart start{};
+  std::list<Row>::iterator place;
+};
+
 namespace {
 
 constinit format::BufferHeader no_buffer;
 
 struct Thread {
-  ThreadStream* stream = nullptr;
+  Row* row = nullptr;
   bool ended = false;
   int destructor_rounds = 0;
 };
@@ -26,30 +36,34 @@ struct Thread {
 
 // Never destroyed: other threads may record until the process is gone.
 struct Process {
-  explicit Process(bool is_rank) : setup(is_rank) {}
+  explicit Process(bool is_rank) : setup(is_rank), is_rank(is_rank) {}
 
   ProcessSetup setup;
+  bool is_rank;
   pid_t pid = getpid();
-  pthread_key_t thread_end{};
-  std::list<ThreadStream> streams;
+  // A thread that has recorded nothing leaves its row for another to free.
+  std::list<Row> prepared, open, ended;
 };
 constinit Process* process = nullptr;
 constinit std::mutex process_mutex;
+constinit pthread_key_t thread_end{};
 constinit std::atomic<State> current_state = State::idle;
 constinit std::atomic<bool> has_runtime = false;
 constinit std::atomic<int> opened_streams = 0;
 
 // The buffer files stay, so everything that was published still converts.
-void stop(const std::string& cause, int error) {
+void stop(const std::string& cause, int error, const std::string& advice = "") {
   if (current_state.exchange(State::stopped) == State::recording) {
     const std::lock_guard lock(process_mutex);
-    for (ThreadStream& stream : process->streams) {
-      stream.buffer()->stop_errno = static_cast<uint8_t>(error);
-      stream.call_for_attention();
-    }
+    for (Row& row : process->open) row.stream.note_stop(error);
   }
-  notice("stop", cause + "; recording stops and the program goes on (the trace folder is set by " +
-                     variable::dir.name + ")");
+  notice("stop", cause + "; recording stops and the program goes on" + advice);
+}
+
+// Null unless the thread has one and records.
+ThreadStream* opened_stream() {
+  const bool records = this_thread.row != nullptr && state() == State::recording;
+  return records ? &this_thread.row->stream : nullptr;
 }
 
 // Every way into the recorder passes through here, on a busy thread.
@@ -60,15 +74,16 @@ void attempt(Work work) noexcept {
     try {
       work();
     } catch (const std::system_error& error) {
-      stop(error.what(), error.code().value());
+      stop(error.what(), error.code().value(),
+           std::string(" (the trace folder is set by ") + variable::dir.name + ")");
     } catch (const std::bad_alloc&) {
       stop("out of memory", ENOMEM);
     }
   } catch (const std::bad_alloc&) {
     // Recording has stopped, but there is no memory left to say so.
   }
-  const bool records = this_thread.stream != nullptr && state() == State::recording;
-  writer.buffer = records ? this_thread.stream->buffer() : &no_buffer;
+  format::BufferHeader* buffer = opened_stream() != nullptr ? opened_stream()->buffer() : nullptr;
+  writer.buffer = buffer != nullptr ? buffer : &no_buffer;
 }
 
 // The same for a thread that is not busy yet. One that is has been interrupted by a signal handler.
@@ -81,36 +96,50 @@ void guarded(Work work) noexcept {
   set_scope(scope);
 }
 
-// Null if the thread cannot record. The files are made outside the lock, as that may be slow.
-ThreadStream* own_stream(std::optional<uint64_t> first_clock) {
-  if (state() != State::recording || this_thread.ended) return nullptr;
-  if (this_thread.stream != nullptr) return this_thread.stream;
-  std::list<ThreadStream> opened;
-  opened.emplace_back(process->setup.for_thread(opened_streams++, first_clock));
+Row* new_row() {
+  std::list<Row> made, unused;
+  made.emplace_back(process->setup);
+  made.front().place = made.begin();
   const std::lock_guard lock(process_mutex);
-  if (state() != State::recording) {
-    opened.back().close();
-    return nullptr;
-  }
-  this_thread.stream = &opened.back();
-  process->streams.splice(process->streams.end(), opened);
-  pthread_setspecific(process->thread_end, &this_thread);
-  return this_thread.stream;
+  unused.swap(process->ended);
+  process->prepared.splice(process->prepared.end(), made);
+  return &process->prepared.back();
+}
+
+// The file is made outside the lock, as that may be slow.
+void open_own(Row& row, std::optional<uint64_t> first_clock) {
+  row.stream.open(opened_streams++, first_clock);
+  const std::lock_guard lock(process_mutex);
+  if (state() != State::recording) return row.stream.close();
+  process->open.splice(process->open.end(), process->prepared, row.place);
+  this_thread.row = &row;
+  pthread_setspecific(thread_end, &this_thread);
+}
+
+// Null if the thread cannot record.
+ThreadStream* own_stream(std::optional<uint64_t> first_clock) {
+  if (state() == State::recording && !this_thread.ended && this_thread.row == nullptr)
+    open_own(*new_row(), first_clock);
+  return opened_stream();
 }
 
 // Other keys' destructors may still make calls, so this one waits for the last round.
 void end_thread(void* /*unused*/) {
-  if (state() != State::recording) return;
+  if (opened_stream() == nullptr) return;
   if (++this_thread.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
-    pthread_setspecific(process->thread_end, &this_thread);
+    pthread_setspecific(thread_end, &this_thread);
     return;
   }
   guarded([] {
-    ThreadStream* stream = std::exchange(this_thread.stream, nullptr);
+    Row* row = std::exchange(this_thread.row, nullptr);
     this_thread.ended = true;
-    stream->close();
+    row->stream.close();
     const std::lock_guard lock(process_mutex);
-    process->streams.remove_if([&](const ThreadStream& other) { return &other == stream; });
+    if (row->stream.buffer() != nullptr) {
+      process->open.erase(row->place);
+    } else {
+      process->ended.splice(process->ended.end(), process->open, row->place);
+    }
   });
 }
 
@@ -118,10 +147,10 @@ void end_process(int /*status*/, void* /*unused*/) {
   guarded([] {
     const std::lock_guard lock(process_mutex);
     if (current_state.exchange(State::stopped) != State::recording) return;
-    if (opened_streams > 1 && !process->streams.empty())
-      process->streams.front().describe(
+    if (opened_streams > 1 && !process->open.empty())
+      process->open.front().stream.describe(
           format::Attributes().add(format::attribute::streams, opened_streams));
-    for (ThreadStream& stream : process->streams) stream.close();
+    for (Row& row : process->open) row.stream.close();
   });
 }
 
@@ -133,22 +162,36 @@ void end_process(int /*status*/, void* /*unused*/) {
 
 // The child shares the parent's mappings and must never write to them.
 void leave_parent_alone() {
-  current_state = State::stopped;
+  if (state() == State::recording)
+    current_state = process->is_rank ? State::stopped : State::forked;
   writer.buffer = &no_buffer;
-  this_thread.stream = nullptr;
+  this_thread = {};
+  opened_streams = 0;
+  has_runtime = false;
+  ++generation;
+  std::construct_at(&process_mutex);  // A thread that the child lacks may hold it.
+}
+
+void begin_process(bool is_rank) {
+  const bool is_first = process == nullptr;
+  process = std::make_unique<Process>(is_rank).release();
+  if (is_first) {
+    if (const int error = pthread_key_create(&thread_end, end_thread); error != 0)
+      fail("cannot watch for the end of threads", error);
+    pthread_atfork(nullptr, nullptr, leave_parent_alone);
+  }
+  current_state = State::recording;
 }
 
 void start_as(bool is_rank, std::optional<uint64_t> first_clock) {
   guarded([&] {
-    if (const std::lock_guard lock(process_mutex); state() == State::idle) {
-      process = std::make_unique<Process>(is_rank).release();
-      if (const int error = pthread_key_create(&process->thread_end, end_thread); error != 0) {
-        fail("cannot watch for the end of threads", error);
-      }
-      pthread_atfork(nullptr, nullptr, leave_parent_alone);
-      current_state = State::recording;
-    }
-    own_stream(first_clock);
+    if (const std::lock_guard lock(process_mutex);
+        state() == State::idle || (state() == State::forked && is_rank))
+      begin_process(is_rank);
+    ThreadStream* stream = own_stream(first_clock);
+    if (stream == nullptr || !is_rank || std::exchange(process->is_rank, true)) return;
+    process->setup.files.become_rank();
+    stream->describe(process->setup.launch_attributes());
   });
 }
 
@@ -162,28 +205,55 @@ int stream_count() noexcept { return opened_streams.load(std::memory_order_relax
 
 void start(uint64_t first_clock) noexcept { start_as(true, first_clock); }
 
-void start_without_mpi() noexcept { start_as(is_loaded("libmpi"), read_clock()); }
+void start_without_mpi() noexcept { start_as(false, read_clock()); }
 
 void start_for_runtime() noexcept {
-  start_as(is_loaded("libmpi"), std::nullopt);
+  start_as(false, std::nullopt);
   guarded([] {
-    if (this_thread.stream != nullptr && state() == State::recording)
-      this_thread.stream->hand_over();
+    if (ThreadStream* stream = opened_stream()) stream->hand_over();
   });
 }
 
 void leave_threads_to_runtime() noexcept { has_runtime = true; }
 
-bool follows_new_threads() noexcept {
-  return state() == State::recording && !has_runtime && this_thread.stream != nullptr;
+bool follows_new_threads() noexcept { return opened_stream() != nullptr && !has_runtime; }
+
+Row* prepare_row(ThreadStart start) noexcept {
+  Row* row = nullptr;
+  guarded([&] {
+    row = new_row();
+    row->start = start;
+  });
+  return row;
 }
 
-void open_stream() noexcept {
-  guarded([] { own_stream(read_clock()); });
+void discard_row(Row* row) noexcept {
+  guarded([&] {
+    const std::lock_guard lock(process_mutex);
+    process->prepared.erase(row->place);
+  });
+}
+
+// A signal handler may have recorded something on this thread already.
+ThreadStart open_row(Row* row) noexcept {
+  guarded([&] {
+    if (state() == State::recording && this_thread.row == nullptr) open_own(*row, read_clock());
+  });
+  return row->start;
 }
 
 void stop_for_lack_of_memory() noexcept {
   guarded([] { throw std::bad_alloc(); });
+}
+
+void stop_for(const char* cause) noexcept {
+  guarded([&] { stop(cause, EPROTO); });
+}
+
+void report_gap(std::string_view topic, const std::string& sentence) noexcept {
+  bool is_new = false;
+  guarded([&] { is_new = notice(topic, sentence); });
+  if (is_new) describe({{format::attribute::gap, sentence}});
 }
 
 format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls) noexcept {
@@ -192,7 +262,10 @@ format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls) noexcept 
     return nullptr;
   }
   attempt([&] {
-    if (ThreadStream* stream = own_stream(read_clock())) stream->make_room(bytes, is_between_calls);
+    ThreadStream* stream = own_stream(read_clock());
+    if (stream == nullptr) return;
+    stream->make_room(bytes, is_between_calls);
+    stream->follow_affinity();
   });
   return writer.buffer != &no_buffer ? writer.buffer : nullptr;
 }
@@ -209,8 +282,7 @@ void describe(
 
 void add_landmark(const format::Landmark& landmark) noexcept {
   guarded([&] {
-    if (this_thread.stream != nullptr && state() == State::recording)
-      this_thread.stream->add(landmark);
+    if (ThreadStream* stream = opened_stream()) stream->add(landmark);
   });
 }
 
@@ -218,18 +290,25 @@ void flush() noexcept {
   guarded([] { make_room(UINT32_MAX); });
 }
 
-void expect_spawned_jobs() noexcept {
-  if (state() == State::recording)
-    guarded([] { open_run_to(process->setup.stem(), this_launch()); });
+void all_ranks_have_joined() noexcept {
+  if (state() == State::recording) guarded([] { process->setup.files.remove_notes(); });
+}
+
+void expect_descendants() noexcept {
+  if (state() != State::recording || process->setup.launch.rank >= 0) return;
+  guarded([] {
+    const Launch now = this_launch();
+    if (now.key != process->setup.launch.key) process->setup.files.open_run_to(now);
+  });
 }
 
 void affinity_changed() noexcept {
   if (state() != State::recording) return;
   guarded([] {
     if (const std::lock_guard lock(process_mutex); true) {
-      for (ThreadStream& stream : process->streams) stream.call_for_attention();
+      for (Row& row : process->open) row.stream.call_for_attention();
     }
-    if (this_thread.stream != nullptr) this_thread.stream->make_room(0);
+    if (ThreadStream* stream = opened_stream()) stream->follow_affinity();
   });
 }
 

@@ -13,12 +13,14 @@ namespace weft::record {
 enum class State : uint8_t {
   idle,  // Nothing has been written.
   recording,
-  stopped,  // For good: after trouble, at exit, or in the child of a recording process.
+  forked,   // In the child of a recording process. Only a start of MPI records again.
+  stopped,  // For good: after trouble, at exit, or in the child of a rank.
 };
 
 State state() noexcept;
 
-// Starts recording, if idle, with the calling thread running since `first_clock`.
+// Makes the process a rank. Starts recording, if need be, with the calling thread running since
+// `first_clock`.
 void start(uint64_t first_clock) noexcept;
 
 // The same for a hook that comes before MPI, or in a program that has none.
@@ -27,11 +29,23 @@ void start_without_mpi() noexcept;
 void start_for_runtime() noexcept;
 // From here on, a new thread gets a stream only when it records something.
 void leave_threads_to_runtime() noexcept;
-// Whether the threads that the calling thread starts are to call open_stream.
+// Whether the threads that the calling thread starts are to get a row.
 bool follows_new_threads() noexcept;
-void open_stream() noexcept;
+
+// A thread's own function, and its stream, which its creator has allocated.
+struct ThreadStart {
+  void* (*routine)(void*);
+  void* argument;
+};
+struct Row;
+Row* prepare_row(ThreadStart start) noexcept;  // Null if that fails.
+void discard_row(Row* row) noexcept;           // If the thread could not be started.
+ThreadStart open_row(Row* row) noexcept;       // On the new thread.
 
 void stop_for_lack_of_memory() noexcept;
+void stop_for(const char* cause) noexcept;
+// Tells the user, and the trace's reader, that something goes unrecorded.
+void report_gap(std::string_view topic, const std::string& sentence) noexcept;
 
 // These act on the calling thread's stream.
 void describe(
@@ -39,8 +53,11 @@ void describe(
 void add_landmark(const format::Landmark& landmark) noexcept;
 void flush() noexcept;
 
-// Before a spawn. A process that was started without a launcher has had one started for it by now.
-void expect_spawned_jobs() noexcept;
+// No rank of the job is yet to start.
+void all_ranks_have_joined() noexcept;
+// Once MPI has started, and before a spawn. For a process without a launcher, MPI may have set one
+// up by then, whose key the processes that it starts will have.
+void expect_descendants() noexcept;
 
 // Some thread's CPU binding may have changed. The caller looks now, the others at their next event.
 void affinity_changed() noexcept;

@@ -27,6 +27,9 @@ inline std::string read_link(const char* path) {
   return target;
 }
 
+// /proc/self is the main thread's, and is empty once that has exited.
+inline std::string executable_path() { return read_link("/proc/thread-self/exe"); }
+
 inline std::string host_name() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);

@@ -1,37 +1,33 @@
 #include "tracer/record/thread_stream.hpp"
 
-#include <sys/random.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
+#include <sched.h>
 
 #include <array>
 #include <utility>
 
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/append.hpp"
-#include "tracer/record/failure.hpp"
 
 namespace weft::record {
 namespace {
 
-std::vector<int> allowed_cpus() {
+namespace key = format::attribute;
+
+struct Affinity {
+  int count = 0, highest = -1;
+
+  int bound_cpu() const { return count == 1 ? highest : -1; }
+};
+
+Affinity own_affinity() {
   std::array<cpu_set_t, 8> mask{};  // The kernel knows at most 8192 CPUs.
-  std::vector<int> cpus;
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cpus;
-  const size_t count = CPU_COUNT_S(sizeof mask, mask.data());
-  for (int cpu = 0; cpus.size() < count; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return {};
+  Affinity affinity{CPU_COUNT_S(sizeof mask, mask.data())};
+  for (int cpu = 0, seen = 0; seen < affinity.count; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) ++seen;
+    affinity.highest = cpu;
   }
-  return cpus;
-}
-
-int bound_cpu(const std::vector<int>& allowed) { return allowed.size() == 1 ? allowed[0] : -1; }
-
-std::string buffer_path(const ThreadStream::Setup& setup, uint64_t id) {
-  const std::string suffix(format::buffer_suffix);
-  if (setup.buffer_folder.empty()) return setup.stem + suffix;
-  return setup.buffer_folder + setup.stem.substr(setup.stem.rfind('/')) + "." + std::to_string(id) +
-         suffix;
+  return affinity;
 }
 
 void put_now(format::BufferHeader* buffer, Code code, const auto&... payload) {
@@ -39,68 +35,87 @@ void put_now(format::BufferHeader* buffer, Code code, const auto&... payload) {
   put_record(buffer, code, payload...);
 }
 
-}  // namespace
-
-uint64_t random_id() {
-  uint64_t id = 0;
-  if (getrandom(&id, sizeof id, 0) < 0) fail("cannot get a random number");
-  return id;
+template <class Payload>
+format::LoneEvent lone_event(const Payload& payload, uint64_t clock, uint8_t flags) {
+  return {Payload::code, fields_of(payload), clock, flags, take_anchor()};
 }
 
-ThreadStream::ThreadStream(const Setup& setup)
-    : id_(random_id()),
-      file_(setup.stem + std::string(format::stream_suffix), setup.stays_open),
-      buffer_(buffer_path(setup, id_), setup.buffer_size),
-      has_runtime_(!setup.first_clock) {
-  const std::vector<int> cpus = allowed_cpus();
-  cpu_ = bound_cpu(cpus);
-  format::Attributes attributes = setup.attributes;
-  attributes.add(format::attribute::tid, gettid());
-  if (!setup.buffer_folder.empty()) attributes.add(format::attribute::buffer, buffer_.path());
-  // A container may be told of fewer CPUs than the numbers of its own imply.
-  attributes.add(format::attribute::cpus,
-                 std::max<int64_t>(get_nprocs_conf(), cpus.empty() ? 0 : cpus.back() + 1));
+}  // namespace
 
-  format::StreamHeader header{.stream_id = id_, .anchor = setup.process_start};
+ThreadStream::ThreadStream(ProcessSetup& process)
+    : process_(process), id_(random_id()), attributes_(process.attributes) {
+  attributes_.make_room(128);  // For those that `open` adds.
+}
+
+void ThreadStream::open(int ordinal, std::optional<uint64_t> first_clock) {
+  ordinal_ = ordinal;
+  has_runtime_ = !first_clock;
+  const Affinity affinity = own_affinity();
+  cpu_ = affinity.bound_cpu();
+  // A container may be told of fewer CPUs than the numbers of its own imply.
+  attributes_.add(key::streams, ordinal + 1)
+      .add(key::tid, gettid())
+      .add(key::cpus, std::max(process_.cpus, affinity.highest + 1))
+      .add(key::has_buffer, 0);
+  format::StreamHeader header{.stream_id = id_, .anchor = process_.start};
   header.checksum = format::header_checksum(header);
+  const format::LoneEvent start = lone_event(event::ThreadExecute{cpu_, event::created_by_weft, 0},
+                                             first_clock.value_or(0), clock_flag());
+  file_.emplace(process_.files, ordinal, id_)
+      .append({fields_of(header), attributes_.seal(take_anchor()),
+               first_clock ? start.chunk() : Bytes()});
+  unbuffered_chunks_ = first_clock ? 1 : 0;
+}
+
+uint8_t ThreadStream::clock_flag() const {
+  return counter_is_used() && !has_runtime_ ? format::chunk_flag::counts_ticks : 0;
+}
+
+uint64_t ThreadStream::read_own_clock() const {
+  return clock_flag() != 0 ? read_counter() : read_nanoseconds();
+}
+
+// The stream names the buffer before the thread can put anything into it.
+void ThreadStream::make_buffer() {
+  const std::lock_guard lock(writing_);
+  if (closed_) return;
+  encoder_.emplace();
+  buffer_.emplace(process_.files, process_.buffer_places, ordinal_, id_, process_.buffer_size);
+  format::BufferHeader* header = buffer_->header();
+  *header = {.stream_id = id_,
+             .flushed_chunks = unbuffered_chunks_,
+             .address = reinterpret_cast<uint64_t>(header),
+             .flags = clock_flag(),
+             .size_kib = static_cast<uint16_t>(process_.buffer_size >> 10),
+             .wanted_room = room_for_a_call};
+  empty_buffer();
+  format::Attributes attributes;
+  attributes.add(key::has_buffer, 1);
+  if (!buffer_->path_elsewhere().empty()) attributes.add(key::buffer, buffer_->path_elsewhere());
   try {
-    file_.append(bytes_of(std::string(reinterpret_cast<const char*>(&header), sizeof header) +
-                          attributes.chunk(take_anchor())));
+    file_->append({attributes.seal(take_anchor())});
   } catch (...) {
-    unlink(buffer_.path().c_str());
+    buffer_->remove();
     throw;
   }
-
-  // The magic comes last: a reader takes a buffer without it for one that was never used.
-  *buffer() = {.magic = {},
-               .stream_id = id_,
-               .address = reinterpret_cast<uint64_t>(buffer()),
-               .flags = counter_is_used() ? format::chunk_flag::counts_ticks : uint8_t{0},
-               .size_kib = static_cast<uint16_t>(setup.buffer_size >> 10),
-               .wanted_room = room_for_a_call};
-  empty_buffer();
-  if (setup.first_clock) {
-    put_clock(buffer(), *setup.first_clock);
-    put_record(buffer(), event::ThreadExecute::code,
-               event::ThreadExecute{cpu_, event::created_by_weft, 0});
-  }
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  buffer()->magic = format::buffer_magic;
+  header_ = header;
 }
 
 void ThreadStream::empty_buffer() {
-  format::BufferHeader* header = buffer();
+  format::BufferHeader* header = buffer_->header();
   std::atomic_ref(header->records_end).store(header->address + sizeof *header);
-  header->clocks_begin = header->address + buffer_.bytes().size();
+  header->clocks_begin = header->address + buffer_->bytes().size();
   header->high_clock = header->high_ticks = format::BufferHeader::no_clock;
-  header->flags &= has_runtime_ ? 0 : format::chunk_flag::counts_ticks;
+  header->flags &= clock_flag();
 }
 
 void ThreadStream::store(format::BufferContent content, uint8_t flags) {
-  if (!landmarks_.empty())
-    file_.append(bytes_of(format::landmark_chunk(
-        std::exchange(landmarks_, {}), flags & format::chunk_flag::counts_ticks, take_anchor())));
-  file_.append(encoder_.encode(content, flags, take_anchor()));
+  const std::string landmarks =
+      landmarks_.empty()
+          ? std::string()
+          : format::landmark_chunk(std::exchange(landmarks_, {}),
+                                   flags & format::chunk_flag::counts_ticks, take_anchor());
+  file_->append({bytes_of(landmarks), encoder_->encode(content, flags, take_anchor())});
 }
 
 // A kill at any point leaves each event in exactly one valid place. Until the chunk is whole, the
@@ -112,7 +127,7 @@ void ThreadStream::flush(bool is_between_calls) {
   format::BufferHeader* header = buffer();
   if (!is_between_calls) note_lasting(header);
   put_now(header, format::flush_begin);
-  const Bytes bytes = buffer_.bytes();
+  const Bytes bytes = buffer_->bytes();
   const Bytes clocks = bytes.subspan(header->clocks_begin - header->address);
   store({bytes.first(header->records_end - header->address).subspan(sizeof *header),
          {reinterpret_cast<const uint32_t*>(clocks.data()), clocks.size() / sizeof(uint32_t)},
@@ -124,9 +139,9 @@ void ThreadStream::flush(bool is_between_calls) {
   put_now(header, format::flush_end);
 }
 
-void ThreadStream::describe(const format::Attributes& attributes) {
+void ThreadStream::describe(format::Attributes attributes) {
   const std::lock_guard lock(writing_);
-  if (!closed_) file_.append(bytes_of(attributes.chunk(take_anchor())));
+  if (!closed_) file_->append({attributes.seal(take_anchor())});
 }
 
 void ThreadStream::add(const format::Landmark& landmark) {
@@ -135,27 +150,50 @@ void ThreadStream::add(const format::Landmark& landmark) {
 }
 
 void ThreadStream::call_for_attention() {
-  std::atomic_ref(buffer()->wanted_room).store(UINT32_MAX, std::memory_order_relaxed);
+  if (format::BufferHeader* header = buffer())
+    std::atomic_ref(header->wanted_room).store(UINT32_MAX, std::memory_order_relaxed);
+}
+
+void ThreadStream::note_stop(int error) {
+  call_for_attention();
+  if (format::BufferHeader* header = buffer()) {
+    header->stop_errno = static_cast<uint8_t>(error);
+    return;
+  }
+  try {
+    describe(format::Attributes().add(key::stop_errno, error));
+  } catch (const std::system_error&) {
+    // The trouble that stops the recording may well keep it from saying so.
+  }
 }
 
 void ThreadStream::make_room(uint32_t bytes, bool is_between_calls) {
+  if (buffer() == nullptr) make_buffer();
+  if (buffer() == nullptr) return;
   std::atomic_ref(buffer()->wanted_room).store(room_for_a_call);
   if (room_in(buffer()) < uint64_t{bytes} + room_for_a_call) flush(is_between_calls);
-  if (room_in(buffer()) >= room_for_a_call) follow_affinity();  // A closed stream stays full.
 }
 
 void ThreadStream::hand_over() {
   has_runtime_ = true;
-  if ((buffer()->flags & format::chunk_flag::counts_ticks) != 0) flush(false);
+  if (buffer() != nullptr && (buffer()->flags & format::chunk_flag::counts_ticks) != 0)
+    flush(false);
 }
 
 void ThreadStream::follow_affinity() {
-  if (has_runtime_) return;
-  const int cpu = bound_cpu(allowed_cpus());
+  const int cpu = has_runtime_ ? cpu_ : own_affinity().bound_cpu();
   if (cpu == cpu_) return;
+  const event::AffinitySet change{cpu, 1};
+  if (buffer() != nullptr) {
+    make_room(0);
+    if (room_in(buffer()) < room_for_a_call) return;  // A closed stream stays full.
+    note_lasting(buffer());
+    put_now(buffer(), event::AffinitySet::code, change);
+  } else if (const std::lock_guard lock(writing_); !closed_) {
+    file_->append({lone_event(change, read_own_clock(), clock_flag()).chunk()});
+    ++unbuffered_chunks_;
+  }
   cpu_ = cpu;
-  note_lasting(buffer());
-  put_now(buffer(), event::AffinitySet::code, event::AffinitySet{cpu, 1});
 }
 
 // The owner may still be appending, so the end goes into a chunk of its own, not into the buffer.
@@ -165,19 +203,17 @@ void ThreadStream::close() {
   closed_ = true;
   call_for_attention();
   format::BufferHeader* header = buffer();
-  const uint64_t records_end = std::atomic_ref(header->records_end).load() - header->address;
-  const auto content = format::scan_buffer(buffer_.bytes(), records_end);
-  if (!content) fail("the program has written over " + buffer_.path(), EFAULT);
-  store(*content, header->flags & ~format::chunk_flag::only_calls);
-
-  const uint64_t end = now_for(header);
-  const auto low = static_cast<uint32_t>(end), high = static_cast<uint32_t>(end >> 32);
-  const uint32_t records[] = {format::record_head(format::high_clock_code, sizeof high), high,
-                              format::record_head(event::ThreadEnd::code, sizeof(event::ThreadEnd)),
-                              1};
-  store({std::as_bytes(std::span(records)), {&low, 1}, high},
-        (header->flags & format::chunk_flag::counts_ticks) | format::chunk_flag::last);
-  unlink(buffer_.path().c_str());
+  if (header != nullptr) {
+    const uint64_t records_end = std::atomic_ref(header->records_end).load() - header->address;
+    const auto content = format::scan_buffer(buffer_->bytes(), records_end);
+    if (!content) fail("the program has written over " + buffer_->path(), EFAULT);
+    store(*content, header->flags & ~format::chunk_flag::only_calls);
+  }
+  const uint8_t flags = clock_flag() | format::chunk_flag::last;
+  file_->append({lone_event(event::ThreadEnd{1}, read_own_clock(), flags).chunk()});
+  if (header != nullptr) buffer_->remove();
+  if (ordinal_ == 0) file_->check_presence();
+  file_.reset();
 }
 
 }  // namespace weft::record

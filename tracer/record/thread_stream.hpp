@@ -1,38 +1,35 @@
 // One thread's stream: its buffer, and the flush that moves the buffer into the stream file.
 #pragma once
 
-#include <sched.h>
-
 #include <mutex>
 #include <optional>
 
-#include "tracer/format/encoder.hpp"
-#include "tracer/record/files.hpp"
+#include "tracer/record/process_setup.hpp"
+#include "tracer/record/stream_file.hpp"
 
 namespace weft::record {
 
 // Only its own thread appends and flushes; any thread may close it. Failures throw.
+//
+// It has no buffer until the thread records something. Till then the thread allocates no memory
+// here, since its first allocation would cost the process an arena of 64 MiB.
 class ThreadStream {
  public:
-  struct Setup {
-    std::string stem;           // The stream's path, less the suffix.
-    std::string buffer_folder;  // Empty to keep the buffer beside the stream.
-    uint32_t buffer_size;
-    bool stays_open;
-    format::Anchor process_start;
-    std::optional<uint64_t> first_clock;  // None if a runtime will start the thread.
-    format::Attributes attributes;
-  };
+  explicit ThreadStream(ProcessSetup& process);
 
-  explicit ThreadStream(const Setup& setup);
+  // On its own thread. Without `first_clock`, a runtime will start the thread.
+  void open(int ordinal, std::optional<uint64_t> first_clock);
 
-  format::BufferHeader* buffer() const { return buffer_.header(); }
+  format::BufferHeader* buffer() const { return header_; }  // Or null.
 
-  // Flushes if need be, and looks whether the thread's binding has changed.
+  // Makes the buffer or flushes it, if need be.
   void make_room(uint32_t bytes, bool is_between_calls = false);
+  // Records it if the thread's binding has changed.
+  void follow_affinity();
   // From any thread: has the owner call make_room before its next call.
   void call_for_attention();
-  void describe(const format::Attributes& attributes);
+  void note_stop(int error);
+  void describe(format::Attributes attributes);
   // It is stored with the next flush.
   void add(const format::Landmark& landmark);
   // From here on a runtime gives the times, in nanoseconds, and the CPU.
@@ -41,22 +38,27 @@ class ThreadStream {
   void close();
 
  private:
+  uint8_t clock_flag() const;
+  uint64_t read_own_clock() const;
+  void make_buffer();
   void store(format::BufferContent content, uint8_t flags);
   void flush(bool is_between_calls);
   void empty_buffer();
-  void follow_affinity();
 
-  uint64_t id_;
-  StreamFile file_;
-  BufferFile buffer_;
-  format::Encoder encoder_;
+  ProcessSetup& process_;
+  const uint64_t id_;
+  format::Attributes attributes_;
+  int ordinal_ = 0;
+  std::optional<StreamFile> file_;
+  uint64_t unbuffered_chunks_ = 0;
+  std::optional<BufferFile> buffer_;
+  std::atomic<format::BufferHeader*> header_ = nullptr;
+  std::optional<format::Encoder> encoder_;
   std::vector<format::Landmark> landmarks_;
   std::mutex writing_;
   bool closed_ = false;
-  bool has_runtime_;
+  bool has_runtime_ = false;
   int cpu_ = -1;
 };
-
-uint64_t random_id();
 
 }  // namespace weft::record

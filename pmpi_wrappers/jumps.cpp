@@ -1,0 +1,157 @@
+// Closes the calls that an exception, a cancellation or a longjmp leaves. See open_calls.hpp.
+#undef _FORTIFY_SOURCE  // It would rename the functions that this file defines.
+#include <setjmp.h>
+#include <unwind.h>
+
+#include <bit>
+
+#include "pmpi_wrappers/call.hpp"
+#include "pmpi_wrappers/libraries.hpp"
+#include "pmpi_wrappers/traffic.hpp"
+#include "tracer/events/mpi_constants.hpp"
+#include "tracer/hooks/next_function.hpp"
+#include "tracer/record/undisturbed.hpp"
+
+extern "C" {
+_Unwind_Reason_Code weft_leave_frame(int version, _Unwind_Action actions, uint64_t exception_class,
+                                     _Unwind_Exception* exception, _Unwind_Context* context);
+[[noreturn]] void __longjmp_chk(jmp_buf target, int value) noexcept;
+}
+
+WEFT_FIND_NEXT(longjmp);
+WEFT_FIND_NEXT(_longjmp);
+WEFT_FIND_NEXT(siglongjmp);
+WEFT_FIND_NEXT(__longjmp_chk);
+
+namespace weft::pmpi {
+namespace {
+
+using Phase = OpenCall::Phase;
+
+void record_abandoned(Code exit) {
+  traffic.is_counted = false;
+  record::append(event::Failed{mpi::abandoned});
+  record::append(exit, {});
+}
+
+void abandon(const OpenCall& call) {
+  if (call.mode == Mode::binding) BindingCall::abandon();
+  if (call.mode <= Mode::early) return;
+  const bool is_hidden = call.mode < Mode::shown;
+  const Code entry = is_hidden ? event::HiddenEntry::code : mpi::spec_of(call.function).entry;
+  const Code exit = is_hidden ? event::HiddenExit::code : mpi::spec_of(call.function).exit;
+  if (call.phase == Phase::inside ||
+      (call.phase == Phase::entering && record::last_call_code() == entry)) {
+    record_abandoned(exit);
+  } else if (call.phase == Phase::leaving && record::last_call_code() != exit) {
+    record::append(exit, {});
+  }
+}
+
+void leave_innermost_call() {
+  const uint16_t scope = record::writer.scope;
+  if (scope == record::busy) return;  // A signal handler has made the call, which went unrecorded.
+  if (open_calls.depth() > 0) {
+    const OpenCall call = open_calls.innermost();
+    abandon(call);
+    open_calls.pop();
+    record::set_scope(call.outer_scope);
+  } else if (scope != 0 && scope < mpi::function_limit) {
+    record_abandoned(mpi::function_specs[scope].exit);
+    record::set_scope(0);
+  }
+}
+
+// A signal handler has interrupted the tracer, and will never return to it.
+void resume_recording(bool leaves_a_call) {
+  record::drop_unpublished();
+  uint16_t scope = 0;
+  if (open_calls.depth() > 0) {
+    const OpenCall& call = open_calls.innermost();
+    scope = call.mode == Mode::binding ? in_binding : static_cast<uint16_t>(call.function);
+  } else if (leaves_a_call) {
+    const Code last = record::last_call_code();
+    const auto* entered = std::ranges::find(mpi::function_specs, last, &mpi::FunctionSpec::entry);
+    if (entered != std::end(mpi::function_specs)) scope = entered - mpi::function_specs;
+  }
+  record::set_scope(scope);
+}
+
+// glibc scrambles the saved stack pointer with a secret of the process, which a known one gives
+// away.
+[[gnu::noinline]] uint64_t stack_pointer_in(const __jmp_buf_tag* target) {
+  jmp_buf here;
+  _setjmp(here);
+  uint64_t known = 0;
+#if defined(__x86_64__)
+  asm volatile("mov %%rsp, %0" : "=r"(known));
+  const auto saved = [](const __jmp_buf_tag* in) {
+    return std::rotr<uint64_t>(in->__jmpbuf[6], 17);
+  };
+#else
+  asm volatile("mov %0, sp" : "=r"(known));
+  const auto saved = [](const __jmp_buf_tag* in) { return in->__jmpbuf[13]; };
+#endif
+  return saved(target) ^ saved(here) ^ known;
+}
+
+// The frames from here to the one that called setjmp.
+struct Walk {
+  uint64_t target, stack_pointer = UINT64_MAX;
+  int calls = 0;
+  bool has_left_hook = false, leaves_tracer = false, has_arrived = false;
+};
+
+// Each step tells where the frame before ends. A signal's frame may span two stacks.
+_Unwind_Reason_Code take_step(_Unwind_Context* context, void* state) {
+  auto& walk = *static_cast<Walk*>(state);
+  int was_interrupted = 0;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
+  const auto* code = reinterpret_cast<const void*>(_Unwind_GetIPInfo(context, &was_interrupted));
+  const uint64_t stack_pointer = _Unwind_GetCFA(context);
+  if (was_interrupted == 0 && walk.stack_pointer <= walk.target && walk.target < stack_pointer) {
+    walk.has_arrived = true;
+    return _URC_END_OF_STACK;
+  }
+  walk.stack_pointer = stack_pointer;
+  walk.leaves_tracer = walk.leaves_tracer || (walk.has_left_hook && is_inside_weft(code));
+  walk.has_left_hook = walk.has_left_hook || !is_inside_weft(code);
+  if (_Unwind_GetLanguageSpecificData(context) == reinterpret_cast<void*>(weft_leave_frame))
+    ++walk.calls;
+  return _URC_NO_REASON;
+}
+
+// A jump to another stack, as fibres make, leaves no call: it may come back.
+void prepare_jump(const __jmp_buf_tag* target) {
+  if (record::writer.scope == 0 && open_calls.depth() == 0) return;
+  const record::Undisturbed undisturbed;
+  Walk walk{stack_pointer_in(target)};
+  _Unwind_Backtrace(take_step, &walk);
+  if (!walk.has_arrived || !walk.leaves_tracer) return;
+  if (record::writer.scope == record::busy) resume_recording(walk.calls > 0);
+  for (int i = 0; i < walk.calls; ++i) leave_innermost_call();
+}
+
+}  // namespace
+}  // namespace weft::pmpi
+
+// It never touches the context, whose layout is the unwinder's own.
+_Unwind_Reason_Code weft_leave_frame(int /*version*/, _Unwind_Action actions,
+                                     uint64_t /*exception_class*/, _Unwind_Exception* /*exception*/,
+                                     _Unwind_Context* /*context*/) {
+  if ((actions & _UA_CLEANUP_PHASE) != 0) weft::pmpi::leave_innermost_call();
+  return _URC_CONTINUE_UNWIND;
+}
+
+#define WEFT_HOOK_JUMP(function)                                                                \
+  extern "C" [[gnu::visibility("default")]] void function(jmp_buf target, int value) noexcept { \
+    weft::pmpi::prepare_jump(target);                                                           \
+    WEFT_NEXT(function)(target, value);                                                         \
+    __builtin_unreachable();                                                                    \
+  }
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
+WEFT_HOOK_JUMP(longjmp)
+WEFT_HOOK_JUMP(_longjmp)
+WEFT_HOOK_JUMP(siglongjmp)
+WEFT_HOOK_JUMP(__longjmp_chk)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,246 @@
+#include "pmpi_wrappers/libraries.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+// The linker's marks of this library's start and of the end of its code.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start, etext;
+
+// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers.
+namespace weft::pmpi {
+namespace {
+
+#if defined(__x86_64__)
+constexpr uint32_t address_relocations[] = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_64};
+#else
+constexpr uint32_t address_relocations[] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT,
+                                            R_AARCH64_ABS64};
+#endif
+
+// The indices of the symbols that may have this name, by the table of DT_GNU_HASH.
+std::pair<uint32_t, uint32_t> gnu_hash_chain(const uint32_t* table, std::string_view name) {
+  uint32_t hash = 5381;
+  for (const unsigned char letter : name) hash = hash * 33 + letter;
+  const uint32_t bucket_count = table[0], first_hashed = table[1], filter_words = table[2];
+  if (bucket_count == 0) return {};
+  const uint32_t* buckets = table + 4 + 2 * filter_words;
+  const uint32_t* chains = buckets + bucket_count;
+  const uint32_t first = buckets[hash % bucket_count];
+  if (first == 0) return {};
+  uint32_t last = first;
+  while ((chains[last - first_hashed] & 1) == 0) ++last;
+  return {first, last + 1};
+}
+
+// Stops when `visit` returns true. The loader's list is locked meanwhile.
+template <class Visit>
+void visit_libraries(Visit visit) {
+  const auto call = [](dl_phdr_info* module, size_t, void* function) -> int {
+    return (*static_cast<Visit*>(function))(Library(*module));
+  };
+  dl_iterate_phdr(call, &visit);
+}
+
+bool is_tracer(const Library& library) { return library.defines("weft_version"); }
+
+}  // namespace
+
+Library::Library(const dl_phdr_info& module)
+    : path_(module.dlpi_name),
+      bias_(module.dlpi_addr),
+      segments_(module.dlpi_phdr, module.dlpi_phnum) {
+  for (const Elf64_Phdr& segment : segments_) {
+    const uint64_t begin = bias_ + segment.p_vaddr;
+    if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<const Elf64_Dyn*>(begin);
+    if (segment.p_type != PT_LOAD) continue;
+    begin_ = std::min(begin_, begin);
+    end_ = std::max(end_, begin + segment.p_memsz);
+  }
+}
+
+bool Library::holds(const void* address) const {
+  const auto number = reinterpret_cast<uint64_t>(address);
+  return number >= begin_ && number < end_;
+}
+
+uint64_t Library::entry(int64_t tag) const {
+  for (const Elf64_Dyn* item = dynamic_; item != nullptr && item->d_tag != DT_NULL; ++item) {
+    if (item->d_tag == tag) return item->d_un.d_val;
+  }
+  return 0;
+}
+
+bool Library::has_entry(int64_t tag) const { return entry(tag) != 0; }
+
+// glibc has added the bias to these entries, except where it cannot write them.
+template <class T>
+const T* Library::table(int64_t tag) const {
+  const uint64_t address = entry(tag);
+  return reinterpret_cast<const T*>(address != 0 && address < bias_ ? address + bias_ : address);
+}
+
+void* Library::definition(std::string_view name) const {
+  std::pair<uint32_t, uint32_t> candidates;
+  if (const auto* gnu_table = table<uint32_t>(DT_GNU_HASH)) {
+    candidates = gnu_hash_chain(gnu_table, name);
+  } else if (const auto* old_table = table<uint32_t>(DT_HASH)) {
+    candidates = {0, old_table[1]};
+  }
+  const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
+  const auto* names = table<char>(DT_STRTAB);
+  for (uint32_t index = candidates.first; index < candidates.second; ++index) {
+    const Elf64_Sym& symbol = symbols[index];
+    if (symbol.st_shndx != SHN_UNDEF && name == names + symbol.st_name)
+      return reinterpret_cast<void*>(bias_ + symbol.st_value);
+  }
+  return nullptr;
+}
+
+bool Library::is_named(std::string_view name) const {
+  const std::string_view path = path_;
+  return name == path || name == path.substr(path.rfind('/') + 1) ||
+         (has_entry(DT_SONAME) && name == table<char>(DT_STRTAB) + entry(DT_SONAME));
+}
+
+std::vector<std::string_view> Library::needed() const {
+  std::vector<std::string_view> names;
+  for (const Elf64_Dyn* item = dynamic_; item != nullptr && item->d_tag != DT_NULL; ++item) {
+    if (item->d_tag == DT_NEEDED) names.emplace_back(table<char>(DT_STRTAB) + item->d_un.d_val);
+  }
+  return names;
+}
+
+// Only MPI's names are of interest, and a large program has a hundred thousand others.
+template <class Visit>
+void Library::for_each_import(Visit visit) const {
+  const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
+  const auto* names = table<char>(DT_STRTAB);
+  const auto relocations = [&](int64_t start, int64_t size) {
+    return std::span(table<Elf64_Rela>(start), entry(size) / sizeof(Elf64_Rela));
+  };
+  for (const auto list : {relocations(DT_JMPREL, DT_PLTRELSZ),
+                          relocations(DT_RELA, DT_RELASZ).subspan(entry(DT_RELACOUNT))}) {
+    for (const Elf64_Rela& relocation : list) {
+      if (std::ranges::count(address_relocations, ELF64_R_TYPE(relocation.r_info)) == 0) continue;
+      const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+      const char* name = names + symbol.st_name;
+      if (*name != 'M' && *name != 'P' && *name != 'm') continue;
+      const uint64_t place = bias_ + relocation.r_offset;
+      if (relocation.r_addend != 0 || place % sizeof(void*) != 0 || !is_data(place)) continue;
+      auto** const slot = reinterpret_cast<void**>(place);
+      const bool is_weak =
+          ELF64_ST_BIND(symbol.st_info) == STB_WEAK && symbol.st_shndx == SHN_UNDEF;
+      visit(Import{name, *slot, is_weak}, slot);
+    }
+  }
+}
+
+bool Library::is_data(uint64_t address) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 &&
+           address - bias_ - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
+// The loader seals these pages once it has relocated them.
+bool Library::protect(int access) const {
+  const auto sealed = std::ranges::find(segments_, uint32_t{PT_GNU_RELRO}, &Elf64_Phdr::p_type);
+  if (sealed == segments_.end()) return true;
+  const uint64_t page = getpagesize(), start = bias_ + sealed->p_vaddr;
+  const uint64_t begin = start / page * page, end = (start + sealed->p_memsz) / page * page;
+  return mprotect(reinterpret_cast<void*>(begin), end - begin, access) == 0;
+}
+
+bool Library::any_import(const std::function<bool(const Import&)>& matches) const {
+  bool found = false;
+  for_each_import([&](const Import& import, void**) { found = found || matches(import); });
+  return found;
+}
+
+// Every caller holds the lock of the loader's list, so no two threads unseal a library at once.
+void Library::redirect(const Redirection& redirection) const {
+  bool is_unsealed = false;
+  for_each_import([&](const Import& import, void** slot) {
+    const std::optional<void*> address = redirection(import);
+    if (!address || *address == import.address) return;
+    is_unsealed = is_unsealed || protect(PROT_READ | PROT_WRITE);
+    if (is_unsealed) __atomic_store_n(slot, *address, __ATOMIC_RELAXED);
+  });
+  if (is_unsealed) protect(PROT_READ);
+}
+
+const Library* Libraries::at_address(const void* address) const {
+  const auto found =
+      std::ranges::find_if(*this, [&](const Library& library) { return library.holds(address); });
+  return found != end() ? &*found : nullptr;
+}
+
+const Library* Libraries::definer(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(*this, [&](const Library& library) { return library.defines(name); });
+  return found != end() ? &*found : nullptr;
+}
+
+void* Libraries::definition(std::string_view name) const {
+  const Library* library = definer(name);
+  return library != nullptr ? library->definition(name) : nullptr;
+}
+
+bool Libraries::contains(const Library& library) const {
+  return std::ranges::find(*this, library) != end();
+}
+
+// Breadth first, as the loader searches.
+Libraries Libraries::scope_of(const Library& root, const Library* without) const {
+  Libraries scope;
+  scope.push_back(root);
+  for (size_t next = 0; next < scope.size(); ++next) {
+    for (const std::string_view name : scope[next].needed()) {
+      const auto found = std::ranges::find_if(
+          *this, [&](const Library& library) { return library.is_named(name); });
+      if (found == end() || (without != nullptr && *found == *without)) continue;
+      if (!scope.contains(*found)) scope.push_back(*found);
+    }
+  }
+  return scope;
+}
+
+// The lock is recursive, and the outer visit serves only to hold it.
+void with_libraries(const std::function<void(const Libraries&)>& work) {
+  visit_libraries([&](const Library& /*first*/) {
+    Libraries all;
+    visit_libraries([&](const Library& library) {
+      if (!is_tracer(library)) all.push_back(library);
+      return false;
+    });
+    work(all);
+    return true;
+  });
+}
+
+void for_each_earlier_library(const std::function<void(const Library&)>& work) {
+  visit_libraries([&](const Library& library) {
+    if (library.holds(&etext)) return true;
+    work(library);
+    return false;
+  });
+}
+
+Library own_library() {
+  std::optional<Library> own;
+  visit_libraries([&](const Library& library) { return own.emplace(library).holds(&etext); });
+  return *own;
+}
+
+bool is_inside_weft(const void* address) { return address >= &__ehdr_start && address < &etext; }
+
+bool is_first_copy() {
+  bool is_first = true;
+  for_each_earlier_library([&](const Library& other) { is_first = is_first && !is_tracer(other); });
+  return is_first;
+}
+
+}  // namespace weft::pmpi
+// NOLINTEND(performance-no-int-to-ptr)

@@ -1,0 +1,83 @@
+// The files that the process has loaded, read from their own ELF tables.
+//
+// Unlike dlsym, this can ask one library what it defines, never waits for a dlopen whose
+// constructors may be waiting for this thread, and runs no constructor again at exit.
+#pragma once
+
+#include <link.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace weft::pmpi {
+
+class Library {
+ public:
+  // One place that holds the address of a symbol which the loader looks up.
+  struct Import {
+    std::string_view name;
+    void* address;
+    bool is_weak;
+  };
+  // The import's new address, or none to leave it.
+  using Redirection = std::function<std::optional<void*>(const Import&)>;
+
+  explicit Library(const dl_phdr_info& module);
+
+  const char* path() const { return path_; }  // Empty for the executable.
+  uint64_t begin() const { return begin_; }
+  uint64_t end() const { return end_; }
+  bool holds(const void* address) const;
+  bool operator==(const Library& other) const { return begin_ == other.begin_; }
+
+  void* definition(std::string_view name) const;
+  bool defines(std::string_view name) const { return definition(name) != nullptr; }
+  bool has_entry(int64_t tag) const;
+  bool is_named(std::string_view name) const;
+  std::vector<std::string_view> needed() const;
+
+  bool any_import(const std::function<bool(const Import&)>& matches) const;
+  // Only for a library that the loader has finished relocating, such as one whose code runs.
+  void redirect(const Redirection& redirection) const;
+
+ private:
+  template <class Visit>
+  void for_each_import(Visit visit) const;
+  uint64_t entry(int64_t tag) const;
+  template <class T>
+  const T* table(int64_t tag) const;
+  bool is_data(uint64_t address) const;
+  bool protect(int access) const;
+
+  const char* path_;
+  uint64_t bias_, begin_ = UINT64_MAX, end_ = 0;
+  std::span<const Elf64_Phdr> segments_;
+  const Elf64_Dyn* dynamic_ = nullptr;
+};
+
+// In the order in which they are searched.
+struct Libraries : std::vector<Library> {
+  const Library* at_address(const void* address) const;
+  const Library* definer(std::string_view name) const;
+  void* definition(std::string_view name) const;
+  bool contains(const Library& library) const;
+  // A library and all that it needs, except by way of `without`.
+  Libraries scope_of(const Library& root, const Library* without = nullptr) const;
+};
+
+// All of them but the copies of libtrace.so, the executable first. None is unloaded while `work`
+// runs, which must not call the loader.
+void with_libraries(const std::function<void(const Libraries&)>& work);
+
+// Those that are searched before this copy of libtrace.so.
+void for_each_earlier_library(const std::function<void(const Library&)>& work);
+
+Library own_library();
+bool is_inside_weft(const void* address);
+// With libtrace.so preloaded twice, the later copy only passes calls on.
+bool is_first_copy();
+
+}  // namespace weft::pmpi

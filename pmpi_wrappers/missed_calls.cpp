@@ -1,0 +1,88 @@
+#include "pmpi_wrappers/missed_calls.hpp"
+
+#include <algorithm>
+
+#include "pmpi_wrappers/call.hpp"
+#include "pmpi_wrappers/front.hpp"
+#include "pmpi_wrappers/loaded_mpi.hpp"
+#include "tracer/record/modules.hpp"
+#include "tracer/record/notice.hpp"
+#include "tracer/record/recorder.hpp"
+#include "tracer/record/undisturbed.hpp"
+
+namespace weft::pmpi {
+namespace {
+
+constinit std::atomic<bool> has_deep_plugin = false;
+
+bool is_recordable(const Symbol* symbol) {
+  return symbol != nullptr && mpi::spec_of(symbol->function).kind != mpi::Kind::quiet;
+}
+
+void report_unseen_mpi() {
+  if (has_passed_calls_through() || !record::is_loaded("libmpi") || !is_first_copy()) return;
+  std::vector<int (*)(int*)> questions;
+  with_libraries([&](const Libraries& all) {
+    for (const Library& library : all) {
+      void* question = library.definition("PMPI_Initialized");
+      if (question != nullptr) questions.push_back(reinterpret_cast<int (*)(int*)>(question));
+    }
+  });
+  for (const auto initialized : questions) {
+    int was_started = 0;
+    if (initialized(&was_started) != 0 || was_started == 0) continue;
+    record::report_gap("unseen MPI",
+                       "the program used MPI, but no call came through libtrace.so and nothing was "
+                       "recorded. It may look MPI functions up with dlsym, or call them "
+                       "through a tool that comes earlier in LD_PRELOAD");
+  }
+}
+
+[[gnu::destructor]] void report_at_exit() {
+  if (record::state() == record::State::stopped) return;
+  if (!has_seen_mpi_start()) return report_unseen_mpi();
+  report_deep_plugins();
+  traced_back_end()->notice_unseen_end();
+}
+
+}  // namespace
+
+void report_earlier_tool() {
+  std::string found;
+  for_each_earlier_library([&](const Library& library) {
+    if (*library.path() == '\0' || !found.empty()) return;  // The executable's are followed.
+    const auto* taken = std::ranges::find_if(symbols, [&](const Symbol& symbol) {
+      return symbol.language == Language::c && library.defines(symbol.name);
+    });
+    if (taken != std::end(symbols)) found = std::string(library.path()) + " defines " + taken->name;
+  });
+  if (found.empty()) return;
+  record::report_gap("earlier tool",
+                     found +
+                         " ahead of libtrace.so, so the calls that it takes go unrecorded; if it "
+                         "is preloaded, put libtrace.so first in LD_PRELOAD");
+}
+
+void suspect_deep_plugin() { has_deep_plugin = true; }
+
+void report_deep_plugins() {
+  if (!has_deep_plugin || !has_seen_mpi_start()) return;
+  const record::Undisturbed undisturbed;
+  const auto passes_by = [](const Library::Import& import) {
+    const Symbol* symbol = symbol_named(import.name);
+    return is_recordable(symbol) && import.address != nullptr &&
+           import.address == mpi_function(symbol->name);
+  };
+  std::string found;
+  with_libraries([&](const Libraries& all) {
+    for (const Library& library : all) {
+      if (!library.defines(platform::mpi_mark) && library.any_import(passes_by))
+        found = library.path();
+    }
+  });
+  if (found.empty()) return;
+  record::report_gap("deep plug-in", "the MPI calls of " + found +
+                                         " go unrecorded, as it was opened with RTLD_DEEPBIND");
+}
+
+}  // namespace weft::pmpi

@@ -1,0 +1,52 @@
+// The types and constants that the roles use, as the chapter on the ABI of MPI 5.0 fixes them.
+#ifndef WEFT_STANDARD_ABI_H
+#define WEFT_STANDARD_ABI_H
+
+#include <cstdint>
+
+using MPI_Aint = intptr_t;
+using MPI_Offset = int64_t;
+using MPI_Count = int64_t;
+
+struct MPI_Status {
+  int MPI_SOURCE, MPI_TAG, MPI_ERROR;
+  int MPI_internal[5];
+};
+
+using MPI_Comm = struct MPI_ABI_Comm*;
+using MPI_Datatype = struct MPI_ABI_Datatype*;
+using MPI_Errhandler = struct MPI_ABI_Errhandler*;
+using MPI_File = struct MPI_ABI_File*;
+using MPI_Group = struct MPI_ABI_Group*;
+using MPI_Info = struct MPI_ABI_Info*;
+using MPI_Message = struct MPI_ABI_Message*;
+using MPI_Op = struct MPI_ABI_Op*;
+using MPI_Request = struct MPI_ABI_Request*;
+using MPI_Session = struct MPI_ABI_Session*;
+using MPI_Win = struct MPI_ABI_Win*;
+
+#define MPI_NO_OP ((MPI_Op)0x3d)
+#define MPI_COMM_NULL ((MPI_Comm)0x100)
+#define MPI_COMM_WORLD ((MPI_Comm)0x101)
+#define MPI_COMM_SELF ((MPI_Comm)0x102)
+#define MPI_GROUP_NULL ((MPI_Group)0x108)
+#define MPI_GROUP_EMPTY ((MPI_Group)0x109)
+#define MPI_FILE_NULL ((MPI_File)0x118)
+#define MPI_SESSION_NULL ((MPI_Session)0x120)
+#define MPI_INFO_NULL ((MPI_Info)0x130)
+#define MPI_REQUEST_NULL ((MPI_Request)0x180)
+#define MPI_DATATYPE_NULL ((MPI_Datatype)0x200)
+#define MPI_BYTE ((MPI_Datatype)0x247)
+#define MPI_IN_PLACE ((void*)1)
+#define MPI_STATUS_IGNORE ((MPI_Status*)nullptr)
+#define MPI_STATUSES_IGNORE ((MPI_Status*)nullptr)
+
+constexpr int MPI_SUCCESS = 0, MPI_ERR_COUNT = 2, MPI_ERR_REQUEST = 7, MPI_ERR_ARG = 13,
+              MPI_ERR_TRUNCATE = 15, MPI_ERR_PENDING = 18, MPI_ERR_IN_STATUS = 19;
+constexpr int MPI_ANY_SOURCE = -1, MPI_ANY_TAG = -2, MPI_PROC_NULL = -3, MPI_ROOT = -4,
+              MPI_UNDEFINED = -32766;
+constexpr int MPI_THREAD_MULTIPLE = 4096;
+constexpr int MPI_ORDER_C = 12;
+constexpr int MPI_CART = 211, MPI_GRAPH = 212, MPI_DIST_GRAPH = 213;
+
+#endif

@@ -1,0 +1,106 @@
+#include "tracer/record/buffer_file.hpp"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "tracer/format/variables.hpp"
+#include "tracer/record/notice.hpp"
+
+namespace weft::record {
+namespace {
+
+// What mmap answers on a file system without shared mappings, as some of FUSE, 9P and DVS are.
+bool refuses_mappings(int error) {
+  return error == ENODEV || error == EINVAL || error == ENOSYS || error == EOPNOTSUPP ||
+         error == EACCES || error == EPERM;
+}
+
+}  // namespace
+
+BufferPlaces::BufferPlaces(const std::optional<std::string>& chosen) {
+  if (chosen) folders.push_back(*chosen);
+  folders.insert(folders.end(), {"", "/dev/shm"});
+  const char* temporary = std::getenv("TMPDIR");
+  if (temporary != nullptr && *temporary == '/') folders.emplace_back(temporary);
+  folders.emplace_back("/tmp");
+}
+
+BufferFile::BufferFile(ProcessFiles& files, BufferPlaces& places, int thread, uint64_t stream_id,
+                       uint32_t size)
+    : files_(files), thread_(thread), size_(size) {
+  if (exceeds_size_limit(size)) fail_for_size_limit(path());
+  const size_t first = places.first_usable;
+  for (size_t place = first;; ++place) {
+    const std::string& folder = places.folders[place];
+    const Descriptor file = create_in(folder, stream_id);
+    const int error = file.is_open() ? allocate_and_map(file) : errno;
+    if (error == 0) {
+      places.first_usable = place;
+      if (place > first && !folder.empty())
+        notice("no mappings",
+               "the trace folder allows no shared mappings, so the buffers go into " + folder +
+                   "; " + variable::tmpdir.name + " chooses another place");
+      return;
+    }
+    if (file.is_open()) remove();
+    if (place + 1 == places.folders.size() || (folder.empty() && !refuses_mappings(error)))
+      fail("cannot make the buffer " + path(), error);
+    if (places.folders[place + 1].empty())
+      notice(variable::tmpdir.name, std::string(variable::tmpdir.name) + ": cannot use " + folder +
+                                        ": " + std::strerror(error) +
+                                        "; the buffers go into the trace folder");
+  }
+}
+
+BufferFile::~BufferFile() { munmap(header_, size_); }
+
+// Outside the trace folder, other users could read what the program does.
+Descriptor BufferFile::create_in(const std::string& folder, uint64_t stream_id) {
+  path_elsewhere_.clear();
+  if (folder.empty()) return files_.create_buffer(thread_);
+  const std::string stem = files_.path_of(thread_, "");
+  path_elsewhere_ = folder + stem.substr(stem.rfind('/')) + "." + std::to_string(stream_id) +
+                    std::string(format::buffer_suffix);
+  try {
+    if (access(folder.c_str(), F_OK) != 0) make_folder(folder);
+  } catch (const std::system_error& error) {
+    errno = error.code().value();
+    return {};
+  }
+  return {AT_FDCWD, path_elsewhere_.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600};
+}
+
+// Returns an errno. A store to a mapping that finds the disk full raises SIGBUS. So every block is
+// allocated now, and a file system that would copy on write (btrfs) is asked not to.
+int BufferFile::allocate_and_map(const Descriptor& file) {
+  int flags = 0;
+  if (ioctl(*file, FS_IOC_GETFLAGS, &flags) == 0) {
+    flags |= FS_NOCOW_FL;
+    ioctl(*file, FS_IOC_SETFLAGS, &flags);
+  }
+  int error = EINTR;
+  while (error == EINTR) error = posix_fallocate(*file, 0, size_);
+  if (error != 0) return error;
+  void* mapping = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
+  if (mapping == MAP_FAILED) return errno;
+  header_ = static_cast<format::BufferHeader*>(mapping);
+  return 0;
+}
+
+// The stream's random id in its name makes a buffer elsewhere this thread's own.
+void BufferFile::remove() {
+  if (path_elsewhere_.empty()) {
+    files_.remove_buffer(thread_);
+  } else {
+    unlink(path_elsewhere_.c_str());
+  }
+}
+
+std::string BufferFile::path() const {
+  return path_elsewhere_.empty() ? files_.path_of(thread_, format::buffer_suffix) : path_elsewhere_;
+}
+
+}  // namespace weft::record

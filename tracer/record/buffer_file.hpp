@@ -1,0 +1,50 @@
+// A thread's buffer: a mapped file, so that what it holds outlives a kill.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "tracer/format/layout.hpp"
+#include "tracer/format/record.hpp"
+#include "tracer/record/process_files.hpp"
+
+namespace weft::record {
+
+// Where a process tries to keep its buffers, in order. An empty name is the run's folder.
+struct BufferPlaces {
+  explicit BufferPlaces(const std::optional<std::string>& chosen);
+
+  std::vector<std::string> folders;
+  std::atomic<size_t> first_usable = 0;
+};
+
+class BufferFile {
+ public:
+  // Throws std::system_error if no place will do.
+  BufferFile(ProcessFiles& files, BufferPlaces& places, int thread, uint64_t stream_id,
+             uint32_t size);
+  BufferFile(const BufferFile&) = delete;
+  BufferFile& operator=(const BufferFile&) = delete;
+  ~BufferFile();
+
+  void remove();
+
+  format::BufferHeader* header() const { return header_; }
+  Bytes bytes() const { return {reinterpret_cast<const std::byte*>(header_), size_}; }
+  // Empty if it lies beside its stream.
+  const std::string& path_elsewhere() const { return path_elsewhere_; }
+  std::string path() const;
+
+ private:
+  Descriptor create_in(const std::string& folder, uint64_t stream_id);
+  int allocate_and_map(const Descriptor& file);
+
+  ProcessFiles& files_;
+  int thread_;
+  uint32_t size_;
+  std::string path_elsewhere_;
+  format::BufferHeader* header_ = nullptr;
+};
+
+}  // namespace weft::record

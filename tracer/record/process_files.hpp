@@ -1,0 +1,53 @@
+// The names of a process's files, and the one way to them.
+//
+// A path proves nothing: the folder may have been removed or moved, and another job may now write
+// under the same names. So every name is looked up in the run's folder itself, held open.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <mutex>
+
+#include "tracer/record/run_folder.hpp"
+
+namespace weft::record {
+
+// Any thread may use it. Failures throw std::system_error. What a thread calls to open, write and
+// close its stream allocates no memory.
+class ProcessFiles {
+ public:
+  // How the process stands to the others that have its launch's key.
+  enum class Role { alone, helper, rank };
+
+  ProcessFiles(std::string trace_folder, Launch launch, Role role);
+
+  // A helper takes its rank's place and name, with the files that it has.
+  void become_rank();
+  void remove_notes();
+  void open_run_to(const Launch& spawned);
+
+  // Threads count from 0.
+  Descriptor create_stream(int thread, uint64_t stream_id);
+  Descriptor open_stream(int thread, uint64_t stream_id);
+  Descriptor create_buffer(int thread);
+  void remove_buffer(int thread);
+
+  std::string path_of(int thread, std::string_view suffix);  // For messages.
+
+ private:
+  void join();
+  int folder();
+
+  std::mutex mutex_;
+  const std::string trace_folder_;
+  const Launch launch_;
+  Role role_;
+  int turn_ = 0, threads_ = 0;
+  RunFolder run_;
+  struct stat identity_ {};
+  std::string stem_;
+  Descriptor claim_;  // The first stream's file, which keeps a later launch with the same key out.
+  uint64_t first_stream_id_ = 0;
+};
+
+}  // namespace weft::record
