@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <random>
 #include <regex>
 
 #include "emulator/cli/installation.hpp"
@@ -70,9 +71,8 @@ void Checkup::check_installation() {
   for (const platform::Abi* abi : platform::abis) {
     if (has_back_end(*abi)) titles.emplace_back(abi->title);
   }
-  note(fmt::format("{} is version " WEFT_VERSION ", with {} for {}",
-                   installed("lib/libtrace.so").string(),
-                   titles.size() == 1 ? "a back end" : "back ends", fmt::join(titles, " and ")));
+  note(fmt::format("{} is version " WEFT_VERSION ", with back ends for {}",
+                   installed("lib/libtrace.so").string(), fmt::join(titles, ", ")));
   const std::string library = installed("lib/libtrace.so");
   if (const std::string obstacle = obstacle_to_preloading(); !obstacle.empty()) {
     problem(obstacle);
@@ -121,9 +121,10 @@ void Checkup::check_program(const std::string& name) {
           fmt::format("{} needs {}, which the loader does not find; load its MPI's module", program,
                       parts.str(1)));
     void* library = dlopen(parts.str(2).c_str(), RTLD_LAZY);
-    if (Dl_info owner{};
-        library != nullptr && dladdr(dlsym(library, platform::mpi_mark), &owner) != 0)
-      return check_mpi(program, owner.dli_fname);
+    for (const char* mark : {platform::mpi_mark, "MPI_Init"}) {
+      if (Dl_info owner{}; library != nullptr && dladdr(dlsym(library, mark), &owner) != 0)
+        return check_mpi(program, owner.dli_fname);
+    }
   }
   if (!is_dynamic)
     return problem(program +
@@ -201,7 +202,8 @@ void Checkup::check_trace() {
 
 void Checkup::check_launcher(const std::string& launcher) {
   if (!obstacle_to_preloading().empty()) return;  // check_installation has said so.
-  const fs::path folder = trace_folder(), token = folder / fmt::format(".doctor-{}", getpid());
+  const fs::path folder = trace_folder();
+  const fs::path token = folder / fmt::format(".doctor-{}", std::random_device()());
   const absl::Cleanup remove = [&, is_new = !fs::exists(folder)] {
     unlink(token.c_str());
     if (is_new) rmdir(folder.c_str());

@@ -8,6 +8,7 @@
 
 #include "emulator/cli/installation.hpp"
 #include "emulator/cli/options.hpp"
+#include "emulator/cli/standard_streams.hpp"
 #include "tracer/format/variables.hpp"
 
 namespace weft::cli {
@@ -68,7 +69,7 @@ int become(const RunArguments& arguments, Context& /*context*/) {
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   execvp(pointers[0], pointers.data());
   const int error = errno;
-  fmt::print(stderr, "weft: cannot run {}: {}\n", words[0], std::strerror(error));
+  print_notice("weft: cannot run {}: {}\n", words[0], std::strerror(error));
   return error == ENOENT ? 127 : 126;
 }
 

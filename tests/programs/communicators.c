@@ -156,8 +156,8 @@ static void sessions(void) {
   for (int i = 0; i < 2; i++) MPI_Group_incl(all, 2, &members[2 * i], &halves[i]);
   MPI_Comm_create_from_group(halves[me % 2], "same tag", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL,
                              &half);
-  /* The remote group counts at the leaders alone. */
-  MPI_Group remote = me == 2 || me == 1 ? halves[1 - me % 2] : MPI_GROUP_EMPTY;
+  /* The remote group counts at the leaders alone. MPICH 4.0 reads it all the same. */
+  MPI_Group remote = me == 2 || me == 1 ? halves[1 - me % 2] : all;
   MPI_Intercomm_create_from_groups(halves[me % 2], 0, remote, 0, "across", MPI_INFO_NULL,
                                    MPI_ERRORS_ARE_FATAL, &across);
   exchange(half), exchange(across);

@@ -103,6 +103,7 @@ static void* run(void* unused) {
   if (is("outlives")) outlive_folder();
   if (is("takes_counters")) take_counters();
   MPI_Finalize();
+  if (is("helpers")) start_helper();
   exit(0);
 }
 

@@ -27,11 +27,11 @@ class Starts(ProductTest):
     @on_each_mpi
     def test_helpers_that_are_linked_with_mpi_take_no_ranks_place(self):
         self.mpirun(2, self.starts(), "helpers")
-        self.assert_one_run_of(2, 6)
+        self.assert_one_run_of(2, 8)
 
     def test_the_helpers_of_a_program_without_a_launcher_share_its_run(self):
         self.execute(WEFT, "run", "--", self.starts(), "helpers", traced=False)
-        self.assert_one_run_of(1, 3)
+        self.assert_one_run_of(1, 4)
 
     def test_a_rank_that_marks_first_leaves_a_run_that_is_over(self):
         for _ in range(2):
