@@ -32,6 +32,11 @@ sys.exit(ctypes.CDLL(sys.argv[2]).run())
 """
 
 
+def rpath_to(abi):
+    """Without it the loader finds no MPI, or the system's of the same name."""
+    return f"-Wl,-rpath,{MPIS[abi]['library'].rpartition('/')[0]}"
+
+
 class WhichMpi(MessageTest):
     def other_abi(self):
         return next(abi for abi in MPIS if abi != self.abi)
@@ -51,7 +56,7 @@ class WhichMpi(MessageTest):
         ):
             with self.subTest(scope=scope, names=names, linked_with_the_mpi_too=beside):
                 shim = compiled("cc", "shim.c", f"-DSCOPE={scope}", names, *SHARED_OBJECT)
-                mpi = [MPIS[self.abi]["library"]] * beside
+                mpi = [MPIS[self.abi]["library"], rpath_to(self.abi)] * beside
                 app = compiled("cc", "shim.c", "-DAPP", LINKED, shim, *mpi)
                 self.assert_passes_through(self.mpirun(2, app, SHIM_BACK=back), shim)
 
@@ -73,7 +78,7 @@ class WhichMpi(MessageTest):
     def test_each_plugin_keeps_its_own_mpi_and_the_first_is_traced(self):
         self.abi = "mpich"  # Open MPI 4 makes itself global as it starts.
         own = self.program("plugin.c", *SHARED_OBJECT)
-        rpath = f"-Wl,-rpath,{MPIS[self.other_abi()]['library'].rpartition('/')[0]}"
+        rpath = rpath_to(self.other_abi())
         other = compiled(tool(self.other_abi(), "mpicc"), "plugin.c", *SHARED_OBJECT, rpath)
         for plugins in [own, other], [f"-{other}", own, other]:
             [notice] = self.notices(self.execute(compiled("cc", "loader.c"), *plugins))

@@ -56,17 +56,17 @@ int main(void) {
 }
 
 #elif defined(CHOOSES)
-/* As mpi4py does with what is newer than MPI 3.1. */
-int MPIX_Query_ze_support(void) __attribute__((weak));
-int MPI_Session_set_info(void) __attribute__((weak));
-int MPIX_Comm_iagree() __attribute__((weak));
+/* As mpi4py does with what is newer than MPI 3.1. Their C names are new, as mpi.h may declare some.
+ */
+int ze_support(void) __asm__("MPIX_Query_ze_support") __attribute__((weak));
+int set_info(void) __asm__("MPI_Session_set_info") __attribute__((weak));
+int iagree(void) __asm__("MPIX_Comm_iagree") __attribute__((weak));
 #pragma weak MPI_Barrier
 
 int run(void) {
   int started;
   MPI_Initialized(&started);
-  printf("%d %d %d %d\n", !!MPIX_Query_ze_support, !!MPI_Session_set_info, !!MPIX_Comm_iagree,
-         !!MPI_Barrier);
+  printf("%d %d %d %d\n", !!ze_support, !!set_info, !!iagree, !!MPI_Barrier);
   MPI_Init(NULL, NULL);
   return MPI_Finalize();
 }
