@@ -20,6 +20,7 @@ from pathlib import Path
 
 MAX_BATCH_SIZE = 40
 PATTERNS = ["*.cpp", "*.hpp", "*.h"]
+GCC_ONLY = ["-fno-reorder-blocks-and-partition"]
 INCLUDED = re.compile(r'^#include "(.*)"', re.M)
 # clang-format leaves what is declared outside classes and functions unindented.
 DECLARED = re.compile(
@@ -110,7 +111,7 @@ def batches_of(files: list[str]) -> list[Batch]:
     for file in [os.path.abspath(name) for name in files]:
         entry = next(entry for entry in commands if compiles(entry["file"], file))
         words = shlex.split(entry["command"])
-        flags = words[1 : words.index("-o")]
+        flags = [word for word in words[1 : words.index("-o")] if word not in GCC_ONLY]
         # Files that the build compiles as one are known to get along.
         names = names_in(Path(file).read_text(), entry["file"])
         fitting = (
