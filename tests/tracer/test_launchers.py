@@ -177,6 +177,9 @@ class StandInForSrun(LauncherTest):
             "-n 2 --exclusive ls --export=csv",
             "-u app --export NONE",
             "--plug-in ls --export=csv",
+            "--chdir=/x -l ./app --export=csv test",
+            "--label app --export=csv test",
+            "--plug-in ./app --export=csv test",
             "--comment --export=NONE app",
             "-- app --export=NONE",
         ]:

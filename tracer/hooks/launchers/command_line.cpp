@@ -84,7 +84,8 @@ size_t CommandLine::read_option(size_t at, size_t end, const Syntax& syntax) {
   } else if (is_among(option.name, syntax.assignment)) {
     take_values(1);
     if (!option.values.empty() && option.values[0].find('=') == std::string::npos) take_values(2);
-  } else if (is_among(option.name, syntax.one_value) || is_value_of_unknown_option(at + 1, end)) {
+  } else if (is_among(option.name, syntax.one_value) ||
+             (!is_among(option.name, syntax.no_value) && is_value_of_unknown_option(at + 1, end))) {
     take_values(1);
   }
   option.last_word = at;
@@ -94,9 +95,11 @@ size_t CommandLine::read_option(size_t at, size_t end, const Syntax& syntax) {
 }
 
 // Plug-ins, new versions and abbreviations add options. In doubt the word after one is the program,
-// so that the program's arguments stay untouched.
+// so that the program's arguments stay untouched. A path that leads nowhere from here may lead to
+// the program from where the ranks start.
 bool CommandLine::is_value_of_unknown_option(size_t at, size_t end) const {
   if (at >= end || words_[at][0] == '-' || names_a_program(words_[at])) return false;
+  if (std::strchr(words_[at], '/') != nullptr && access(words_[at], F_OK) != 0) return false;
   return std::ranges::any_of(words_.subspan(at, end - at), names_a_program);
 }
 

@@ -13,7 +13,8 @@ struct Syntax {
   std::string_view one_value;
   std::string_view two_values{};
   std::string_view assignment{};  // "NAME VALUE", or "NAME=VALUE" as one word.
-  bool groups_letters = false;    // As getopt does: -lN2 is -l -N 2.
+  std::string_view no_value{};
+  bool groups_letters = false;  // As getopt does: -lN2 is -l -N 2.
 };
 
 struct Option {

@@ -22,7 +22,10 @@ constexpr Syntax syntax{
         "machinefile machinelist machines map-by membind memory-alloc-kinds n nameserver np "
         "order-nodes outfile outfile-pattern output-from ppn prepend-pattern rankmap rmk s topolib "
         "usize wdir",
-    .assignment = "env genv"};
+    .assignment = "env genv",
+    .no_value =
+        "disable-auto-cleanup disable-x enable-x envall envnone genvall genvnone l pmi-port "
+        "prepend-rank print-all-exitcodes print-rank-map v verbose"};
 
 void adjust_assignments(CommandLine& line) {
   for (const Option& option : line.options()) {

@@ -30,7 +30,12 @@ constexpr Syntax syntax{
         "rankfile report-events report-pid report-uri rf rtos runtime-options set-env singleton "
         "spawn-timeout sstore-load stdin stream-buffering timeout tmpdir tune unset-env "
         "wait-to-connect wd wdir with-ft x xml-file xterm",
-    .two_values = "append-env gmca gomca gpmixmca mca omca pmixmca prepend-env prtemca"};
+    .two_values = "append-env gmca gomca gpmixmca mca omca pmixmca prepend-env prtemca",
+    .no_value =
+        "allow-run-as-root bind-to-core bind-to-socket bycore bynode byslot display-allocation "
+        "display-map enable-recovery merge-stderr-to-stdout nolocal nooversubscribe oversubscribe "
+        "pernode preload-binary q quiet report-bindings s tag-output timestamp-output "
+        "use-hwthread-cpus v verbose xml"};
 
 constexpr const char* list_variable = "OMPI_MCA_mca_base_env_list";
 

@@ -30,6 +30,12 @@ constexpr Syntax syntax{
         "reservation resources runtime segment signal slurmd-debug sockets-per-node switches "
         "task-epilog task-prolog tasks-per-node thread-spec threads threads-per-core time time-min "
         "tmp treewidth tres-bind tres-per-task uid wait wckey",
+    .no_value =
+        "E H I K O Q V X Z h k l s u v bcast compress contiguous disable-status exact exclusive "
+        "external-launcher immediate interactive kill-on-bad-exit label multi-prog nice "
+        "no-allocate no-kill oom-kill-step overcommit overlap oversubscribe preserve-env propagate "
+        "pty quiet quit-on-interrupt reboot send-libs spread-job test-only unbuffered "
+        "use-min-nodes verbose wait-for-children x11",
     .groups_letters = true};
 
 constexpr std::string_view spellings_of_export = "exp expo expor export";
