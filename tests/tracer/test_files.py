@@ -4,12 +4,13 @@ import re
 import shutil
 import stat
 import subprocess
+import sys
 import time
 import unittest
 from pathlib import Path
 
 from support.product import LIBRARY, ROOT, ProductTest, compiled, not_sanitized, on_each_mpi
-from support.product import require
+from support.product import MPIS, require
 
 OWN_PIDS = ["unshare", "-rpf", "--mount-proc"]
 HAS_PID_NAMESPACES = subprocess.run([*OWN_PIDS, "true"], capture_output=True).returncode == 0
@@ -81,6 +82,32 @@ class Files(ProductTest):
         buffer = Path(re.search(rb"/dev/shm/[^\0]+", next(stream).read_bytes())[0].decode())
         self.addCleanup(buffer.unlink)
         self.assertEqual(self.event_counts()[0]["MPI_Barrier"], 10)
+
+    def test_a_message_that_cannot_be_written_kills_nobody(self):
+        program = [self.program("process.c"), "polls", 1]
+        closed_pipe = "import os, signal, sys; r, w = os.pipe(); os.dup2(w, 2); os.close(r)"
+        start = "signal.signal(signal.SIGPIPE, signal.SIG_DFL); os.execv(sys.argv[1], sys.argv[1:])"
+        self.execute(sys.executable, "-c", f"{closed_pipe}; {start}", *program, WEFT_BUFFER_KIB="x")
+        self.assertEqual(self.event_counts()[0]["MPI_Iprobe"], 1)
+
+    def test_a_message_takes_no_standard_descriptor(self):
+        script = """import ctypes, os
+os.close(0)
+ctypes.CDLL(None).MPI_Barrier(0)
+print(os.open(".", os.O_RDONLY))"""
+        result = self.execute(sys.executable, "-c", script)
+        self.assertEqual((result.stdout, len(self.notices(result))), ("0\n", 1))
+
+    def test_a_rank_that_waits_for_the_note_can_be_terminated(self):
+        self.abi = "mpich" if "mpich" in MPIS else self.abi  # Open MPI would ask for a launcher.
+        program = [self.program("process.c"), "polls", 1]
+        rank = {"ALPS_APP_PE": 1, "ALPS_APP_ID": 7}
+        self.execute(*program, **rank)
+        [note] = self.trace.glob(".launch-*")
+        note.write_text("")
+        began = time.monotonic()
+        self.execute("timeout", 1, *program, status=124, **rank)
+        self.assertLess(time.monotonic() - began, 10)
 
     def metadata_operations(self, polls):
         """By rank, less the reads of a note that is still being written."""

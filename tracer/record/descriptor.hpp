@@ -15,10 +15,12 @@ namespace weft::record {
 class Descriptor {
  public:
   Descriptor() = default;
-  // Not open if that fails, with errno set. It keeps clear of 0 to 2, which a program that has
-  // closed them expects to get back or to stay dead.
+  // Not open if that fails, with errno set.
   Descriptor(int folder, const char* name, int flags, mode_t mode = 0666)
-      : number_(openat(folder, name, flags | O_CLOEXEC, mode)) {
+      : Descriptor(openat(folder, name, flags | O_CLOEXEC, mode)) {}
+  // Takes a new descriptor over, and moves it clear of 0 to 2, which a program that has closed them
+  // expects to get back or to stay dead.
+  explicit Descriptor(int number) : number_(number) {
     if (number_ < 0 || number_ > STDERR_FILENO) return;
     const int low = std::exchange(number_, fcntl(number_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     close(low);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include <csignal>
 #include <cstdio>
 #include <memory>
 #include <set>
@@ -113,6 +114,20 @@ std::optional<RunFolder> find_spawners_run(const std::string& folder, const Laun
   return std::nullopt;
 }
 
+// Signals are blocked here, so a long pause looks for those that ask the process to end.
+void pause_for_note(useconds_t pause, const std::string& path) {
+  constexpr useconds_t slice = 100'000;
+  for (; pause > slice; pause -= slice) {
+    usleep(slice);
+    sigset_t pending;
+    sigpending(&pending);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+      if (sigismember(&pending, signal) != 0) fail("cannot wait for " + path, EINTR);
+    }
+  }
+  usleep(pause);
+}
+
 }  // namespace
 
 void make_folder(const std::string& path) {
@@ -145,7 +160,7 @@ std::optional<RunFolder> find_run(const std::string& trace_folder, const Launch&
     } else if (auto run = write_note(trace_folder, launch, turn)) {
       return run;
     }
-    usleep(pause);
+    pause_for_note(pause, path);
   }
   return std::nullopt;
 }
