@@ -1,9 +1,12 @@
 // Closes the calls that an exception, a cancellation or a longjmp leaves. See open_calls.hpp.
 #undef _FORTIFY_SOURCE  // It would rename the functions that this file defines.
 #include <setjmp.h>
+#include <ucontext.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <bit>
+#include <csignal>
 
 #include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/libraries.hpp"
@@ -95,11 +98,80 @@ void resume_recording(bool leaves_a_call) {
   return saved(target) ^ saved(here) ^ known;
 }
 
+// NOLINTBEGIN(performance-no-int-to-ptr): registers hold addresses as integers.
+// What a signal has interrupted, as the kernel has saved it.
+#if defined(__x86_64__)
+constexpr uint8_t return_from_signal[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+struct SignalFrame {
+  ucontext_t context;
+
+  auto& pc() { return context.uc_mcontext.gregs[REG_RIP]; }
+  auto& sp() { return context.uc_mcontext.gregs[REG_RSP]; }
+  bool has_failed_to_fetch() { return context.uc_mcontext.gregs[REG_CR2] == pc(); }
+  void undo_call() {
+    pc() = *reinterpret_cast<greg_t*>(sp()) - 1;
+    sp() += sizeof(greg_t);
+  }
+};
+#else
+constexpr uint8_t return_from_signal[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4};
+struct SignalFrame {
+  siginfo_t info;
+  ucontext_t context;
+
+  auto& pc() { return context.uc_mcontext.pc; }
+  auto& sp() { return context.uc_mcontext.sp; }
+  bool has_failed_to_fetch() { return context.uc_mcontext.fault_address == pc(); }
+  void undo_call() { pc() = context.uc_mcontext.regs[30] - 1; }
+};
+#endif
+
+// Where it finds no unwind table, the unwinder reads the code, and after a call through a bad
+// pointer there is none. For the length of a walk, such a signal is made to come from that call.
+class BadCall {
+ public:
+  BadCall() = default;
+  BadCall(const BadCall&) = delete;
+  BadCall& operator=(const BadCall&) = delete;
+  ~BadCall() {
+    if (frame_ == nullptr) return;
+    frame_->pc() = pc_;
+    frame_->sp() = sp_;
+  }
+
+  // Whether the unwinder can go on from this frame.
+  bool step_around(const void* code, uint64_t stack_pointer) {
+    if (code == nullptr || !returns_from_signal(static_cast<const uint8_t*>(code))) return true;
+    auto* frame = reinterpret_cast<SignalFrame*>(stack_pointer);
+    if (has_unwind_table(*frame)) return true;
+    if (frame_ != nullptr || !frame->has_failed_to_fetch()) return false;
+    frame_ = frame;
+    pc_ = frame->pc();
+    sp_ = frame->sp();
+    frame->undo_call();
+    return has_unwind_table(*frame);
+  }
+
+ private:
+  static bool returns_from_signal(const uint8_t* code) {
+    return std::ranges::all_of(return_from_signal, [&](uint8_t byte) { return byte == *code++; });
+  }
+  // The function takes a return address, which lies after the instruction.
+  static bool has_unwind_table(SignalFrame& frame) {
+    return _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(frame.pc() + 1)) != nullptr;
+  }
+
+  SignalFrame* frame_ = nullptr;
+  int64_t pc_ = 0, sp_ = 0;
+};
+// NOLINTEND(performance-no-int-to-ptr)
+
 // The frames from here to the one that called setjmp.
 struct Walk {
   uint64_t target, stack_pointer = UINT64_MAX;
   int calls = 0;
   bool has_left_hook = false, leaves_tracer = false, has_arrived = false;
+  BadCall bad_call{};
 };
 
 // Each step tells where the frame before ends. A signal's frame may span two stacks.
@@ -118,7 +190,7 @@ _Unwind_Reason_Code take_step(_Unwind_Context* context, void* state) {
   walk.has_left_hook = walk.has_left_hook || !is_inside_weft(code);
   if (_Unwind_GetLanguageSpecificData(context) == reinterpret_cast<void*>(weft_leave_frame))
     ++walk.calls;
-  return _URC_NO_REASON;
+  return walk.bad_call.step_around(code, stack_pointer) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 // A jump to another stack, as fibres make, leaves no call: it may come back.

@@ -43,6 +43,15 @@ class Jumps(MessageTest):
         self.assert_true_arrows()
         self.assertEqual(self.view().values(1, 25), ["MPI_Send", 0])
 
+    @on_each_mpi
+    def test_a_jump_after_a_call_through_a_bad_pointer_ends_the_call(self):
+        for flags in (), FORTIFIED:
+            self.jump(1, "out_of_a_bad_call", flags=flags)
+            self.weft("convert", self.trace)
+            self.assertEqual(
+                self.view().values(0, 25)[-6:-2], ["MPI_Reduce_local", 0, "MPI_Barrier", 0]
+            )
+
     @not_sanitized
     @on_each_mpi
     def test_jumps_out_of_a_signal_handler_leave_no_call_open_and_the_recording_on(self):

@@ -99,11 +99,22 @@ static void out_of_signals(void) {
   for (int i = 0; i < 7; i++) MPI_Comm_rank(WORLD, &value);
 }
 
+static void leave_fault(int number) { siglongjmp(back, 1); }
+static void (*volatile nowhere)(void) = (void (*)(void))0x1234;
+static void add_nowhere(void* in, void* out, int* count, MPI_Datatype* type) { nowhere(); }
+
+static void out_of_a_bad_call(void) {
+  MPI_Op op;
+  int value = 0, sum = 0;
+  signal(SIGSEGV, leave_fault);
+  PMPI_Op_create(add_nowhere, 1, &op);
+  if (!sigsetjmp(back, 1)) MPI_Reduce_local(&value, &sum, 1, MPI_INT, op);
+  MPI_Barrier(WORLD);
+}
+
 int main(int argc, char** argv) {
-  static const struct scenario all[] = {SCENARIO(out_of_errors),
-                                        SCENARIO(within_a_callback),
-                                        SCENARIO(ends_thread),
-                                        SCENARIO(out_of_signals),
-                                        {0}};
+  static const struct scenario all[] = {SCENARIO(out_of_errors),     SCENARIO(within_a_callback),
+                                        SCENARIO(ends_thread),       SCENARIO(out_of_signals),
+                                        SCENARIO(out_of_a_bad_call), {0}};
   return run_scenario(all, argc, argv);
 }
