@@ -67,6 +67,12 @@ bool adopt_bindings(const void* definition) {
   return found;
 }
 
+void forget_unloaded_bindings(const Libraries& all) {
+  for (Range& range : ranges) {
+    if (std::ranges::count(all, range.begin.load(), &Library::begin) == 0) range.end = 0;
+  }
+}
+
 // A binding that ends in a tail call returns into `forward`.
 bool is_inside_binding(uint64_t address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a return address.

@@ -15,6 +15,7 @@ bool is_binding(const Library& library);
 // Makes the loaded bindings call weft's C wrappers where they would call PMPI_ functions. False if
 // the library at `definition` is no binding of the traced MPI.
 bool adopt_bindings(const void* definition);
+void forget_unloaded_bindings(const Libraries& all);
 bool is_inside_binding(uint64_t address);
 
 // Returns the function that a symbol's entry must now jump to. It records the call itself if no C

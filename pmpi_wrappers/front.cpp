@@ -5,6 +5,8 @@
 #include "pmpi_wrappers/filter.hpp"
 #include "pmpi_wrappers/imports.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
+#include "pmpi_wrappers/optional_functions.hpp"
+#include "pmpi_wrappers/search_order.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -31,7 +33,9 @@ void* const through_binding = routes;
 // Where each plug-in has an MPI to itself, a symbol leads to several places. Its slot is then left
 // unset, and each call is routed by its site.
 constinit std::atomic<bool> routes_by_site = false, has_private_routes = false;
-constinit std::atomic<bool> may_have_more_mpis = true;
+// While these differ, a library may come that `routes_by_site` does not reflect.
+constinit std::atomic<uint64_t> expected_openings = 1, settled_openings = 0;
+constinit std::atomic<uint64_t> counted_loads = 0, seen_unloads = 0;
 constinit AdmittedSites sites_of_traced_mpi;
 
 constinit std::atomic<bool> has_passed_through = false;
@@ -63,23 +67,42 @@ void* traced_target(size_t index, void* next) {
   return through_binding;
 }
 
+bool may_have_more_mpis() { return expected_openings != settled_openings; }
+
 void count_mpis() {
-  const record::Undisturbed undisturbed;
-  may_have_more_mpis = false;
-  sites_of_traced_mpi.clear();
-  with_libraries([](const Libraries& all) { routes_by_site = has_several_mpis(all); });
+  const uint64_t expected = expected_openings;
+  const bool is_settled = !may_be_opening_elsewhere();
+  if (load_counts().loads != counted_loads) {
+    const record::Undisturbed undisturbed;
+    with_libraries([](const Libraries& all) {
+      routes_by_site = has_several_mpis(all);
+      sites_of_traced_mpi.clear();
+      export_optional_functions(all);
+      counted_loads = load_counts().loads;
+    });
+  }
+  if (is_settled) settled_openings = expected;
+}
+
+void unset_slot(size_t index) {
+  if (void* way_to_bind = routes[index].way_to_bind) weft_slots[index] = way_to_bind;
+}
+
+bool holds_for_every_site(const Route& route) {
+  return route.is_global || (!may_have_more_mpis() && !routes_by_site);
 }
 
 void* follow_route(size_t index, void* site) {
   Route& route = routes[index];
   void* target = route.target;
   if (target == through_binding) return begin_binding_call(index, site);
-  if (route.is_global || !routes_by_site) {
+  if (holds_for_every_site(route)) {
     if (route.way_to_bind == nullptr) {
       void* unset = nullptr;
       route.way_to_bind.compare_exchange_strong(unset, weft_slots[index]);
     }
     weft_slots[index] = target;
+    if (!holds_for_every_site(route)) unset_slot(index);  // Another thread has called dlopen.
   }
   return target;
 }
@@ -113,12 +136,29 @@ void* find_route(size_t index, void* site) {
 }  // namespace
 
 void expect_another_library() {
-  may_have_more_mpis = true;
+  ++expected_openings;
   if (!has_private_routes) return;
   for (size_t index = 0; index < std::size(routes); ++index) {
-    void* way_to_bind = routes[index].way_to_bind;
-    if (way_to_bind != nullptr && !routes[index].is_global) weft_slots[index] = way_to_bind;
+    if (!routes[index].is_global) unset_slot(index);
   }
+}
+
+void forget_unloaded_libraries() {
+  if (load_counts().unloads == seen_unloads) return;
+  const record::Undisturbed undisturbed;
+  with_libraries([](const Libraries& all) {
+    seen_unloads = load_counts().unloads;
+    forget_closed_openings(all);
+    forget_unloaded_bindings(all);
+    const bool has_lost_mpi = forget_unloaded_mpi(all);
+    if (has_lost_mpi) export_optional_functions(all);
+    for (size_t index = 0; index < std::size(routes); ++index) {
+      if (routes[index].target == nullptr) continue;
+      if (!has_lost_mpi && all.at_address(next_definitions[index]) != nullptr) continue;
+      unset_slot(index);
+      routes[index].target = nullptr;
+    }
+  });
 }
 
 bool has_passed_calls_through() { return has_passed_through; }
@@ -127,10 +167,11 @@ bool has_passed_calls_through() { return has_passed_through; }
 
 void* weft_bind(size_t index, void* site) noexcept {
   using namespace weft::pmpi;
-  if (may_have_more_mpis.load(std::memory_order_relaxed)) count_mpis();
+  const bool is_global = routes[index].target != nullptr && routes[index].is_global;
+  if (!is_global && may_have_more_mpis()) count_mpis();
   const bool is_known =
       routes[index].target != nullptr &&
-      (routes[index].is_global || !routes_by_site ||
+      (is_global || !routes_by_site ||
        sites_of_traced_mpi.holds(symbols[index].function, reinterpret_cast<uint64_t>(site)));
   if (!is_known) {
     if (void* once = find_route(index, site)) return once;

@@ -4,6 +4,8 @@
 
 #include "pmpi_wrappers/bindings.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
+#include "pmpi_wrappers/optional_functions.hpp"
+#include "pmpi_wrappers/search_order.hpp"
 
 namespace weft::pmpi {
 namespace {
@@ -32,8 +34,9 @@ void follow_own_wrappers(const Library& executable) {
 
 // All that the process starts with has been relocated before any constructor runs.
 [[gnu::constructor]] void correct_first_libraries() {
-  if (!is_first_copy()) return;
   with_libraries([](const Libraries& all) {
+    export_optional_functions(all);
+    if (!is_first_copy()) return;
     for (const Library& library : all) correct_weak_references(all, library);
     follow_own_wrappers(all.front());
   });
@@ -64,9 +67,11 @@ void bypass_tracer(const void* site) {
   with_libraries([&](const Libraries& all) {
     const Library* caller = all.at_address(site);
     if (caller == nullptr || caller == &all.front()) return;
-    const Libraries own = all.scope_of(*caller);
+    const Libraries order = search_order(all, caller), own = all.scope_of(*caller);
     caller->redirect([&](const Library::Import& import) -> Address {
-      void* address = symbol_named(import.name) != nullptr ? own.definition(import.name) : nullptr;
+      if (symbol_named(import.name) == nullptr) return std::nullopt;
+      void* address = order.definition(import.name);
+      if (address == nullptr) address = own.definition(import.name);
       return address != nullptr ? Address(address) : std::nullopt;
     });
   });
@@ -83,14 +88,17 @@ bool follow_deep_plugin(const void* inside) {
     const Libraries scope = all.scope_of(*plugin);
     const Library* mpi = scope.definer(platform::mpi_mark);
     if (mpi == nullptr) return;
+    const Libraries first = next_from_start(all);
     for (const Library& library : scope) {
       if (&library == mpi) continue;
       library.redirect([&](const Library::Import& import) -> Address {
         const Symbol* symbol = symbol_named(import.name);
         const Library* definer = symbol != nullptr ? scope.definer(import.name) : nullptr;
         if (definer == nullptr) return std::nullopt;
-        if (definer == mpi || is_binding(*definer)) return entry_of(*symbol);
-        is_followed = false;  // The plug-in has a tool of its own, which must keep its calls.
+        const Library* global = first.definer(import.name);
+        const bool is_shadowed = global != nullptr && *global != *definer;
+        if (!is_shadowed && (definer == mpi || is_binding(*definer))) return entry_of(*symbol);
+        is_followed = false;  // A tool would lose the call, or get one that is not meant for it.
         return std::nullopt;
       });
     }

@@ -1,5 +1,6 @@
 #include "pmpi_wrappers/libraries.hpp"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,6 +19,9 @@ constexpr uint32_t address_relocations[] = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DA
 constexpr uint32_t address_relocations[] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT,
                                             R_AARCH64_ABS64};
 #endif
+
+// In a symbol's entry of DT_VERSYM: the version is not the default one.
+constexpr Elf64_Versym hidden_version = 0x8000;
 
 // The indices of the symbols that may have this name, by the table of DT_GNU_HASH.
 std::pair<uint32_t, uint32_t> gnu_hash_chain(const uint32_t* table, std::string_view name) {
@@ -81,7 +85,12 @@ const T* Library::table(int64_t tag) const {
   return reinterpret_cast<const T*>(address != 0 && address < bias_ ? address + bias_ : address);
 }
 
-void* Library::definition(std::string_view name) const {
+bool Library::is_bound_at_once() const {
+  return (entry(DT_FLAGS) & DF_BIND_NOW) != 0 || (entry(DT_FLAGS_1) & DF_1_NOW) != 0;
+}
+
+// Of several versions, the default one.
+const Elf64_Sym* Library::symbol_named(std::string_view name) const {
   std::pair<uint32_t, uint32_t> candidates;
   if (const auto* gnu_table = table<uint32_t>(DT_GNU_HASH)) {
     candidates = gnu_hash_chain(gnu_table, name);
@@ -90,12 +99,23 @@ void* Library::definition(std::string_view name) const {
   }
   const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
   const auto* names = table<char>(DT_STRTAB);
+  const auto* versions = table<Elf64_Versym>(DT_VERSYM);
+  const Elf64_Sym* found = nullptr;
   for (uint32_t index = candidates.first; index < candidates.second; ++index) {
     const Elf64_Sym& symbol = symbols[index];
-    if (symbol.st_shndx != SHN_UNDEF && name == names + symbol.st_name)
-      return reinterpret_cast<void*>(bias_ + symbol.st_value);
+    if (symbol.st_shndx == SHN_UNDEF || name != names + symbol.st_name) continue;
+    found = &symbol;
+    if (versions == nullptr || (versions[index] & hidden_version) == 0) break;
   }
-  return nullptr;
+  return found;
+}
+
+void* Library::definition(std::string_view name) const {
+  const Elf64_Sym* symbol = symbol_named(name);
+  if (symbol == nullptr) return nullptr;
+  const uint64_t address = bias_ + symbol->st_value;
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC) return reinterpret_cast<void*>(address);
+  return reinterpret_cast<void* (*)(uint64_t)>(address)(getauxval(AT_HWCAP));
 }
 
 bool Library::is_named(std::string_view name) const {
@@ -171,6 +191,38 @@ void Library::redirect(const Redirection& redirection) const {
   if (is_unsealed) protect(PROT_READ);
 }
 
+// Gives the segment that holds the table its own access, and more.
+bool Library::protect_table(const void* table, int extra_access) const {
+  const auto segment = std::ranges::find_if(segments_, [&](const Elf64_Phdr& candidate) {
+    return candidate.p_type == PT_LOAD &&
+           reinterpret_cast<uint64_t>(table) - bias_ - candidate.p_vaddr < candidate.p_memsz;
+  });
+  if (segment == segments_.end()) return false;
+  const int access = PROT_READ | extra_access | ((segment->p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
+                     ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+  const uint64_t page = getpagesize(), start = bias_ + segment->p_vaddr;
+  const uint64_t begin = start / page * page;
+  return mprotect(reinterpret_cast<void*>(begin), start + segment->p_memsz - begin, access) == 0;
+}
+
+// The loader skips a symbol without a value, and dlsym also one of a hidden version.
+void Library::change(std::span<const Export> exports) const {
+  auto* symbols = const_cast<Elf64_Sym*>(table<Elf64_Sym>(DT_SYMTAB));
+  auto* versions = const_cast<Elf64_Versym*>(table<Elf64_Versym>(DT_VERSYM));
+  if (protect_table(symbols, PROT_WRITE) && protect_table(versions, PROT_WRITE)) {
+    for (const auto& [name, visibility] : exports) {
+      const Elf64_Sym* symbol = symbol_named(name);
+      if (symbol == nullptr) continue;
+      const ptrdiff_t index = symbol - symbols;
+      if (visibility == Visibility::none) symbols[index].st_value = 0;
+      if (visibility == Visibility::loader) versions[index] |= hidden_version;
+      if (visibility == Visibility::all) versions[index] &= ~hidden_version;
+    }
+  }
+  protect_table(symbols, 0);
+  protect_table(versions, 0);
+}
+
 const Library* Libraries::at_address(const void* address) const {
   const auto found =
       std::ranges::find_if(*this, [&](const Library& library) { return library.holds(address); });
@@ -207,17 +259,37 @@ Libraries Libraries::scope_of(const Library& root, const Library* without) const
   return scope;
 }
 
-// The lock is recursive, and the outer visit serves only to hold it.
 void with_libraries(const std::function<void(const Libraries&)>& work) {
-  visit_libraries([&](const Library& /*first*/) {
+  with_list_locked([&] {
     Libraries all;
-    visit_libraries([&](const Library& library) {
-      if (!is_tracer(library)) all.push_back(library);
-      return false;
-    });
+    for_each_library([&](const Library& library) { all.push_back(library); });
     work(all);
+  });
+}
+
+void for_each_library(const std::function<void(const Library&)>& work) {
+  visit_libraries([&](const Library& library) {
+    if (!is_tracer(library)) work(library);
+    return false;
+  });
+}
+
+// The lock is recursive, and this visit serves only to hold it.
+void with_list_locked(const std::function<void()>& work) {
+  visit_libraries([&](const Library& /*first*/) {
+    work();
     return true;
   });
+}
+
+LoadCounts load_counts() {
+  LoadCounts counts{};
+  const auto read = [](dl_phdr_info* module, size_t, void* out) {
+    *static_cast<LoadCounts*>(out) = {module->dlpi_adds, module->dlpi_subs};
+    return 1;
+  };
+  dl_iterate_phdr(read, &counts);
+  return counts;
 }
 
 void for_each_earlier_library(const std::function<void(const Library&)>& work) {

@@ -25,6 +25,13 @@ class Library {
   // The import's new address, or none to leave it.
   using Redirection = std::function<std::optional<void*>(const Import&)>;
 
+  // Who finds a symbol: nobody, the loader as it binds references, or dlsym too.
+  enum class Visibility : uint8_t { none, loader, all };
+  struct Export {
+    std::string_view name;
+    Visibility visibility;
+  };
+
   explicit Library(const dl_phdr_info& module);
 
   const char* path() const { return path_; }  // Empty for the executable.
@@ -34,7 +41,8 @@ class Library {
   bool operator==(const Library& other) const { return begin_ == other.begin_; }
 
   void* definition(std::string_view name) const;
-  bool defines(std::string_view name) const { return definition(name) != nullptr; }
+  bool defines(std::string_view name) const { return symbol_named(name) != nullptr; }
+  bool is_bound_at_once() const;
   bool has_entry(int64_t tag) const;
   bool is_named(std::string_view name) const;
   std::vector<std::string_view> needed() const;
@@ -42,8 +50,12 @@ class Library {
   bool any_import(const std::function<bool(const Import&)>& matches) const;
   // Only for a library that the loader has finished relocating, such as one whose code runs.
   void redirect(const Redirection& redirection) const;
+  // Only for symbols of a version of their own; see entries.S. `none` cannot be undone.
+  void change(std::span<const Export> exports) const;
 
  private:
+  const Elf64_Sym* symbol_named(std::string_view name) const;
+  bool protect_table(const void* table, int extra_access) const;
   template <class Visit>
   void for_each_import(Visit visit) const;
   uint64_t entry(int64_t tag) const;
@@ -71,6 +83,16 @@ struct Libraries : std::vector<Library> {
 // All of them but the copies of libtrace.so, the executable first. None is unloaded while `work`
 // runs, which must not call the loader.
 void with_libraries(const std::function<void(const Libraries&)>& work);
+
+// The same libraries and the same lock, without allocating.
+void for_each_library(const std::function<void(const Library&)>& work);
+void with_list_locked(const std::function<void()>& work);
+
+// How many libraries the process has loaded and unloaded so far.
+struct LoadCounts {
+  uint64_t loads, unloads;
+};
+LoadCounts load_counts();
 
 // Those that are searched before this copy of libtrace.so.
 void for_each_earlier_library(const std::function<void(const Library&)>& work);

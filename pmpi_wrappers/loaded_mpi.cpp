@@ -1,10 +1,9 @@
 #include "pmpi_wrappers/loaded_mpi.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <memory>
 
+#include "pmpi_wrappers/search_order.hpp"
 #include "tracer/format/platform.hpp"
 #include "tracer/record/modules.hpp"
 
@@ -15,13 +14,16 @@ using platform::mpi_mark;
 // Every stand-in for an MPI defines this, and few tools do.
 constexpr const char* basic_function = mpi_mark + 1;
 
-// Never destroyed, and its libraries are never unloaded.
+// Never destroyed.
 struct TracedMpi {
   Libraries scope;  // The MPI's own library first.
   Library executable;
+  std::string path;
+  bool is_opened;
   const BackEnd* back_end = nullptr;
 };
 constinit std::atomic<const TracedMpi*> traced = nullptr;
+constinit std::atomic<bool> is_unloaded = false;
 
 // The caller's own libraries come first. But it may rely on those of the plug-in that needs it, and
 // after a tail call it is not known at all.
@@ -35,6 +37,27 @@ void* private_definition(const Libraries& all, const char* name, const Library* 
       return library.definition(name);
   }
   return nullptr;
+}
+
+// After a tail call, the site lies in the caller's caller. A plug-in that has bound the symbol to
+// libtrace.so is then the best guess.
+const Library* true_caller(const Libraries& all, const Symbol& symbol, const Library* at_site) {
+  const auto calls_it = [&](const Library& library) {
+    return library.any_import(
+        [&](const Library::Import& import) { return import.address == entry_of(symbol); });
+  };
+  if (at_site != nullptr && calls_it(*at_site)) return at_site;
+  for (const Library& library : all) {
+    if (!is_from_start(all, library) && calls_it(library) && may_serve_traced_mpi(all, library))
+      return &library;
+  }
+  return at_site;
+}
+
+// The whole order is slow to work out, and matters only where there is a choice.
+bool has_choice(const Libraries& all, const char* name) {
+  const auto defines = [&](const Library& library) { return library.defines(name); };
+  return std::ranges::count_if(all, defines) > 1 || has_several_mpis(all);
 }
 
 // A tool takes the MPI's own handles, and an ABI shim others. Either may define every function, so
@@ -58,11 +81,10 @@ struct Path {
   std::unique_ptr<TracedMpi> mpi;
 };
 
-Path path_of(const Libraries& all, const Symbol& symbol, void* address, void* global_mpi,
+Path path_of(const Libraries& all, const Symbol& symbol, void* address, void* first_mpi,
              const Library* caller) {
   const Library* front = all.at_address(address);
-  // A second copy of libtrace.so passes the call on as it is.
-  const void* inside_mpi = front != nullptr && front->defines(mpi_mark) ? address : global_mpi;
+  const void* inside_mpi = front != nullptr && front->defines(mpi_mark) ? address : first_mpi;
   if (inside_mpi == nullptr)
     inside_mpi = private_definition(all, mpi_mark, symbol.language == Language::c ? caller : front);
   const Library* mpi = all.at_address(inside_mpi);
@@ -70,21 +92,9 @@ Path path_of(const Libraries& all, const Symbol& symbol, void* address, void* gl
   // A Fortran binding gets its arguments untouched, so it need not be trusted.
   if (mpi != nullptr && (front == nullptr || front == mpi || symbol.language == Language::fortran ||
                          is_tool(all, *front, *mpi, caller)))
-    path.mpi = std::make_unique<TracedMpi>(TracedMpi{all.scope_of(*mpi), all.front()});
+    path.mpi = std::make_unique<TracedMpi>(
+        TracedMpi{all.scope_of(*mpi), all.front(), mpi->path(), !is_from_start(all, *mpi)});
   return path;
-}
-
-// Opening a library for the first time runs its constructors again if its destructors have begun.
-// So each is opened once, at the first call that reaches it.
-void keep_loaded(const char* path) {
-  static std::array<std::atomic<size_t>, 16> kept;
-  const size_t hash = std::hash<std::string_view>{}(path) | 1;
-  for (auto& slot : kept) {
-    size_t found = 0;
-    if (slot.compare_exchange_strong(found, hash)) break;
-    if (found == hash) return;
-  }
-  dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 // Returns why it is not the traced MPI, or nothing.
@@ -102,29 +112,36 @@ std::string choose(std::unique_ptr<TracedMpi> mpi) {
       if (find(query) == nullptr)
         return std::string(library.path()) + " lacks " + query + ", so it is older than MPI 3";
     }
-    keep_loaded(library.path());
     if (traced.compare_exchange_strong(chosen, mpi.get())) chosen = mpi.release();
   }
+  if (is_unloaded)
+    return std::string("the program calls ") + library.path() +
+           " after it has unloaded its first MPI";
   if (chosen->scope.front() == library) return {};
   return std::string("the program calls a second MPI, ") + library.path() + ", beside " +
-         chosen->scope.front().path();
+         chosen->path;
 }
 
 }  // namespace
 
 Destination destination_of(const Symbol& symbol, const void* site) {
-  Destination destination{dlsym(RTLD_NEXT, symbol.name)};
-  destination.is_global = destination.address != nullptr;
-  void* const global_mpi = dlsym(RTLD_NEXT, mpi_mark);
+  Destination destination;
   Path path;
   with_libraries([&](const Libraries& all) {
     const Library* caller = all.at_address(site);
     if (caller == &all.front()) caller = nullptr;  // Its libraries are the global ones.
-    if (!destination.is_global) destination.address = private_definition(all, symbol.name, caller);
+    Libraries order = next_from_start(all);
+    destination.is_global = order.definer(symbol.name) != nullptr;
+    if (!destination.is_global && has_choice(all, symbol.name)) {
+      caller = true_caller(all, symbol, caller);
+      order = search_order(all, caller);
+    }
+    destination.address = order.definition(symbol.name);
+    if (destination.address == nullptr)
+      destination.address = private_definition(all, symbol.name, caller);
     if (destination.address != nullptr)
-      path = path_of(all, symbol, destination.address, global_mpi, caller);
+      path = path_of(all, symbol, destination.address, order.definition(mpi_mark), caller);
   });
-  if (!path.file.empty()) keep_loaded(path.file.c_str());
   if (path.mpi && is_first_copy()) {
     destination.refusal = choose(std::move(path.mpi));
     destination.is_traced = destination.refusal.empty();
@@ -132,7 +149,6 @@ Destination destination_of(const Symbol& symbol, const void* site) {
     destination.refusal = "the program's MPI calls go to " + path.file +
                           ", which is no MPI that weft knows, nor a tool in front of one";
   }
-  dlerror();  // The application must not find our failed look-ups there.
   return destination;
 }
 
@@ -141,7 +157,23 @@ const BackEnd* traced_back_end() {
   return mpi != nullptr ? mpi->back_end : nullptr;
 }
 
-void* mpi_function(const char* name) { return traced.load()->scope.definition(name); }
+const Library* traced_library() {
+  const TracedMpi* mpi = traced;
+  return mpi != nullptr && !is_unloaded ? &mpi->scope.front() : nullptr;
+}
+
+bool is_traced_mpi_opened() { return traced_library() != nullptr && traced.load()->is_opened; }
+
+bool forget_unloaded_mpi(const Libraries& all) {
+  if (traced_library() == nullptr) return false;
+  const auto found = std::ranges::find(all, *traced_library());
+  is_unloaded = found == all.end() || found->path() != traced.load()->path;
+  return is_unloaded;
+}
+
+void* mpi_function(const char* name) {
+  return is_unloaded ? nullptr : traced.load()->scope.definition(name);
+}
 
 void* mpi_object(const char* name) {
   void* own = mpi_function(name);
@@ -157,10 +189,10 @@ bool is_inside_mpi(const void* address) {
 }
 
 bool may_serve_traced_mpi(const Libraries& all, const Library& library) {
-  const TracedMpi* mpi = traced;
+  const Library* mpi = traced_library();
   if (mpi == nullptr) return true;
   const Libraries scope = all.scope_of(library);
-  return scope.contains(mpi->scope.front()) || scope.definer(mpi_mark) == nullptr;
+  return scope.contains(*mpi) || scope.definer(mpi_mark) == nullptr;
 }
 
 bool has_several_mpis(const Libraries& all) {

@@ -2,6 +2,7 @@
 //
 // One MPI is traced: the first of a known ABI that a call of the program reaches. Nothing here
 // takes a lock of its own, as the caller may be a constructor, which runs under the loader's lock.
+// Nor does it call the loader, as the caller may be a thread that such a constructor waits for.
 #pragma once
 
 #include <string>
@@ -13,8 +14,8 @@
 namespace weft::pmpi {
 
 struct Destination {
-  void* address = nullptr;  // Null if nothing defines the symbol. Its library stays loaded.
-  bool is_global = false;   // All callers reach it. Else it depends on what the caller links.
+  void* address = nullptr;  // Null if nothing defines the symbol.
+  bool is_global = false;   // All callers reach it, for good. Else it depends on the caller.
   bool is_traced = false;   // It belongs to the traced MPI, or to a tool in front of that.
   std::string refusal;      // If not, why its calls go unrecorded.
 };
@@ -22,6 +23,13 @@ Destination destination_of(const Symbol& symbol, const void* site);
 
 // Null until a call has reached the traced MPI.
 const BackEnd* traced_back_end();
+
+// The traced MPI's library. Null if there is none yet, or no longer.
+const Library* traced_library();
+// Whether the program opened it, and so may unload it.
+bool is_traced_mpi_opened();
+// True if it has just been found to be gone. From then on no MPI is traced.
+bool forget_unloaded_mpi(const Libraries& all);
 
 // A function of the traced MPI, or null.
 void* mpi_function(const char* name);

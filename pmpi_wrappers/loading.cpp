@@ -7,7 +7,9 @@
 #include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/front.hpp"
 #include "pmpi_wrappers/imports.hpp"
+#include "pmpi_wrappers/loaded_mpi.hpp"
 #include "pmpi_wrappers/missed_calls.hpp"
+#include "pmpi_wrappers/search_order.hpp"
 #include "tracer/hooks/next_function.hpp"
 #include "tracer/record/undisturbed.hpp"
 
@@ -47,6 +49,40 @@ void* open_and_follow(const char* name, int flags) {
   return plugin;
 }
 
+// The loader keeps a library while others are bound to it, but they are bound to libtrace.so
+// instead. So this handle keeps an MPI that the program has opened, until it is finalized.
+constinit std::atomic<void*> kept_mpi = nullptr;
+constinit std::atomic<bool> is_finalized = false, is_exiting = false;
+
+// From here on, opening a library may run its constructors again.
+[[gnu::destructor]] void note_exit() { is_exiting = true; }
+
+// MPI closes libraries of its own while it starts and ends, and is not asked then.
+bool may_unload_mpi() {
+  if (record::writer.scope != 0) return false;
+  if (is_finalized) return true;
+  const auto ask = reinterpret_cast<int (*)(int*)>(mpi_function("PMPI_Finalized"));
+  int answer = 0;
+  if (ask(&answer) != 0 || answer == 0) return false;
+  if (has_seen_mpi_start()) traced_back_end()->notice_unseen_end();
+  is_finalized = true;
+  return true;
+}
+
+void keep_mpi() {
+  if (!is_traced_mpi_opened() || is_exiting || may_unload_mpi() || is_finalized ||
+      kept_mpi != nullptr)
+    return;
+  const record::Undisturbed undisturbed;
+  void* handle = WEFT_NEXT(dlopen)(traced_library()->path(), RTLD_LAZY | RTLD_NOLOAD);
+  if (void* spare = kept_mpi.exchange(handle)) WEFT_NEXT(dlclose)(spare);
+}
+
+void release_mpi() {
+  if (kept_mpi == nullptr || is_exiting || !may_unload_mpi()) return;
+  if (void* handle = kept_mpi.exchange(nullptr)) WEFT_NEXT(dlclose)(handle);
+}
+
 }  // namespace
 }  // namespace weft::pmpi
 
@@ -55,9 +91,11 @@ void* open_and_follow(const char* name, int flags) {
 extern "C" void* weft_route_dlopen(const char* name, int flags, const void* site) noexcept {
   using namespace weft::pmpi;
   auto* target = reinterpret_cast<void*>(WEFT_NEXT(dlopen));
-  if (name == nullptr || (flags & RTLD_NOLOAD) != 0) return target;
+  if (name == nullptr || (flags & (RTLD_NOLOAD | RTLD_GLOBAL)) == RTLD_NOLOAD) return target;
+  forget_unloaded_libraries();  // A deeply bound plug-in's dlclose goes past the hook.
+  note_opening(name, flags);
   expect_another_library();
-  if ((flags & RTLD_DEEPBIND) == 0) return target;
+  if ((flags & (RTLD_NOLOAD | RTLD_DEEPBIND)) != RTLD_DEEPBIND) return target;
   const weft::record::Undisturbed undisturbed;
   if (is_first_copy() && is_found_alike_from_here(name, site))
     return reinterpret_cast<void*>(open_and_follow);
@@ -67,8 +105,13 @@ extern "C" void* weft_route_dlopen(const char* name, int flags, const void* site
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 extern "C" [[gnu::visibility("default")]] int dlclose(void* library) noexcept {
-  weft::pmpi::report_deep_plugins();
+  using namespace weft::pmpi;
+  forget_unloaded_libraries();
+  report_deep_plugins();
+  keep_mpi();
   const int result = WEFT_NEXT(dlclose)(library);
-  weft::pmpi::forget_addresses();
+  if (result == 0) release_mpi();
+  forget_unloaded_libraries();
+  forget_addresses();
   return result;
 }

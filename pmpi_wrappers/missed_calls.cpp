@@ -19,30 +19,47 @@ bool is_recordable(const Symbol* symbol) {
   return symbol != nullptr && mpi::spec_of(symbol->function).kind != mpi::Kind::quiet;
 }
 
-void report_unseen_mpi() {
-  if (has_passed_calls_through() || !record::is_loaded("libmpi") || !is_first_copy()) return;
-  std::vector<int (*)(int*)> questions;
+// The files of the MPIs that say that they have been started, apart from `except`.
+std::vector<std::string> started_mpis(const Library* except) {
+  std::vector<std::pair<std::string, void*>> questions;
   with_libraries([&](const Libraries& all) {
     for (const Library& library : all) {
       void* question = library.definition("PMPI_Initialized");
-      if (question != nullptr) questions.push_back(reinterpret_cast<int (*)(int*)>(question));
+      if (question != nullptr && (except == nullptr || library != *except))
+        questions.emplace_back(library.path(), question);
     }
   });
-  for (const auto initialized : questions) {
+  std::vector<std::string> started;
+  for (const auto& [path, question] : questions) {
     int was_started = 0;
-    if (initialized(&was_started) != 0 || was_started == 0) continue;
-    record::report_gap("unseen MPI",
-                       "the program used MPI, but no call came through libtrace.so and nothing was "
-                       "recorded. It may look MPI functions up with dlsym, or call them "
-                       "through a tool that comes earlier in LD_PRELOAD");
+    if (reinterpret_cast<int (*)(int*)>(question)(&was_started) == 0 && was_started != 0)
+      started.push_back(path);
+  }
+  return started;
+}
+
+void report_unseen_mpi() {
+  if (has_passed_calls_through() || !record::is_loaded("libmpi") || !is_first_copy()) return;
+  if (started_mpis(nullptr).empty()) return;
+  record::report_gap("unseen MPI",
+                     "the program used MPI, but no call came through libtrace.so and nothing was "
+                     "recorded. It may look MPI functions up with dlsym, or call them "
+                     "through a tool that comes earlier in LD_PRELOAD");
+}
+
+void report_deep_second_mpi() {
+  for (const std::string& path : started_mpis(traced_library())) {
+    record::notice("untraced MPI", "the program calls a second MPI, " + path +
+                                       "; those calls pass through unrecorded");
   }
 }
 
 [[gnu::destructor]] void report_at_exit() {
   if (record::state() == record::State::stopped) return;
   if (!has_seen_mpi_start()) return report_unseen_mpi();
+  forget_unloaded_libraries();
   report_deep_plugins();
-  traced_back_end()->notice_unseen_end();
+  if (traced_library() != nullptr) traced_back_end()->notice_unseen_end();
 }
 
 }  // namespace
@@ -68,6 +85,7 @@ void suspect_deep_plugin() { has_deep_plugin = true; }
 void report_deep_plugins() {
   if (!has_deep_plugin || !has_seen_mpi_start()) return;
   const record::Undisturbed undisturbed;
+  if (record::writer.scope == 0) report_deep_second_mpi();
   const auto passes_by = [](const Library::Import& import) {
     const Symbol* symbol = symbol_named(import.name);
     return is_recordable(symbol) && import.address != nullptr &&

@@ -13,13 +13,15 @@ struct Symbol {
   char name[52];  // In place, so that the table needs no relocation.
   mpi::Function function;
   Language language;
-  bool has_roles;  // Its arguments matter to the trace.
+  bool has_roles;    // Its arguments matter to the trace.
+  bool is_optional;  // It is in optional_functions.txt.
 };
 
 // Sorted by name.
 inline constexpr Symbol symbols[] = {
 #define WEFT_SYMBOL(index, name, function, language, has_roles, visibility) \
-  {#name, mpi::Function::function, Language::language, has_roles},
+  {#name, mpi::Function::function, Language::language, has_roles,           \
+   std::string_view(#visibility) == "linked_only"},
 #include "symbols.inc"
 #undef WEFT_SYMBOL
 };
