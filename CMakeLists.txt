@@ -33,12 +33,12 @@ endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-# Private names must therefore differ within a folder.
+# Private names must therefore differ within a folder and those below it; the compiler tells.
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
+    cmake_path(RELATIVE_PATH source)
+    string(REGEX MATCH "^[^/]*" name "${source}")
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name})
   endforeach()
 endfunction()

@@ -6,8 +6,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS workers/*.cpp read/*.cpp model/*.cpp mpi/*.cpp analysis/*.cpp
-     analysis/replay/*.cpp write/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/emulator/(cli|doctor|workers/plugin)/[^/]*$")
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
 target_compile_options(weft_emulator PUBLIC -fwrapv)  # A damaged file can make any sum overflow.
@@ -66,7 +66,7 @@ else()
   message(WARNING "libdw was not found, so call sites will be shown as offsets.")
 endif()
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp doctor/*.cpp)
 list(FILTER commands EXCLUDE REGEX /main.cpp$)
 add_library(weft_commands STATIC ${commands})
 compile_by_folder(weft_commands ${commands})

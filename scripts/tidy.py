@@ -4,7 +4,8 @@ usage: tidy.py [--all | BASE]
 By default, BASE is the commit of twelve hours before the newest. --all takes every file.
 
 Nearly all of clang-tidy's time goes into the libraries' headers, so several files are checked in
-one translation unit. Files share a batch if they have the same flags and no private name in common.
+one translation unit. Files share a batch if they have the same flags; if their private names then
+clash, the compiler tells, and the batch is split.
 """
 import functools
 import json
@@ -22,19 +23,12 @@ MAX_BATCH_SIZE = 40
 PATTERNS = ["*.cpp", "*.hpp", "*.h"]
 GCC_ONLY = ["-fno-reorder-blocks-and-partition"]
 INCLUDED = re.compile(r'^#include "(.*)"', re.M)
-# clang-format leaves what is declared outside classes and functions unindented.
-DECLARED = re.compile(
-    r"^(?:using (\w+) = .*|(?:class|struct) (\w+)\b(?!::)|"
-    r"[a-zA-Z][^(={\n]*?[ &*](\w+)(?:\(| =|\[))",
-    re.M,
-)
 
 
 @dataclass
 class Batch:
     flags: list[str]
     files: list[str] = field(default_factory=list)
-    names: dict[str, str] = field(default_factory=dict)
 
 
 def git(*arguments: str) -> list[str]:
@@ -93,14 +87,6 @@ def batch_for_lone_header(header: str) -> Batch:
     return Batch([*language, f"-I{Path.cwd()}", *includes], [os.path.abspath(header)])
 
 
-def names_in(text: str, file: str) -> dict[str, str]:
-    """Each name with its meaning. An alias may be repeated if it means the same."""
-    return {
-        match[1] or match[2] or match[3]: match[0] if match[1] else file
-        for match in DECLARED.finditer(text)
-    }
-
-
 def compiles(unit: str, file: str) -> bool:
     return unit == file or ("/Unity/" in unit and f'"{file}"' in Path(unit).read_text())
 
@@ -112,19 +98,12 @@ def batches_of(files: list[str]) -> list[Batch]:
         entry = next(entry for entry in commands if compiles(entry["file"], file))
         words = shlex.split(entry["command"])
         flags = [word for word in words[1 : words.index("-o")] if word not in GCC_ONLY]
-        # Files that the build compiles as one are known to get along.
-        names = names_in(Path(file).read_text(), entry["file"])
         fitting = (
-            batch
-            for batch in batches
-            if batch.flags == flags
-            and len(batch.files) < MAX_BATCH_SIZE
-            and all(batch.names.get(name, meaning) == meaning for name, meaning in names.items())
+            batch for batch in batches if batch.flags == flags and len(batch.files) < MAX_BATCH_SIZE
         )
         batch = next(fitting, Batch(flags))
         batches += [] if batch.files else [batch]
         batch.files.append(file)
-        batch.names |= names
     return batches
 
 
@@ -138,7 +117,8 @@ def passes(files: list[str], flags: list[str]) -> bool:
         result = subprocess.run(command, capture_output=True, text=True)
     # Files that do not compile together are checked apart.
     if "[clang-diagnostic-error]" in result.stdout and len(files) > 1:
-        return all([passes(files[::2], flags), passes(files[1::2], flags)])
+        half = len(files) // 2
+        return all([passes(files[:half], flags), passes(files[half:], flags)])
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
     return result.returncode == 0

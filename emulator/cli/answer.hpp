@@ -2,8 +2,8 @@
 #pragma once
 
 #include "emulator/cli/options.hpp"
-#include "emulator/write/answer_json.hpp"
-#include "emulator/write/answer_text.hpp"
+#include "emulator/write/answers/answer_json.hpp"
+#include "emulator/write/answers/answer_text.hpp"
 
 namespace weft::cli {
 

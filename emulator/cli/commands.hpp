@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "emulator/read/problems.hpp"
+#include "emulator/trace/anomalies.hpp"
 #include "emulator/workers/workers.hpp"
 
 namespace weft::cli {

@@ -2,8 +2,8 @@
 #include "emulator/cli/launch.hpp"
 #include "emulator/cli/options.hpp"
 #include "emulator/cli/progress.hpp"
-#include "emulator/read/text.hpp"
-#include "emulator/write/conversion.hpp"
+#include "emulator/convert/conversion.hpp"
+#include "emulator/text/text.hpp"
 
 namespace weft::cli {
 namespace {

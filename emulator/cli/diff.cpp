@@ -1,7 +1,7 @@
 // weft diff
 #include "emulator/cli/answer.hpp"
 #include "emulator/cli/progress.hpp"
-#include "emulator/write/html_page.hpp"
+#include "emulator/write/html/html_page.hpp"
 
 namespace weft::cli {
 namespace {

@@ -1,6 +1,6 @@
 // weft doctor
-#include "emulator/cli/checkup.hpp"
 #include "emulator/cli/commands.hpp"
+#include "emulator/doctor/checkup.hpp"
 
 namespace weft::cli {
 namespace {

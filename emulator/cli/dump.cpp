@@ -1,8 +1,8 @@
 // weft dump
 #include "emulator/cli/options.hpp"
-#include "emulator/write/clog2_text.hpp"
-#include "emulator/write/event_text.hpp"
-#include "emulator/write/message_text.hpp"
+#include "emulator/write/dump/clog2_text.hpp"
+#include "emulator/write/dump/event_text.hpp"
+#include "emulator/write/dump/message_text.hpp"
 
 namespace weft::cli {
 namespace {

@@ -1,6 +1,6 @@
 // weft events
 #include "emulator/cli/commands.hpp"
-#include "emulator/write/event_manual.hpp"
+#include "emulator/write/dump/event_manual.hpp"
 
 namespace weft::cli {
 

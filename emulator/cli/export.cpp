@@ -1,9 +1,9 @@
 // weft export
 #include "emulator/cli/options.hpp"
-#include "emulator/read/text.hpp"
-#include "emulator/write/exports.hpp"
-#include "emulator/write/output_file.hpp"
-#include "emulator/write/output_target.hpp"
+#include "emulator/files/output_file.hpp"
+#include "emulator/files/output_target.hpp"
+#include "emulator/text/text.hpp"
+#include "emulator/write/export/formats.hpp"
 
 namespace weft::cli {
 namespace {

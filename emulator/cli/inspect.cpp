@@ -1,5 +1,5 @@
 // weft inspect
-#include "emulator/analysis/instant.hpp"
+#include "emulator/analysis/inspect/instant.hpp"
 #include "emulator/cli/answer.hpp"
 
 namespace weft::cli {

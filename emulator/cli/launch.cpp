@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "emulator/cli/installation.hpp"
-#include "emulator/read/problems.hpp"
+#include "emulator/doctor/installation.hpp"
+#include "emulator/trace/anomalies.hpp"
 
 namespace weft::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "emulator/cli/commands.hpp"
 #include "emulator/cli/standard_streams.hpp"
-#include "emulator/read/text.hpp"
-#include "emulator/write/drafts.hpp"
+#include "emulator/files/drafts.hpp"
+#include "emulator/text/text.hpp"
 
 namespace weft::cli {
 namespace {

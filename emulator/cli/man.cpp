@@ -2,7 +2,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "emulator/cli/commands.hpp"
-#include "emulator/write/output_file.hpp"
+#include "emulator/files/output_file.hpp"
 
 namespace weft::cli {
 namespace {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "emulator/cli/commands.hpp"
-#include "emulator/read/quantities.hpp"
-#include "emulator/read/selection.hpp"
-#include "emulator/read/text.hpp"
+#include "emulator/run/open_run.hpp"
+#include "emulator/run/open_trace.hpp"
+#include "emulator/text/quantities.hpp"
+#include "emulator/text/text.hpp"
+#include "emulator/trace/selection.hpp"
 
 namespace weft::cli {
 

@@ -1,9 +1,9 @@
 // weft replay
 #include "emulator/cli/answer.hpp"
 #include "emulator/cli/standard_streams.hpp"
-#include "emulator/read/text.hpp"
-#include "emulator/write/predicted_trace.hpp"
-#include "emulator/write/task_views.hpp"
+#include "emulator/text/text.hpp"
+#include "emulator/write/paraver/task_views.hpp"
+#include "emulator/write/weft/predicted_trace.hpp"
 #include "tracer/format/layout.hpp"
 
 namespace weft::cli {

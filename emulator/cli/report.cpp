@@ -2,7 +2,7 @@
 #include "emulator/cli/answer.hpp"
 #include "emulator/cli/launch.hpp"
 #include "emulator/cli/progress.hpp"
-#include "emulator/write/html_page.hpp"
+#include "emulator/write/html/html_page.hpp"
 
 namespace weft::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <random>
 
-#include "emulator/cli/installation.hpp"
 #include "emulator/cli/options.hpp"
 #include "emulator/cli/standard_streams.hpp"
+#include "emulator/doctor/installation.hpp"
 #include "tracer/format/variables.hpp"
 
 namespace weft::cli {

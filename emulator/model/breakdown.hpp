@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/model/system.hpp"
-#include "emulator/read/time_order.hpp"
+#include "emulator/order/time_order.hpp"
 
 namespace weft {
 

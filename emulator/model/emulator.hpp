@@ -6,7 +6,7 @@
 #include "emulator/model/breakdown.hpp"
 #include "emulator/model/system.hpp"
 #include "emulator/model/tasks.hpp"
-#include "emulator/read/rounds.hpp"
+#include "emulator/order/rounds.hpp"
 #include "emulator/workers/numbering.hpp"
 #include "tracer/events/payloads.hpp"
 

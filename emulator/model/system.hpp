@@ -6,7 +6,7 @@
 
 #include "emulator/model/value_stack.hpp"
 #include "emulator/model/view.hpp"
-#include "emulator/read/trace.hpp"
+#include "emulator/trace/trace.hpp"
 
 namespace weft {
 

@@ -4,7 +4,7 @@
 #include "emulator/mpi/communicators.hpp"
 #include "emulator/mpi/datatypes.hpp"
 #include "emulator/mpi/semantics.hpp"
-#include "emulator/mpi/sites.hpp"
+#include "emulator/sites/sites.hpp"
 
 namespace weft::mpi {
 
@@ -13,8 +13,6 @@ enum class Visibility : uint8_t {
   filtered,  // Its times are exact.
   paused,    // Its times are rough.
 };
-
-using weft::never;
 
 struct Call {
   uint32_t thread = 0;

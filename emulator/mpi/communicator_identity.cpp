@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "emulator/read/limits.hpp"
+#include "emulator/files/limits.hpp"
 #include "tracer/events/mpi_constants.hpp"
 
 namespace weft::mpi {

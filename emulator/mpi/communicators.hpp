@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "emulator/read/trace.hpp"
+#include "emulator/trace/trace.hpp"
 #include "tracer/events/payloads.hpp"
 
 namespace weft::mpi {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "emulator/read/trace.hpp"
+#include "emulator/trace/trace.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/events/mpi_functions.hpp"
 

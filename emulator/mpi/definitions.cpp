@@ -49,7 +49,7 @@ Definitions read_definitions(const Trace& trace, Anomalies& anomalies) {
   for (const auto& [time, thread, code, payload] : all)
     identity.add(thread,
                  {time, code, static_cast<uint32_t>(payload.size()), bytes_of(payload).data()});
-  return {std::move(identity).resolve(), std::move(modules), trace.named_sites};
+  return {std::move(identity).resolve(), std::move(modules)};
 }
 
 }  // namespace weft::mpi

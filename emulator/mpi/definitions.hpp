@@ -2,14 +2,13 @@
 #pragma once
 
 #include "emulator/mpi/communicators.hpp"
-#include "emulator/mpi/modules.hpp"
+#include "emulator/sites/modules.hpp"
 
 namespace weft::mpi {
 
 struct Definitions {
   Communicators communicators;
-  std::vector<std::vector<Module>> modules;  // By process, for this worker's own.
-  std::vector<NamedSite> named_sites;
+  Modules modules;  // Of this worker's own processes.
 };
 
 // Decodes only the chunks that hold definitions. An exchange.

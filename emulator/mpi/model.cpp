@@ -10,7 +10,7 @@ Model::Model(const Trace& trace, const Definitions& definitions, Listener& liste
       definitions_(definitions),
       has_definitions_(trace.format == Format::weft),
       listener_(listener),
-      sites_(definitions, anomalies),
+      sites_(trace, definitions.modules, anomalies),
       datatypes_(trace),
       matcher_(trace, definitions.communicators, listener),
       operations_(trace, definitions.communicators, listener, anomalies),

@@ -6,6 +6,7 @@
 
 #include <deque>
 
+#include "emulator/mpi/definitions.hpp"
 #include "emulator/mpi/matcher.hpp"
 #include "emulator/mpi/operations.hpp"
 #include "emulator/mpi/pending.hpp"

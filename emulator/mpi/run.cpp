@@ -6,8 +6,6 @@
 
 #include <algorithm>
 
-#include "emulator/mpi/clock_alignment.hpp"
-#include "emulator/read/clock_offsets.hpp"
 #include "emulator/workers/thread_team.hpp"
 
 namespace weft::mpi {
@@ -33,24 +31,6 @@ void share_among_threads(Run& run, uint32_t threads, Anomalies& anomalies,
   });
   for (const Anomalies& more : found) anomalies.add_all(more);
   malloc_trim(0);  // Each thread had a heap of its own, which no other reuses.
-}
-
-Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,
-             Workers& workers, int threads) {
-  Run run{open_trace(path, anomalies, workers)};
-  const bool has_offsets = set_clocks(run.trace, clock_offsets, anomalies);
-  if (run.trace.format == Format::weft) {
-    run.definitions = read_definitions(run.trace, anomalies);
-    const auto is_remote = [&](const Loom& loom) { return loom.host != run.trace.looms[0].host; };
-    if (!has_offsets && run.trace.importer.empty() &&
-        std::ranges::any_of(run.trace.looms, is_remote))
-      share_among_threads(run, team_size(run.trace, threads), anomalies,
-                          [](Run& own, Anomalies& found) {
-                            own.clocks = align_clocks(own.trace, own.definitions, found);
-                          });
-  }
-  if (!workers.is_first()) anomalies.clear();
-  return run;
 }
 
 }  // namespace weft::mpi

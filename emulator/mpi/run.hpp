@@ -19,9 +19,4 @@ uint32_t team_size(const Trace& trace, int allowed_threads);
 void share_among_threads(Run& run, uint32_t threads, Anomalies& anomalies,
                          const std::function<void(Run&, Anomalies&)>& work);
 
-// `clock_offsets` names a table that replaces the alignment; the trace's own does so too.
-// An exchange, whose anomalies only the first worker keeps.
-Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,
-             Workers& workers = Workers::alone(), int threads = 0);
-
 }  // namespace weft::mpi

@@ -4,8 +4,8 @@
 // file that all share.
 #pragma once
 
-#include "emulator/read/spill_file.hpp"
-#include "emulator/read/trace.hpp"
+#include "emulator/files/spill_file.hpp"
+#include "emulator/trace/trace.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/events/mpi_functions.hpp"
 #include "tracer/events/payloads.hpp"

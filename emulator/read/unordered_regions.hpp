@@ -1,7 +1,7 @@
 // Moves the events between OU[ and OU] back to where their times put them, while reading.
 #pragma once
 
-#include "emulator/read/trace.hpp"
+#include "emulator/trace/trace.hpp"
 
 namespace weft {
 

@@ -1,8 +1,8 @@
 // What inspect makes of hangs that are written out exactly.
 #include <gmock/gmock.h>
 
-#include "emulator/analysis/instant.hpp"
-#include "emulator/write/answer_text.hpp"
+#include "emulator/analysis/inspect/instant.hpp"
+#include "emulator/write/answers/answer_text.hpp"
 #include "tests/support/script.hpp"
 
 namespace weft::test {

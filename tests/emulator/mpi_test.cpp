@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "emulator/write/mpi_records.hpp"
+#include "emulator/write/paraver/mpi_records.hpp"
 #include "tests/support/weft_folder.hpp"
 
 namespace weft::test {

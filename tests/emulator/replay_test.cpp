@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "emulator/analysis/measurement.hpp"
-#include "emulator/analysis/report.hpp"
-#include "emulator/write/predicted_trace.hpp"
+#include "emulator/analysis/report/measurement.hpp"
+#include "emulator/analysis/report/report.hpp"
+#include "emulator/write/weft/predicted_trace.hpp"
 #include "tests/support/script.hpp"
 
 namespace weft::test {

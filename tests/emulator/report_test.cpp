@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "emulator/analysis/comparison.hpp"
-#include "emulator/analysis/measurement.hpp"
-#include "emulator/analysis/site_alignment.hpp"
+#include "emulator/analysis/diff/comparison.hpp"
+#include "emulator/analysis/diff/site_alignment.hpp"
+#include "emulator/analysis/report/measurement.hpp"
 #include "tests/support/script.hpp"
 
 namespace weft::test {

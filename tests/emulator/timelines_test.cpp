@@ -1,8 +1,8 @@
 // Small traces and the timelines that they must give.
 #include <gmock/gmock.h>
 
-#include "emulator/read/input_file.hpp"
-#include "emulator/read/text.hpp"
+#include "emulator/files/input_file.hpp"
+#include "emulator/text/text.hpp"
 #include "tests/support/ovni_folder.hpp"
 
 namespace weft::test {

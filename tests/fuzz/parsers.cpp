@@ -6,9 +6,9 @@
 
 #include "emulator/analysis/replay/machine.hpp"
 #include "emulator/cli/commands.hpp"
-#include "emulator/read/clock_offsets.hpp"
-#include "emulator/read/quantities.hpp"
-#include "emulator/write/weft_stream_file.hpp"
+#include "emulator/clocks/offsets.hpp"
+#include "emulator/text/quantities.hpp"
+#include "emulator/write/weft/stream_file.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tracer/format/checksum.hpp"
 

@@ -1,6 +1,6 @@
 // Runs the fuzzer's harness on each file of a folder.
-#include "emulator/read/input_file.hpp"
-#include "emulator/read/problems.hpp"
+#include "emulator/files/input_file.hpp"
+#include "emulator/trace/anomalies.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size);
 

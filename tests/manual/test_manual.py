@@ -56,7 +56,7 @@ class Manual(ProductTest):
 
     def test_the_limits_are_those_of_the_code(self):
         page = (ROOT / "docs/limits.md").read_text()
-        code = (ROOT / "emulator/read/limits.hpp").read_text()
+        code = (ROOT / "emulator/files/limits.hpp").read_text()
         for value, shift in re.findall(r"= (\d+)(?: << (\d+))?;", code):
             self.assertIn(f" {int(value) << int(shift or 0):,} ", page)
 

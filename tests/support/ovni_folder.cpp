@@ -1,6 +1,8 @@
 #include "tests/support/ovni_folder.hpp"
 
-#include "emulator/write/conversion.hpp"
+#include "emulator/run/open_run.hpp"
+
+#include "emulator/convert/conversion.hpp"
 
 namespace weft::test {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "emulator/read/problems.hpp"
+#include "emulator/trace/anomalies.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace weft::test {

@@ -1,5 +1,7 @@
 #include "tests/support/weft_folder.hpp"
 
+#include "emulator/run/open_run.hpp"
+
 #include <sstream>
 
 #include "tracer/format/checksum.hpp"

@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "emulator/write/conversion.hpp"
+#include "emulator/convert/conversion.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tracer/events/payloads.hpp"
 

@@ -4,7 +4,7 @@
 // receives, and receives one that nobody sends.
 #include <random>
 
-#include "emulator/write/weft_stream_file.hpp"
+#include "emulator/write/weft/stream_file.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/events/mpi_functions.hpp"
 #include "tracer/events/payloads.hpp"

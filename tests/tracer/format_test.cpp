@@ -6,8 +6,8 @@
 #include <csignal>
 #include <random>
 
-#include "emulator/read/merge.hpp"
-#include "emulator/read/tick_scale.hpp"
+#include "emulator/order/merge.hpp"
+#include "emulator/read/weft/tick_scale.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tracer/format/decoder.hpp"
 #include "tracer/format/encoder.hpp"

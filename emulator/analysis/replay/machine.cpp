@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "emulator/read/input_file.hpp"
-#include "emulator/read/problems.hpp"
-#include "emulator/read/quantities.hpp"
+#include "emulator/files/input_file.hpp"
+#include "emulator/text/quantities.hpp"
+#include "emulator/text/refusal.hpp"
 
 namespace weft::replay {
 namespace {

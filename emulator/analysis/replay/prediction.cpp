@@ -1,9 +1,9 @@
 #include "emulator/analysis/replay/prediction.hpp"
 
-#include "emulator/analysis/instant.hpp"
+#include "emulator/analysis/inspect/instant.hpp"
+#include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/translator.hpp"
-#include "emulator/analysis/snapshot.hpp"
-#include "emulator/read/text.hpp"
+#include "emulator/text/text.hpp"
 
 namespace weft::replay {
 namespace {

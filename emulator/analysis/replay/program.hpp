@@ -1,7 +1,7 @@
 // A run as what each thread or task does in turn, without the times at which it did so.
 #pragma once
 
-#include "emulator/analysis/spans.hpp"
+#include "emulator/timeline/spans.hpp"
 
 namespace weft::replay {
 

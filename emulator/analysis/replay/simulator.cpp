@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "emulator/analysis/code_names.hpp"
+#include "emulator/timeline/code_names.hpp"
 
 namespace weft::replay {
 
@@ -193,7 +193,7 @@ std::string Simulator::name_of(ActorId actor) const {
                                        trace_.process_name(process_of(actor)));
 }
 
-std::string Simulator::describe_deadlock(const mpi::Sites& sites) const {
+std::string Simulator::describe_deadlock(const Sites& sites) const {
   // Who has yet to do each thing that can be waited for.
   std::map<std::tuple<Kind, mpi::CommId, uint64_t>, ActorId> doers;
   ActorId at = no_actor;

@@ -30,7 +30,7 @@ class Simulator {
     return std::ranges::any_of(actors_, [](const Actor& actor) { return !actor.ops.empty(); });
   }
   // Who waits for whom, round the cycle, if ops are left that can never run. Else empty.
-  std::string describe_deadlock(const mpi::Sites& sites) const;
+  std::string describe_deadlock(const Sites& sites) const;
 
   // A time on a core, in a program with tasks.
   struct Piece {

@@ -69,7 +69,7 @@ void Translator::stop(uint32_t thread, int64_t time) {
   if (options_.tasks != nullptr) options_.tasks->end_thread(thread);
   mark(thread, time);
   if (run_.trace.rank_of(thread) >= 0 &&
-      time >= std::min(bounds_.end_of(thread), bounds_.end() > 0 ? bounds_.end() : mpi::never))
+      time >= std::min(bounds_.end_of(thread), bounds_.end() > 0 ? bounds_.end() : never))
     emit(thread, {.kind = Op::Kind::stop});
   for (const uint32_t sibling : bounds_.end_of(thread) <= time
                                     ? run_.trace.threads_of(run_.trace.threads[thread].process)

@@ -1,9 +1,9 @@
 // Turns a run's steps into each actor's ops.
 #pragma once
 
-#include "emulator/analysis/bounds.hpp"
 #include "emulator/analysis/replay/network_fit.hpp"
 #include "emulator/analysis/replay/task_graph.hpp"
+#include "emulator/timeline/bounds.hpp"
 
 namespace weft::replay {
 

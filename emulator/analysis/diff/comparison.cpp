@@ -1,0 +1,294 @@
+#include "emulator/analysis/diff/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "emulator/analysis/diff/stretch_pairs.hpp"
+#include "emulator/analysis/report/findings.hpp"
+#include "emulator/text/text.hpp"
+
+namespace weft {
+namespace {
+
+double mean_of(std::span<const int64_t> values) {
+  return std::reduce(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double variance_of(std::span<const int64_t> values) {
+  double sum = 0;
+  for (const int64_t value : values)
+    sum += std::pow(static_cast<double>(value) - mean_of(values), 2);
+  return values.size() > 1 ? sum / static_cast<double>(values.size() - 1) : 0;
+}
+
+// Half the width of Welch's 95% interval for the difference of the means. A side with one run is
+// taken to vary as the other does.
+std::optional<double> noise_of(const Both<std::vector<int64_t>>& runs) {
+  const auto n = static_cast<double>(runs.base.size()),
+             m = static_cast<double>(runs.changed.size());
+  if (n + m < 3) return std::nullopt;
+  const double a = variance_of(n > 1 ? runs.base : runs.changed) / n,
+               b = variance_of(m > 1 ? runs.changed : runs.base) / m;
+  if (a + b == 0) return 0;
+  const double freedom =
+      n > 1 && m > 1 ? (a + b) * (a + b) / (a * a / (n - 1) + b * b / (m - 1)) : n + m - 2;
+  constexpr std::array student = {12.706, 4.303, 3.182, 2.776, 2.571,
+                                  2.447,  2.365, 2.306, 2.262, 2.228};
+  const size_t row = std::max<size_t>(static_cast<size_t>(freedom + 1e-9), 1) - 1;
+  return (row < student.size() ? student[row] : 1.96 + 2.6 / freedom) * std::sqrt(a + b);
+}
+
+std::string signed_duration(int64_t time) {
+  return duration_text(std::abs(time)) + (time < 0 ? " less" : " more");
+}
+
+class ComparisonBuilder {
+ public:
+  ComparisonBuilder(const Both<const Report*>& reports, Comparison& result)
+      : base_(*reports.base),
+        changed_(*reports.changed),
+        result_(result),
+        pairs_(pair_stretches(base_, changed_)),
+        sign_(result.elapsed_ns.delta() >= 0 ? 1 : -1),
+        has_same_ranks_(std::ranges::equal(base_.by_rank, changed_.by_rank, {}, &RankUsage::rank,
+                                           &RankUsage::rank)) {}
+
+  void build() {
+    add_differences();
+    for (const StretchPair& pair : pairs_) add_reasons(pair);
+    for (auto* reasons : {&result_.causes, &result_.offsets}) {
+      constexpr size_t most_reasons = 1000;
+      std::ranges::stable_sort(*reasons, std::greater(),
+                               [](const Reason& reason) { return std::abs(reason.delta_ns); });
+      reasons->resize(std::min(reasons->size(), most_reasons));
+    }
+    const MessageTotals &before = base_.messages, &after = changed_.messages;
+    result_.messages = {
+        {"matched", {before.matched, after.matched}},
+        {"bytes", {before.bytes, after.bytes}},
+        {"unmatched_sends", {before.unmatched_sends, after.unmatched_sends}},
+        {"unmatched_receives", {before.unmatched_receives, after.unmatched_receives}}};
+    const auto factors = factors_of(changed_.efficiency);
+    for (const auto& [name, value] : factors_of(base_.efficiency)) {
+      const auto other = std::ranges::find(factors, name, &Factor::name);
+      if (other != factors.end()) result_.efficiency[name] = {value, other->value};
+    }
+    add_findings();
+  }
+
+ private:
+  const Report& report_of(const StretchPair& pair) const {
+    return pair.changed.lead != nullptr ? changed_ : base_;
+  }
+  static const Stretch& lead_of(const StretchPair& pair) {
+    return pair.changed.lead != nullptr ? *pair.changed.lead : *pair.base.lead;
+  }
+
+  void add_differences() {
+    std::map<std::string, Difference> sites, functions, regions;
+    const auto per_rank = [&](int64_t StretchSum::*time, const StretchPair& pair) {
+      return Both<int64_t>{pair.base.*time / std::ssize(base_.by_rank),
+                           pair.changed.*time / std::ssize(changed_.by_rank)};
+    };
+    for (const StretchPair& pair : pairs_) {
+      const auto add_to = [&](Difference& row) {
+        const Both<int64_t> time = per_rank(&StretchSum::time, pair);
+        row.time_ns = {row.time_ns.base + time.base, row.time_ns.changed + time.changed};
+        row.delta_ns += time.delta();
+        row.waiting_delta_ns += per_rank(&StretchSum::blocked, pair).delta();
+        row.critical_delta_ns += pair.changed.critical - pair.base.critical;
+      };
+      const Stretch& lead = lead_of(pair);
+      add_to(result_.stretches.emplace_back(Difference{label_of(report_of(pair), lead)}));
+      if (!lead.region.empty()) add_to(regions[lead.region]);
+      if (lead.kind != "mpi" || lead.call < 0) continue;
+      const SiteUsage& site = report_of(pair).sites[lead.call];
+      Difference& row = sites[describe(site)];
+      add_to(row);
+      add_to(functions[site.function]);
+      if (pair.base.lead != nullptr)
+        count(base_.sites[pair.base.lead->call], row.calls.base, row.bytes.base);
+      if (pair.changed.lead != nullptr) count(site, row.calls.changed, row.bytes.changed);
+    }
+    const auto count_all = [](auto& rows, const auto& before, const auto& after) {
+      for (auto& [name, row] : rows) {
+        if (before.contains(name)) count(before.at(name), row.calls.base, row.bytes.base);
+        if (after.contains(name)) count(after.at(name), row.calls.changed, row.bytes.changed);
+      }
+    };
+    count_all(functions, base_.functions, changed_.functions);
+    count_all(regions, base_.regions, changed_.regions);
+    for (const auto& [rows, list] : {std::pair{&sites, &result_.sites},
+                                     {&functions, &result_.functions},
+                                     {&regions, &result_.regions}}) {
+      for (auto& [name, row] : *rows) list->emplace_back(row).name = name;
+    }
+    for (auto* list : {&result_.stretches, &result_.sites, &result_.functions, &result_.regions})
+      std::ranges::stable_sort(*list, std::greater(), [](const Difference& row) {
+        return std::abs(row.delta_ns) + std::abs(row.waiting_delta_ns);
+      });
+  }
+
+  static void count(const Usage& usage, int64_t& calls, int64_t& bytes) {
+    calls = usage.calls;
+    bytes = usage.bytes;
+  }
+
+  // Time that a rank gains off the critical path only shortens its waits, so it is no cause.
+  void add_reasons(const StretchPair& pair) {
+    const auto slowest = [](const StretchSum& sum) {
+      return static_cast<size_t>(std::ranges::max_element(sum.by_rank) - sum.by_rank.begin());
+    };
+    std::vector<Both<size_t>> places = {{slowest(pair.base), slowest(pair.changed)}};
+    if (has_same_ranks_) {
+      places.clear();
+      for (size_t i = 0; i < base_.by_rank.size(); ++i) places.push_back({i, i});
+    }
+    const auto time_at = [&](const Both<size_t>& place) {
+      return Both<int64_t>{pair.base.by_rank[place.base], pair.changed.by_rank[place.changed]};
+    };
+    std::vector<int64_t> deltas;
+    for (const auto& place : places) deltas.push_back(time_at(place).delta());
+    std::ranges::sort(deltas);
+
+    for (const auto& place : places) {
+      const Both<int64_t> time = time_at(place);
+      const bool has_grown = time.delta() > 0;
+      const StretchSum& slower = has_grown ? pair.changed : pair.base;
+      const int32_t rank = changed_.by_rank[place.changed].rank;
+      const int64_t effect = std::min(std::abs(time.delta()), slower.critical);
+      if (effect * 1000 <= base_.elapsed_ns ||
+          (has_same_ranks_ && !slower.critical_ranks.contains(rank)))
+        continue;
+      const Stretch& lead = lead_of(pair);
+      const auto caused = [&](const StretchSum& sum) {
+        return !has_same_ranks_               ? sum.caused
+               : sum.caused_by.contains(rank) ? sum.caused_by.at(rank)
+                                              : 0;
+      };
+      const auto alike = has_grown
+                             ? deltas.end() - std::ranges::upper_bound(deltas, time.delta() / 2)
+                             : std::ranges::lower_bound(deltas, time.delta() / 2) - deltas.begin();
+      (has_grown == (sign_ > 0) ? result_.causes : result_.offsets)
+          .push_back({rank, lead.kind, lead.site, lead.from_site, lead.region,
+                      label_of(report_of(pair), lead), describe(report_of(pair), lead), time,
+                      has_grown ? effect : -effect, caused(pair.changed) - caused(pair.base),
+                      static_cast<int32_t>(alike), slower.lead->begin_ns, slower.lead->end_ns});
+    }
+  }
+
+  void add_verdict(bool is_change) {
+    const Comparison& r = result_;
+    const std::string noise =
+        !r.noise ? " One run a side cannot show how much of that is noise."
+                 : fmt::format(" The noise between {} and {} runs is {}.", r.runs_ns.base.size(),
+                               r.runs_ns.changed.size(), percent_text(*r.noise));
+    const char* verdict = !r.complete.base || !r.complete.changed     ? "no fair comparison"
+                          : r.regression                              ? "a regression"
+                          : is_change                                 ? "an improvement"
+                          : r.noise && std::abs(r.change) <= *r.noise ? "within the noise"
+                                                                      : "within the threshold";
+    result_.findings.push_back(fmt::format(
+        "The new run takes {} against {}: {} ({}), which is {}.{}",
+        duration_text(r.elapsed_ns.changed), duration_text(r.elapsed_ns.base),
+        signed_duration(r.elapsed_ns.delta()), percent_text(std::abs(r.change)), verdict, noise));
+  }
+
+  void add_scaling() {
+    result_.findings.push_back(
+        fmt::format("From {} to {} the speed-up is {:.2f}: a scaling efficiency of {} for the same "
+                    "problem, or {} if it grew with the ranks.",
+                    base_.ranks, counted(changed_.ranks, "rank"), result_.speedup,
+                    percent_text(result_.scaling_efficiency), percent_text(result_.speedup)));
+    const auto growth = [&](const StretchPair& pair) {
+      return (pair.changed.time - pair.base.time) * (changed_.ranks > base_.ranks ? 1 : -1);
+    };
+    const auto worst = std::ranges::max_element(pairs_, {}, growth);
+    if (worst == pairs_.end() || growth(*worst) * 100 < base_.elapsed_ns * base_.ranks) return;
+    result_.findings.push_back(
+        fmt::format("What scales worst is {}: summed over the ranks it takes {} against {}.",
+                    describe(report_of(*worst), lead_of(*worst)),
+                    duration_text(worst->changed.time), duration_text(worst->base.time)));
+  }
+
+  void add_findings() {
+    std::vector<std::string>& findings = result_.findings;
+    const bool is_change =
+        std::abs(result_.change) > std::max(result_.threshold, result_.noise.value_or(0));
+    add_verdict(is_change);
+    if (!result_.complete.base || !result_.complete.changed)
+      findings.push_back(
+          fmt::format("The {} trace is incomplete, so its time is only what it reached.",
+                      result_.complete.changed ? "base" : "new"));
+    if (base_.ranks != changed_.ranks) add_scaling();
+    std::vector<std::string_view> told;
+    for (const Reason& cause : is_change ? std::span(result_.causes) : std::span<Reason>()) {
+      if (told.size() == 3 ||
+          (!told.empty() && std::abs(cause.delta_ns) * 10 < std::abs(result_.elapsed_ns.delta())))
+        break;
+      if (std::ranges::count(told, cause.description) > 0) continue;
+      told.push_back(cause.description);
+      const bool has_induced = cause.induced_wait_ns * sign_ * 20 > std::abs(cause.delta_ns);
+      findings.push_back(fmt::format(
+          "Rank {} spends {} in {}{}.{}", cause.rank, signed_duration(cause.time_ns.delta()),
+          cause.description,
+          cause.ranks > 1
+              ? fmt::format(", and {} much the same", counted(cause.ranks - 1, "other rank"))
+              : "",
+          has_induced ? fmt::format(" Other ranks wait {} for it in all.",
+                                    signed_duration(cause.induced_wait_ns))
+                      : ""));
+    }
+    const auto &messages = result_.messages["matched"], &bytes = result_.messages["bytes"];
+    if (std::abs(messages.delta()) * 20 > messages.base ||
+        std::abs(bytes.delta()) * 20 > bytes.base)
+      findings.push_back(fmt::format("It sends {} with {}, against {} with {}.",
+                                     counted(messages.changed, "message"), size_text(bytes.changed),
+                                     messages.base, size_text(bytes.base)));
+    if (const Both<double>& parallel = result_.efficiency["parallel"];
+        is_change && std::abs(parallel.delta()) >= 0.02)
+      findings.push_back(fmt::format("Parallel efficiency goes from {} to {}.",
+                                     percent_text(parallel.base), percent_text(parallel.changed)));
+  }
+
+  const Report &base_, &changed_;
+  Comparison& result_;
+  const std::vector<StretchPair> pairs_;
+  int sign_;
+  bool has_same_ranks_;
+};
+
+}  // namespace
+
+size_t typical_run(std::span<const int64_t> elapsed) {
+  return std::ranges::min_element(elapsed, {},
+                                  [mean = mean_of(elapsed)](int64_t time) {
+                                    return std::abs(static_cast<double>(time) - mean);
+                                  }) -
+         elapsed.begin();
+}
+
+Comparison compare(const Both<const Report*>& typical, Both<std::vector<int64_t>> runs,
+                   double threshold) {
+  const Report &base = *typical.base, &changed = *typical.changed;
+  const double before = std::max(mean_of(runs.base), 1.0),
+               after = std::max(mean_of(runs.changed), 1.0);
+  Comparison result{.traces = {base.trace, changed.trace},
+                    .ranks = {base.ranks, changed.ranks},
+                    .complete = {base.complete, changed.complete},
+                    .runs_ns = std::move(runs),
+                    .elapsed_ns = {std::llround(before), std::llround(after)},
+                    .change = (after - before) / before,
+                    .threshold = threshold};
+  if (const auto noise = noise_of(result.runs_ns)) result.noise = *noise / before;
+  result.regression = result.change > std::max(threshold, result.noise.value_or(0));
+  result.speedup = before / after;
+  result.scaling_efficiency = result.speedup * base.ranks / changed.ranks;
+  ComparisonBuilder(typical, result).build();
+  return result;
+}
+
+}  // namespace weft

@@ -1,0 +1,117 @@
+#include "emulator/analysis/diff/site_alignment.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace weft {
+namespace {
+
+using Indices = std::vector<int32_t>;
+
+// Without a symbol, the caller is an offset like the site.
+bool has_name(const SiteUsage& site) { return site.caller != site.site; }
+
+// For each site, the mean rank's time in the code before it, and in that after it.
+using Around = std::vector<std::array<double, 2>>;
+
+Around work_around(const Report& report) {
+  Around around(report.sites.size());
+  for (const Stretch& stretch : report.stretches) {
+    if (stretch.kind != "compute") continue;
+    if (stretch.call >= 0) around[stretch.call][0] += static_cast<double>(stretch.spread.mean_ns);
+    if (stretch.from_call >= 0)
+      around[stretch.from_call][1] += static_cast<double>(stretch.spread.mean_ns);
+  }
+  return around;
+}
+
+class Alignment {
+ public:
+  Alignment(const Report& base, const Report& changed)
+      : partners(base.sites.size(), -1),
+        sites_{&base.sites, &changed.sites},
+        around_{work_around(base), work_around(changed)},
+        is_taken_(changed.sites.size()) {}
+
+  // Aligns what is left within each group. `key_of` gives a site's group, or "" for none.
+  void align_groups(auto key_of, bool in_source_order) {
+    std::map<std::string, std::array<Indices, 2>> groups;
+    for (const size_t side : {0, 1}) {
+      for (int32_t i = 0; i < std::ssize(*sites_[side]); ++i) {
+        if (side == 0 ? partners[i] < 0 : !is_taken_[i])
+          groups[key_of((*sites_[side])[i])][side].push_back(i);
+      }
+    }
+    groups.erase("");
+    for (auto& [key, group] : groups) {
+      for (size_t side = 0; in_source_order && side < 2; ++side)
+        std::ranges::stable_sort(group[side], {},
+                                 [&](int32_t i) { return (*sites_[side])[i].line; });
+      align(group[0], group[1]);
+    }
+  }
+
+  Indices partners;
+
+ private:
+  int likeness(int32_t first, int32_t second) const {
+    const SiteUsage &a = (*sites_[0])[first], &b = (*sites_[1])[second];
+    if (a.function != b.function) return 0;
+    // An added call of the same function is told from an old one by the work on either side.
+    double alike = 0;
+    for (const size_t side : {0, 1}) {
+      const auto [less, more] = std::minmax(around_[0][first][side], around_[1][second][side]);
+      alike += (less + 1e4) / (more + 1e4);
+    }
+    return 800 + (a.calls == b.calls ? 200 : 0) + (a.bytes == b.bytes ? 200 : 0) +
+           static_cast<int>(100 * alike) + (a.site == b.site ? 10 : 0);
+  }
+
+  // The pairing in order with the greatest likeness, as in diff(1).
+  void align(const Indices& left, const Indices& right) {
+    constexpr size_t most_cells = 16 << 20;
+    const size_t width = right.size() + 1;
+    if ((left.size() + 1) * width > most_cells) return;
+    std::vector<int> best((left.size() + 1) * width);
+    for (size_t i = left.size(); i-- > 0;) {
+      for (size_t j = right.size(); j-- > 0;)
+        best[i * width + j] =
+            std::max({best[(i + 1) * width + j], best[i * width + j + 1],
+                      best[(i + 1) * width + j + 1] + likeness(left[i], right[j])});
+    }
+    for (size_t i = 0, j = 0; i < left.size() && j < right.size();) {
+      const int like = likeness(left[i], right[j]), here = best[i * width + j];
+      if (like > 0 && here == best[(i + 1) * width + j + 1] + like) {
+        is_taken_[right[j]] = true;
+        partners[left[i++]] = right[j++];
+      } else {
+        here == best[(i + 1) * width + j] ? ++i : ++j;
+      }
+    }
+  }
+
+  std::array<const std::vector<SiteUsage>*, 2> sites_;
+  std::array<Around, 2> around_;
+  std::vector<bool> is_taken_;
+};
+
+}  // namespace
+
+// Within a function, calls keep their order. A binary that has been overwritten gives no names,
+// and then the order in which the run first reached the calls must do.
+std::vector<int32_t> align_sites(const Report& base, const Report& changed) {
+  Alignment alignment(base, changed);
+  const auto file_of = [](const SiteUsage& site) {
+    return site.site.substr(0, site.site.find_last_of(":+"));
+  };
+  alignment.align_groups(
+      [&](const SiteUsage& site) { return site.line > 0 ? file_of(site) + " " + site.caller : ""; },
+      true);
+  alignment.align_groups([](const SiteUsage& site) { return has_name(site) ? site.caller : ""; },
+                         false);
+  alignment.align_groups([](const SiteUsage&) { return "all"; }, false);
+  alignment.align_groups([](const SiteUsage& site) { return site.function; }, false);
+  return std::move(alignment.partners);
+}
+
+}  // namespace weft

@@ -1,0 +1,110 @@
+#include "emulator/analysis/diff/stretch_pairs.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "emulator/analysis/diff/site_alignment.hpp"
+
+namespace weft {
+namespace {
+
+// Calls are numbered as in the new run, and those that only the base has come after them.
+using Key = std::tuple<std::string, int32_t, int32_t, std::string>;
+
+// For each stretch of the base and then of the new run, the first of its group.
+std::vector<size_t> group(const Report& base, const Report& changed) {
+  const std::vector<int32_t> partners = align_sites(base, changed);
+  const std::set<int32_t> shared(partners.begin(), partners.end());
+  const auto renumber = [&](int32_t call) {
+    return call < 0              ? call
+           : partners[call] >= 0 ? partners[call]
+                                 : static_cast<int32_t>(changed.sites.size()) + call;
+  };
+  std::map<Key, std::vector<size_t>> equal;
+  size_t count = 0;
+  for (const Stretch& stretch : base.stretches)
+    equal[{stretch.kind, renumber(stretch.from_call), renumber(stretch.call), stretch.region}]
+        .push_back(count++);
+  for (const Stretch& stretch : changed.stretches)
+    equal[{stretch.kind, stretch.from_call, stretch.call, stretch.region}].push_back(count++);
+
+  std::vector<size_t> parent(count);
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root_of = [&](size_t item) {
+    while (parent[item] != item) item = parent[item] = parent[parent[item]];
+    return item;
+  };
+  const auto unite = [&](size_t a, size_t b) {
+    parent[std::max(root_of(a), root_of(b))] = std::min(root_of(a), root_of(b));
+  };
+  // Stretches without a twin belong together if they share a start or an end.
+  std::map<std::tuple<std::string, int32_t, bool>, size_t> by_end;
+  for (const auto& [key, items] : equal) {
+    for (const size_t item : items) unite(items[0], item);
+    if (items.size() > 1) continue;
+    const auto& [kind, from, to, region] = key;
+    if (kind != "mpi")
+      unite(items[0],
+            by_end.try_emplace({kind, from, from >= 0 && !shared.contains(from)}, items[0])
+                .first->second);
+    unite(items[0], by_end.try_emplace({kind, to, true}, items[0]).first->second);
+  }
+  // A detour that only some ranks or iterations take belongs with the straight way.
+  std::map<size_t, std::array<std::set<int32_t>, 2>> ends_of;
+  for (const auto& [key, items] : equal) {
+    if (items.size() > 1 || std::get<0>(key) != "compute") continue;
+    ends_of[root_of(items[0])][0].insert(std::get<1>(key));
+    ends_of[root_of(items[0])][1].insert(std::get<2>(key));
+  }
+  for (const auto& [item, ends] : ends_of) {
+    for (const int32_t from : ends[0]) {
+      for (auto twin = equal.lower_bound({"compute", from, -1, ""});
+           twin != equal.end() && std::get<1>(twin->first) == from; ++twin) {
+        if (std::get<0>(twin->first) == "compute" && std::get<3>(twin->first).empty() &&
+            ends[1].contains(std::get<2>(twin->first)))
+          unite(item, twin->second[0]);
+      }
+    }
+  }
+  for (size_t item = 0; item < count; ++item) parent[item] = root_of(item);
+  return parent;
+}
+
+}  // namespace
+
+std::vector<StretchPair> pair_stretches(const Report& base, const Report& changed) {
+  const std::vector<size_t> groups = group(base, changed);
+  std::map<size_t, StretchPair> pairs;
+  for (const size_t first : groups) {
+    pairs[first].base.by_rank.resize(base.by_rank.size());
+    pairs[first].changed.by_rank.resize(changed.by_rank.size());
+  }
+  const auto add = [&](const Report& report, size_t first, StretchSum StretchPair::*side) {
+    const auto sum_of = [&](size_t stretch) -> StretchSum& {
+      return pairs[groups[first + stretch]].*side;
+    };
+    for (size_t i = 0; i < report.stretches.size(); ++i) {
+      const Stretch& stretch = report.stretches[i];
+      StretchSum& sum = sum_of(i);
+      if (sum.lead == nullptr || stretch.time_ns > sum.lead->time_ns) sum.lead = &stretch;
+      sum.time += stretch.time_ns;
+      sum.blocked += stretch.blocked_ns;
+      sum.critical += stretch.critical_ns;
+      sum.caused += stretch.caused_ns;
+      std::ranges::transform(sum.by_rank, stretch.time_ns_by_rank, sum.by_rank.begin(),
+                             std::plus());
+    }
+    for (const Share& share : report.critical_path)
+      sum_of(share.stretch).critical_ranks.insert(share.rank);
+    for (const Share& share : report.wait_causes)
+      sum_of(share.stretch).caused_by[share.rank] += share.time_ns;
+  };
+  add(base, 0, &StretchPair::base);
+  add(changed, base.stretches.size(), &StretchPair::changed);
+  std::vector<StretchPair> listed;
+  for (auto& [first, pair] : pairs) listed.push_back(std::move(pair));
+  return listed;
+}
+
+}  // namespace weft

@@ -1,0 +1,219 @@
+#include "emulator/analysis/inspect/dependences.hpp"
+
+namespace weft {
+namespace {
+
+using Part = mpi::PendingPart;
+
+Dependences::Group group_of(std::vector<uint32_t> processes) {
+  if (processes.empty()) return nullptr;
+  return std::make_shared<const std::vector<uint32_t>>(std::move(processes));
+}
+
+// An untraced process can do anything, so nothing is known to wait for it.
+Dependences::Group group_of_one(uint32_t process) {
+  return process == mpi::unknown_process ? nullptr : group_of({process});
+}
+
+}  // namespace
+
+Dependences::Dependences(const Instant& instant)
+    : instant_(instant),
+      trace_(instant.run.trace),
+      communicators_(instant.run.definitions.communicators),
+      finalizing_(trace_.processes.size()),
+      is_gone_(trace_.processes.size()) {
+  std::vector<bool> has_thread(trace_.processes.size()), has_lost_thread(trace_.processes.size());
+  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+    const uint32_t process = trace_.threads[thread].process;
+    const auto& call = instant.pending.calls[thread];
+    if (call && call->call.function == mpi::Function::MPI_Finalize_)
+      finalizing_[process] = Finalizing::inside;
+    if (instant.threads[thread].last_call.function == mpi::Function::MPI_Finalize_)
+      finalizing_[process] = Finalizing::done;
+    if (instant.threads[thread].is_alive) has_thread[process] = true;
+    if (instant.threads[thread].has_ended) has_lost_thread[process] = true;
+    if (call && call->call.function == mpi::Function::MPI_Abort_) is_gone_[process] = true;
+  }
+  std::vector<std::optional<bool>> is_running;
+  for (uint32_t process = 0; process < trace_.processes.size(); ++process)
+    is_running.push_back(instant.is_running(process));
+  is_live_ = instant.is_last && std::ranges::count(is_running, std::optional(true)) > 0;
+
+  std::map<int32_t, std::vector<uint32_t>> before_finalize;
+  for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
+    const Process& known = trace_.processes[process];
+    const bool has_exited = has_lost_thread[process] && !has_thread[process];
+    if (has_finalized(process) || has_exited || instant.returned_aborts.contains(process) ||
+        (is_live_ && is_running[process] == false && known.ending != Ending::unrecorded) ||
+        (instant.is_last && known.ending == Ending::exited_early)) {
+      is_gone_[process] = true;
+    }
+    if (known.rank >= 0 && finalizing_[process] == Finalizing::not_yet)
+      before_finalize[known.job].push_back(process);
+  }
+  for (auto& [job, processes] : before_finalize)
+    before_finalize_[job] = group_of(std::move(processes));
+  for (const mpi::PendingHalf& half : instant.pending.halves) halves_[half.serial] = &half.half;
+  gather();
+}
+
+void Dependences::gather() {
+  for (const mpi::Operation& operation : instant_.pending.operations)
+    gatherings[{operation.comm, operation.number, operation.start}].members =
+        operation.participants;
+  const auto add = [&](const Part& part) {
+    if (part.kind == Part::Kind::collective)
+      gatherings[{part.details.comm, part.details.operation, part.start}].members.push_back(
+          {part.posted, {}, part.details});
+  };
+  for (const auto& requests : instant_.pending.requests) std::ranges::for_each(requests, add);
+  for (const auto& call : instant_.pending.calls) {
+    // The parts of a Wait are among the requests, and a persistent one's maker starts nothing.
+    if (!call || mpi::spec_of(call->call.function).kind == mpi::Kind::persistent) continue;
+    for (const Part& part : call->parts) {
+      if (part.posted.exit == never) add(part);
+    }
+  }
+
+  for (auto& [key, gathering] : gatherings) {
+    const mpi::Communicator& comm = communicators_.all[std::get<0>(key)];
+    std::ranges::sort(gathering.members, {},
+                      [](const mpi::Participant& member) { return member.details.slot; });
+    std::vector<uint32_t> absent = comm.members;
+    std::array<std::vector<uint32_t>, 2> sides;
+    for (const mpi::Participant& member : gathering.members) {
+      const uint32_t process = std::exchange(absent[member.details.slot], mpi::unknown_process);
+      if (process == mpi::unknown_process) continue;
+      sides[mpi::agree(gathering.members[0], member, comm.is_inter()) ? 1 : 0].push_back(process);
+      if (member.details.is_root) gathering.root = process;
+    }
+    std::erase(absent, mpi::unknown_process);
+    gathering.absent = group_of(std::move(absent));
+    gathering.is_mismatched = !sides[0].empty();
+    gathering.sides = {group_of(std::move(sides[0])), group_of(std::move(sides[1]))};
+  }
+}
+
+Dependences::Group Dependences::senders_to(const mpi::Envelope& envelope) const {
+  const mpi::Communicator& comm = communicators_.all[envelope.comm];
+  const bool are_second = comm.is_inter() && envelope.destination < comm.sizes[0];
+  const auto [senders, is_new] = senders_.try_emplace({envelope.comm, are_second});
+  if (!is_new) return senders->second;
+  const auto members = std::span(comm.members)
+                           .subspan(are_second ? comm.sizes[0] : 0, comm.sizes[are_second ? 1 : 0]);
+  if (std::ranges::count(members, mpi::unknown_process) == 0)
+    senders->second = group_of({members.begin(), members.end()});
+  return senders->second;
+}
+
+Dependences::Need Dependences::need_of_collective(uint32_t thread, const Part& part) const {
+  const auto found = gatherings.find({part.details.comm, part.details.operation, part.start});
+  if (found == gatherings.end()) return {};
+  const Gathering& gathering = found->second;
+  const bool is_inter = communicators_.all[part.details.comm].is_inter();
+  if (gathering.is_mismatched)
+    return {
+        gathering.sides[mpi::agree(gathering.members[0], {part.posted, {}, part.details}, is_inter)
+                            ? 0
+                            : 1]};
+  const mpi::Flow flow = mpi::semantics_of(part.posted.function).flow;
+  if (flow == mpi::Flow::from_root && gathering.root == mpi::unknown_process && !is_inter)
+    return {group_of_one(communicators_.process_in(part.details.comm, part.details.root))};
+  const bool needs_all = flow == mpi::Flow::barrier || flow == mpi::Flow::all_to_all ||
+                         (flow == mpi::Flow::to_root && part.details.is_root);
+  // Any collective may wait for all. If this one was ever seen to end, it may just be passing.
+  return {gathering.absent, false,
+          (needs_all && !is_inter) ||
+              !instant_.threads[thread].collectives_left.contains(part.posted.site),
+          !needs_all};
+}
+
+Dependences::Need Dependences::need_of(uint32_t thread, const Part& part) const {
+  const mpi::Envelope& envelope = part.envelope;
+  if (envelope.comm == mpi::unknown_comm) return {};
+  if (part.kind == Part::Kind::collective) return need_of_collective(thread, part);
+  if (part.kind == Part::Kind::probe
+          ? std::ranges::any_of(instant_.unmet_sends_to(envelope.comm, envelope.destination),
+                                [&](const auto* send) { return accepts(envelope, send->envelope); })
+          : instant_.is_met(part.serial)) {
+    return {};
+  }
+  if (part.kind != Part::Kind::send) {
+    if (envelope.source == mpi::any_peer) return {senders_to(envelope), true};
+    return {group_of_one(communicators_.process_in(envelope.comm, envelope.source))};
+  }
+  const mpi::Half& half = *halves_.at(part.serial);
+  if (half.mode == mpi::SendMode::buffered) return {};
+  constexpr int64_t largest_eager_limit = 256 << 10;  // Of the usual MPIs and networks.
+  const bool is_synchronous = half.mode == mpi::SendMode::synchronous;
+  return {group_of_one(communicators_.process_in(envelope.comm, envelope.destination)), false,
+          is_synchronous || !instant_.may_be_buffered(half.bytes),
+          !is_synchronous && half.bytes <= largest_eager_limit};
+}
+
+std::vector<Dependences::Need> Dependences::needs_of(uint32_t thread) const {
+  const auto& call = instant_.pending.calls[thread];
+  if (!call) return {};
+  if (call->call.function == mpi::Function::MPI_Finalize_) {
+    const auto others = before_finalize_.find(trace_.process_of(thread).job);
+    return others != before_finalize_.end() ? std::vector<Need>{{others->second}}
+                                            : std::vector<Need>{};
+  }
+  const mpi::Semantics& semantics = mpi::semantics_of(call->call.function);
+  if (semantics.returns_at_once || (semantics.waits_for_any && call->awaits_unknown)) return {};
+  std::vector<Need> needs;
+  for (const Part& part : call->parts) {
+    Need need = need_of(thread, part);
+    if (need.processes == nullptr && semantics.waits_for_any) return {};
+    if (need.processes != nullptr) needs.push_back(std::move(need));
+  }
+  if (needs.size() > 1 && !semantics.waits_for_any) {
+    // Where a real need is among them, the inferred ones are most likely over.
+    if (std::ranges::count(needs, false, &Need::is_inferred) > 0)
+      std::erase_if(needs, std::mem_fn(&Need::is_inferred));
+    for (Need& need : needs) need.is_certain = need.is_certain && !need.is_inferred;
+  }
+  return needs;
+}
+
+WaitGraph::Verdict Dependences::judge(bool assumes_worst) const {
+  using Needs = WaitGraph::Needs;
+  WaitGraph graph(trace_.processes.size());
+  const WaitGraph::Node free = graph.add(Needs::all);
+  std::map<Group, WaitGraph::Node> node_of_group;
+  std::vector<bool> is_in_mpi(trace_.processes.size());
+  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+    const uint32_t process = trace_.threads[thread].process;
+    const auto& call = instant_.pending.calls[thread];
+    if (!call || is_gone(process)) continue;
+    is_in_mpi[process] = true;
+    const std::vector<Need> needs = needs_of(thread);
+    // The trace of a process that stopped recording says nothing of where it is now.
+    if (needs.empty() || instant_.threads[thread].goes_on ||
+        trace_.processes[process].ending == Ending::unrecorded) {
+      graph.link(process, free);
+      continue;
+    }
+    const WaitGraph::Node node =
+        graph.add(mpi::semantics_of(call->call.function).waits_for_any ? Needs::any : Needs::all);
+    graph.link(process, node);
+    for (const Need& need : needs) {
+      const auto [group, is_new] = node_of_group.try_emplace(need.processes);
+      if (is_new)
+        group->second = graph.add(need.needs_any ? Needs::any : Needs::all, *need.processes);
+      graph.link(node, need.is_certain || assumes_worst ? group->second : free);
+    }
+  }
+  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+    const uint32_t process = trace_.threads[thread].process;
+    const bool may_call_beside = !assumes_worst && !trace_.processes[process].has_one_mpi_thread &&
+                                 finalizing_[process] == Finalizing::not_yet &&
+                                 !instant_.threads[thread].has_ended &&
+                                 !instant_.pending.calls[thread];
+    if (!is_gone(process) && (!is_in_mpi[process] || may_call_beside)) graph.link(process, free);
+  }
+  return graph.judge();
+}
+
+}  // namespace weft

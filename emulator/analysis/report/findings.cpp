@@ -1,0 +1,224 @@
+#include "emulator/analysis/report/findings.hpp"
+
+#include "emulator/text/text.hpp"
+#include "emulator/timeline/code_names.hpp"
+
+namespace weft {
+namespace {
+
+std::string place_of(const SiteUsage& site) {
+  return short_place({site.caller, site.site, site.path, site.line});
+}
+
+class Findings {
+ public:
+  explicit Findings(const Report& report)
+      : report_(report), all_time_(report.elapsed_ns * std::ssize(report.by_rank)) {}
+
+  void add(std::string text) { found.push_back({std::move(text)}); }
+
+  void add_overview() {
+    const Efficiency& efficiency = report_.efficiency;
+    const bool is_imbalanced = efficiency.load_balance < efficiency.communication;
+    const std::string loss =
+        efficiency.parallel >= 0.95
+            ? ""
+            : fmt::format(", and loses most to {}",
+                          is_imbalanced          ? "uneven work"
+                          : !efficiency.transfer ? "communication"
+                          : efficiency.transfer < efficiency.serialisation
+                              ? "the cost of communication"
+                              : "ranks that take turns to wait for each other");
+    add(fmt::format("{} runs for {} on {}. It computes for {} of that time{}.",
+                    report_.program.empty() ? "The program" : report_.program,
+                    duration_text(report_.elapsed_ns), counted(report_.ranks, "rank"),
+                    percent_text(efficiency.parallel), loss));
+    if (report_.complete) return;
+    add("The trace is incomplete, so the figures cover only what it holds. `weft inspect` shows "
+        "where each rank stopped.");
+  }
+
+  void add_causes_of_waiting() {
+    std::vector<int32_t> order;
+    for (int32_t id = 0; id < std::ssize(report_.stretches); ++id) {
+      if (report_.stretches[id].caused_ns > 0) order.push_back(id);
+    }
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](int32_t id) { return report_.stretches[id].caused_ns; });
+    for (size_t place = 0; place < std::min<size_t>(order.size(), 3); ++place) {
+      const int64_t caused = report_.stretches[order[place]].caused_ns;
+      if (share(caused) < (place == 0 ? 0.002 : 0.02)) break;
+      add_cause(order[place]);
+    }
+  }
+
+  void add_imbalance() {
+    if (report_.efficiency.load_balance > 0.9) return;
+    const auto busiest = std::ranges::max_element(report_.by_rank, {}, &RankUsage::running_ns);
+    const auto excess = [&](const Stretch& stretch) {
+      return stretch.kind == "compute"
+                 ? stretch.time_ns_by_rank[busiest - report_.by_rank.begin()] -
+                       stretch.spread.mean_ns
+                 : 0;
+    };
+    const auto worst = std::ranges::max_element(report_.stretches, {}, excess);
+    if (worst == report_.stretches.end() || excess(*worst) <= 0) return;
+    const auto mean = static_cast<int64_t>(report_.efficiency.load_balance *
+                                           static_cast<double>(busiest->running_ns));
+    add_at(*worst,
+           fmt::format("Rank {} computes for {} and the mean rank for {}, so even work could save "
+                       "up to {}. Its excess is largest in {}.",
+                       busiest->rank, duration_text(busiest->running_ns), duration_text(mean),
+                       duration_text(busiest->running_ns - mean), describe(report_, *worst)));
+  }
+
+  void add_overhead(bool has_messages) {
+    const auto worst = std::ranges::max_element(report_.stretches, {}, [](const Stretch& stretch) {
+      return stretch.kind == "mpi" ? stretch.time_ns : 0;
+    });
+    if (worst == report_.stretches.end() || worst->kind != "mpi" || worst->call < 0 ||
+        share(worst->time_ns) < 0.05)
+      return;
+    const SiteUsage& site = report_.sites[worst->call];
+    add_at(*worst,
+           fmt::format(
+               "{} takes {} ({} of the ranks' time){}, most on rank {}. That site makes {}{}.",
+               describe(report_, *worst), duration_text(worst->time_ns),
+               percent_text(share(worst->time_ns)), has_messages ? " apart from any waiting" : "",
+               worst->spread.max_rank, counted(site.calls, "call"),
+               site.bytes > 0 && site.calls > 0
+                   ? fmt::format(" of {} on average", size_text(site.bytes / site.calls))
+                   : ""));
+  }
+
+  void add_critical_path() {
+    const auto longest = std::ranges::max_element(report_.stretches, {}, &Stretch::critical_ns);
+    if (longest == report_.stretches.end() || longest->critical_ns == 0) return;
+    const Share& lead = *std::ranges::find(report_.critical_path,
+                                           longest - report_.stretches.begin(), &Share::stretch);
+    add_at(
+        *longest,
+        fmt::format(
+            "The critical path spends {} ({} of the run) in {}, {} on rank {}.",
+            duration_text(longest->critical_ns),
+            percent_text(share(longest->critical_ns) * static_cast<double>(report_.by_rank.size())),
+            describe(report_, *longest),
+            lead.time_ns == longest->critical_ns ? "all" : duration_text(lead.time_ns) + " of it",
+            lead.rank));
+  }
+
+  void add_doubts() {
+    if (const auto& openmp = report_.efficiency.openmp; openmp && *openmp < 0.9)
+      add(
+          fmt::format("OpenMP threads work for only {} of the time outside MPI; the rest is serial "
+                      "code, barriers and scheduling.",
+                      percent_text(*openmp)));
+    if (const MessageTotals& messages = report_.messages;
+        messages.unmatched_sends + messages.unmatched_receives > 0)
+      add(fmt::format("{} and {} have no partner; `weft dump --messages` lists them.",
+                      counted(messages.unmatched_sends, "send"),
+                      counted(messages.unmatched_receives, "receive")));
+    if (report_.tracer.distorts)
+      add(
+          fmt::format("Tracing itself takes about {} of the run, which distorts these figures. "
+                      "WEFT_EXCLUDE leaves frequent calls out.",
+                      percent_text(report_.tracer.fraction)));
+  }
+
+  std::vector<Finding> found;
+
+ private:
+  double share(int64_t time) const { return ratio(time, all_time_); }
+
+  void add_at(const Stretch& stretch, std::string text) {
+    found.push_back({std::move(text), stretch.spread.max_rank, stretch.begin_ns, stretch.end_ns});
+  }
+
+  void add_cause(int32_t id) {
+    const Stretch& stretch = report_.stretches[id];
+    const Share& lead = *std::ranges::find(report_.wait_causes, id, &Share::stretch);
+    const bool is_alone = lead.time_ns * 3 >= stretch.caused_ns * 2;
+    const int64_t caused = is_alone ? lead.time_ns : stretch.caused_ns;
+    Finding finding{
+        fmt::format("{} others wait for {} in all ({} of the ranks' time), by taking longer in {}.",
+                    is_alone ? fmt::format("Rank {} makes", lead.rank)
+                             : fmt::format("Several ranks, rank {} most, make", lead.rank),
+                    duration_text(caused), percent_text(share(caused)), describe(report_, stretch)),
+        lead.rank, stretch.begin_ns, stretch.end_ns};
+    const auto part = [&](const WaitUsage& row) {
+      return row.cause == id && row.caused_by_rank == lead.rank ? row.cause_ns : 0;
+    };
+    const auto wait = std::ranges::max_element(report_.waits, {}, part);
+    if (wait != report_.waits.end() &&
+        part(*wait) * 20 * std::ssize(report_.by_rank) > lead.time_ns) {
+      finding = {fmt::format("{} Rank {} loses {} to it in {} ({}{}).", finding.text, wait->rank,
+                             duration_text(wait->cause_ns), describe(report_.sites[wait->call]),
+                             title_of_wait(wait->kind),
+                             wait->waited_for_rank == lead.rank
+                                 ? ""
+                                 : fmt::format(", by way of rank {}", wait->waited_for_rank)),
+                 wait->rank, wait->begin_ns, wait->end_ns};
+    }
+    found.push_back(std::move(finding));
+  }
+
+  const Report& report_;
+  int64_t all_time_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_findings(const Report& report, bool has_messages) {
+  Findings findings(report);
+  if (report.elapsed_ns == 0)
+    return {{fmt::format("The {} holds no time between MPI_Init and MPI_Finalize.",
+                         report.partial ? "window" : "trace")}};
+  findings.add_overview();
+  findings.add_causes_of_waiting();
+  findings.add_imbalance();
+  findings.add_overhead(has_messages);
+  if (has_messages || report.ranks == 1) {
+    findings.add_critical_path();
+  } else {
+    findings.add(
+        "The trace records no messages, so waiting counts as MPI overhead and the critical path is "
+        "unknown.");
+  }
+  findings.add_doubts();
+  return std::move(findings.found);
+}
+
+std::string describe(const SiteUsage& site) {
+  return site.site == "unknown" ? site.function : site.function + " at " + place_of(site);
+}
+
+std::string describe(const Report& report, const Stretch& stretch) {
+  const auto end = [&](int32_t call, const char* otherwise) {
+    return call >= 0 ? describe(report.sites[call]) : otherwise;
+  };
+  const std::string region =
+      stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region);
+  if (stretch.kind == "mpi") return end(stretch.call, "the time after its exit") + region;
+  return fmt::format("the {} between {} and {}{}",
+                     stretch.kind == "paused" ? "unrecorded time" : "code",
+                     end(stretch.from_call, "the start"), end(stretch.call, "the end"), region);
+}
+
+std::string label_of(const Report& report, const Stretch& stretch) {
+  const auto end = [&](int32_t call, const char* otherwise) -> std::string {
+    if (call < 0) return otherwise;
+    return report.sites[call].site == "unknown" ? report.sites[call].function
+                                                : place_of(report.sites[call]);
+  };
+  if (stretch.kind == "mpi") return describe(report, stretch);
+  return fmt::format("{} .. {}{}{}", end(stretch.from_call, "start"), end(stretch.call, "end"),
+                     stretch.kind == "paused" ? " (paused)" : "",
+                     stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region));
+}
+
+std::string_view title_of_wait(std::string_view kind) {
+  const auto found = std::ranges::find(wait_kinds, kind, &WaitKindSpec::name);
+  return found != wait_kinds.end() ? found->title : kind;
+}
+
+}  // namespace weft

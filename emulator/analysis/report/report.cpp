@@ -1,0 +1,376 @@
+#include "emulator/analysis/report/report.hpp"
+
+#include <numeric>
+
+#include "emulator/analysis/report/findings.hpp"
+#include "emulator/analysis/report/measurement.hpp"
+#include "emulator/text/text.hpp"
+
+namespace weft {
+namespace {
+
+constexpr size_t most_waits = 10'000;
+
+template <class Item>
+Item item_of(const std::vector<Item>& items, size_t index) {
+  return index < items.size() ? items[index] : Item{};
+}
+
+class ReportBuilder {
+ public:
+  ReportBuilder(const Measurement& measured, Anomalies& anomalies)
+      : measured_(measured),
+        trace_(measured.run.trace),
+        profile_(measured.profile),
+        activities_(measured.timeline.activities),
+        anomalies_(anomalies) {
+    for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
+      const int32_t rank = trace_.processes[process].world_rank;
+      if (rank >= 0 && measured.selection.has_rank(rank)) processes_.push_back(process);
+    }
+    std::ranges::sort(processes_, {},
+                      [&](uint32_t process) { return trace_.processes[process].world_rank; });
+    if (processes_.empty())
+      throw Refusal("{} has nothing of the chosen ranks", trace_.folder.string());
+  }
+
+  Report build() && {
+    report_.trace = trace_.folder.string();
+    report_.program = fs::path(trace_.processes[processes_[0]].program).filename();
+    report_.ranks = measured_.selection.ranks.empty() ? trace_.rank_count
+                                                      : static_cast<int32_t>(processes_.size());
+    report_.partial = !measured_.selection.is_all();
+    report_.begin_ns = measured_.begin();
+    report_.elapsed_ns = measured_.end() - measured_.begin();
+    add_ranks();
+    add_calls();
+    add_regions_and_files();
+    add_messages();
+    add_stretches();
+    add_waits();
+    add_efficiency();
+    add_tracer_cost();
+    report_.complete = is_complete(trace_, anomalies_);
+    report_.findings = find_findings(report_, trace_.has_messages());
+    return std::move(report_);
+  }
+
+ private:
+  Spread spread_of(const std::vector<int64_t>& times) const {
+    const auto least = std::ranges::min_element(times), most = std::ranges::max_element(times);
+    return {*least, std::reduce(times.begin(), times.end()) / std::ssize(times), *most,
+            report_.by_rank[least - times.begin()].rank,
+            report_.by_rank[most - times.begin()].rank};
+  }
+
+  // `tally_of` takes a process.
+  Usage usage_of(auto tally_of) const {
+    Tally sum;
+    std::vector<int64_t> times;
+    for (const uint32_t process : processes_) {
+      const Tally tally = tally_of(process);
+      sum += tally;
+      times.push_back(tally.time);
+    }
+    return {sum.calls,    sum.time,        0, sum.sent + sum.received, sum.sent,
+            sum.received, spread_of(times)};
+  }
+
+  void add_ranks() {
+    blocked_.resize(activities_.size());
+    for (const uint32_t process : processes_) {
+      const uint32_t main = measured_.timeline.bounds.main_thread(process);
+      const auto [running, overhead, blocked, unrecorded] = measured_.states[main];
+      Tally sum;
+      for (const Tally& tally : profile_.processes[process].calls) sum += tally;
+      report_.by_rank.push_back({trace_.processes[process].world_rank, trace_.loom_of(main).name,
+                                 running, overhead, blocked, unrecorded, sum.calls, sum.time,
+                                 sum.sent + sum.received});
+      for (ActivityId id = 0; id < measured_.activities[process].size(); ++id)
+        blocked_[id] += measured_.activities[process][id].blocked;
+      for (const uint32_t thread : trace_.threads_of(process)) {
+        const auto& other = measured_.states[thread];
+        const int64_t in_mpi = other[static_cast<size_t>(State::overhead)] +
+                               other[static_cast<size_t>(State::blocked)];
+        if (in_mpi <= std::max(overhead + blocked, report_.elapsed_ns / 20)) continue;
+        anomalies_.remark("threads", fmt::format("{} is in MPI longer than its main thread, from "
+                                                 "which the states and efficiencies come",
+                                                 trace_.thread_name(thread)));
+      }
+    }
+  }
+
+  Usage usage_of_points(const std::vector<uint32_t>& ids) const {
+    Usage usage = usage_of([&](uint32_t process) {
+      Tally sum;
+      for (const uint32_t id : ids) sum += item_of(profile_.processes[process].calls, id);
+      return sum;
+    });
+    for (const uint32_t id : ids) {
+      const auto found = blocked_at_.find(profile_.points[id].key());
+      usage.blocked_ns += found != blocked_at_.end() ? found->second : 0;
+    }
+    // The gaps in a loop of polls are blocked too, but in no call.
+    usage.blocked_ns = std::min(usage.blocked_ns, usage.time_ns);
+    return usage;
+  }
+
+  int32_t site_of(Point point, const Usage& usage = {}) {
+    if (point.function == mpi::Function::none) return -1;
+    const auto [found, is_new] = site_ids_.try_emplace(point.key(), report_.sites.size());
+    const Site& site = measured_.steps.model().sites()[point.site];
+    if (is_new)
+      report_.sites.push_back({usage, std::string(mpi::spec_of(point.function).name()), site.place,
+                               site.function, site.path, site.line});
+    return found->second;
+  }
+
+  void add_calls() {
+    for (ActivityId id = 0; id < blocked_.size(); ++id)
+      blocked_at_[activities_[id].to.key()] += blocked_[id];
+    std::vector<uint32_t> order(profile_.points.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](uint32_t id) { return profile_.first_uses[id]; });
+    std::map<std::string, std::vector<uint32_t>> of_function, of_family;
+    for (const mpi::FamilySpec& family : mpi::families) of_family[std::string(family.name)];
+    for (const uint32_t id : order) {
+      const mpi::FunctionSpec& spec = mpi::spec_of(profile_.points[id].function);
+      of_function[std::string(spec.name())].push_back(id);
+      of_family[std::string(mpi::spec_of(spec.family).name)].push_back(id);
+      site_of(profile_.points[id], usage_of_points({id}));
+    }
+    for (const auto& [name, ids] : of_function) report_.functions[name] = usage_of_points(ids);
+    for (const auto& [name, ids] : of_family) report_.families[name] = usage_of_points(ids);
+  }
+
+  void add_regions_and_files() {
+    const std::vector<std::string>& names = measured_.steps.regions();
+    std::vector<int64_t> blocked(names.size());
+    for (ActivityId id = 0; id < blocked_.size(); ++id)
+      blocked[activities_[id].region] += blocked_[id];
+    for (uint32_t id = 1; id < names.size(); ++id) {
+      Tally mpi;
+      RegionUsage region{usage_of([&](uint32_t process) {
+        const Profile::Region own = item_of(profile_.processes[process].regions, id);
+        mpi += own.mpi;
+        return Tally{own.entries, own.time, own.mpi.sent, own.mpi.received};
+      })};
+      region.mpi_calls = mpi.calls;
+      region.mpi_ns = mpi.time;
+      region.blocked_ns = blocked[id];
+      if (region.calls > 0 || region.time_ns > 0) report_.regions[names[id]] = region;
+    }
+    const std::vector<std::string>& files = measured_.steps.model().files().all();
+    for (uint32_t id = 1; id < files.size(); ++id) {
+      const Usage usage = usage_of(
+          [&](uint32_t process) { return item_of(profile_.processes[process].files, id); });
+      if (usage.calls > 0) report_.files[files[id]] = usage;
+    }
+  }
+
+  void add_messages() {
+    MessageTotals& messages = report_.messages = {profile_.matched, profile_.unmatched_sends,
+                                                  profile_.unmatched_receives};
+    for (size_t bits = 0; bits < profile_.sizes.size(); ++bits) {
+      const auto [count, bytes] = profile_.sizes[bits];
+      const uint64_t limit = uint64_t{1} << bits;
+      if (count > 0)
+        messages.sizes.push_back(
+            {static_cast<int64_t>(limit / 2), static_cast<int64_t>(limit - 1), count, bytes});
+      messages.bytes += bytes;
+    }
+    for (const auto& [pair, flow] : profile_.traffic)
+      messages.traffic.push_back({pair.first, pair.second, flow.messages, flow.bytes});
+    std::ranges::sort(messages.traffic, {},
+                      [](const Traffic& flow) { return std::pair(flow.from, flow.to); });
+  }
+
+  Stretch stretch_of(ActivityId id) {
+    constexpr std::array kinds = {"compute", "mpi", "paused"};
+    const Activity& activity = activities_[id];
+    Stretch stretch{kinds[static_cast<size_t>(activity.kind)], site_of(activity.from),
+                    site_of(activity.to)};
+    stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
+    stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;
+    stretch.region = measured_.steps.regions()[activity.region];
+    stretch.blocked_ns = blocked_[id];
+    for (int64_t most = -1; const uint32_t process : processes_) {
+      const Measurement::Times times = item_of(measured_.activities[process], id);
+      stretch.time_ns_by_rank.push_back(times.busy);
+      stretch.time_ns += times.busy;
+      if (times.busy > most)
+        std::tie(most, stretch.begin_ns, stretch.end_ns) =
+            std::tuple{times.busy, times.longest_begin, times.longest_end};
+    }
+    stretch.spread = spread_of(stretch.time_ns_by_rank);
+    return stretch;
+  }
+
+  std::vector<Share> shares_of(
+      const absl::flat_hash_map<std::pair<ActivityId, int32_t>, int64_t>& times) const {
+    std::vector<Share> shares;
+    for (const auto& [key, time] : times) {
+      const int32_t stretch = stretch_ids_[key.first];
+      shares.push_back({key.second, stretch, report_.stretches[stretch].site, time});
+    }
+    std::ranges::sort(shares, {}, [](const Share& share) {
+      return std::tuple(-share.time_ns, share.rank, share.stretch);
+    });
+    return shares;
+  }
+
+  void add_stretches() {
+    absl::flat_hash_map<std::pair<ActivityId, int32_t>, int64_t> path;
+    measured_.follow_critical_path([&](const Span& span) {
+      path[{span.activity, trace_.rank_of(span.thread)}] += span.end - span.begin;
+    });
+
+    std::vector<Stretch> all;
+    for (ActivityId id = 0; id < activities_.size(); ++id) all.push_back(stretch_of(id));
+    for (const auto& [key, time] : measured_.waits.by_cause) all[key.first].caused_ns += time;
+    for (const auto& [key, time] : path) {
+      all[key.first].critical_ns += time;
+      const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
+      if (rank != report_.by_rank.end() && rank->rank == key.second) rank->critical_ns += time;
+    }
+    std::vector<ActivityId> order(all.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](ActivityId id) { return all[id].time_ns; });
+    stretch_ids_.resize(all.size());
+    for (const ActivityId id : order) {
+      Stretch& stretch = all[id];
+      if (stretch.time_ns + stretch.blocked_ns + stretch.critical_ns + stretch.caused_ns == 0)
+        continue;
+      stretch_ids_[id] = static_cast<int32_t>(report_.stretches.size());
+      report_.stretches.push_back(std::move(stretch));
+    }
+    report_.critical_path = shares_of(path);
+    report_.wait_causes = shares_of(measured_.waits.by_cause);
+  }
+
+  void add_waits() {
+    for (size_t kind = 0; kind < wait_kinds.size(); ++kind)
+      report_.wait_kinds[std::string(wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
+    std::vector<std::pair<WaitCosts::Key, WaitCosts::Cost>> rows;
+    for (const WaitCosts::Rows& own : measured_.waits.rows)
+      rows.insert(rows.end(), own.begin(), own.end());
+    std::ranges::sort(rows, {},
+                      [](const auto& row) { return std::pair(-row.second.time, row.first); });
+    absl::flat_hash_map<std::tuple<WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
+    for (const auto& [key, cost] : rows) {
+      const Point call = activities_[key.call].to;
+      const auto [place, is_new] = places.try_emplace(
+          {key.kind, key.rank, call.key(), key.cause_rank}, report_.waits.size());
+      if (!is_new) {
+        report_.waits[place->second].time_ns += cost.time;
+        continue;
+      }
+      const SiteUsage& site = report_.sites[site_of(call)];
+      const int32_t cause = stretch_ids_[key.cause];
+      report_.waits.push_back({std::string(wait_kinds[static_cast<size_t>(key.kind)].name),
+                               key.rank, key.cause_rank, site_of(call), site.function, site.site,
+                               cost.time, cost.count, cause, report_.stretches[cause].site,
+                               cost.time, cost.partner_rank, cost.begin, cost.end});
+    }
+    std::ranges::stable_sort(report_.waits, std::greater(), &WaitUsage::time_ns);
+    report_.waits.resize(std::min(report_.waits.size(), most_waits));
+  }
+
+  // POP's multiplicative model, over the time that was recorded.
+  void add_efficiency() {
+    double sum = 0, most = 0, thread_sum = 0;
+    int threads = 0;
+    bool is_hybrid = false;
+    for (size_t i = 0; i < processes_.size(); ++i) {
+      const int64_t recorded = report_.elapsed_ns - report_.by_rank[i].unrecorded_ns;
+      const double useful = ratio(report_.by_rank[i].running_ns, recorded);
+      sum += useful;
+      most = std::max(most, useful);
+      for (const uint32_t thread : trace_.threads_of(processes_[i])) {
+        if (!measured_.work.uses_openmp(thread) && !measured_.timeline.bounds.is_main(thread))
+          continue;
+        is_hybrid = is_hybrid || measured_.work.uses_openmp(thread);
+        thread_sum += ratio(measured_.work.work(thread), recorded);
+        ++threads;
+      }
+    }
+    Efficiency& efficiency = report_.efficiency;
+    efficiency.parallel = sum / static_cast<double>(processes_.size());
+    efficiency.communication = most;
+    efficiency.load_balance = most > 0 ? std::min(efficiency.parallel / most, 1.0) : 1;
+    if (measured_.ideal_time && report_.elapsed_ns > 0) {
+      efficiency.transfer = std::clamp(ratio(*measured_.ideal_time, report_.elapsed_ns), most, 1.0);
+      efficiency.serialisation = most > 0 ? most / *efficiency.transfer : 1;
+    }
+    if (!is_hybrid) return;
+    efficiency.hybrid = thread_sum / threads;
+    efficiency.openmp = sum > 0 ? std::min(*efficiency.hybrid / efficiency.parallel, 1.0) : 1;
+  }
+
+  // Flushes are measured. The rest is counted, at the costs in docs/performance.md.
+  void add_tracer_cost() {
+    if (trace_.format != Format::weft || !trace_.importer.empty()) return;
+    constexpr int64_t a_call = 45, a_frame = 150, a_counter_read = 600, a_mark = 25;
+    const int64_t each_call =
+        a_call + a_frame * measured_.extra_frames + (trace_.counters.empty() ? 0 : a_counter_read);
+    TracerCost& cost = report_.tracer;
+    for (size_t i = 0; i < processes_.size(); ++i) {
+      const Profile::OfProcess& process = profile_.processes[processes_[i]];
+      const std::vector<uint32_t> threads = trace_.threads_of(processes_[i]);
+      const int64_t sharing = std::max<int64_t>(
+          std::ranges::count_if(
+              threads, [&](uint32_t thread) { return measured_.work.uses_openmp(thread); }),
+          1);
+      // A poll in vain only delays the next one.
+      cost.time_ns =
+          std::max(cost.time_ns, (report_.by_rank[i].calls - process.idle_polls) * each_call +
+                                     (process.marks * a_mark + process.flush_time) / sharing);
+    }
+    cost.fraction = std::min(ratio(cost.time_ns, report_.elapsed_ns), 1.0);
+    cost.distorts = cost.fraction > 0.05;
+  }
+
+  const Measurement& measured_;
+  const Trace& trace_;
+  const Profile& profile_;
+  const Activities& activities_;
+  Anomalies& anomalies_;
+  std::vector<uint32_t> processes_;  // In the order of `by_rank`.
+  Report report_;
+  std::vector<int64_t> blocked_;                       // By activity.
+  absl::flat_hash_map<uint64_t, int64_t> blocked_at_;  // By point.
+  absl::flat_hash_map<uint64_t, int32_t> site_ids_;
+  std::vector<int32_t> stretch_ids_;
+};
+
+}  // namespace
+
+std::vector<Factor> factors_of(const Efficiency& efficiency) {
+  std::vector<Factor> factors;
+  const auto add = [&](const char* name, std::optional<double> value) {
+    if (value) factors.push_back({name, *value});
+  };
+  add("hybrid", efficiency.hybrid);
+  add("openmp", efficiency.openmp);
+  add("parallel", efficiency.parallel);
+  add("load_balance", efficiency.load_balance);
+  add("communication", efficiency.communication);
+  add("serialisation", efficiency.serialisation);
+  add("transfer", efficiency.transfer);
+  return factors;
+}
+
+std::string title_of_factor(const std::string& name) {
+  static const std::map<std::string, std::string> titles = {
+      {"hybrid", "MPI and OpenMP together"},        {"openmp", "OpenMP efficiency"},
+      {"parallel", "parallel efficiency"},          {"load_balance", "load balance"},
+      {"serialisation", "of which serialisation"},  {"transfer", "of which transfer"},
+      {"communication", "communication efficiency"}};
+  return titles.contains(name) ? titles.at(name) : name;
+}
+
+Report make_report(const Measurement& measurement, Anomalies& anomalies) {
+  return ReportBuilder(measurement, anomalies).build();
+}
+
+}  // namespace weft

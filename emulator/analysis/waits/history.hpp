@@ -1,0 +1,58 @@
+// What a thread has lately been busy with or waited for, in less detail the longer ago.
+#pragma once
+
+#include "emulator/timeline/spans.hpp"
+
+namespace weft {
+
+struct Cause {
+  uint32_t thread;
+  ActivityId activity;
+  int64_t time;
+};
+
+inline int64_t scaled(int64_t time, int64_t part, int64_t whole) {
+  return part == whole
+             ? time
+             : static_cast<int64_t>(static_cast<double>(time) * static_cast<double>(part) /
+                                    static_cast<double>(whole));
+}
+
+class History {
+ public:
+  struct Entry {
+    int64_t begin, end;  // Its time is spread over these, once entries have been merged.
+    Cause cause;
+    bool is_wait;
+  };
+
+  void add(const Entry& entry) { entries_.push_back(entry); }
+  std::span<const Entry> entries() const { return entries_; }  // By their end.
+  // The end of a wait for all, which shortening keeps sharp.
+  void level_at(int64_t time) { level_at_ = std::max(level_at_, time); }
+  void shorten();
+
+  // Gives `take` each cause's part between the two times, and whether it is a wait's.
+  void visit(int64_t begin, int64_t end, auto take) const {
+    for (size_t i = count_before(end); i-- > 0 && entries_[i].end > begin;) {
+      const Entry& entry = entries_[i];
+      const int64_t inside = std::min(entry.end, end) - std::max(entry.begin, begin);
+      if (inside > 0)
+        take(Cause{entry.cause.thread, entry.cause.activity,
+                   scaled(entry.cause.time, inside, entry.end - entry.begin)},
+             entry.is_wait);
+    }
+  }
+  // What ended last by then.
+  std::optional<ActivityId> last_by(int64_t time) const;
+
+ private:
+  // Of the entries that may begin before the time.
+  size_t count_before(int64_t time) const;
+
+  std::vector<Entry> entries_;
+  size_t merged_ = 0;  // The first entries, which overlap.
+  int64_t level_at_ = 0;
+};
+
+}  // namespace weft

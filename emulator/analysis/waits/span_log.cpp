@@ -1,0 +1,70 @@
+#include "emulator/analysis/waits/span_log.hpp"
+
+namespace weft {
+namespace {
+
+// Seven bits a byte, the lowest first.
+uint8_t* put(uint8_t* out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<uint8_t>(value | 0x80);
+  *out++ = static_cast<uint8_t>(value);
+  return out;
+}
+
+uint64_t get(const uint8_t*& in) {
+  uint64_t value = 0;
+  for (int shift = 0;; shift += 7) {
+    value |= uint64_t{*in & 0x7fU} << shift;
+    if (*in++ < 0x80) return value;
+  }
+}
+
+}  // namespace
+
+void SpanLog::add(const Span& span) {
+  const int64_t step = span.end - std::exchange(last_end_, span.end);
+  uint8_t bytes[50];
+  uint8_t* end = put(bytes, span.thread);
+  end = put(end, uint64_t{span.activity} << 2 | static_cast<uint8_t>(span.state));
+  end = put(end, static_cast<uint64_t>(std::abs(step)) << 1 | (step < 0 ? 1 : 0));
+  end = put(end, span.end - span.begin);
+  if (span.state == State::blocked) end = put(end, span.partner);
+  block_.insert(block_.end(), bytes, end);
+  if (block_.size() < block_bytes) return;
+  spill_.write(block_offsets_.back(), std::as_bytes(std::span(block_)));
+  block_offsets_.push_back(block_offsets_.back() + block_.size());
+  block_.clear();
+  last_end_ = 0;
+}
+
+std::optional<Span> SpanLog::Reader::previous() {
+  while (spans_.empty() && blocks_left_ > 0) {
+    const std::vector<uint64_t>& offsets = log_.block_offsets_;
+    std::vector<uint8_t> block;
+    if (--blocks_left_ + 1 == offsets.size()) {
+      block = log_.block_;
+    } else {
+      block.resize(offsets[blocks_left_ + 1] - offsets[blocks_left_]);
+      log_.spill_.read(offsets[blocks_left_], std::as_writable_bytes(std::span(block)));
+    }
+    int64_t end = 0;
+    for (const uint8_t* in = block.data(); in != block.data() + block.size();) {
+      const auto thread = static_cast<uint32_t>(get(in));
+      const uint64_t what = get(in), step = get(in);
+      end += static_cast<int64_t>(step >> 1) * ((step & 1) != 0 ? -1 : 1);
+      Span& span = spans_.emplace_back(Span{thread, static_cast<ActivityId>(what >> 2),
+                                            end - static_cast<int64_t>(get(in)), end,
+                                            static_cast<State>(what & 3)});
+      if (span.state == State::blocked) span.partner = static_cast<uint32_t>(get(in));
+    }
+  }
+  if (spans_.empty()) return std::nullopt;
+  const Span span = spans_.back();
+  spans_.pop_back();
+  return span;
+}
+
+void SpanLog::read_backwards(const std::function<void(const Span&)>& take) const {
+  for (Reader reader(*this); const auto span = reader.previous();) take(*span);
+}
+
+}  // namespace weft

@@ -1,0 +1,36 @@
+// Keeps any number of spans, at about ten bytes each, to be read from the last to the first.
+#pragma once
+
+#include <functional>
+
+#include "emulator/files/spill_file.hpp"
+#include "emulator/timeline/spans.hpp"
+
+namespace weft {
+
+class SpanLog {
+ public:
+  void add(const Span& span);
+  void read_backwards(const std::function<void(const Span&)>& take) const;
+
+  class Reader {
+   public:
+    explicit Reader(const SpanLog& log) : log_(log), blocks_left_(log.block_offsets_.size()) {}
+    std::optional<Span> previous();
+
+   private:
+    const SpanLog& log_;
+    size_t blocks_left_;
+    std::vector<Span> spans_;
+  };
+
+ private:
+  static constexpr size_t block_bytes = 256 << 10;
+
+  SpillFile spill_;
+  std::vector<uint64_t> block_offsets_{0};  // Of each spilled block, and of the next.
+  std::vector<uint8_t> block_;
+  int64_t last_end_ = 0;  // In this block.
+};
+
+}  // namespace weft

@@ -1,0 +1,35 @@
+// Converts a trace to Paraver views.
+#pragma once
+
+#include "emulator/mpi/matcher.hpp"
+#include "emulator/mpi/run.hpp"
+#include "emulator/order/poll_folding.hpp"
+#include "emulator/trace/selection.hpp"
+
+namespace weft {
+
+struct Conversion {
+  fs::path folder;
+  std::set<std::string> views;  // Empty for all that apply.
+  int threads = 0;
+  int64_t poll_gap = default_poll_gap;
+  bool breakdowns = false;
+  std::function<void(double fraction)> progress = [](double) {};
+  Selection selection;  // The views then start at the beginning of its window.
+  bool compresses = false;
+};
+
+struct ConversionResult {
+  bool is_whole = true;  // If not, the counts are of what the window needed.
+  uint64_t events = 0;
+  int64_t duration = 0;
+  std::optional<mpi::MessageCounts> messages;  // With the mpi view.
+  uint64_t collectives = 0;
+  std::string bursts;
+  std::vector<fs::path> files;
+};
+
+// All workers call it together. Only the first gets the whole result.
+ConversionResult convert(mpi::Run& run, const Conversion& conversion, Anomalies& anomalies);
+
+}  // namespace weft

@@ -1,0 +1,47 @@
+#include "emulator/files/input_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "emulator/files/limits.hpp"
+#include "emulator/text/refusal.hpp"
+
+namespace weft {
+
+InputFile::InputFile(const fs::path& path)
+    : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) throw Refusal("cannot open {}: {}", path.string(), std::strerror(errno));
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    throw Refusal("{} is not a regular file", path.string());
+  }
+  size_ = status.st_size;
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+Bytes InputFile::read(uint64_t offset, std::span<std::byte> out) const {
+  size_t filled = 0;
+  while (filled < out.size()) {
+    const ssize_t count =
+        pread(descriptor_, &out[filled], out.size() - filled, static_cast<off_t>(offset + filled));
+    if (count == 0) break;
+    if (count < 0) throw Refusal("cannot read {}: {}", path_.string(), std::strerror(errno));
+    filled += count;
+  }
+  return out.first(filled);
+}
+
+std::string read_text_file(const fs::path& path) {
+  const InputFile file(path);
+  if (file.size() > limit::text_mib << 20)
+    throw Refusal("{} is larger than {} MiB", path.string(), limit::text_mib);
+  std::string text(file.size(), '\0');
+  text.resize(file.read(0, std::as_writable_bytes(std::span(text))).size());
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
+}  // namespace weft

@@ -1,0 +1,98 @@
+// Merges streams into one order: by time, then thread, then place in the stream.
+#pragma once
+
+#include "emulator/trace/trace.hpp"
+
+namespace weft {
+
+class Merge {
+ public:
+  // The earliest and the latest first event of some streams.
+  struct Starts {
+    int64_t first = never, last = INT64_MIN;
+    uint32_t first_thread = 0, last_thread = 0;
+    void add(const Starts& more);
+    void check(const Trace& trace, Anomalies& anomalies) const;
+  };
+
+  // Of all threads. Times count from the trace's earliest event.
+  Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options = {});
+  // Of some, once `begin` has told it that event's time.
+  Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options, Range threads);
+  const Starts& starts() const { return starts_; }
+  void begin(int64_t origin);
+
+  // Of the current event; `never` at the end.
+  int64_t time() const { return static_cast<int64_t>(leader_.time); }
+  const Event& event() const { return *cursors_[leader_.stream].event; }
+  uint32_t thread() const { return first_thread_ + static_cast<uint32_t>(leader_.stream); }
+  // The file and offset of the event, for a message.
+  std::string locate() const { return cursors_[leader_.stream].reader->locate(event()); }
+
+  void advance() {
+    Cursor& cursor = cursors_[leader_.stream];
+    const uint64_t time =
+        ++cursor.event != cursor.end ? cursor.event->time : refill(leader_.stream);
+    if (std::exchange(leader_.time, time) != time) play_off();
+  }
+
+  // Moves to the first event, then to each next; false at the end.
+  bool next() {
+    if (std::exchange(has_begun_, true) && time() != never) advance();
+    return time() != never;
+  }
+
+  int64_t origin() const { return origin_; }
+  uint64_t bytes_read() const;
+  uint64_t events_left_out() const;
+
+ private:
+  struct Cursor {
+    Event *event = nullptr, *end = nullptr;
+    std::unique_ptr<StreamReader> reader;
+  };
+  struct Head {
+    uint64_t time = never, stream = 0;
+    bool precedes(const Head& other) const {
+      return time < other.time + (stream < other.stream ? 1 : 0);
+    }
+  };
+
+  // A tree of losers, without branches: who wins cannot be predicted.
+  void play_off() {
+    Head winner = leader_;
+    for (size_t node = (losers_.size() + winner.stream) / 2; node > 0; node /= 2) {
+      Head& other = losers_[node];
+      const uint64_t swaps = -static_cast<uint64_t>(other.precedes(winner));
+      const auto swap = [swaps](uint64_t& stays, uint64_t& rises) {
+        uint64_t difference = (stays ^ rises) & swaps;
+        asm("" : "+r"(difference));  // Keeps it out of vector registers, where it takes longer.
+        stays ^= difference;
+        rises ^= difference;
+      };
+      swap(other.time, winner.time);
+      swap(other.stream, winner.stream);
+    }
+    leader_ = winner;
+  }
+
+  const ClockCorrection& clock_of(size_t stream) const {
+    return trace_.loom_of(first_thread_ + stream).clock;
+  }
+  int64_t place_in_time(size_t stream);
+  int64_t refill(size_t stream);
+
+  const Trace& trace_;
+  uint32_t first_thread_;
+  std::vector<Cursor> cursors_;
+  Head leader_;
+  std::vector<Head> losers_;  // From index 1.
+  Starts starts_;
+  int64_t origin_ = 0;
+  bool has_begun_ = false;
+};
+
+// The readers share a budget. A smaller share makes a reader decode its chunks more often.
+ReadOptions sharing_memory(ReadOptions options, size_t streams);
+
+}  // namespace weft

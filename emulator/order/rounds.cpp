@@ -1,0 +1,71 @@
+#include "emulator/order/rounds.hpp"
+
+namespace weft {
+
+// With few threads, a round's records stay in the cache.
+Rounds::Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options,
+               uint32_t events_a_visit)
+    : trace_(trace), target_(std::max<uint64_t>(12'000, events_a_visit * trace.threads.size())) {
+  const auto unit_of = [&](uint32_t thread) {
+    return unit == Unit::loom ? trace.process_of(thread).loom : trace.threads[thread].process;
+  };
+  const ReadOptions shared = sharing_memory(options, trace.own_threads.size());
+  Merge::Starts own, all;
+  for (Range range{trace.own_threads.first, trace.own_threads.first};
+       range.last < trace.own_threads.last; range.first = range.last) {
+    while (range.last < trace.own_threads.last && unit_of(range.last) == unit_of(range.first))
+      ++range.last;
+    own.add(merges_.emplace_back(trace, anomalies, shared, range).starts());
+    const uint64_t fair = 3 * target_ * range.size() / trace.threads.size();
+    quotas_.push_back({fair, fair});
+  }
+  for (const Merge::Starts& starts : trace.workers->all(own)) all.add(starts);
+  if (trace.workers->is_first()) all.check(trace, anomalies);
+  origin_ = all.first;
+  for (Merge& merge : merges_) {
+    merge.begin(origin_);
+    times_.push_back(merge.time());
+  }
+}
+
+// A unit that is busier than the others gets a larger quota, while rounds stay small.
+void Rounds::account_for(size_t unit, uint64_t events, int64_t latest, Outcome& outcome) {
+  times_[unit] = merges_[unit].time();
+  outcome.events += events;
+  outcome.latest = std::max(outcome.latest, latest);
+  Quota& quota = quotas_[unit];
+  quota.now = std::max(quota.fair, last_events_ < target_ ? std::min(2 * events, target_) : events);
+}
+
+// The next round is as long as the target takes at the last one's pace.
+void Rounds::plan_next(const Outcome& own) {
+  const int64_t begin = std::exchange(frontier_.time, never);
+  last_events_ = 0;
+  ++count_;
+  for (const Outcome& outcome : trace_.workers->all(own)) {
+    frontier_.time = std::min(frontier_.time, outcome.next);
+    frontier_.latest = std::max(frontier_.latest, outcome.latest);
+    last_events_ += outcome.events;
+  }
+  frontier_.events += last_events_;
+  const auto length = static_cast<double>(std::min(horizon_, frontier_.time) - begin + 1);
+  const double growth =
+      std::min(static_cast<double>(target_) / static_cast<double>(last_events_ + 1), 3.0);
+  const auto step = static_cast<int64_t>(std::clamp(length * growth, 1.0, 1e18));
+  horizon_ = frontier_.time + std::min(step, never - frontier_.time);
+}
+
+double Rounds::fraction_done() const {
+  uint64_t done = 0, total = 1;
+  for (const Merge& merge : merges_) done += merge.bytes_read();
+  for (const uint32_t thread : trace_.own_threads) total += trace_.threads[thread].stored_bytes;
+  return std::min(static_cast<double>(done) / static_cast<double>(total), 1.0);
+}
+
+uint64_t Rounds::count_events() const {
+  uint64_t left_out = 0;
+  for (const Merge& merge : merges_) left_out += merge.events_left_out();
+  return frontier_.events + trace_.workers->sum(left_out);
+}
+
+}  // namespace weft

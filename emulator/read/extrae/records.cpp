@@ -1,0 +1,99 @@
+#include "emulator/read/extrae/records.hpp"
+
+#include <charconv>
+#include <sstream>
+
+#include "emulator/files/limits.hpp"
+
+namespace weft {
+
+ParaverFile::ParaverFile(const fs::path& path)
+    : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+  if (!file_) throw Refusal("cannot read {}: {}", path.string(), std::strerror(errno));
+  gzbuffer(file_.get(), 1 << 18);
+  read_header();
+}
+
+// Passes over blank lines.
+bool ParaverFile::read_line() {
+  for (line_.clear(); line_.empty(); ++line_number_) {
+    for (char part[4096];
+         !line_.ends_with('\n') && gzgets(file_.get(), part, sizeof part) != nullptr;) {
+      if ((line_ += part).size() > limit::text_mib << 20)
+        throw Refusal("{}:{}: the line is longer than {} MiB", path_.string(), line_number_ + 1,
+                      limit::text_mib);
+    }
+    if (line_.empty()) return false;
+    if (line_number_ == 0 && line_.starts_with("\xef\xbb\xbf")) line_.erase(0, 3);
+    is_whole_line_ = line_.ends_with('\n');
+    line_.erase(line_.find_last_not_of(" \t\r\n") + 1);
+  }
+  return true;
+}
+
+// #Paraver
+// (date):duration[_ns]:nodes[(cpus,...)]:applications:tasks(threads:node,...)[,communicators]...
+void ParaverFile::read_header() {
+  if (!read_line() || !line_.starts_with("#Paraver") || line_.find("):") == std::string::npos)
+    throw Refusal("{} is not a Paraver trace: it does not begin with #Paraver and a date",
+                  path_.string());
+  std::istringstream text(line_.substr(line_.find("):") + 2));
+  const auto skip_to = [&](char end) {
+    text.ignore(std::numeric_limits<std::streamsize>::max(), end);
+  };
+  std::string suffix;
+  std::getline(text >> duration, suffix, ':');
+  unit = suffix == "_ns" ? 1 : suffix == "_ms" ? 1'000'000 : 1000;
+  skip_to(':');
+  int32_t applications = 0;
+  text >> applications;
+  int64_t all_threads = 0;
+  for (int32_t application = 0; application < applications && text; ++application) {
+    int32_t count = 0;
+    skip_to(':');
+    text >> count;
+    for (char mark = 0; count-- > 0 && text && all_threads <= limit::paraver_threads;) {
+      Task& task = tasks.emplace_back(Task{application});
+      if (text >> mark >> task.threads >> mark >> task.node && task.threads < 1)
+        text.setstate(std::ios::failbit);
+      all_threads += task.threads;
+    }
+  }
+  if (all_threads > limit::paraver_threads)
+    throw Refusal("{} claims more than {} threads", path_.string(), limit::paraver_threads);
+  if (!text || tasks.empty() || duration < 0 || __builtin_mul_overflow(duration, unit, &duration))
+    throw Refusal("{}:{}: the header is damaged", path_.string(), line_number_);
+}
+
+char ParaverFile::next(std::vector<int64_t>& numbers, Anomalies& anomalies) {
+  while (read_line()) {
+    if (line_[0] == '#') continue;
+    numbers.clear();
+    const char *at = line_.data() + 1, *end = line_.data() + line_.size();
+    while (at != end && *at == ':') {
+      // Counters can use all 64 bits, and none of those is needed.
+      const auto [rest, error] = std::from_chars(at + 1, end, numbers.emplace_back());
+      if (error == std::errc::invalid_argument) break;
+      at = rest;
+    }
+    const size_t count = numbers.size();
+    const bool has_shape =
+        line_[0] == '1'   ? count == 7
+        : line_[0] == '2' ? count >= 7 && count % 2 == 1
+        : line_[0] == '3'
+            ? count == 14
+            : line_[0] != 'c' || (count >= 3 && numbers[2] == std::ssize(numbers) - 3);
+    if (at == end && count > 0 && has_shape) return line_[0];
+    anomalies.add("damaged file",
+                  fmt::format("{}: {}", place(),
+                              is_whole_line_ ? "the record is damaged, and is left out"
+                                             : "the file is cut inside this record"));
+  }
+  int error = Z_OK;
+  if (const char* cause = gzerror(file_.get(), &error); error != Z_OK)
+    anomalies.add("damaged file",
+                  fmt::format("{}; the records from line {} on are lost", cause, line_number_ + 1));
+  return 0;
+}
+
+}  // namespace weft

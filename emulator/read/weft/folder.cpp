@@ -1,0 +1,245 @@
+#include "emulator/read/weft/folder.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+#include <utility>
+
+#include "emulator/files/limits.hpp"
+#include "emulator/read/weft/runtime_metadata.hpp"
+#include "emulator/read/weft/shared_index.hpp"
+#include "emulator/read/weft/stream.hpp"
+#include "emulator/text/text.hpp"
+
+namespace weft {
+namespace {
+
+namespace key = format::attribute;
+
+std::vector<fs::path> stream_files(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    // Archivers on macOS add a hidden "._" twin to every file.
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.path().extension() == format::stream_suffix) paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+template <class Number>
+Number number(const std::string& text, Number otherwise = 0) {
+  std::from_chars(text.data(), text.data() + text.size(), otherwise);
+  return otherwise;
+}
+
+// What the streams of one process say, the latest word on each key winning.
+struct ProcessFacts {
+  std::map<std::string, StreamIndex::Attribute, std::less<>> attributes;
+  bool all_closed = true;
+  int stop_errno = 0, streams_found = 0, streams_made = 0;
+  fs::path first_stream;
+  std::set<std::string> gaps;
+
+  void add(const StreamIndex& stream) {
+    for (const auto& attribute : stream.attributes) {
+      if (attribute.key == key::streams)
+        streams_made = std::max(streams_made, number<int>(attribute.value));
+      if (attribute.key == key::stop_errno) stop_errno = number<int>(attribute.value);
+      if (attribute.key == key::gap) gaps.insert(attribute.value);
+      auto& known = attributes[attribute.key];
+      if (known.written_at <= attribute.written_at) known = attribute;
+    }
+    if (streams_found++ == 0) first_stream = stream.path;
+    all_closed = all_closed && stream.is_closed;
+    stop_errno = std::max(stop_errno, stream.stop_errno);
+  }
+
+  std::string operator[](std::string_view name) const {
+    const auto found = attributes.find(name);
+    return found == attributes.end() ? "" : found->second.value;
+  }
+
+  std::pair<Ending, std::string> ending() const {
+    const std::string mpi = (*this)[key::mpi_state];
+    const bool has_finalized = mpi == format::mpi_state::finalized;
+    if (stop_errno != 0)
+      return {Ending::unrecorded,
+              fmt::format("stopped recording early: {}", std::strerror(stop_errno))};
+    if (mpi == format::mpi_state::aborted)
+      return {Ending::aborted, "did not finish: called MPI_Abort"};
+    if (all_closed && (mpi.empty() || has_finalized)) return {Ending::in_order, ""};
+    if (all_closed) return {Ending::exited_early, "did not finish: exited without MPI_Finalize"};
+    return {Ending::cut, has_finalized
+                             ? "did not finish: passed MPI_Finalize, but did not exit in order"
+                             : "did not finish: killed, crashed or still running"};
+  }
+
+  void fill(Process& process) const {
+    const ProcessFacts& facts = *this;
+    process.pid = number<int32_t>(facts[key::pid]);
+    process.job = std::max(number<int32_t>(facts[key::job]), 0);
+    process.rank = number(facts[key::rank], number(facts[key::launch_rank], -1));
+    process.ranks = number(facts[key::ranks], number(facts[key::launch_ranks], 0));
+    // Under a launcher that its MPI does not speak to, each process is a singleton: a job of one.
+    if (process.job == 0 && process.ranks == 1)
+      process.job = std::max(number(facts[key::launch_rank], 0), 0);
+    process.program = facts[key::program];
+    std::tie(process.ending, process.unfinished) = ending();
+    process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
+  }
+};
+
+// Each sentence once, however many processes have recorded it.
+void report_gaps(const Trace& trace, const std::vector<ProcessFacts>& facts, Anomalies& anomalies) {
+  std::map<std::string, std::vector<size_t>> processes;
+  for (size_t process = 0; process < facts.size(); ++process) {
+    for (const std::string& gap : facts[process].gaps) processes[gap].push_back(process);
+  }
+  for (const auto& [gap, affected] : processes) {
+    const std::string others =
+        affected.size() > 1 ? fmt::format(" and {} more", affected.size() - 1) : "";
+    anomalies.add("missing events", fmt::format("the trace is incomplete: in {}{}, {}",
+                                                trace.process_name(affected[0]), others, gap));
+  }
+}
+
+// Gives each process that has no application id one of its own, rank + 1 in the first job, and
+// names the ranks that left no stream.
+void number_processes(Trace& trace, Anomalies& anomalies) {
+  std::map<int32_t, std::map<int32_t, Process*>> jobs;
+  std::map<int32_t, int32_t> sizes = trace.job_sizes();
+  for (Process& process : trace.processes) {
+    if (process.rank < 0) continue;
+    if (!jobs[process.job].emplace(process.rank, &process).second) {
+      throw Refusal("{} holds two processes of rank {}, so it mixes runs", trace.folder.string(),
+                    process.rank);
+    }
+  }
+  int32_t taken = 0;
+  for (auto& [job, ranks] : jobs) {
+    std::vector<int> missing;
+    for (int32_t rank = 0; rank < sizes[job]; ++rank) {
+      const auto found = ranks.find(rank);
+      if (found == ranks.end()) {
+        missing.push_back(rank);
+      } else {
+        if (found->second->app == 0) found->second->app = taken + rank + 1;
+        found->second->ranks = sizes[job];
+      }
+    }
+    taken += sizes[job];
+    if (missing.empty()) continue;
+    if (!trace.importer.empty()) {
+      anomalies.add("missing rank", fmt::format("the trace is incomplete: it has nothing of {}",
+                                                name_ranks(missing)));
+      continue;
+    }
+    anomalies.add("missing rank",
+                  fmt::format("the trace is incomplete: it has nothing of {}{}. Was libtrace.so "
+                              "preloaded there, and is {} on a shared file system?",
+                              name_ranks(missing), job > 0 ? fmt::format(" of job {}", job) : "",
+                              trace.folder.string()));
+  }
+  for (Process& process : trace.processes) {
+    if (process.app == 0) process.app = ++taken;
+  }
+}
+
+}  // namespace
+
+std::optional<fs::path> find_weft_run(const fs::path& folder) {
+  if (!stream_files(folder).empty()) return folder;
+  std::map<int, fs::path> runs;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const auto run = format::run_number(entry.path().filename().string());
+    if (run && entry.is_directory()) runs[*run] = entry.path();
+  }
+  if (runs.empty()) return std::nullopt;
+  return runs.rbegin()->second;
+}
+
+void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
+  trace.models.insert(
+      {ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts, ModelId::hidden});
+  trace.arrange();
+  number_processes(trace, anomalies);
+}
+
+Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& workers) {
+  Trace trace{.format = Format::weft, .folder = run};
+  std::map<std::pair<std::string, std::string>, uint32_t> loom_of_clock;
+  std::map<std::string, int> clocks_of_host;
+  std::map<std::string, uint32_t> process_of_id;
+  std::vector<std::vector<format::Anchor>> anchors;
+  std::vector<ProcessFacts> facts;
+  const auto streams = index_streams(
+      workers.is_first() ? stream_files(run) : std::vector<fs::path>(), anomalies, workers);
+
+  for (const auto& stream : streams) {
+    const std::string host = stream->attribute(key::host);
+    const auto [loom, is_new_loom] =
+        loom_of_clock.try_emplace({host, stream->attribute(key::clock_id)}, trace.looms.size());
+    if (is_new_loom) {
+      // Containers on different machines can share a host name.
+      const int namesakes = clocks_of_host[host]++;
+      trace.looms.push_back({namesakes == 0 ? host : fmt::format("{}.{}", host, namesakes),
+                             {},
+                             {number<int64_t>(stream->attribute(key::wall_offset))},
+                             loom->second,
+                             loom->first.second});
+      anchors.emplace_back();
+    }
+    const auto [process, is_new_process] =
+        process_of_id.try_emplace(stream->attribute(key::process_id), trace.processes.size());
+    if (is_new_process) {
+      trace.processes.push_back({.loom = loom->second});
+      facts.emplace_back();
+    }
+    facts[process->second].add(*stream);
+    auto& cpus = trace.looms[loom->second].cpus;
+    const int32_t cpu_count =
+        std::min(number<int32_t>(stream->attribute(key::cpus)), limit::cpus_of_a_host);
+    for (auto cpu = static_cast<int32_t>(cpus.size()); cpu < cpu_count; ++cpu) cpus[cpu] = cpu;
+    std::ranges::copy(std::exchange(stream->anchors, {}),
+                      std::back_inserter(anchors[loom->second]));
+    trace.threads.push_back({process->second, number<int32_t>(stream->attribute(key::tid)),
+                             stream->path, stream->intact_size + stream->unflushed_size});
+    for (const auto& attribute : stream->attributes) {
+      if (attribute.key == key::value_name) trace.values.insert(attribute.value);
+    }
+    std::istringstream counters(trace.counters.empty() ? stream->attribute(key::counters) : "");
+    for (std::string name; std::getline(counters, name, ',');) trace.counters.push_back(name);
+  }
+  if (streams.empty()) throw Refusal("{} holds no stream that can be read", run.string());
+
+  trace.start_date =
+      (trace.looms[0].clock(static_cast<int64_t>(anchors[0][0].nanoseconds))) / 1'000'000'000;
+  std::vector<std::shared_ptr<const TickScale>> scales;
+  scales.reserve(anchors.size());
+  for (auto& of_loom : anchors) scales.push_back(std::make_shared<TickScale>(std::move(of_loom)));
+  for (size_t i = 0; i < streams.size(); ++i) {
+    trace.threads[i].open =
+        std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
+    trace.threads[i].landmarks =
+        std::bind_front(read_landmarks, streams[i], scales[trace.process_of(i).loom]);
+  }
+  for (size_t i = 0; i < facts.size(); ++i) {
+    facts[i].fill(trace.processes[i]);
+    if (facts[i].streams_found >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
+    anomalies.add(
+        "missing stream",
+        fmt::format("the trace is incomplete: {} wrote {} streams, and there are {} like {}",
+                    trace.process_name(i), facts[i].streams_made, facts[i].streams_found,
+                    facts[i].first_stream.string()));
+  }
+  report_gaps(trace, facts, anomalies);
+  apply_runtime_metadata(trace, streams, anomalies);
+  for (const auto& stream : streams) stream->attributes = decltype(stream->attributes)();
+  complete_weft_trace(trace, anomalies);
+  trace.share_out(workers);
+  hand_over_buffers(trace, streams);
+  return trace;
+}
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#include "emulator/read/weft/shared_index.hpp"
+
+#include "emulator/workers/packing.hpp"
+
+namespace weft {
+
+void serialize(auto& archive, StreamIndex::Attribute& attribute) {
+  archive(attribute.key, attribute.value, attribute.written_at);
+}
+
+void serialize(auto& archive, StreamIndex& index) {
+  archive(index.intact_size, index.definitions_end, index.attributes, index.anchors,
+          index.is_closed, index.has_regions, index.stop_errno, index.unflushed_size);
+}
+
+std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> paths,
+                                                        Anomalies& anomalies, Workers& workers) {
+  gather(workers, Workers::To::all, std::vector<std::string>(paths.begin(), paths.end()),
+         [&](uint32_t /*first*/, const auto& names) { paths.assign(names.begin(), names.end()); });
+  Anomalies found(anomalies.is_strict());
+  std::map<size_t, StreamIndex> own;
+  const auto first_of = [&](size_t worker) { return paths.size() * worker / workers.count(); };
+  for (size_t file = first_of(workers.index()); file < first_of(workers.index() + 1); ++file) {
+    if (auto index = index_stream(paths[file], found)) own.emplace(file, std::move(*index));
+  }
+  found.pool(workers);
+  anomalies.add_all(found);
+
+  std::vector<std::shared_ptr<StreamIndex>> streams;
+  gather(workers, Workers::To::all, own, [&](uint32_t worker, auto& indexes) {
+    for (auto& [file, index] : worker == workers.index() ? own : indexes) {
+      index.path = paths[file];
+      streams.push_back(std::make_shared<StreamIndex>(std::move(index)));
+    }
+  });
+  return streams;
+}
+
+// Each parcel is a stream's number, then its events.
+void hand_over_buffers(const Trace& trace, std::span<const std::shared_ptr<StreamIndex>> streams) {
+  Workers& workers = *trace.workers;
+  if (workers.is_alone()) return;
+  std::map<std::string, uint32_t> readers;
+  for (uint32_t thread = 0; thread < trace.threads.size(); ++thread)
+    readers[trace.threads[thread].file] = trace.worker_of(thread);
+  std::vector<std::string> parcels(workers.count());
+  for (size_t number = 0; number < streams.size(); ++number) {
+    std::string events;
+    events.swap(streams[number]->unflushed);
+    if (!events.empty())
+      parcels[readers[streams[number]->path]].append(
+          text_of(std::as_bytes(std::span(&number, 1)))) += events;
+  }
+  std::vector<Bytes> out(parcels.size());
+  std::ranges::transform(parcels, out.begin(), bytes_of);
+  std::vector<std::byte> in;
+  workers.exchange(out, in);
+  for (Bytes rest = in; !rest.empty();) {
+    StreamIndex& stream = *streams[load<size_t>(rest)];
+    stream.unflushed = text_of(rest.subspan(sizeof(size_t), stream.unflushed_size));
+    rest = rest.subspan(sizeof(size_t) + stream.unflushed_size);
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,17 @@
+// Indexes a run's streams, each on one worker only.
+#pragma once
+
+#include "emulator/read/weft/index.hpp"
+#include "emulator/trace/trace.hpp"
+
+namespace weft {
+
+// An exchange, for which only the first worker lists the files. All get every index that is of use,
+// but without its unflushed events.
+std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> paths,
+                                                        Anomalies& anomalies, Workers& workers);
+
+// An exchange: those events go to the worker that reads their thread.
+void hand_over_buffers(const Trace& trace, std::span<const std::shared_ptr<StreamIndex>> streams);
+
+}  // namespace weft

@@ -1,0 +1,80 @@
+#include "emulator/run/open_trace.hpp"
+
+#include "emulator/read/clog2/importer.hpp"
+#include "emulator/read/clog2/records.hpp"
+#include "emulator/read/extrae/importer.hpp"
+#include "emulator/read/ovni/folder.hpp"
+#include "emulator/read/weft/folder.hpp"
+#include "emulator/text/text.hpp"
+
+namespace weft {
+namespace {
+
+void report_unfinished(const Trace& trace, Anomalies& anomalies) {
+  std::map<std::pair<int, std::string>, std::vector<int>> ranks_by_ending;
+  for (size_t i = 0; i < trace.processes.size(); ++i) {
+    const Process& process = trace.processes[i];
+    if (process.unfinished.empty()) continue;
+    if (process.rank >= 0) {
+      ranks_by_ending[{process.job, process.unfinished}].push_back(process.rank);
+    } else {
+      anomalies.add("unfinished", trace.process_name(i) + " " + process.unfinished);
+    }
+  }
+  for (const auto& [ending, ranks] : ranks_by_ending) {
+    const std::string job = ending.first > 0 ? fmt::format(" of job {}", ending.first) : "";
+    anomalies.add("unfinished", fmt::format("the trace is incomplete: {}{} {}", name_ranks(ranks),
+                                            job, ending.second));
+  }
+}
+
+bool is_paraver(const fs::path& path) {
+  return path.extension() == ".prv" || path.string().ends_with(".prv.gz");
+}
+
+Trace read_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
+  if (fs::is_directory(path)) {
+    const auto run = find_weft_run(path);
+    return run ? read_weft_trace(*run, anomalies, workers) : read_ovni_trace(path, anomalies);
+  }
+  Trace trace =
+      is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
+  complete_weft_trace(trace, anomalies);
+  return trace;
+}
+
+void number_ranks(Trace& trace) {
+  std::map<int32_t, int32_t> first_of_job = trace.job_sizes();
+  for (auto& [job, first] : first_of_job)
+    trace.rank_count += std::exchange(first, trace.rank_count);
+  for (Process& process : trace.processes) {
+    if (first_of_job.empty()) process.world_rank = trace.rank_count++;
+    if (process.rank >= 0) process.world_rank = first_of_job[process.job] + process.rank;
+  }
+}
+
+}  // namespace
+
+// MPE's temporary files have no suffix.
+bool is_clog2(const fs::path& path) {
+  return fs::is_regular_file(path) && (path.extension() == ".clog2" || clog2::has_signature(path));
+}
+
+bool is_trace(const fs::path& path) {
+  return fs::is_directory(path) || is_paraver(path) || is_clog2(path);
+}
+
+Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
+  std::error_code error;
+  if (!fs::exists(fs::status(path, error)) || !is_trace(path))
+    throw Refusal(
+        "{}: {}", path.string(),
+        error ? error.message() : "not a trace; name a trace's folder, a .prv or a .clog2");
+  Trace trace = read_trace(path, anomalies, workers);
+  trace.share_out(workers);
+  number_ranks(trace);
+  report_unfinished(trace, anomalies);
+  return trace;
+}
+
+}  // namespace weft

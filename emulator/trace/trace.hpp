@@ -1,0 +1,203 @@
+// A trace of any format: its looms, processes and threads, and a stream of events for each thread.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "emulator/files/input_file.hpp"
+#include "emulator/trace/anomalies.hpp"
+#include "emulator/workers/workers.hpp"
+#include "tracer/events/catalog.hpp"
+
+namespace weft {
+
+constexpr int64_t never = INT64_MAX;
+
+// Numbers from `first` up to, and without, `last`.
+struct Range {
+  uint32_t first = 0, last = 0;
+
+  // Clang before 16 cannot compile libstdc++'s views.
+  struct Iterator {
+    using difference_type = ptrdiff_t;
+    using value_type = uint32_t;
+    uint32_t number = 0;
+
+    uint32_t operator*() const { return number; }
+    Iterator& operator++() { return ++number, *this; }
+    Iterator operator++(int) { return {number++}; }
+    bool operator==(const Iterator&) const = default;
+  };
+  Iterator begin() const { return {first}; }
+  Iterator end() const { return {last}; }
+  size_t size() const { return last - first; }
+  bool contains(uint32_t number) const { return number - first < last - first; }
+  template <class Item>
+  std::span<const Item> of(const std::vector<Item>& items) const {
+    return std::span(items).subspan(first, size());
+  }
+};
+
+struct Event {
+  int64_t time;  // Nanoseconds.
+  Code code;
+  uint32_t size;
+  const std::byte* data;
+
+  Bytes payload() const { return {data, size}; }
+};
+
+class StreamReader {
+ public:
+  virtual ~StreamReader() = default;
+
+  // The next events in time order, on the loom's clock; empty at the end. They stay valid until
+  // the next call.
+  virtual std::span<Event> read() = 0;
+  // Where an event of the last read is stored, for a message.
+  virtual std::string locate(const Event& event) const = 0;
+  virtual uint64_t bytes_read() const = 0;
+  // How many more it has read than given.
+  virtual uint64_t events_left_out() const { return 0; }
+};
+
+struct ReadOptions {
+  size_t memory = 1 << 20;        // About the most that the reader may hold.
+  bool only_definitions = false;  // The reader may then leave other events out.
+  bool without_facts = false;     // Or the facts that the catalog knows.
+  // It may pass over chunks that end before this time of the loom and hold nothing but calls.
+  int64_t skips_until = INT64_MIN;
+  // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
+  int64_t poll_gap = 0;
+  bool counts_polls_by_site = false;
+};
+
+// Turns a loom's time into the trace's: time + offset + drift * (time - pivot).
+struct ClockCorrection {
+  int64_t offset = 0;
+  double drift = 0;
+  int64_t pivot = 0;
+
+  int64_t operator()(int64_t time) const {
+    return time + offset + static_cast<int64_t>(drift * static_cast<double>(time - pivot));
+  }
+  // To within rounding.
+  int64_t undo(int64_t time) const {
+    return pivot + static_cast<int64_t>(static_cast<double>(time - offset - pivot) / (1 + drift));
+  }
+};
+
+// A set of CPUs with one clock: in a weft trace, a host.
+struct Loom {
+  std::string name;
+  std::map<int32_t, int32_t> cpus;  // The operating system's number for each index that events use.
+  ClockCorrection clock;
+  uint32_t host = 0;  // Looms of one host have one clock.
+  std::string boot;   // Starts with the kernel's boot id, where that is known.
+};
+
+enum class Ending : uint8_t {
+  in_order,
+  aborted,
+  exited_early,  // Without MPI_Finalize.
+  cut,           // Killed, crashed or still running.
+  unrecorded,    // It went on after its recording had stopped.
+};
+
+struct Process {
+  uint32_t loom = 0;
+  int32_t pid = 0;
+  int32_t app = 0;  // ovni's application id, which starts the names of thread rows.
+  int32_t job = 0;  // Spawned jobs count up from 1.
+  int32_t rank = -1;
+  int32_t ranks = 0;
+  std::string program;
+  std::string unfinished;  // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
+  Ending ending = Ending::in_order;
+  bool has_one_mpi_thread = false;  // At a time, as its thread level promises.
+  // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the
+  // number of the process, and else -1 for a process without MPI.
+  int32_t world_rank = -1;
+  uint32_t worker = 0;  // That reads its events.
+};
+
+// See format::Landmark. Its times are the loom's.
+struct Landmark {
+  uint64_t number;
+  int64_t entry, exit, balance;
+};
+
+struct Thread {
+  uint32_t process = 0;
+  int32_t tid = 0;
+  fs::path file;
+  uint64_t stored_bytes = 0;
+  std::function<std::unique_ptr<StreamReader>(const ReadOptions&, Anomalies&)> open;
+  std::function<std::vector<Landmark>()> landmarks;  // May be empty.
+};
+
+enum class Format : uint8_t { weft, ovni };
+
+// A call site that came with its names.
+struct NamedSite {
+  std::string function, place;
+  int line = 0;
+};
+
+struct Trace {
+  Format format{};
+  fs::path folder;  // Of this run.
+  // The format of the one file that `folder` names, if its records became weft's events; or empty.
+  std::string importer;
+  std::vector<NamedSite> named_sites;  // An imported call's address counts these from 1.
+  int64_t start_date = 0;              // Seconds since 1970, or 0.
+
+  // In the order of the rows, once `arrange` has run.
+  std::vector<Loom> looms;
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+  int32_t rank_count = 0;  // Of world ranks, traced or not.
+
+  std::set<ModelId> models = {ModelId::ovni};
+  std::map<int32_t, ChannelSpec> marks;  // By mark type.
+  std::set<std::string> values;          // The names that weft_value was given.
+  std::vector<std::string> counters;     // Their names.
+  bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
+
+  // Each worker reads the events of some looms that follow each other, and knows all else.
+  Workers* workers = &Workers::alone();
+  Range own_processes, own_threads;
+  bool owns(uint32_t thread) const { return own_threads.contains(thread); }
+  uint32_t worker_of(uint32_t thread) const { return process_of(thread).worker; }
+
+  const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
+  const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }
+  int32_t rank_of(size_t thread) const { return process_of(thread).world_rank; }
+  bool has_mpi() const;
+  // Whether the events have the arguments of MPI calls, and not only their names.
+  bool has_messages() const { return format != Format::ovni && has_mpi(); }
+  std::vector<uint32_t> threads_of(uint32_t process) const;
+  // Whether the thread's process has other threads.
+  bool has_siblings(size_t thread) const;
+  // "rank 3", "rank 3 of job 1" or "process 4242".
+  std::string process_name(size_t process) const;
+  // The same, with the thread where the process has several.
+  std::string thread_name(size_t thread) const;
+
+  // The number of ranks of each job. Refuses too many.
+  std::map<int32_t, int32_t> job_sizes() const;
+
+  // Sorts as ovni does: by rank where there are ranks, else by name and pid.
+  void arrange();
+  // After that: gives the workers about equal numbers of bytes.
+  void share_out(Workers& among);
+};
+
+// Whether nothing was lost, as far as it has been read.
+bool is_complete(const Trace& trace, const Anomalies& anomalies);
+
+}  // namespace weft

@@ -1,0 +1,20 @@
+// Lays out the answers of report, inspect, diff and replay.
+#pragma once
+
+#include "emulator/analysis/diff/comparison.hpp"
+#include "emulator/analysis/inspect/snapshot.hpp"
+#include "emulator/trace/selection.hpp"
+#include "emulator/write/answers/page.hpp"
+
+namespace weft {
+
+namespace replay {
+struct Prediction;
+}
+
+void lay_out(const replay::Prediction& prediction, Page& page);
+void lay_out(const Report& report, Page& page);
+void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page);
+void lay_out(const Comparison& comparison, Page& page);
+
+}  // namespace weft

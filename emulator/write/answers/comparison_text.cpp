@@ -1,0 +1,77 @@
+// The tables of weft diff.
+#include "emulator/analysis/report/findings.hpp"
+#include "emulator/text/text.hpp"
+#include "emulator/write/answers/answer_text.hpp"
+
+namespace weft {
+namespace {
+
+using Row = Page::Row;
+
+std::string delta_cell(int64_t time) {
+  return time == 0 ? "-" : (time > 0 ? "+" : "") + duration_text(time);
+}
+
+std::string change_cell(const Both<int64_t>& value, auto text_of) {
+  return value.delta() == 0 ? text_of(value.base)
+                            : text_of(value.base) + " to " + text_of(value.changed);
+}
+
+void add_reasons(Page& page, const std::string& title, const std::vector<Reason>& reasons) {
+  page.table(title, {">change", ">rank", "code", ">base", ">new", ">waiting in others"},
+             reasons.size(), [&](size_t i) {
+               const Reason& reason = reasons[i];
+               return Row{delta_cell(reason.delta_ns),
+                          std::to_string(reason.rank),
+                          reason.name,
+                          duration_text(reason.time_ns.base),
+                          duration_text(reason.time_ns.changed),
+                          delta_cell(reason.induced_wait_ns)};
+             });
+}
+
+void add_differences(Page& page, const std::string& name, const std::vector<Difference>& rows,
+                     bool has_calls) {
+  Row columns = {name,     ">base", ">new", ">own change", ">in waiting", ">on critical path",
+                 ">calls", ">bytes"};
+  columns.resize(has_calls ? 8 : 6);
+  page.table(fmt::format("By {}, for the mean rank", name), columns, rows.size(), [&](size_t i) {
+    const Difference& row = rows[i];
+    Row cells = {row.name,
+                 duration_text(row.time_ns.base),
+                 duration_text(row.time_ns.changed),
+                 delta_cell(row.delta_ns),
+                 delta_cell(row.waiting_delta_ns),
+                 delta_cell(row.critical_delta_ns),
+                 change_cell(row.calls, [](int64_t calls) { return std::to_string(calls); }),
+                 change_cell(row.bytes, size_text)};
+    cells.resize(columns.size());
+    return cells;
+  });
+}
+
+}  // namespace
+
+void lay_out(const Comparison& comparison, Page& page) {
+  page.sentences(comparison.findings);
+  std::vector<Row> totals = {
+      {"elapsed", duration_text(comparison.elapsed_ns.base),
+       duration_text(comparison.elapsed_ns.changed)},
+      {"ranks", std::to_string(comparison.ranks.base), std::to_string(comparison.ranks.changed)}};
+  for (const auto& [name, value] : comparison.efficiency)
+    totals.push_back(
+        {title_of_factor(name), percent_text(value.base), percent_text(value.changed)});
+  const Both<int64_t>&messages = comparison.messages.at("matched"),
+        &bytes = comparison.messages.at("bytes");
+  totals.push_back({"messages", std::to_string(messages.base), std::to_string(messages.changed)});
+  totals.push_back({"bytes in messages", size_text(bytes.base), size_text(bytes.changed)});
+  page.whole_table("Totals", {"figure", ">base", ">new"}, totals);
+  add_reasons(page, "Causes", comparison.causes);
+  add_reasons(page, "Changes the other way", comparison.offsets);
+  add_differences(page, "stretch of code", comparison.stretches, false);
+  add_differences(page, "region", comparison.regions, true);
+  add_differences(page, "function", comparison.functions, true);
+  add_differences(page, "call site", comparison.sites, true);
+}
+
+}  // namespace weft

@@ -1,0 +1,190 @@
+// The tables of weft report.
+#include "emulator/analysis/report/findings.hpp"
+#include "emulator/text/text.hpp"
+#include "emulator/write/answers/answer_text.hpp"
+
+namespace weft {
+namespace {
+
+using Row = Page::Row;
+
+std::string time_cell(int64_t time) { return time == 0 ? "-" : duration_text(time); }
+std::string size_cell(int64_t bytes) { return bytes == 0 ? "-" : size_text(bytes); }
+std::string share_of(int64_t part, int64_t whole) { return percent_text(ratio(part, whole)); }
+std::string at_rank(int64_t time, int32_t rank) {
+  return fmt::format("{} [{}]", duration_text(time), rank);
+}
+
+using Named = std::vector<std::pair<std::string, const Usage*>>;
+
+Named named(const auto& usages) {
+  Named rows;
+  for (const auto& [name, usage] : usages) {
+    if (usage.calls > 0 || usage.time_ns > 0) rows.emplace_back(name, &usage);
+  }
+  return rows;
+}
+
+void add_usages(Page& page, const std::string& title, const std::string& first, Named rows) {
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const auto& row) { return row.second->time_ns; });
+  page.table(
+      title,
+      {first, ">calls", ">time", ">blocked", ">bytes", ">least [rank]", ">mean", ">most [rank]"},
+      rows.size(), [&](size_t i) {
+        const Usage& usage = *rows[i].second;
+        const Spread& spread = usage.spread;
+        return Row{rows[i].first,
+                   std::to_string(usage.calls),
+                   time_cell(usage.time_ns),
+                   time_cell(usage.blocked_ns),
+                   size_cell(usage.bytes),
+                   at_rank(spread.min_ns, spread.min_rank),
+                   duration_text(spread.mean_ns),
+                   at_rank(spread.max_ns, spread.max_rank)};
+      });
+}
+
+void add_rank_table(const Report& report, Page& page) {
+  std::vector<RankUsage> ranks = report.by_rank;
+  // Where not all fit, the busiest and the idlest take turns.
+  const bool is_cut = ranks.size() > page.most_rows();
+  if (is_cut) std::ranges::stable_sort(ranks, std::greater(), &RankUsage::running_ns);
+  const size_t first_half = (page.most_rows() - 1) / 2 + 1;
+  const bool has_pauses =
+      std::ranges::any_of(ranks, [](const RankUsage& rank) { return rank.unrecorded_ns > 0; });
+  Row columns = {">rank",  ">running", ">MPI overhead", ">blocked", ">on critical path",
+                 ">calls", ">bytes",   "host"};
+  if (has_pauses) columns.emplace_back(">unrecorded");
+  page.table(
+      is_cut ? "The busiest and the idlest ranks" : "Ranks", columns, ranks.size(), [&](size_t i) {
+        const RankUsage& rank =
+            ranks[is_cut && i >= first_half ? ranks.size() - page.most_rows() + i : i];
+        const auto cell = [&](int64_t time) {
+          return fmt::format("{} {:>4}", duration_text(time), share_of(time, report.elapsed_ns));
+        };
+        Row row = {std::to_string(rank.rank), cell(rank.running_ns),
+                   cell(rank.overhead_ns),    cell(rank.blocked_ns),
+                   cell(rank.critical_ns),    std::to_string(rank.calls),
+                   size_cell(rank.bytes),     rank.host};
+        if (has_pauses) row.push_back(cell(rank.unrecorded_ns));
+        return row;
+      });
+}
+
+void add_waits(const Report& report, Page& page) {
+  const int64_t all_time = report.elapsed_ns * std::ssize(report.by_rank);
+  std::vector<Row> kinds;
+  for (const auto& [kind, time] : report.wait_kinds) {
+    if (time > 0)
+      kinds.push_back(
+          {std::string(title_of_wait(kind)), duration_text(time), share_of(time, all_time)});
+  }
+  page.whole_table("Wait states", {"kind", ">time", ">of all ranks' time"}, kinds);
+  page.table(
+      "Waits, and where they come from", {">time", "kind", ">rank", "in", ">caused by", "in"},
+      report.waits.size(), [&](size_t i) {
+        const WaitUsage& wait = report.waits[i];
+        return Row{
+            duration_text(wait.time_ns),         std::string(title_of_wait(wait.kind)),
+            std::to_string(wait.rank),           describe(report.sites[wait.call]),
+            std::to_string(wait.caused_by_rank), label_of(report, report.stretches[wait.cause])};
+      });
+  page.table("Critical path", {">time", ">share", ">rank", "code"}, report.critical_path.size(),
+             [&](size_t i) {
+               const Share& part = report.critical_path[i];
+               return Row{duration_text(part.time_ns), share_of(part.time_ns, report.elapsed_ns),
+                          std::to_string(part.rank),
+                          label_of(report, report.stretches[part.stretch])};
+             });
+}
+
+void add_stretches(const Report& report, Page& page) {
+  std::vector<const Stretch*> rows;
+  for (const Stretch& stretch : report.stretches) {
+    if (stretch.kind == "compute" && stretch.time_ns > 0) rows.push_back(&stretch);
+  }
+  page.table("Code between calls",
+             {"from .. to", ">time", ">causes waits", ">least [rank]", ">mean", ">most [rank]"},
+             rows.size(), [&](size_t i) {
+               const Spread& spread = rows[i]->spread;
+               return Row{label_of(report, *rows[i]),    duration_text(rows[i]->time_ns),
+                          time_cell(rows[i]->caused_ns), at_rank(spread.min_ns, spread.min_rank),
+                          duration_text(spread.mean_ns), at_rank(spread.max_ns, spread.max_rank)};
+             });
+}
+
+// More ranks than fit are summed in blocks.
+void add_traffic(const Report& report, Page& page) {
+  constexpr int32_t most_blocks = 8;
+  std::set<int32_t> ranks;
+  for (const Traffic& flow : report.messages.traffic) ranks.insert({flow.from, flow.to});
+  if (ranks.empty()) return;
+  const int32_t first = *ranks.begin(), count = *ranks.rbegin() - first + 1,
+                width = (count - 1) / most_blocks + 1, blocks = (count - 1) / width + 1;
+  std::vector<int64_t> bytes(blocks * blocks);
+  for (const Traffic& flow : report.messages.traffic)
+    bytes[(flow.from - first) / width * blocks + (flow.to - first) / width] += flow.bytes;
+  Row columns = {">from \\ to"};
+  std::vector<Row> rows;
+  for (int32_t block = 0; block < blocks; ++block) {
+    const int32_t low = first + block * width, high = std::min(low + width, first + count) - 1;
+    Row& row =
+        rows.emplace_back(1, low == high ? std::to_string(low) : fmt::format("{}-{}", low, high));
+    columns.push_back(">" + row[0]);
+    for (int32_t to = 0; to < blocks; ++to) row.push_back(size_cell(bytes[block * blocks + to]));
+  }
+  page.whole_table("Traffic between ranks", columns, rows);
+}
+
+void add_sizes(const MessageTotals& messages, Page& page) {
+  std::vector<Row> rows;
+  int64_t most = 1;
+  for (const SizeClass& size : messages.sizes) most = std::max(most, size.messages);
+  for (const SizeClass& size : messages.sizes) {
+    rows.push_back({size_text(size.min_bytes), std::to_string(size.messages), size_cell(size.bytes),
+                    std::string((size.messages * 30 + most - 1) / most, '#')});
+  }
+  page.whole_table("Message sizes", {">at least", ">messages", ">bytes", ""}, rows);
+}
+
+}  // namespace
+
+void lay_out(const Report& report, Page& page) {
+  std::vector<std::string> sentences;
+  for (const Finding& finding : report.findings) sentences.push_back(finding.text);
+  page.sentences(sentences);
+
+  std::vector<Row> factors;
+  for (const auto& [name, value] : factors_of(report.efficiency))
+    factors.push_back({title_of_factor(name), percent_text(value)});
+  if (report.tracer.time_ns > 0)
+    factors.push_back({"(the tracer's share, estimated)", percent_text(report.tracer.fraction)});
+  page.whole_table("Efficiency", {"factor", ">value"}, factors);
+  add_rank_table(report, page);
+  add_waits(report, page);
+  add_stretches(report, page);
+  add_usages(page, "Regions", "region", named(report.regions));
+  add_usages(page, "MPI by family", "family", named(report.families));
+  add_usages(page, "MPI by function", "function", named(report.functions));
+  Named sites;
+  for (const SiteUsage& site : report.sites) {
+    if (site.calls > 0) sites.emplace_back(describe(site), &site);
+  }
+  add_usages(page, "MPI by call site", "site", sites);
+  add_sizes(report.messages, page);
+  add_traffic(report, page);
+  const std::vector<std::pair<std::string, Usage>> files(report.files.begin(), report.files.end());
+  page.table("Files", {"file", ">calls", ">time", ">written", ">read", ">most [rank]"},
+             files.size(), [&](size_t i) {
+               const auto& [name, usage] = files[i];
+               return Row{name,
+                          std::to_string(usage.calls),
+                          duration_text(usage.time_ns),
+                          size_cell(usage.bytes_sent),
+                          size_cell(usage.bytes_received),
+                          at_rank(usage.spread.max_ns, usage.spread.max_rank)};
+             });
+}
+
+}  // namespace weft

@@ -1,0 +1,333 @@
+// An OTF2 archive, with the records that Score-P writes for MPI.
+#include "emulator/write/export/formats.hpp"
+
+#ifdef WEFT_HAS_OTF2
+#include <absl/strings/ascii.h>
+#include <otf2/otf2.h>
+
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "emulator/write/export/otf2_events.hpp"
+
+namespace weft {
+namespace {
+
+OTF2_CollectiveOp operation_of(mpi::Function function) {
+#define WEFT_ROW(name) \
+  { #name, OTF2_COLLECTIVE_OP_##name }
+  static const std::map<std::string, OTF2_CollectiveOp> operations = {
+      WEFT_ROW(BARRIER),   WEFT_ROW(BCAST),          WEFT_ROW(GATHER),
+      WEFT_ROW(GATHERV),   WEFT_ROW(SCATTER),        WEFT_ROW(SCATTERV),
+      WEFT_ROW(ALLGATHER), WEFT_ROW(ALLGATHERV),     WEFT_ROW(ALLTOALL),
+      WEFT_ROW(ALLTOALLV), WEFT_ROW(ALLTOALLW),      WEFT_ROW(ALLREDUCE),
+      WEFT_ROW(REDUCE),    WEFT_ROW(REDUCE_SCATTER), WEFT_ROW(REDUCE_SCATTER_BLOCK),
+      WEFT_ROW(SCAN),      WEFT_ROW(EXSCAN)};
+#undef WEFT_ROW
+  const auto found = operations.find(absl::AsciiStrToUpper(mpi::semantics_of(function).operation));
+  return found != operations.end() ? found->second
+                                   : OTF2_CollectiveOp{OTF2_COLLECTIVE_OP_CREATE_HANDLE};
+}
+
+OTF2_RegionRole role_of(mpi::Function function) {
+  using enum mpi::Family;
+  constexpr OTF2_RegionRole by_flow[] = {
+      OTF2_REGION_ROLE_BARRIER,      OTF2_REGION_ROLE_COLL_ALL2ALL, OTF2_REGION_ROLE_COLL_ONE2ALL,
+      OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_OTHER,   OTF2_REGION_ROLE_COLL_OTHER};
+  const mpi::Family family = mpi::spec_of(function).family;
+  if (family == collectives) return by_flow[static_cast<size_t>(mpi::semantics_of(function).flow)];
+  return family == point_to_point || family == asynchronous ? OTF2_REGION_ROLE_POINT2POINT
+         : family == io                                     ? OTF2_REGION_ROLE_FILE_IO
+         : family == one_sided                              ? OTF2_REGION_ROLE_RMA
+                                                            : OTF2_REGION_ROLE_FUNCTION;
+}
+
+// By itself the library keeps 128 MiB for each thread. With these it flushes after one chunk.
+const OTF2_MemoryCallbacks one_chunk = {
+    [](void*, OTF2_FileType, OTF2_LocationRef, void** chunk, uint64_t size) -> void* {
+      return *chunk == nullptr ? *chunk = std::malloc(size) : nullptr;
+    },
+    [](void*, OTF2_FileType, OTF2_LocationRef, void** chunk, bool) {
+      std::free(std::exchange(*chunk, nullptr));
+    }};
+const OTF2_FlushCallbacks always_flush = {[](void*, OTF2_FileType, OTF2_LocationRef, void*,
+                                             bool) -> OTF2_FlushType { return OTF2_FLUSH; },
+                                          nullptr};
+
+uint32_t root_of(int32_t root) {
+  if (root >= 0) return root;
+  if (root == mpi::root_here) return OTF2_COLLECTIVE_ROOT_SELF;
+  return root == mpi::null_peer ? OTF2_COLLECTIVE_ROOT_THIS_GROUP : OTF2_COLLECTIVE_ROOT_NONE;
+}
+
+OTF2_ErrorCode write_event(OTF2_EvtWriter* writer, const Otf2Event& event,
+                           const Otf2Event::Arguments& arguments) {
+  using enum Otf2Event::Kind;
+  const auto& [time, kind, subject] = event;
+  const auto& [request, bytes, bytes_in, comm, tag] = arguments;
+  const auto function = static_cast<mpi::Function>(subject);
+  switch (kind) {
+    case enter:
+      return OTF2_EvtWriter_Enter(writer, nullptr, time, subject);
+    case leave:
+      return OTF2_EvtWriter_Leave(writer, nullptr, time, subject);
+    case send:
+      return OTF2_EvtWriter_MpiSend(writer, nullptr, time, subject, comm, tag, bytes);
+    case isend:
+      return OTF2_EvtWriter_MpiIsend(writer, nullptr, time, subject, comm, tag, bytes, request);
+    case isend_complete:
+      return OTF2_EvtWriter_MpiIsendComplete(writer, nullptr, time, request);
+    case irecv_request:
+      return OTF2_EvtWriter_MpiIrecvRequest(writer, nullptr, time, request);
+    case recv:
+      return OTF2_EvtWriter_MpiRecv(writer, nullptr, time, subject, comm, tag, bytes);
+    case irecv:
+      return OTF2_EvtWriter_MpiIrecv(writer, nullptr, time, subject, comm, tag, bytes, request);
+    case collective_begin:
+      return OTF2_EvtWriter_MpiCollectiveBegin(writer, nullptr, time);
+    case collective_end:
+      return OTF2_EvtWriter_MpiCollectiveEnd(writer, nullptr, time, operation_of(function), comm,
+                                             root_of(tag), bytes, bytes_in);
+    case collective_request:
+      return OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, nullptr, time, request);
+    case collective_complete:
+      return OTF2_EvtWriter_NonBlockingCollectiveComplete(writer, nullptr, time,
+                                                          operation_of(function), comm,
+                                                          root_of(tag), bytes, bytes_in, request);
+  }
+  return OTF2_ERROR_INVALID;
+}
+
+// Takes the library's errors while it lives. Return codes are not enough: none tells that the last
+// write to a file has failed.
+class Otf2Errors {
+ public:
+  Otf2Errors() { OTF2_Error_RegisterCallback(note, this); }
+  Otf2Errors(const Otf2Errors&) = delete;
+  Otf2Errors& operator=(const Otf2Errors&) = delete;
+  ~Otf2Errors() { OTF2_Error_RegisterCallback(nullptr, nullptr); }
+
+  const std::string& first() const { return first_; }
+
+ private:
+  // The failing function returns what this does. The library must not learn of any other failed
+  // write either, since it then frees the file's buffer twice (otf2_file_write_buffered).
+  static OTF2_ErrorCode note(void* self, const char* /*file*/, uint64_t /*line*/,
+                             const char* function, OTF2_ErrorCode code, const char* /*format*/,
+                             va_list /*values*/) {
+    const bool is_write = std::string_view(function) == "otf2_file_posix_write";
+    std::string& first = static_cast<Otf2Errors*>(self)->first_;
+    if (code > OTF2_SUCCESS && first.empty())
+      first = is_write ? std::strerror(errno) : OTF2_Error_GetDescription(code);
+    return is_write ? OTF2_SUCCESS : code;
+  }
+
+  std::string first_;
+};
+
+// A location is a thread, and a location group a process.
+class Otf2Writer {
+ public:
+  Otf2Writer(const mpi::Run& run, const Steps& steps, const Otf2Events& events, fs::path folder)
+      : run_(run), trace_(run.trace), steps_(steps), events_(events), folder_(std::move(folder)) {}
+
+  void write() {
+    number_processes();
+    open_archive();
+    const std::vector<uint64_t> counts = write_events();
+    write_local_definitions();
+    definitions_ = checked(OTF2_Archive_GetGlobalDefWriter(archive_.get()));
+    check(OTF2_GlobalDefWriter_WriteClockProperties(
+        definitions_, 1'000'000'000, 0, steps_.duration() + 1, OTF2_UNDEFINED_TIMESTAMP));
+    define_system(counts);
+    define_regions();
+    define_communicators();
+    check(OTF2_Archive_Close(archive_.release()));
+  }
+
+ private:
+  void check(OTF2_ErrorCode code) const {
+    if (code == OTF2_SUCCESS && errors_.first().empty()) return;
+    throw Refusal("cannot write {}: {}", folder_.string(),
+                  errors_.first().empty() ? OTF2_Error_GetDescription(code) : errors_.first());
+  }
+
+  template <class Handle>
+  Handle* checked(Handle* handle) const {
+    check(handle != nullptr ? OTF2_SUCCESS : OTF2_ERROR_INVALID);
+    return handle;
+  }
+
+  // OTF2 wants a location group's id to be its rank. Processes without one come last.
+  void number_processes() {
+    by_rank_.resize(trace_.processes.size());
+    std::iota(by_rank_.begin(), by_rank_.end(), 0);
+    std::ranges::stable_sort(by_rank_, {}, [&](uint32_t process) {
+      const int32_t rank = trace_.processes[process].world_rank;
+      return std::pair(rank < 0, rank);
+    });
+    id_of_process_.resize(by_rank_.size());
+    for (uint32_t id = 0; id < by_rank_.size(); ++id) id_of_process_[by_rank_[id]] = id;
+  }
+
+  // A definition must fit one chunk, and OTF2_Archive_Open asks for 10 bytes a location. It is no
+  // larger than that, since writers and readers fill a chunk for each location.
+  uint64_t definition_chunk_size() const {
+    size_t longest_name = 0;
+    for (const std::string& name : steps_.regions())
+      longest_name = std::max(longest_name, name.size());
+    for (const Loom& loom : trace_.looms) longest_name = std::max(longest_name, loom.name.size());
+    for (const mpi::Communicator& comm : run_.definitions.communicators.all)
+      longest_name = std::max(longest_name, comm.name.size());
+    constexpr uint64_t header_room = 1024, most = OTF2_CHUNK_SIZE_MAX - header_room;
+    if (longest_name > most)
+      throw Refusal("OTF2 holds names of up to {} bytes, and {} has one of {}", most,
+                    trace_.folder.string(), longest_name);
+    if (trace_.threads.size() > most / 10)
+      throw Refusal("OTF2 holds up to {} threads, and {} has {}", most / 10, trace_.folder.string(),
+                    trace_.threads.size());
+    const uint64_t needed = std::max(longest_name, 10 * trace_.threads.size()) + header_room;
+    return std::max(std::bit_ceil(needed), OTF2_CHUNK_SIZE_MIN);
+  }
+
+  void open_archive() {
+    archive_.reset(OTF2_Archive_Open(folder_.c_str(), "traces", OTF2_FILEMODE_WRITE,
+                                     OTF2_CHUNK_SIZE_MIN, definition_chunk_size(),
+                                     OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE));
+    check(OTF2_Archive_SetFlushCallbacks(checked(archive_.get()), &always_flush, nullptr));
+    check(OTF2_Archive_SetMemoryCallbacks(archive_.get(), &one_chunk, nullptr));
+    check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_.get()));
+    check(OTF2_Archive_SetCreator(archive_.get(), "weft " WEFT_VERSION));
+  }
+
+  // Returns how many each thread has.
+  std::vector<uint64_t> write_events() {
+    std::vector<uint64_t> counts(trace_.threads.size());
+    check(OTF2_Archive_OpenEvtFiles(archive_.get()));
+    for (uint32_t thread = 0; thread < counts.size(); ++thread) {
+      OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive_.get(), thread));
+      events_.for_each(thread, [&](const Otf2Event& event, const Otf2Event::Arguments& arguments) {
+        check(write_event(writer, event, arguments));
+      });
+      check(OTF2_EvtWriter_GetNumberOfEvents(writer, &counts[thread]));
+      check(OTF2_Archive_CloseEvtWriter(archive_.get(), writer));
+    }
+    check(OTF2_Archive_CloseEvtFiles(archive_.get()));
+    return counts;
+  }
+
+  // They are empty, but readers expect the files.
+  void write_local_definitions() {
+    check(OTF2_Archive_OpenDefFiles(archive_.get()));
+    for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+      OTF2_DefWriter* writer = checked(OTF2_Archive_GetDefWriter(archive_.get(), thread));
+      check(OTF2_Archive_CloseDefWriter(archive_.get(), writer));
+    }
+    check(OTF2_Archive_CloseDefFiles(archive_.get()));
+  }
+
+  OTF2_StringRef string(const std::string& text) {
+    const auto [found, is_new] = strings_.try_emplace(text, strings_.size());
+    if (is_new) check(OTF2_GlobalDefWriter_WriteString(definitions_, found->second, text.c_str()));
+    return found->second;
+  }
+
+  void define_system(const std::vector<uint64_t>& counts) {
+    check(OTF2_GlobalDefWriter_WriteSystemTreeNode(
+        definitions_, 0, string("machine"), string("machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE));
+    for (uint32_t loom = 0; loom < trace_.looms.size(); ++loom)
+      check(OTF2_GlobalDefWriter_WriteSystemTreeNode(
+          definitions_, loom + 1, string(trace_.looms[loom].name), string("node"), 0));
+    for (const uint32_t process : by_rank_)
+      check(OTF2_GlobalDefWriter_WriteLocationGroup(
+          definitions_, id_of_process_[process], string(trace_.process_name(process)),
+          OTF2_LOCATION_GROUP_TYPE_PROCESS, trace_.processes[process].loom + 1,
+          OTF2_UNDEFINED_LOCATION_GROUP));
+    for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread)
+      check(OTF2_GlobalDefWriter_WriteLocation(
+          definitions_, thread, string(trace_.thread_name(thread)), OTF2_LOCATION_TYPE_CPU_THREAD,
+          counts[thread], id_of_process_[trace_.threads[thread].process]));
+  }
+
+  void define_regions() {
+    for (OTF2_RegionRef id = 0; const auto& [function, region] : events_.regions()) {
+      const bool is_call = function != mpi::Function::none;
+      const OTF2_StringRef name = string(is_call ? std::string(mpi::spec_of(function).name())
+                                                 : steps_.regions()[region]),
+                           none = string("");
+      check(OTF2_GlobalDefWriter_WriteRegion(
+          definitions_, id++, name, name, none,
+          is_call ? role_of(function) : OTF2_RegionRole{OTF2_REGION_ROLE_CODE},
+          is_call ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, none, 0, 0));
+    }
+  }
+
+  // A group's members are indices into the first group, which has each process's first thread.
+  void define_communicators() {
+    OTF2_GroupRef groups = 0;
+    const auto define_group = [&](OTF2_GroupType type, const std::vector<uint64_t>& members) {
+      check(OTF2_GlobalDefWriter_WriteGroup(definitions_, groups, string(""), type,
+                                            OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, members.size(),
+                                            members.data()));
+      return groups++;
+    };
+    std::vector<uint64_t> locations;
+    for (const uint32_t process : by_rank_) {
+      if (trace_.processes[process].world_rank >= 0)
+        locations.push_back(trace_.threads_of(process)[0]);
+    }
+    define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, locations);
+    const mpi::Communicators& communicators = run_.definitions.communicators;
+    for (mpi::CommId id = 0; id < communicators.all.size(); ++id) {
+      const mpi::Communicator& comm = communicators.all[id];
+      std::array<std::vector<uint64_t>, 2> members;
+      for (int32_t slot = 0; slot < std::ssize(comm.members); ++slot) {
+        if (comm.members[slot] == mpi::unknown_process)
+          throw Refusal("OTF2 needs every member of {}, and {} lacks some", communicators.label(id),
+                        trace_.folder.string());
+        members[slot < comm.sizes[0] ? 0 : 1].push_back(id_of_process_[comm.members[slot]]);
+      }
+      const OTF2_StringRef name = string(communicators.label(id));
+      const OTF2_GroupRef first = define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[0]);
+      const bool has_parent = comm.parent < id && !communicators.all[comm.parent].is_inter();
+      check(comm.is_inter()
+                ? OTF2_GlobalDefWriter_WriteInterComm(
+                      definitions_, id, name, first,
+                      define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[1]), OTF2_UNDEFINED_COMM,
+                      OTF2_COMM_FLAG_NONE)
+                : OTF2_GlobalDefWriter_WriteComm(definitions_, id, name, first,
+                                                 has_parent ? comm.parent : OTF2_UNDEFINED_COMM,
+                                                 OTF2_COMM_FLAG_NONE));
+    }
+  }
+
+  const mpi::Run& run_;
+  const Trace& trace_;
+  const Steps& steps_;
+  const Otf2Events& events_;
+  fs::path folder_;
+  Otf2Errors errors_;  // It outlives the archive, whose closing writes.
+  std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive*)> archive_{nullptr,
+                                                                            OTF2_Archive_Close};
+  OTF2_GlobalDefWriter* definitions_ = nullptr;
+  std::vector<uint32_t> by_rank_, id_of_process_;
+  std::map<std::string, OTF2_StringRef> strings_;
+};
+
+}  // namespace
+
+void export_otf2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
+  Steps steps(run, anomalies, 0);
+  Otf2Events events(run, path);
+  steps.for_each([&](const Step& step) { events.apply(step); });
+  events.finish(steps.duration());
+  Otf2Writer(run, steps, events, path).write();
+}
+
+}  // namespace weft
+#else
+void weft::export_otf2(const mpi::Run&, const fs::path&, Anomalies&) {
+  throw Refusal("this weft was built without the OTF2 library, version 3");
+}
+#endif

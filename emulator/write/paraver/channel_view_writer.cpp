@@ -1,0 +1,140 @@
+#include "emulator/write/paraver/channel_view_writer.hpp"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include "emulator/files/output_file.hpp"
+#include "emulator/write/paraver/paraver_files.hpp"
+
+namespace weft {
+namespace {
+
+// Paul Tol's schemes for colour-blind readers, after black for "nothing". Values go round them.
+constexpr std::array<uint32_t, 17> palette = {
+    0x4477aa, 0xee6677, 0x228833, 0xccbb44, 0x66ccee, 0xaa3377, 0xbbbbbb, 0xee7733, 0x009988,
+    0xcc3311, 0xffaabb, 0x99ddff, 0x999933, 0xeedd88, 0xaa4499, 0x44bb99, 0x0077bb};
+
+std::string colours(int64_t count) {
+  std::string text = "STATES_COLOR\n" + pcf_colour(0, 0);
+  for (int64_t value = 1; value <= count; ++value)
+    text += pcf_colour(value, palette[(value - 1) % palette.size()]);
+  return text + "\n\n";
+}
+
+class ChannelViewWriter : public ViewWriter {
+ public:
+  ChannelViewWriter(View& view, const Trace& trace, const Rounds& rounds,
+                    const Destination& destination, const Selection& selection)
+      : ViewWriter(destination, view.name(), trace.start_date,
+                   fmt::format(":0:1:1({}:1)\n", view.rows().size()), *trace.workers),
+        view_(view),
+        workers_(*trace.workers),
+        rounds_(rounds),
+        folder_(destination.folder),
+        selection_(selection),
+        overhang_([&view](const Change& change) { return view.loom_of(change.row); }) {}
+
+  std::unique_ptr<Part> make_part() const override { return std::make_unique<Changes>(); }
+
+  bool take(Part& part) override {
+    const Frontier& frontier = rounds_.frontier();
+    if (std::exchange(rounds_taken_, rounds_.count()) == rounds_.count()) return false;
+    std::vector<Change>& changes = static_cast<Changes&>(part).changes;
+    changes.clear();
+    changes.swap(view_.changes);
+    overhang_.cut(changes, frontier);
+    if (!selection_.is_all()) cut(changes, frontier.time);
+    deal_by_time(changes, workers_);
+    return true;
+  }
+
+  fs::path finish(int64_t duration) override {
+    if (workers_.is_first()) {
+      std::string pcf = pcf_options() + colours(std::ssize(palette) * 8);
+      for (const ChannelSpec& channel : view_.channels()) {
+        pcf += pcf_event_type(channel.paraver_type, channel.title, channel.labels);
+        write_cfgs(channel);
+      }
+      write_file(folder_ / (view_.name() + ".pcf"), pcf);
+      write_file(folder_ / (view_.name() + ".row"),
+                 row_section("NODE", {"hostname"}) + row_section("THREAD", view_.rows()));
+    }
+    return prv.commit(duration);
+  }
+
+ private:
+  struct Changes : Part {
+    [[gnu::flatten]] void make_text() override {
+      constexpr std::string_view start = "2:0:1:1";
+      PrvText::Cursor out =
+          text.begin(changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
+      PrvText::Cursor::LastTime last;
+      order.visit(changes, [&](const Change change) {
+        out.text(start);
+        out.number(change.row + 1);
+        out.time(change.time, last);
+        out.number(change.paraver_type);
+        out.number(change.value);
+        out.end_line();
+      });
+      text.end(out);
+    }
+    std::vector<Change> changes;
+  };
+
+  // The window opens with the values that hold by then.
+  void cut(std::vector<Change>& changes, int64_t frontier) {
+    std::erase_if(changes, [&](const Change& change) {
+      if (change.time <= selection_.from)
+        before_window_[{change.row, change.paraver_type}] = change.value;
+      return change.time <= selection_.from || change.time > selection_.to;
+    });
+    for (Change& change : changes) change.time -= selection_.from;
+    if (frontier <= selection_.from || before_window_.empty()) return;
+    std::vector<Change> first;
+    for (const auto& [place, value] : std::exchange(before_window_, {})) {
+      if (value != 0) first.emplace_back(0, value, place.first, place.second);
+    }
+    std::ranges::sort(
+        first, {}, [](const Change& change) { return std::pair(change.row, change.paraver_type); });
+    changes.insert(changes.begin(), first.begin(), first.end());
+  }
+
+  void write_cfgs(const ChannelSpec& channel) const {
+    const auto folder = folder_ / "cfg" / view_.name() / Catalog::get().model(channel.model).name;
+    const std::string suffix = fmt::format(" ({} view)", view_.name());
+    Cfg cfg{channel.title + suffix,
+            {channel.paraver_type},
+            channel.labels.empty() ? 0 : channel.labels.rbegin()->first};
+    cfg.looks_back = channel.is_counter;
+    write_file(folder / (channel.name + ".cfg"), cfg_text(cfg));
+    if (channel.model != ModelId::mpi) return;
+    for (const auto& [file, title, statistic] :
+         {std::tuple{"call-count.cfg", "MPI calls", "# Bursts"},
+          {"call-time.cfg", "Time in MPI calls", "Time"}}) {
+      cfg.title = title + suffix;
+      cfg.statistic = statistic;
+      write_file(folder / file, cfg_text(cfg));
+    }
+  }
+
+  View& view_;
+  Workers& workers_;
+  const Rounds& rounds_;
+  uint64_t rounds_taken_ = 0;
+  fs::path folder_;
+  const Selection& selection_;
+  Overhang<Change> overhang_;
+  absl::flat_hash_map<std::pair<uint32_t, int32_t>, int64_t> before_window_;  // By row and type.
+};
+
+}  // namespace
+
+std::unique_ptr<ViewWriter> make_channel_view_writer(View& view, const Trace& trace,
+                                                     const Rounds& rounds,
+                                                     const Destination& destination,
+                                                     const Selection& selection) {
+  return std::make_unique<ChannelViewWriter>(view, trace, rounds, destination, selection);
+}
+
+}  // namespace weft

@@ -1,0 +1,226 @@
+#include "emulator/write/paraver/mpi_records.hpp"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+using mpi::Function;
+using mpi::Visibility;
+using Kind = MpiRecord::Kind;
+
+// Up to six types and values.
+std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
+  std::array<int64_t, 12> pairs{};
+  size_t count = 0;
+  const auto add = [&](bool applies, int64_t type, int64_t value) {
+    if (!applies || count == pairs.size()) return;
+    pairs[count++] = type;
+    pairs[count++] = value;
+  };
+  const bool is_collective = details.comm != mpi::unknown_comm, has_bytes = details.sent >= 0;
+  add(is_collective && has_bytes, extrae::send_size, details.sent);
+  add(is_collective && has_bytes, extrae::receive_size, details.received);
+  add(is_collective, extrae::communicator, details.comm + int64_t{1});
+  add(details.is_root, extrae::root, 1);
+  add(is_collective, extrae::operation, static_cast<int64_t>(details.operation));
+  add(details.window != 0, extrae::window, details.window);
+  add(details.window != 0 && has_bytes, extrae::one_sided_size, details.sent + details.received);
+  add(details.target >= 0, extrae::one_sided_target, details.target);
+  add(details.file != 0, extrae::file, details.file);
+  add(details.file != 0 && has_bytes, extrae::io_size, details.sent + details.received);
+  return pairs;
+}
+
+}  // namespace
+
+MpiRecords::MpiRecords(const Trace& trace, MpiQueue& queue)
+    : trace_(trace), queue_(queue), rows_(trace.threads.size()) {
+  for (const uint32_t thread : trace.own_threads) {
+    rows_[thread].segment = queue_.open({Kind::segment, thread, 0, {0, extrae::not_created}});
+  }
+  queue_.seal({.latest = 0});
+}
+
+const mpi::Call* MpiRecords::shown_call(const Row& row) {
+  for (auto frame = row.frames.rbegin(); frame != row.frames.rend(); ++frame) {
+    if (frame->call.visibility == Visibility::shown) return &frame->call;
+  }
+  return nullptr;
+}
+
+void MpiRecords::end_segment(Row& row, int64_t time) {
+  if (row.segment == mpi::no_token) return;
+  queue_.close(std::exchange(row.segment, mpi::no_token),
+               [&](MpiRecord& record) { record.values[segment_field::end] = time; });
+}
+
+// The state follows from the row. Nothing is written if neither it nor the function changes.
+void MpiRecords::begin_segment(uint32_t thread, int64_t time, Function left,
+                               const mpi::Call* entered) {
+  Row& row = rows_[thread];
+  const mpi::Call* call = shown_call(row);
+  const bool is_hidden =
+      row.is_paused || (!row.frames.empty() && row.frames[0].call.visibility == Visibility::paused);
+  int64_t state = is_hidden ? extrae::tracing_disabled : extrae::running;
+  if (call != nullptr) state = mpi::spec_of(call->function).state;
+  if (row.is_flushing && (call != nullptr || !is_hidden)) state = extrae::input_output;
+  if (!row.is_alive || (state == row.state && left == Function::none && entered == nullptr)) return;
+  end_segment(row, time);
+  row.state = state;
+  row.segment = queue_.open({Kind::segment,
+                             thread,
+                             time,
+                             {0, state, static_cast<int64_t>(left),
+                              entered != nullptr ? static_cast<int64_t>(entered->function) : 0,
+                              entered != nullptr ? entered->site : 0}});
+}
+
+void MpiRecords::put_pair(uint32_t thread, int64_t time, int64_t type, int64_t value) {
+  queue_.push({Kind::pairs, thread, time, {type, value}});
+}
+
+void MpiRecords::thread_begins(uint32_t thread, int64_t time) {
+  if (std::exchange(rows_[thread].is_alive, true)) return;
+  begin_segment(thread, time, Function::none, nullptr);
+  put_pair(thread, time, extrae::application, 1);
+}
+
+void MpiRecords::thread_ends(uint32_t thread, int64_t time) {
+  rows_[thread].is_alive = false;
+  rows_[thread].state = 0;
+  end_segment(rows_[thread], time);
+  put_pair(thread, time, extrae::application, 0);
+}
+
+void MpiRecords::flush(uint32_t thread, int64_t time, bool begins) {
+  rows_[thread].is_flushing = begins;
+  begin_segment(thread, time, Function::none, nullptr);
+  put_pair(thread, time, extrae::flushing, begins ? 1 : 0);
+}
+
+void MpiRecords::recording(uint32_t process, int64_t time, bool is_on) {
+  for (const uint32_t thread : trace_.threads_of(process)) {
+    rows_[thread].is_paused = !is_on;
+    begin_segment(thread, time, Function::none, nullptr);
+    if (rows_[thread].is_alive) put_pair(thread, time, extrae::tracing, is_on ? 1 : 0);
+  }
+}
+
+void MpiRecords::call_begins(mpi::Call& call) {
+  thread_begins(call.thread, call.entry);
+  rows_[call.thread].frames.push_back({call});
+  if (call.visibility != Visibility::shown) return;
+  seen_.functions[static_cast<size_t>(call.function)] = true;
+  begin_segment(call.thread, call.entry, Function::none, &call);
+}
+
+void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, SiteId site) {
+  if (level > 99 || site == 0) return;
+  seen_.deepest_caller = std::max(seen_.deepest_caller, level);
+  queue_.push({Kind::pairs,
+               call.thread,
+               time,
+               {extrae::caller_function + level, site, extrae::caller_line + level, site}});
+}
+
+void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) {
+  const int64_t type = extrae::misses_type(polls.function);
+  queue_.push({Kind::pairs,
+               call.thread,
+               time,
+               {type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds}});
+}
+
+void MpiRecords::details_begin(const mpi::Call& call, int64_t time) {
+  if (call.visibility != Visibility::shown) return;
+  for (auto& place : rows_[call.thread].frames.back().details)
+    place = queue_.open({Kind::pairs, call.thread, time});
+}
+
+void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details) {
+  Row& row = rows_[call.thread];
+  if (const auto places = row.frames.back().details; places[0] != mpi::no_token) {
+    const auto pairs = pairs_of(details);
+    for (size_t i = 0; i < places.size(); ++i) {
+      queue_.close(places[i], [&](MpiRecord& record) {
+        std::copy_n(&pairs[6 * i], 6, record.values.begin());
+      });
+    }
+  }
+  row.frames.pop_back();
+  if (call.exit == never) return;
+  const bool was_shown = call.visibility == Visibility::shown;
+  begin_segment(call.thread, call.exit, was_shown ? call.function : Function::none,
+                was_shown ? shown_call(row) : nullptr);
+}
+
+mpi::Token MpiRecords::send_begins(const mpi::Call& call, int64_t time) {
+  return call.visibility == Visibility::paused ? mpi::no_token
+                                               : queue_.open({Kind::nothing, call.thread, time});
+}
+
+mpi::Token MpiRecords::receive_ends(const mpi::Call& call) {
+  return call.exit == never ? mpi::no_token : send_begins(call, call.exit);
+}
+
+void MpiRecords::note(mpi::Token token, extrae::MessageNote note) {
+  if (token == mpi::no_token) return;
+  queue_.close(token, [&](MpiRecord& record) {
+    record.kind = Kind::pairs;
+    record.values = {extrae::message_note, note};
+  });
+}
+
+void MpiRecords::dropped(mpi::Token token) {
+  if (token != mpi::no_token) queue_.close(token, [](MpiRecord&) {});
+}
+
+void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
+                         const mpi::Half& receive) {
+  const bool has_send = trace_.owns(send.posted.thread),
+             has_receive = trace_.owns(receive.posted.thread);
+  if (send.token == mpi::no_token || receive.token == mpi::no_token) {
+    if (has_send) note(send.token, extrae::received_in_pause);
+    if (has_receive) note(receive.token, extrae::sent_in_pause);
+    return;
+  }
+  const bool posted_in_pause = receive.posted.visibility == Visibility::paused;
+  if (has_receive)
+    posted_in_pause ? note(receive.token, extrae::posted_in_pause) : dropped(receive.token);
+  if (!has_send) return;
+  // As in Extrae, a receive that does not wait is posted when its call returns.
+  const bool waits = receive.posted.entry == receive.completed.entry;
+  const int64_t posted = posted_in_pause || waits ? receive.completed.entry : receive.posted.exit;
+  queue_.close(send.token, [&](MpiRecord& record) {
+    seen_.bent_arrows += receive.completed.exit < send.posted.entry ? 1 : 0;
+    record.kind = Kind::arrow;
+    record.values = {send.posted.entry,
+                     receive.completed.thread,
+                     posted,
+                     std::max(receive.completed.exit, record.time),
+                     std::max<int64_t>(send.bytes >= 0 ? send.bytes : receive.bytes, 0),
+                     envelope.tag};
+  });
+}
+
+void MpiRecords::unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
+                           mpi::Mismatch why) {
+  note(half.token, is_send ? extrae::unmatched_send : extrae::unmatched_receive);
+  on_unmatched({envelope, half, is_send, why});
+}
+
+void MpiRecords::finish(int64_t time) {
+  for (Row& row : rows_) end_segment(row, time);
+}
+
+void MpiRecords::pool() {
+  for (const Seen& theirs : trace_.workers->all(std::exchange(seen_, {}))) {
+    std::ranges::transform(seen_.functions, theirs.functions, seen_.functions.begin(),
+                           std::logical_or());
+    seen_.deepest_caller = std::max(seen_.deepest_caller, theirs.deepest_caller);
+    seen_.bent_arrows += theirs.bent_arrows;
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,21 @@
+// The lines of the mpi view.
+#pragma once
+
+#include "emulator/write/paraver/mpi_records.hpp"
+#include "emulator/write/paraver/prv_text.hpp"
+
+namespace weft {
+
+// By site: the number of its function, and the events that name both.
+struct SiteWords {
+  void update(const std::vector<int64_t>& by_site);
+
+  std::vector<int64_t> functions;
+  std::vector<PrvText::Word> sites;
+};
+
+// `objects` are by thread. The records are written in the order of time.
+void write_mpi_text(const std::vector<MpiRecord>& records, std::span<const PrvText::Word> objects,
+                    const SiteWords& words, TimeOrder& order, PrvText& text);
+
+}  // namespace weft

@@ -1,0 +1,64 @@
+#include "emulator/write/paraver/path_view.hpp"
+
+#include "emulator/files/output_file.hpp"
+#include "emulator/timeline/code_names.hpp"
+#include "emulator/write/paraver/mpi_layout.hpp"
+#include "emulator/write/paraver/paraver_files.hpp"
+
+namespace weft {
+namespace {
+
+constexpr int64_t code_type = 50200005;
+
+std::string path_label(const Measurement& measurement, const Activity& activity) {
+  return name_of(activity, measurement.steps.model().sites()) +
+         (activity.region == 0
+              ? ""
+              : fmt::format(" (region {})", measurement.steps.regions()[activity.region]));
+}
+
+}  // namespace
+
+// A thread has a value while the path is on it, and an arrow leads to the next thread.
+fs::path write_path_view(const Measurement& measurement, const Destination& destination) {
+  const fs::path& folder = destination.folder;
+  const Selection& selection = measurement.selection;
+  const MpiLayout layout(measurement.run);
+
+  PrvFile prv(destination, "critical-path", measurement.run.trace.start_date, layout.header());
+  std::string text, room;
+  std::map<int64_t, std::string> labels = {{0, "Off the critical path"}};
+  std::optional<Span> last;
+  const auto set = [&](uint32_t thread, int64_t time, int64_t value) {
+    fmt::format_to(std::back_inserter(text), "2{}:{}:{}:{}\n", layout.object(thread),
+                   time - selection.from, code_type, value);
+  };
+  measurement.follow_critical_path([&](const Span& span) {
+    if (last && last->thread != span.thread) {
+      set(last->thread, span.begin, 0);
+      fmt::format_to(std::back_inserter(text), "3{0}:{2}:{2}{1}:{2}:{2}:0:0\n",
+                     layout.object(last->thread), layout.object(span.thread),
+                     span.begin - selection.from);
+    }
+    set(span.thread, span.begin, span.activity + 1);
+    if (!labels.contains(span.activity + 1))
+      labels[span.activity + 1] =
+          path_label(measurement, measurement.timeline.activities[span.activity]);
+    if (text.size() > 1 << 20) prv.append(prv.encode(std::exchange(text, {}), room));
+    last = span;
+  });
+  if (last) set(last->thread, last->end, 0);
+  prv.append(prv.encode(text, room));
+
+  write_file(folder / "critical-path.pcf",
+             pcf_options() + pcf_event_type(code_type, "Code on the critical path", labels));
+  write_file(folder / "critical-path.row", layout.row_file());
+  write_file(folder / "cfg/critical-path/path.cfg",
+             cfg_text({"Critical path", {code_type}, labels.rbegin()->first, true}));
+  write_file(
+      folder / "cfg/critical-path/time.cfg",
+      cfg_text({"Time on the critical path", {code_type}, labels.rbegin()->first, false, "Time"}));
+  return prv.commit(selection.overlap(0, measurement.reached));
+}
+
+}  // namespace weft

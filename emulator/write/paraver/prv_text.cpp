@@ -1,0 +1,18 @@
+#include "emulator/write/paraver/prv_text.hpp"
+
+#include <fmt/chrono.h>
+
+namespace weft {
+
+constinit const std::array<uint32_t, PrvText::Cursor::group> PrvText::Cursor::digits = [] {
+  std::array<uint32_t, group> table{};
+  for (uint32_t n = 0; n < group; ++n)
+    table[n] = 0x30303030 | n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
+  return table;
+}();
+
+std::string prv_header(int64_t date, int64_t duration) {
+  return fmt::format("#Paraver ({:%d/%m/%Y at %H:%M}):{:020}_ns", fmt::gmtime(date), duration);
+}
+
+}  // namespace weft
