@@ -4,7 +4,7 @@ find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/emulator/(cli|doctor|workers/plugin)/[^/]*$")
@@ -15,7 +15,7 @@ compile_by_folder(weft_emulator ${sources})
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
          absl::node_hash_map absl::flat_hash_set absl::strings
-  PRIVATE cereal::cereal nlohmann_json::nlohmann_json TBB::tbb Eigen3::Eigen)
+  PRIVATE cereal::cereal nlohmann_json::nlohmann_json Threads::Threads Eigen3::Eigen)
 
 # The page's scripts are modules for the tools, and one script in the page.
 set(modules text data palette view lane timeline charts cursor wait_graph tables main)

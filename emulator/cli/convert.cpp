@@ -56,12 +56,10 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   Workers& workers = *context.workers;
   context.anomalies = Anomalies(arguments.lint);
   Anomalies& anomalies = context.anomalies;
-  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers,
-                               arguments.threads);
-  Trace& trace = run.trace;
-  for (size_t model = 0; arguments.all_models && model < Catalog::get().models().size(); ++model) {
-    trace.models.insert(static_cast<ModelId>(model));
-  }
+  const mpi::Run run =
+      open_run(arguments.trace, {arguments.clock_offsets, arguments.threads, arguments.all_models},
+               anomalies, workers);
+  const Trace& trace = run.trace;
 
   const fs::path own =
       trace.importer.empty() ? fs::path(arguments.trace) : fs::absolute(trace.folder).parent_path();
@@ -86,7 +84,7 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
                                            std::ref(progress),
                                            arguments.selection,
                                            arguments.compresses},
-                                          anomalies);
+                                          anomalies, workers);
   progress.clear();
   anomalies.pool(workers);
   if (!workers.is_first()) return 0;

@@ -56,10 +56,10 @@ struct Source {
       return;
     }
     Progress progress("analysing " + path.filename().string());
-    run = mpi::open_run(path, {}, own);
-    measurement = measure(run, Selection{}, own, std::ref(progress));
+    run = open_run(path, {}, own);
+    measurement = measure(run, {.progress = std::ref(progress)}, own);
     report = make_report(*measurement, own);
-    for (const std::string& message : own.messages()) anomalies.remark(path.string(), message);
+    anomalies.relay(path.string(), own);
   }
 
   Anomalies own;  // Whether a trace is complete follows from these.

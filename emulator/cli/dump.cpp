@@ -37,7 +37,7 @@ void print_dump(const DumpArguments& arguments, Anomalies& anomalies) {
       arguments.messages || arguments.collectives || arguments.communicators || arguments.datatypes;
   if (!wants_table && is_clog2(arguments.trace))
     return write_clog2_records(clog2::File(arguments.trace), arguments.summary, stdout, anomalies);
-  const mpi::Run run = mpi::open_run(arguments.trace, {}, anomalies);
+  const mpi::Run run = open_run(arguments.trace, {}, anomalies);
   if (arguments.messages) return write_mpi_table(run, MpiTable::messages, stdout, anomalies);
   if (arguments.collectives) return write_mpi_table(run, MpiTable::collectives, stdout, anomalies);
   if (arguments.communicators)

@@ -91,7 +91,7 @@ int predict(const ReplayArguments& arguments, Context& context) {
     question.settings = replay::read_machine_file(arguments.machine_file);
   question.settings.insert(question.settings.end(), arguments.settings.begin(),
                            arguments.settings.end());
-  const mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies);
+  const mpi::Run run = open_run(arguments.trace, {arguments.clock_offsets}, anomalies);
   // A prediction must not pass for the newest real run.
   if (std::error_code error; fs::equivalent(arguments.output, run.trace.folder / "..", error) &&
                              format::run_number(run.trace.folder.filename().string()))

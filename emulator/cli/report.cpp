@@ -31,11 +31,11 @@ int report(const ReportArguments& arguments, Context& context) {
   if (arguments.sharing.is_wanted) context.workers = join_workers(arguments.sharing.mpi);
   Workers& workers = *context.workers;
   Anomalies& anomalies = context.anomalies;
-  mpi::Run run = mpi::open_run(arguments.trace, arguments.clock_offsets, anomalies, workers,
-                               arguments.threads);
+  const mpi::Run run =
+      open_run(arguments.trace, {arguments.clock_offsets, arguments.threads}, anomalies, workers);
   Progress progress("analysing");
-  const auto measurement =
-      measure(run, arguments.selection, anomalies, std::ref(progress), arguments.threads);
+  const auto measurement = measure(
+      run, {arguments.selection, std::ref(progress), arguments.threads}, anomalies, workers);
   anomalies.pool(workers);
   if (!workers.is_first()) return 0;
   const Report result = make_report(*measurement, anomalies);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "emulator/trace/trace.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft::mpi {
 
@@ -16,7 +16,7 @@ class ClockFit {
   // Something at `cause` on one loom's clock led to something at `effect` on another's.
   void add(uint32_t from, int64_t cause, uint32_t to, int64_t effect);
 
-  // An exchange, after which each worker has what was added on any.
+  // Then each worker has what was added on any.
   void pool(Workers& workers);
 
   struct Result {

@@ -50,13 +50,13 @@ bool set_clocks(Trace& trace, fs::path table, Anomalies& anomalies) {
     const auto offset = offsets.find(host_of(loom.name));
     loom.clock = {offset == offsets.end() ? 0 : offset->second};
     if (hosts.insert(host_of(loom.name)).second && offset == offsets.end()) {
-      anomalies.remark("clock offsets", fmt::format("{} has no offset for host {}", table.string(),
-                                                    host_of(loom.name)));
+      anomalies.add(Anomaly::host_without_offset, fmt::format("{} has no offset for host {}",
+                                                              table.string(), host_of(loom.name)));
     }
   }
   for (const auto& [host, offset] : offsets) {
     if (hosts.contains(host)) continue;
-    anomalies.add("clock offsets",
+    anomalies.add(Anomaly::offset_of_no_host,
                   fmt::format("{}: host {} is not in the trace", table.string(), host));
   }
   return true;

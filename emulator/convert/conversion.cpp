@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "emulator/convert/pipeline.hpp"
 #include "emulator/model/emulator.hpp"
-#include "emulator/order/seek.hpp"
 #include "emulator/sites/label_sites.hpp"
+#include "emulator/workers/threads.hpp"
 #include "emulator/write/paraver/channel_view_writer.hpp"
 #include "emulator/write/paraver/mpi_view_writer.hpp"
 #include "emulator/write/paraver/path_view.hpp"
@@ -13,19 +12,21 @@
 namespace weft {
 namespace {
 
-[[gnu::flatten, gnu::noinline]] void apply_round(Rounds& rounds, Emulator& emulator) {
-  rounds.run([&](const Merge& merge) { emulator.apply(merge); });
+[[gnu::flatten, gnu::noinline]] void apply_round(Rounds& rounds, Emulator& emulator,
+                                                 Workers& workers) {
+  rounds.run(workers, [&](const Merge& merge) { emulator.apply(merge); });
 }
 
 // The mpi view has a pass of its own, because it sees runs of polls folded.
 class Converter {
  public:
-  Converter(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies)
+  Converter(const mpi::Run& run, const Conversion& conversion, const Window& window,
+            Anomalies& anomalies, Workers& workers)
       : run_(run),
         trace_(run.trace),
-        workers_(*run.trace.workers),
+        workers_(workers),
         conversion_(conversion),
-        selection_(conversion.selection),
+        selection_(window),
         destination_{conversion.folder, conversion.compresses},
         anomalies_(anomalies),
         until_(anomalies.is_strict() ? never : selection_.to) {}
@@ -35,8 +36,8 @@ class Converter {
     const bool has_mpi = trace_.has_messages(),
                wants_path = conversion_.views.contains("critical-path");
     if (!has_mpi && (conversion_.views.contains("mpi") || wants_path) && workers_.is_first()) {
-      anomalies_.remark(
-          "no mpi view",
+      anomalies_.add(
+          Anomaly::no_mpi_view,
           trace_.folder.string() + " has no MPI calls that weft recorded, so it has no mpi view");
     }
     const bool wants_mpi = has_mpi && is_wanted("mpi");
@@ -47,11 +48,13 @@ class Converter {
     if (emulates) emulate();
     if (wants_mpi) follow_mpi();
     for (const Output& output : outputs_)
-      result_.files.push_back(output.writer->finish(selection_.overlap(0, output.duration)));
+      result_.files.push_back(
+          output.writer->finish(selection_.overlap(0, output.duration), workers_));
     if (has_mpi && wants_path) {
       Anomalies reported_above;
-      const Measurement measurement(run_, selection_, reported_above, conversion_.progress);
-      if (workers_.is_first()) result_.files.push_back(write_path_view(measurement, destination_));
+      const auto measurement = measure(
+          run_, {selection_, conversion_.progress, conversion_.threads}, reported_above, workers_);
+      if (measurement) result_.files.push_back(write_path_view(*measurement, destination_));
     }
     return std::move(result_);
   }
@@ -67,21 +70,43 @@ class Converter {
     return conversion_.views.empty() || conversion_.views.contains(view);
   }
 
+  // Rounds are emulated and written in turn, and formatted side by side. The writers have their
+  // parts ready at the same times. `emulate_round` returns false if no more is needed.
   void run_pass(const Rounds& rounds, std::span<ViewWriter* const> writers,
                 const std::function<bool()>& emulate_round) {
-    const auto step = [&] {
-      if (rounds.has_ended() || !emulate_round()) return false;
-      if (rounds.count() % 8 == 0 && workers_.is_first())
-        conversion_.progress(std::min((passes_done_ + rounds.fraction_done()) / passes_, 1.0));
+    // One thread emulates, and it keeps no more than this many busy with formatting and writing.
+    const uint32_t threads = thread_count(conversion_.threads, rounds.are_large() ? 3 : 8);
+    const uint32_t spare = threads > 1 && !rounds.are_large() ? 1 : 0;
+    std::vector<std::vector<std::unique_ptr<ViewWriter::Part>>> slots(
+        workers_.is_alone() ? threads + spare : 1);
+    for (auto& parts : slots) {
+      for (const ViewWriter* writer : writers) parts.push_back(writer->make_part());
+    }
+    const auto fill = [&](uint32_t slot) {
+      for (;;) {
+        bool is_ready = false;
+        for (size_t i = 0; i < writers.size(); ++i)
+          is_ready = writers[i]->take(*slots[slot][i], workers_);
+        if (is_ready) return true;
+        if (rounds.has_ended() || !emulate_round()) return false;
+        if (rounds.count() % 8 == 0 && workers_.is_first())
+          conversion_.progress(std::min((passes_done_ + rounds.fraction_done()) / passes_, 1.0));
+      }
+    };
+    const auto format = [&](uint32_t slot) {
+      for (size_t i = 0; i < writers.size(); ++i) writers[i]->format(*slots[slot][i]);
+    };
+    const auto write = [&](uint32_t slot) {
+      for (size_t i = 0; i < writers.size(); ++i) writers[i]->write(*slots[slot][i]);
       return true;
     };
-    run_pipeline(step, writers, rounds, conversion_.threads, workers_);
+    Pipeline{fill, format, write}.run(slots.size());
     ++passes_done_;
   }
 
   // `latest` is the trace's end, if the rounds have come that far.
   int64_t note_extent(const Rounds& rounds, int64_t latest) {
-    result_.events = rounds.count_events();
+    result_.events = rounds.count_events(workers_);
     if (result_.events == 0) throw Refusal("{} holds no events", trace_.folder.string());
     result_.is_whole = rounds.has_ended() && (selection_.from == 0 || anomalies_.is_strict());
     result_.duration = rounds.has_ended() ? latest : rounds.frontier().time;
@@ -91,7 +116,8 @@ class Converter {
 
   void emulate() {
     const std::vector<bool> is_chosen = selection_.threads_of(trace_);
-    Rounds rounds(trace_, Rounds::Unit::loom, anomalies_, {.without_facts = true});
+    Rounds rounds(trace_, Rounds::Unit::loom,
+                  {.without_facts = true, .shortcuts = selection_.shortcuts}, anomalies_, workers_);
     Emulator& emulator = emulator_.emplace(
         trace_, anomalies_,
         Emulator::Options{conversion_.breakdowns,
@@ -102,44 +128,42 @@ class Converter {
       if (view->is_wanted)
         writers.push_back(outputs_
                               .emplace_back(Output{make_channel_view_writer(
-                                  *view, trace_, rounds, destination_, selection_)})
+                                  *view, trace_, rounds, destination_, selection_, workers_)})
                               .writer.get());
     }
     run_pass(rounds, writers, [&] {
       if (rounds.frontier().time > until_) return false;
       if (selection_.ranks.empty()) {
-        apply_round(rounds, emulator);
+        apply_round(rounds, emulator, workers_);
       } else {
-        rounds.run([&](const Merge& merge) {
-          is_chosen[merge.thread()] ? emulator.apply(merge) : emulator.skip(merge);
+        rounds.run(workers_, [&](const Merge& merge) {
+          if (is_chosen[merge.thread()]) return emulator.apply(merge);
+          emulator.skip(merge);
         });
       }
-      emulator.end_round(rounds.frontier());
+      emulator.end_round(rounds.frontier(), workers_);
       return true;
     });
-    if (rounds.has_ended()) emulator.finish();
-    emulator.gather_labels();
+    if (rounds.has_ended()) emulator.finish(rounds.share().threads);
+    emulator.gather_labels(workers_);
     result_.bursts = emulator.burst_statistics();
     const int64_t duration = note_extent(rounds, workers_.most(emulator.system().latest()));
     for (Output& output : std::span(outputs_).last(writers.size())) output.duration = duration;
   }
 
   void follow_mpi() {
-    Anomalies of_reading;
-    Rounds rounds(trace_, Rounds::Unit::process, of_reading, {.poll_gap = conversion_.poll_gap});
-    auto owned = std::make_unique<MpiViewWriter>(run_, layout_.emplace(run_), destination_,
-                                                 selection_, anomalies_);
+    auto owned = std::make_unique<MpiViewWriter>(run_, destination_, selection_,
+                                                 conversion_.poll_gap, anomalies_, workers_);
     MpiViewWriter& writer = *owned;
+    const Rounds& rounds = writer.rounds();
     run_pass(rounds, std::array<ViewWriter*, 1>{&writer}, [&] {
       if (writer.has_passed_selection() && until_ != never) return false;
-      rounds.run([&](const Merge& merge) { writer.apply(merge.thread(), merge.event()); });
-      writer.end_round(rounds.frontier());
+      writer.advance(workers_);
       return true;
     });
-    result_.messages = writer.model().count_messages();
-    result_.collectives = writer.model().count_operations();
-    if (!emulator_ && workers_.any(writer.model().has_seen_faults() || !of_reading.kinds().empty()))
-      emulate();
+    result_.messages = writer.model().count_messages(workers_);
+    result_.collectives = writer.model().count_operations(workers_);
+    if (!emulator_ && workers_.any(writer.has_seen_faults())) emulate();
     outputs_.insert(outputs_.begin(),
                     {std::move(owned), note_extent(rounds, rounds.frontier().latest)});
   }
@@ -148,13 +172,12 @@ class Converter {
   const Trace& trace_;
   Workers& workers_;
   const Conversion& conversion_;
-  const Selection& selection_;
+  const Window& selection_;
   Destination destination_;
   Anomalies& anomalies_;
   int64_t until_;  // Nothing after it needs to be read.
   int passes_ = 1, passes_done_ = 0;
   std::optional<Emulator> emulator_;
-  std::optional<MpiLayout> layout_;
   std::vector<Output> outputs_;
   ConversionResult result_;
 };
@@ -162,15 +185,17 @@ class Converter {
 }  // namespace
 
 // Up to three threads do better in a pipeline, where one writes while another emulates.
-ConversionResult convert(mpi::Run& run, const Conversion& conversion, Anomalies& anomalies) {
-  if (!anomalies.is_strict()) seek(run.trace, conversion.selection.from);
-  const uint32_t team = mpi::team_size(run.trace, conversion.threads);
+ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies,
+                         Workers& workers) {
+  const Window window = anomalies.is_strict()
+                            ? Window{conversion.selection}
+                            : find_window(run.trace, conversion.selection, workers);
+  const uint32_t size = team_size(run.trace, workers, conversion.threads);
   ConversionResult result;
-  mpi::share_among_threads(run, team > 3 ? team : 1, anomalies,
-                           [&](const mpi::Run& own, Anomalies& found) {
-                             ConversionResult made = Converter(own, conversion, found).run();
-                             if (&own == &run) result = std::move(made);
-                           });
+  work_in_shares(size > 3 ? size : 1, anomalies, workers, [&](Anomalies& found, Workers& team) {
+    ConversionResult made = Converter(run, conversion, window, found, team).run();
+    if (team.is_first()) result = std::move(made);
+  });
   return result;
 }
 

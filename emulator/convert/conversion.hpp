@@ -30,6 +30,7 @@ struct ConversionResult {
 };
 
 // All workers call it together. Only the first gets the whole result.
-ConversionResult convert(mpi::Run& run, const Conversion& conversion, Anomalies& anomalies);
+ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies,
+                         Workers& workers = Workers::alone());
 
 }  // namespace weft

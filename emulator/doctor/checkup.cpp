@@ -195,7 +195,7 @@ void Checkup::check_trace() {
     problem(refusal.what());
   }
   for (const std::string& message : anomalies.messages()) problem(message);
-  if (anomalies.count("missing rank") > 0)
+  if (anomalies.count(Anomaly::missing_rank) > 0)
     problem(
         "to see what reaches the other hosts, add --launcher with your mpirun or srun and its "
         "options");

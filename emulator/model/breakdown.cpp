@@ -44,7 +44,7 @@ int64_t Breakdown::activity(System::CpuRow cpu) const {
 void Breakdown::update(System::CpuRow cpu, size_t stack_channel) {
   if (cpu == System::no_cpu || system_.is_virtual(cpu)) return;
   Cpu& known = cpus_[cpu];
-  const uint32_t thread = system_.thread_on(cpu);
+  const ThreadId thread = system_.thread_on(cpu);
   if (std::exchange(known.thread, thread) != thread || stack_channel == subsystem_) {
     known.shows_task =
         system_.on_cpu(cpu, subsystem_) == in_body_ && system_.on_cpu(cpu, type_) != 0;

@@ -23,7 +23,7 @@ class Breakdown {
  private:
   struct Cpu {
     int64_t activity = 0;
-    uint32_t thread = UINT32_MAX;
+    ThreadId thread = no_thread;
     bool shows_task = false;
   };
 

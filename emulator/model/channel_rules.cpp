@@ -16,7 +16,7 @@ std::string Emulator::label(size_t channel, int64_t value) const {
 void Emulator::set(size_t channel, int64_t value) {
   if (value == system_.value(thread_, channel) && !system_.channels()[channel].allows_repeats)
       [[unlikely]] {
-    complain("repeated value",
+    complain(Anomaly::repeated_value,
              fmt::format("enters {}, which it is in already", label(channel, value)));
   }
   system_.set(thread_, channel, value);
@@ -27,7 +27,7 @@ void Emulator::begin(size_t channel, int64_t value) {
   if (system_.channels()[channel].is_stack) {
     ValueStack& stack = system_.stack(thread_, channel);
     if (stack.depth() == ValueStack::deepest) [[unlikely]]
-      complain("stack overflow", fmt::format("nests deeper than {}", ValueStack::deepest));
+      complain(Anomaly::stack_overflow, fmt::format("nests deeper than {}", ValueStack::deepest));
     stack.push(value);
   }
   set(channel, value);
@@ -37,8 +37,8 @@ void Emulator::end(size_t channel, int64_t value) {
   stack_channel_ = channel;
   ValueStack& stack = system_.stack(thread_, channel);
   if (const int64_t current = system_.value(thread_, channel); current != value) [[unlikely]] {
-    complain("mismatched exit", fmt::format("leaves {} while inside {}", label(channel, value),
-                                            label(channel, current)));
+    complain(Anomaly::mismatched_exit, fmt::format("leaves {} while inside {}",
+                                                   label(channel, value), label(channel, current)));
     // If the value lies deeper, the exits in between were lost. If not, this one's entry was.
     if (!stack.unwind_to(value)) return;
   }
@@ -49,7 +49,7 @@ void Emulator::end(size_t channel, int64_t value) {
 void Emulator::show_pause(size_t channel) {
   const auto recording = payload<event::Recording>();
   if (!recording) return;
-  for (const uint32_t thread : trace_.threads_of(trace_.threads[thread_].process)) {
+  for (const ThreadId thread : trace_.threads_of(trace_.owner_of(thread_))) {
     system_.set(thread, channel, recording->on != 0 ? 0 : 1);
   }
 }
@@ -58,8 +58,9 @@ void Emulator::read_counters() {
   const Bytes values = merge_->event().payload();
   const size_t count = trace_.counters.size();
   if (count == 0 || values.size() != count * sizeof(int64_t)) {
-    return complain("bad payload", fmt::format("has {} bytes for the {} counters of nosv.hwc",
-                                               values.size(), count));
+    return complain(
+        Anomaly::bad_payload,
+        fmt::format("has {} bytes for the {} counters of nosv.hwc", values.size(), count));
   }
   for (size_t i = 0; i < count; ++i)
     system_.set_counter(thread_, first_counter_ + i,
@@ -91,13 +92,14 @@ void Emulator::apply_mark(Rule rule) {
   const int32_t type = mark->type;
   const auto found = channel_of_mark_.find(type);
   if (found == channel_of_mark_.end()) {
-    return complain("bad mark", fmt::format("is of mark type {}, which no stream defines", type));
+    return complain(Anomaly::bad_mark,
+                    fmt::format("is of mark type {}, which no stream defines", type));
   }
   const size_t channel = found->second;
-  if (mark->value == 0) return complain("bad mark", "has the value 0, which means no mark");
+  if (mark->value == 0) return complain(Anomaly::bad_mark, "has the value 0, which means no mark");
   if (system_.channels()[channel].is_stack == (rule == Rule::MarkSet)) {
     return complain(
-        "bad mark",
+        Anomaly::bad_mark,
         fmt::format(
             "does not suit mark type {}: a stack takes pushes and pops, a single mark is set",
             type));

@@ -12,7 +12,7 @@ Emulator::Emulator(const Trace& trace, Anomalies& anomalies, Options options)
   for (const ModelId model : trace.models) {
     enabled_models_[static_cast<size_t>(model)] = catalog_.model(model).occurs_while;
   }
-  for (uint32_t thread = 0; thread < trace.threads.size(); ++thread) {
+  for (const ThreadId thread : trace.threads.ids()) {
     threads_by_tid_.insert({{trace.process_of(thread).loom, trace.threads[thread].tid}, thread});
   }
   first_counter_ = system_.channels().size() - trace.counters.size();
@@ -32,8 +32,8 @@ Emulator::Emulator(const Trace& trace, Anomalies& anomalies, Options options)
 void Emulator::add_breakdowns() {
   for (const TaskModel& model : task_models_) {
     if (model.id == ModelId::nosv && !trace_.nosv_can_breakdown) {
-      anomalies_.remark(
-          "no breakdown",
+      anomalies_.add(
+          Anomaly::no_breakdown,
           "nosv.can_breakdown is not true for every thread, so there is no nOS-V breakdown. "
           "Raise ovni.level to 3 or more in nosv.toml, or with NOSV_CONFIG_OVERRIDE");
     } else {
@@ -41,7 +41,7 @@ void Emulator::add_breakdowns() {
     }
   }
   if (task_models_.empty())
-    anomalies_.remark("no breakdown", "-b needs a trace of nOS-V, Nanos6 or OpenMP");
+    anomalies_.add(Anomaly::no_breakdown, "-b needs a trace of nOS-V, Nanos6 or OpenMP");
 }
 
 std::vector<View*> Emulator::views() {
@@ -93,9 +93,9 @@ std::vector<ChannelSpec> Emulator::choose_channels() {
   return channels;
 }
 
-void Emulator::complain(std::string_view rule, const std::string& what) {
+void Emulator::complain(Anomaly anomaly, const std::string& what) {
   const Event& event = merge_->event();
-  anomalies_.add(rule,
+  anomalies_.add(anomaly,
                  fmt::format("{}: {} of {} at {} ns {}", merge_->locate(), letters_of(event.code),
                              trace_.thread_name(thread_), event.time, what));
 }
@@ -116,24 +116,24 @@ void Emulator::apply_event(const EventSpec& spec) {
   if (spec.rule == Rule::unknown) [[unlikely]] {
     // ovni takes any value letter in these two categories.
     const std::string category = letters_of(event.code).substr(0, 2);
-    return category == "OU"   ? void()
-           : category == "OB" ? note_burst()
-                              : complain("unknown event", "is in no model");
+    if (category == "OB") return note_burst();
+    if (category != "OU") complain(Anomaly::unknown_event, "is in no model");
+    return;
   }
   const std::optional<While> occurs_while = enabled_models_[static_cast<size_t>(spec.model)];
   if (!occurs_while) [[unlikely]] {
     return complain(
-        "model not required",
+        Anomaly::model_not_required,
         fmt::format("is of the {} model, which no stream requires; -a enables all models",
                     catalog_.model(spec.model).name));
   }
   if (!is_one_of(system_.state(thread_), *occurs_while)) [[unlikely]] {
-    complain("thread state",
+    complain(Anomaly::thread_state,
              fmt::format("comes while the thread is {}", name_of(system_.state(thread_))));
   }
   if (context_switch_ != absent && (spec.model == ModelId::ovni || spec.model == ModelId::nosv) &&
       system_.value(thread_, context_switch_) != 0) {
-    complain("thread state", "comes while the thread is out of its CPU");
+    complain(Anomaly::thread_state, "comes while the thread is out of its CPU");
   }
   apply_rule(spec);
   if (breakdowns_.empty()) return;
@@ -171,20 +171,6 @@ void Emulator::apply_rule(const EventSpec& spec) {
     case Rule::Nanos6Create:
     case Rule::OpenmpCreate:
       return create_task(tasks_of(spec.model), spec.rule == Rule::NosvCreateParallel);
-    case Rule::NosvExecute:
-    case Rule::Nanos6Execute:
-    case Rule::OpenmpExecute:
-      return move_task(tasks_of(spec.model), Transition::execute);
-    case Rule::NosvEnd:
-    case Rule::Nanos6End:
-    case Rule::OpenmpEnd:
-      return move_task(tasks_of(spec.model), Transition::end);
-    case Rule::NosvPause:
-    case Rule::Nanos6Pause:
-      return move_task(tasks_of(spec.model), Transition::pause);
-    case Rule::NosvResume:
-    case Rule::Nanos6Resume:
-      return move_task(tasks_of(spec.model), Transition::resume);
     case Rule::OpenmpWorkBegin:
     case Rule::OpenmpWorkEnd:
       return share_work(tasks_of(spec.model), spec.rule == Rule::OpenmpWorkBegin);
@@ -215,12 +201,13 @@ void Emulator::apply_rule(const EventSpec& spec) {
     case Rule::Recording:
       return show_pause(channel_of_catalog_[spec.channel]);
     default:
-      return;
+      if (const auto transition = transition_of(spec.rule))
+        move_task(tasks_of(spec.model), *transition);
   }
 }
 
-void Emulator::finish() {
-  for (const uint32_t thread : trace_.own_threads) {
+void Emulator::finish(Range<ThreadId> threads) {
+  for (const ThreadId thread : threads) {
     if (owners_[thread].is_skipped) continue;
     // That a process is unfinished has been said; where it was is worth adding.
     const bool is_unfinished = !trace_.process_of(thread).unfinished.empty();
@@ -233,18 +220,18 @@ void Emulator::finish() {
         continue;
       const std::string place = label(channel, system_.value(thread, channel));
       if (is_unfinished) {
-        anomalies_.remark("last call", fmt::format("{} was last inside {}", name, place));
+        anomalies_.add(Anomaly::last_call, fmt::format("{} was last inside {}", name, place));
       } else {
-        anomalies_.add("never left",
+        anomalies_.add(Anomaly::never_left,
                        fmt::format("{}: {} ends inside {}", trace_.threads[thread].file.string(),
                                    name, place));
       }
     }
     if (!is_unfinished && system_.state(thread) != ThreadState::dead &&
         (trace_.format != Format::weft || system_.state(thread) != ThreadState::unknown)) {
-      anomalies_.add("never ended", fmt::format("{}: {} has no OHe and stays {}",
-                                                trace_.threads[thread].file.string(), name,
-                                                name_of(system_.state(thread))));
+      anomalies_.add(Anomaly::never_ended, fmt::format("{}: {} has no OHe and stays {}",
+                                                       trace_.threads[thread].file.string(), name,
+                                                       name_of(system_.state(thread))));
     }
   }
 }

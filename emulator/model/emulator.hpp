@@ -17,7 +17,8 @@ class Emulator {
  public:
   struct Options {
     bool with_breakdowns;
-    std::function<std::string(uint32_t process, std::string label)> rewrite_label;  // May be empty.
+    std::function<std::string(ProcessId process, std::string label)>
+        rewrite_label;  // May be empty.
   };
   Emulator(const Trace& trace, Anomalies& anomalies, Options options);
 
@@ -34,18 +35,18 @@ class Emulator {
     owners_[merge.thread()].is_skipped = true;
   }
   // Reports what never ended.
-  void finish();
+  void finish(Range<ThreadId> threads);
 
-  // These two are exchanges; see emulator_exchange.cpp. The first makes the views' changes final,
+  // See emulator_exchange.cpp. The first makes the views' changes final,
   // and the second gives the first worker their labels and the bursts.
-  void end_round(const Frontier& frontier);
-  void gather_labels();
+  void end_round(const Frontier& frontier, Workers& workers);
+  void gather_labels(Workers& workers);
 
   std::vector<View*> views();
   // What the OB. events measured, in words; empty without them.
   std::string burst_statistics();
   // Those that the last event moved from afar.
-  const std::vector<uint32_t>& moved_threads() const { return moved_threads_; }
+  const std::vector<ThreadId>& moved_threads() const { return moved_threads_; }
   System& system() { return system_; }
 
  private:
@@ -55,10 +56,10 @@ class Emulator {
 
   std::vector<ChannelSpec> choose_channels();
   void add_breakdowns();
-  bool apply_plain(const EventSpec& spec, uint32_t thread, int64_t time);
+  bool apply_plain(const EventSpec& spec, ThreadId thread, int64_t time);
   void apply_event(const EventSpec& spec);
   void apply_rule(const EventSpec& spec);
-  void complain(std::string_view rule, const std::string& what);
+  void complain(Anomaly anomaly, const std::string& what);
   template <class Payload>
   std::optional<Payload> payload(size_t least_size = sizeof(Payload));
 
@@ -81,7 +82,7 @@ class Emulator {
   void set_affinity();
   void set_remote_affinity();
   System::CpuRow cpu_at(int32_t index);
-  void place(uint32_t thread, ThreadState state, System::CpuRow cpu);
+  void place(ThreadId thread, ThreadState state, System::CpuRow cpu);
 
   // user_rules.cpp
   int64_t number_of_name(size_t channel);
@@ -114,7 +115,7 @@ class Emulator {
   std::vector<size_t> plain_channels_;  // The same, for stacks, unless there are breakdowns.
   std::map<int32_t, size_t> channel_of_mark_;
   std::map<std::string, size_t, std::less<>> channel_of_value_;
-  std::multimap<std::pair<uint32_t, int32_t>, uint32_t> threads_by_tid_;  // By loom and tid.
+  std::multimap<std::pair<uint32_t, int32_t>, ThreadId> threads_by_tid_;  // By loom and tid.
   System system_;
   // A thread in a weft trace runs by itself, on the CPU given here, whenever no runtime has it.
   struct Owner {
@@ -122,7 +123,7 @@ class Emulator {
     bool has_runtime = false, is_skipped = false;
   };
   std::vector<Owner> owners_;
-  std::vector<uint32_t> moved_threads_;
+  std::vector<ThreadId> moved_threads_;
   Options options_;
   size_t region_ = 0, instant_ = 0;
   std::map<size_t, Numbering<std::string>> names_;  // By channel.
@@ -134,11 +135,11 @@ class Emulator {
   size_t stack_channel_ = absent;           // The one that it has pushed or popped.
   std::map<uint32_t, int64_t> last_burst_;  // By thread.
   std::map<int64_t, uint64_t> burst_gaps_;  // How often each occurred.
-  uint32_t thread_ = 0;
+  ThreadId thread_{};
 };
 
 // Most events enter or leave something on a running thread, and break no rule. False for others.
-inline bool Emulator::apply_plain(const EventSpec& spec, uint32_t thread, int64_t time) {
+inline bool Emulator::apply_plain(const EventSpec& spec, ThreadId thread, int64_t time) {
   if (spec.rule != Rule::begin && spec.rule != Rule::end) return false;
   const size_t channel = plain_channels_[spec.channel];
   if (channel == absent || system_.state(thread) != ThreadState::running ||
@@ -157,7 +158,7 @@ template <class Payload>
 std::optional<Payload> Emulator::payload(size_t least_size) {
   const Event& event = merge_->event();
   if (event.size >= least_size) return load<Payload>(event.payload());
-  complain("bad payload",
+  complain(Anomaly::bad_payload,
            fmt::format("has {} bytes of payload and needs {}", event.size, least_size));
   return std::nullopt;
 }

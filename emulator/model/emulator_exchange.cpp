@@ -4,8 +4,7 @@
 
 namespace weft {
 
-void Emulator::end_round(const Frontier& frontier) {
-  Workers& workers = *trace_.workers;
+void Emulator::end_round(const Frontier& frontier, Workers& workers) {
   for (Breakdown& breakdown : breakdowns_) breakdown.end_round(frontier, workers);
   if (workers.is_alone()) return;
   for (auto& [channel, names] : names_) {
@@ -13,14 +12,13 @@ void Emulator::end_round(const Frontier& frontier) {
     for (View* view : {&system_.thread_view, &system_.cpu_view}) {
       for (Change& change : view->changes) {
         if (change.paraver_type == system_.channels()[channel].paraver_type)
-          change.value = names.common(change.value);
+          change.value = names.common(workers.index(), change.value);
       }
     }
   }
 }
 
-void Emulator::gather_labels() {
-  Workers& workers = *trace_.workers;
+void Emulator::gather_labels(Workers& workers) {
   for (const auto& [channel, names] : names_) {
     for (size_t number = 1; number < names.all().size(); ++number)
       system_.add_label(channel, static_cast<int64_t>(number), names.all()[number]);

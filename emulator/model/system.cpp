@@ -40,7 +40,7 @@ std::vector<ChannelSpec> cpu_channels(const std::vector<ChannelSpec>& of_models)
 
 std::vector<std::string> thread_names(const Trace& trace) {
   std::vector<std::string> names;
-  for (size_t thread = 0; thread < trace.threads.size(); ++thread) {
+  for (const ThreadId thread : trace.threads.ids()) {
     names.push_back(
         fmt::format("TH {}.{}", trace.process_of(thread).app, trace.threads[thread].tid));
   }
@@ -62,13 +62,12 @@ System::System(const Trace& trace, std::vector<ChannelSpec> channels)
       cpu_view("cpu", lay_out_cpus(), cpu_channels(channels_)),
       thread_view("thread", thread_names(trace), thread_channels(cpu_view.rows(), channels_)) {
   for (const auto& [place, row] : cpu_rows_) cpu_view.set_loom(row, place.first);
-  for (uint32_t thread = 0; thread < threads_.size(); ++thread)
+  for (const ThreadId thread : trace.threads.ids())
     thread_view.set_loom(thread, trace.process_of(thread).loom);
   for (size_t channel = 0; channel < width_; ++channel) {
     if (channels_[channel].name != "idle") continue;
     on_empty_cpu_[channel] = resting;
-    for (uint32_t thread = 0; thread < threads_.size(); ++thread)
-      values_[slot(thread, channel)] = progressing;
+    for (const ThreadId thread : trace.threads.ids()) values_[slot(thread, channel)] = progressing;
   }
 }
 
@@ -84,7 +83,7 @@ void System::add_label(size_t channel, int64_t value, const std::string& label) 
   cpu_view.add_label(own_channels + channel, value, label);
 }
 
-void System::set_counter(uint32_t thread, size_t channel, int64_t value) {
+void System::set_counter(ThreadId thread, size_t channel, int64_t value) {
   const auto [state, cpu] = threads_[thread];
   if (is_one_of(state, channels_[channel].shown_while))
     thread_view.forget(thread, own_channels + channel);
@@ -110,13 +109,13 @@ std::vector<std::string> System::lay_out_cpus() {
   return names;
 }
 
-std::optional<System::CpuRow> System::find_cpu(uint32_t thread, int32_t index) const {
+std::optional<System::CpuRow> System::find_cpu(ThreadId thread, int32_t index) const {
   const auto found = cpu_rows_.find({trace_.process_of(thread).loom, index});
   if (found == cpu_rows_.end()) return std::nullopt;
   return found->second;
 }
 
-void System::place(uint32_t thread, ThreadState state, CpuRow cpu) {
+void System::place(ThreadId thread, ThreadState state, CpuRow cpu) {
   const ThreadNow before = std::exchange(threads_[thread], {state, cpu});
   if (before.state == ThreadState::running) {
     --cpus_[before.cpu].running;
@@ -131,7 +130,7 @@ void System::place(uint32_t thread, ThreadState state, CpuRow cpu) {
   if (state == ThreadState::running) show_cpu(cpu);
 }
 
-void System::show_thread(uint32_t thread) {
+void System::show_thread(ThreadId thread) {
   const auto [state, cpu] = threads_[thread];
   thread_view.show(thread, affinity_channel, cpu == no_cpu ? 0 : cpu + 1, time_);
   thread_view.show(thread, state_channel, static_cast<int64_t>(state), time_);
@@ -146,7 +145,7 @@ void System::show_thread(uint32_t thread) {
 // A CPU shows its one running thread, and nothing when none or several run.
 void System::show_cpu(CpuRow cpu) {
   const bool has_one = cpus_[cpu].running == 1;
-  const uint32_t thread = cpus_[cpu].running_threads;
+  const ThreadId thread = thread_on(cpu);
   cpu_view.show(cpu, tid_channel, has_one ? trace_.threads[thread].tid : 0, time_);
   cpu_view.show(cpu, pid_channel, has_one ? trace_.process_of(thread).pid : 0, time_);
   cpu_view.show(cpu, running_channel, cpus_[cpu].running, time_);

@@ -39,35 +39,35 @@ class System {
   int64_t time() const { return time_; }  // In the loom that has moved last.
   int64_t latest() const { return latest_; }
 
-  ThreadState state(uint32_t thread) const { return threads_[thread].state; }
-  CpuRow cpu(uint32_t thread) const { return threads_[thread].cpu; }
+  ThreadState state(ThreadId thread) const { return threads_[thread].state; }
+  CpuRow cpu(ThreadId thread) const { return threads_[thread].cpu; }
   // Index -1 is the loom's virtual CPU.
-  std::optional<CpuRow> find_cpu(uint32_t thread, int32_t index) const;
+  std::optional<CpuRow> find_cpu(ThreadId thread, int32_t index) const;
   bool is_oversubscribed(CpuRow cpu) const {
     return !cpus_[cpu].is_virtual && cpus_[cpu].running > 1;
   }
-  void place(uint32_t thread, ThreadState state, CpuRow cpu);
+  void place(ThreadId thread, ThreadState state, CpuRow cpu);
 
   const std::vector<ChannelSpec>& channels() const { return channels_; }
-  int64_t value(uint32_t thread, size_t channel) const { return values_[slot(thread, channel)]; }
-  ValueStack& stack(uint32_t thread, size_t channel) { return stacks_[slot(thread, channel)]; }
+  int64_t value(ThreadId thread, size_t channel) const { return values_[slot(thread, channel)]; }
+  ValueStack& stack(ThreadId thread, size_t channel) { return stacks_[slot(thread, channel)]; }
 
   size_t channel(ModelId model, std::string_view name) const;
   void add_label(size_t channel, int64_t value, const std::string& label);
-  void set_counter(uint32_t thread, size_t channel, int64_t value);
+  void set_counter(ThreadId thread, size_t channel, int64_t value);
 
   // For views that follow from the cpu view.
   size_t cpu_count() const { return cpus_.size(); }
   bool is_virtual(CpuRow cpu) const { return cpus_[cpu].is_virtual; }
-  // Its one running thread, or UINT32_MAX.
-  uint32_t thread_on(CpuRow cpu) const {
-    return cpus_[cpu].running == 1 ? cpus_[cpu].running_threads : UINT32_MAX;
+  // Its one running thread, or no_thread.
+  ThreadId thread_on(CpuRow cpu) const {
+    return cpus_[cpu].running == 1 ? ThreadId{cpus_[cpu].running_threads} : no_thread;
   }
   int64_t on_cpu(CpuRow cpu, size_t channel) const {
     return cpu_view.shown(cpu, own_channels + channel);
   }
 
-  void set(uint32_t thread, size_t channel, int64_t value) {
+  void set(ThreadId thread, size_t channel, int64_t value) {
     values_[slot(thread, channel)] = value;
     const ThreadNow& now = threads_[thread];
     if (now.state == ThreadState::running || is_one_of(now.state, channels_[channel].shown_while)) {
@@ -92,9 +92,9 @@ class System {
   // Each view starts with three channels of its own.
   static constexpr size_t own_channels = 3;
 
-  size_t slot(uint32_t thread, size_t channel) const { return thread * width_ + channel; }
+  size_t slot(ThreadId thread, size_t channel) const { return thread * width_ + channel; }
   std::vector<std::string> lay_out_cpus();
-  void show_thread(uint32_t thread);
+  void show_thread(ThreadId thread);
   void show_cpu(CpuRow cpu);
 
   const Trace& trace_;

@@ -6,14 +6,14 @@
 namespace weft {
 
 void Emulator::set_up_tasks() {
-  const auto add = [&](ModelId id, TaskRules rules, std::string_view in_body) {
+  const auto add = [&](ModelId id, std::string_view in_body) {
     if (!trace_.models.contains(id)) return;
     const auto channel = [&](std::string_view name) {
       const size_t index = system_.channel(id, name);
       return index < system_.channels().size() ? index : absent;
     };
     TaskModel model{id,
-                    rules,
+                    TaskRules::of(id),
                     channel("subsystem"),
                     channel("taskid"),
                     std::min(channel("task_type"), channel("label")),
@@ -25,9 +25,9 @@ void Emulator::set_up_tasks() {
     }
     task_models_.push_back(std::move(model));
   };
-  add(ModelId::nosv, {.may_run_again = true, .may_nest_unpaused = false}, "Task: In body");
-  add(ModelId::nanos6, {.may_run_again = false, .may_nest_unpaused = true}, "Task: Running body");
-  add(ModelId::openmp, {.may_run_again = true, .may_nest_unpaused = true}, "");
+  add(ModelId::nosv, "Task: In body");
+  add(ModelId::nanos6, "Task: Running body");
+  add(ModelId::openmp, "");
 }
 
 // A type's value comes from its label, so that it has one colour in all processes and runs.
@@ -36,13 +36,12 @@ void Emulator::define_task_type(TaskModel& model) {
   if (!type) return;
   const uint32_t id = type->type;
   std::string label(event::text_after<event::NosvType>(merge_->event().payload()));
-  if (options_.rewrite_label)
-    label = options_.rewrite_label(trace_.threads[thread_].process, label);
-  if (label.empty()) label = fmt::format("(unlabeled task type {})", id);
+  if (options_.rewrite_label) label = options_.rewrite_label(trace_.owner_of(thread_), label);
+  label = Tasks::label_of_type(label, id);
   int64_t value = first_task_type + format::checksum(bytes_of(label)) % (1 << 30);
   while (task_labels_.try_emplace(value, label).first->second != label) ++value;
-  if (const auto fault = model.tasks.define_type(trace_.threads[thread_].process, id, value))
-    return complain("task rule", *fault);
+  if (const auto fault = model.tasks.define_type(trace_.owner_of(thread_), id, value))
+    return complain(Anomaly::task_rule, *fault);
   system_.add_label(model.type, value, label);
 }
 
@@ -50,8 +49,8 @@ void Emulator::create_task(TaskModel& model, bool is_parallel) {
   const auto made = payload<event::NosvCreate>();
   if (!made) return;
   if (const auto fault =
-          model.tasks.create(trace_.threads[thread_].process, made->task, made->type, is_parallel))
-    complain("task rule", *fault);
+          model.tasks.create(trace_.owner_of(thread_), made->task, made->type, is_parallel))
+    complain(Anomaly::task_rule, *fault);
 }
 
 [[gnu::flatten]] void Emulator::move_task(TaskModel& model, Transition transition) {
@@ -61,9 +60,9 @@ void Emulator::create_task(TaskModel& model, bool is_parallel) {
   if (!moved) return;
   const Tasks::Body* top = model.tasks.top(thread_);
   const Tasks::Body before = top != nullptr ? *top : Tasks::Body{};
-  if (const auto fault = model.tasks.move(trace_.threads[thread_].process, thread_, moved->task,
+  if (const auto fault = model.tasks.move(trace_.owner_of(thread_), thread_, moved->task,
                                           has_bodies ? moved->body : 0, transition, model.rules)) {
-    return complain("task rule", *fault);
+    return complain(Anomaly::task_rule, *fault);
   }
   top = model.tasks.top(thread_);
 
@@ -91,9 +90,9 @@ void Emulator::share_work(TaskModel& model, bool begins) {
   const auto work = payload<event::OpenmpWorkBegin>();
   if (!work) return;
   const uint32_t type = work->type;
-  const auto value = model.tasks.type_value(trace_.threads[thread_].process, type);
+  const auto value = model.tasks.type_value(trace_.owner_of(thread_), type);
   if (!value)
-    return complain("task rule", fmt::format("is of type {}, which is not defined", type));
+    return complain(Anomaly::task_rule, fmt::format("is of type {}, which is not defined", type));
   begins ? begin(model.type, *value) : end(model.type, *value);
 }
 

@@ -4,19 +4,33 @@
 
 namespace weft {
 
-Tasks::Fault Tasks::define_type(uint32_t process, uint32_t type, int64_t value) {
+std::optional<Transition> transition_of(Rule rule) {
+  using enum Rule;
+  if (rule == NosvExecute || rule == Nanos6Execute || rule == OpenmpExecute)
+    return Transition::execute;
+  if (rule == NosvEnd || rule == Nanos6End || rule == OpenmpEnd) return Transition::end;
+  if (rule == NosvPause || rule == Nanos6Pause) return Transition::pause;
+  if (rule == NosvResume || rule == Nanos6Resume) return Transition::resume;
+  return std::nullopt;
+}
+
+std::string Tasks::label_of_type(const std::string& label, uint32_t type) {
+  return label.empty() ? fmt::format("(unlabeled task type {})", type) : label;
+}
+
+Tasks::Fault Tasks::define_type(ProcessId process, uint32_t type, int64_t value) {
   if (type == 0 || !types_.try_emplace({process, type}, type_values_.size()).second)
     return fmt::format("defines type {}, which is 0 or exists already", type);
   type_values_.push_back(value);
   return std::nullopt;
 }
 
-std::optional<int64_t> Tasks::type_value(uint32_t process, uint32_t type) const {
+std::optional<int64_t> Tasks::type_value(ProcessId process, uint32_t type) const {
   const auto found = types_.find({process, type});
   return found == types_.end() ? std::nullopt : std::optional(type_values_[found->second]);
 }
 
-Tasks::Fault Tasks::create(uint32_t process, uint32_t task, uint32_t type, bool is_parallel) {
+Tasks::Fault Tasks::create(ProcessId process, uint32_t task, uint32_t type, bool is_parallel) {
   const auto found = types_.find({process, type});
   if (found == types_.end())
     return fmt::format("creates task {} of type {}, which is not defined", task, type);
@@ -27,11 +41,11 @@ Tasks::Fault Tasks::create(uint32_t process, uint32_t task, uint32_t type, bool 
   return std::nullopt;
 }
 
-const Tasks::Body* Tasks::top(uint32_t thread) const {
+const Tasks::Body* Tasks::top(ThreadId thread) const {
   return thread >= stacks_.size() || stacks_[thread].empty() ? nullptr : &stacks_[thread].back();
 }
 
-Tasks::Fault Tasks::move(uint32_t process, uint32_t thread, uint32_t id, uint32_t body,
+Tasks::Fault Tasks::move(ProcessId process, ThreadId thread, uint32_t id, uint32_t body,
                          Transition transition, TaskRules rules) {
   Task& task = task_of(process, id);
   if (task.life == Life::none) return fmt::format("is about task {}, which was never created", id);
@@ -40,7 +54,11 @@ Tasks::Fault Tasks::move(uint32_t process, uint32_t thread, uint32_t id, uint32_
                        body);
   const Life life = task.is_parallel ? parallel_bodies_[{process, id, body}] : task.life;
   const auto become = [&](Life next) {
-    task.is_parallel ? void(parallel_bodies_[{process, id, body}] = next) : void(task.life = next);
+    if (task.is_parallel) {
+      parallel_bodies_[{process, id, body}] = next;
+    } else {
+      task.life = next;
+    }
   };
   const uint32_t number = std::max(body, 1U);
   if (thread >= stacks_.size()) stacks_.resize(thread + 1);

@@ -8,14 +8,21 @@
 #include <string>
 #include <vector>
 
+#include "emulator/trace/ids.hpp"
+#include "tracer/events/catalog.hpp"
+
 namespace weft {
 
 struct TaskRules {
   bool may_run_again;
   bool may_nest_unpaused;
+
+  static TaskRules of(ModelId model) { return {model != ModelId::nanos6, model != ModelId::nosv}; }
 };
 
 enum class Transition : uint8_t { execute, end, pause, resume };
+// For the events of any runtime that are one.
+std::optional<Transition> transition_of(Rule rule);
 
 // A function that returns text has changed nothing, and the text says which rule was broken.
 class Tasks {
@@ -29,15 +36,16 @@ class Tasks {
     bool is_paused = false;
   };
 
-  Fault define_type(uint32_t process, uint32_t type, int64_t value);
-  std::optional<int64_t> type_value(uint32_t process, uint32_t type) const;
-  Fault create(uint32_t process, uint32_t task, uint32_t type, bool is_parallel);
+  static std::string label_of_type(const std::string& label, uint32_t type);
+  Fault define_type(ProcessId process, uint32_t type, int64_t value);
+  std::optional<int64_t> type_value(ProcessId process, uint32_t type) const;
+  Fault create(ProcessId process, uint32_t task, uint32_t type, bool is_parallel);
   // `body` is 0 unless the task is parallel.
-  Fault move(uint32_t process, uint32_t thread, uint32_t id, uint32_t body, Transition transition,
+  Fault move(ProcessId process, ThreadId thread, uint32_t id, uint32_t body, Transition transition,
              TaskRules rules);
 
   // The thread's innermost body, paused or not.
-  const Body* top(uint32_t thread) const;
+  const Body* top(ThreadId thread) const;
 
  private:
   enum class Life : uint8_t { none, created, started, ended };
@@ -48,7 +56,7 @@ class Tasks {
     Life life : 2;
   };
   using Page = std::array<Task, 32>;
-  Task& task_of(uint32_t process, uint32_t id) {
+  Task& task_of(ProcessId process, uint32_t id) {
     const std::pair<uint32_t, uint32_t> key{process, id / std::tuple_size_v<Page>};
     auto& [known, page] = recent_pages_[key.second % recent_pages_.size()];
     if (page == nullptr || known != key) page = &pages_[known = key];

@@ -9,18 +9,18 @@ namespace weft {
 // A CPU that the loom lacks counts as its virtual CPU.
 System::CpuRow Emulator::cpu_at(int32_t index) {
   if (const auto cpu = system_.find_cpu(thread_, index)) return *cpu;
-  complain("unknown CPU", fmt::format("names CPU {}, which loom {} does not have", index,
-                                      trace_.loom_of(thread_).name));
+  complain(Anomaly::unknown_cpu, fmt::format("names CPU {}, which loom {} does not have", index,
+                                             trace_.loom_of(thread_).name));
   return system_.find_cpu(thread_, -1).value();
 }
 
-void Emulator::place(uint32_t thread, ThreadState state, System::CpuRow cpu) {
+void Emulator::place(ThreadId thread, ThreadState state, System::CpuRow cpu) {
   moved_cpus_ = {system_.cpu(thread), cpu};
   system_.place(thread, state, cpu);
   // ovni's runtimes run one thread a CPU. The threads of a bound rank do share theirs.
   if (trace_.format == Format::ovni && state == ThreadState::running &&
       system_.is_oversubscribed(cpu)) {
-    complain("oversubscribed CPU",
+    complain(Anomaly::oversubscribed_cpu,
              fmt::format("puts a second running thread on{}", system_.cpu_view.rows()[cpu]));
   }
 }
@@ -42,7 +42,7 @@ void Emulator::execute() {
   if (trace_.format == Format::weft && start && start->creator == event::created_by_weft)
     return start_by_itself(cpu_with_id(start->cpu));
   if (std::exchange(owners_[thread_].has_runtime, true))
-    complain("thread state", "starts a thread that has started already");
+    complain(Anomaly::thread_state, "starts a thread that has started already");
   place(thread_, ThreadState::running, cpu_at(start ? start->cpu : -1));
 }
 
@@ -58,7 +58,7 @@ void Emulator::end_thread() {
 void Emulator::change_state(ThreadState to, std::initializer_list<ThreadState> from) {
   const ThreadState state = system_.state(thread_);
   if (std::ranges::count(from, state) == 0) {
-    complain("thread state",
+    complain(Anomaly::thread_state,
              fmt::format("takes the thread from {} to {}", name_of(state), name_of(to)));
   }
   const System::CpuRow cpu = system_.cpu(thread_);
@@ -74,7 +74,7 @@ void Emulator::set_affinity() {
     return start_by_itself(cpu_with_id(move->cpu));
   const ThreadState state = system_.state(thread_);
   if (!is_one_of(state, While::active))
-    complain("thread state", fmt::format("moves a thread that is {}", name_of(state)));
+    complain(Anomaly::thread_state, fmt::format("moves a thread that is {}", name_of(state)));
   if (move && system_.cpu(thread_) != System::no_cpu) place(thread_, state, cpu_at(move->cpu));
 }
 
@@ -83,14 +83,13 @@ void Emulator::set_remote_affinity() {
   if (!move) return;
   const int32_t tid = move->tid;
   // A thread of the same process comes before one with the same id in another.
-  std::optional<uint32_t> moved;
+  std::optional<ThreadId> moved;
   auto [found, last] = threads_by_tid_.equal_range({trace_.process_of(thread_).loom, tid});
   for (; found != last; ++found) {
-    if (!moved || trace_.threads[found->second].process == trace_.threads[thread_].process)
-      moved = found->second;
+    if (!moved || trace_.owner_of(found->second) == trace_.owner_of(thread_)) moved = found->second;
   }
   if (!moved || system_.cpu(*moved) == System::no_cpu) {
-    return complain("thread state",
+    return complain(Anomaly::thread_state,
                     fmt::format("moves thread {}, which is not alive in this loom", tid));
   }
   moved_threads_ = {*moved};

@@ -23,12 +23,12 @@ void Emulator::apply_user_mark(Rule rule) {
   if (rule == Rule::RegionEnd || rule == Rule::TaskEnd) {
     const int64_t innermost = system_.value(thread_, region_);
     return innermost != 0 ? end(region_, innermost)
-                          : complain("mismatched exit", "ends a region while in none");
+                          : complain(Anomaly::mismatched_exit, "ends a region while in none");
   }
   const Bytes bytes = merge_->event().payload();
   const auto channel = channel_of_value_.find(event::text_after<event::Value>(bytes));
   if (channel == channel_of_value_.end())
-    return complain("too many values", "has a name beyond the limit on names of values");
+    return complain(Anomaly::too_many_values, "has a name beyond the limit on names of values");
   system_.set_counter(thread_, channel->second, load<int64_t>(bytes));
 }
 

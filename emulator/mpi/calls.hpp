@@ -15,10 +15,11 @@ enum class Visibility : uint8_t {
 };
 
 struct Call {
-  uint32_t thread = 0;
+  ThreadId thread{};
   Function function = Function::none;
   Visibility visibility = Visibility::shown;
-  SiteId site = 0;
+  bool is_outermost = false;  // Among the calls whose times are exact.
+  SiteId site{};
   // A listener may note these two: since when the thread has been in MPI, if that is known, and
   // how long it had been outside before.
   float computed_for = 0;
@@ -53,6 +54,7 @@ struct Half {
   Call completed;
   TypeId datatype = 0;
   SendMode mode = SendMode::standard;
+  bool is_detached = false;  // Its request was freed, so nothing waits for its end.
   bool is_threaded = false;  // Its process has sent or received on several threads by now.
   int64_t count = 0;
   int64_t bytes = unknown_bytes;
@@ -84,7 +86,8 @@ struct Details {
   int32_t slot = 0;
   bool is_root = false;
   int32_t root = no_peer;
-  uint32_t window = 0, file = 0;  // From 1; see Model::windows and Model::files.
+  uint32_t window = 0;  // From 1; see Model::windows.
+  FileId file = no_file;
   int32_t target = no_peer;
   int64_t sent = unknown_bytes, received = unknown_bytes;
 };
@@ -111,18 +114,18 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
-  virtual void thread_begins(uint32_t /*thread*/, int64_t /*time*/) {}
-  virtual void thread_ends(uint32_t /*thread*/, int64_t /*time*/) {}
-  virtual void flush(uint32_t /*thread*/, int64_t /*time*/, bool /*begins*/) {}
-  virtual void recording(uint32_t /*process*/, int64_t /*time*/, bool /*is_on*/) {}
+  virtual void thread_begins(ThreadId /*thread*/, int64_t /*time*/) {}
+  virtual void thread_ends(ThreadId /*thread*/, int64_t /*time*/) {}
+  virtual void flush(ThreadId /*thread*/, int64_t /*time*/, bool /*begins*/) {}
+  virtual void recording(ProcessId /*process*/, int64_t /*time*/, bool /*is_on*/) {}
 
   virtual void call_begins(Call& /*call*/) {}
   virtual void caller(const Call& /*call*/, int64_t /*time*/, int /*level*/, SiteId /*site*/) {}
   virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, const Polls& /*polls*/) {}
-  // The call will have details. They follow at its end.
-  virtual void details_begin(const Call& /*call*/, int64_t /*time*/) {}
+  // The call will have details. They follow at its end, with this token.
+  virtual Token details_begin(const Call& /*call*/, int64_t /*time*/) { return no_token; }
   // Its exit is `never` if the trace ends inside it.
-  virtual void call_ends(const Call& /*call*/, const Details& /*details*/) {}
+  virtual void call_ends(const Call& /*call*/, const Details& /*details*/, Token /*token*/) {}
   // Follows call_ends and the ends of all that the call has completed.
   virtual void call_settled(const Call& /*call*/, const Details& /*details*/) {}
   // The call has found a message, which a later one receives.

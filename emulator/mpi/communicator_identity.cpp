@@ -17,8 +17,8 @@ CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomal
     : trace_(trace), anomalies_(anomalies), members_(trace.processes.size()) {
   result_.memberships.resize(trace.threads.size());
   possible_members_ = 2 * std::ssize(trace.processes);
-  std::map<int32_t, std::map<int32_t, uint32_t>> jobs;
-  for (uint32_t process = 0; process < trace.processes.size(); ++process) {
+  std::map<int32_t, std::map<int32_t, ProcessId>> jobs;
+  for (const ProcessId process : trace.processes.ids()) {
     const Process& member = trace.processes[process];
     if (member.rank >= 0) jobs[member.job][member.rank] = process;
   }
@@ -41,12 +41,12 @@ CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomal
   }
 }
 
-void CommunicatorIdentity::add(uint32_t thread, const Event& event) {
-  const uint32_t process = trace_.threads[thread].process;
+void CommunicatorIdentity::add(ThreadId thread, const Event& event) {
+  const ProcessId process = trace_.owner_of(thread);
   // Every analysis counts on a member having a rank.
   if (trace_.processes[process].world_rank < 0) {
     if (defines_communicator(event.code))
-      anomalies_.add("no rank",
+      anomalies_.add(Anomaly::no_rank,
                      trace_.process_name(process) +
                          " has communicators but no rank, so its messages stay unmatched");
     return;
@@ -87,8 +87,8 @@ void CommunicatorIdentity::add(uint32_t thread, const Event& event) {
 
 // A port serves one connection at a time, so its n-th accept goes with its n-th connect. That
 // number takes the place of the tag.
-void CommunicatorIdentity::add_bridge(uint32_t thread, int64_t time, event::CommBridge bridge) {
-  const uint32_t process = trace_.threads[thread].process;
+void CommunicatorIdentity::add_bridge(ThreadId thread, int64_t time, event::CommBridge bridge) {
+  const ProcessId process = trace_.owner_of(thread);
   const auto link = static_cast<Link>(bridge.link);
   if (link == Link::accept || link == Link::connect)
     bridge.tag = port_uses_[{int32_t{bridge.link}, uint64_t{bridge.via}}]++;
@@ -101,7 +101,7 @@ void CommunicatorIdentity::add_bridge(uint32_t thread, int64_t time, event::Comm
 // `via`.
 void CommunicatorIdentity::link_spawns() {
   std::set<int32_t> jobs;
-  for (uint32_t process = 0; process < members_.size(); ++process) {
+  for (const ProcessId process : trace_.processes.ids()) {
     const std::vector<Step>& steps = members_[process].steps;
     const auto step = std::ranges::find_if(
         steps, [](const Step& s) { return std::holds_alternative<event::CommParent>(s.what); });
@@ -121,7 +121,7 @@ void CommunicatorIdentity::link_spawns() {
       fitting[0]->via = job;
     } else {
       anomalies_.add(
-          "unknown parent",
+          Anomaly::unknown_parent,
           fmt::format(
               "cannot tell which call spawned job {}, so its messages to its parent stay unmatched",
               job));
@@ -140,7 +140,8 @@ Communicators CommunicatorIdentity::resolve() && {
 bool CommunicatorIdentity::advance(bool force_one) {
   bool moved = false;
   may_wait_ = !force_one;
-  for (process_ = 0; process_ < members_.size(); ++process_) {
+  for (const ProcessId process : trace_.processes.ids()) {
+    process_ = process;
     for (Member& current = member(); current.next < current.steps.size(); ++current.next) {
       const Step& step = current.steps[current.next];
       thread_ = step.thread;
@@ -157,14 +158,14 @@ bool CommunicatorIdentity::is_in_second_group(const Membership& membership) cons
 
 CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2> sizes,
                                           CommId parent) {
-  const auto [found, is_new] = ids_.try_emplace(key, result_.all.size());
+  const auto [found, is_new] = ids_.try_emplace(key, result_.all.ids().last);
   if (is_new) {
     if ((claimed_members_ += sizes[0] + sizes[1]) > limit::untraced_members + possible_members_)
       throw Refusal("{} claims communicators with more than {} members that it has nothing of",
                     trace_.folder.string(), limit::untraced_members);
-    result_.all.push_back({.parent = parent,
-                           .sizes = sizes,
-                           .members = std::vector(sizes[0] + sizes[1], unknown_process)});
+    result_.all.add({.parent = parent,
+                     .sizes = sizes,
+                     .members = std::vector(sizes[0] + sizes[1], no_process)});
   }
   return found->second;
 }
@@ -180,14 +181,14 @@ Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent
     Communicator& comm = result_.all[id];
     const int32_t slot = shape.rank + (shape.is_second_group ? sizes[0] : 0);
     if (comm.sizes == sizes &&
-        (comm.members[slot] == unknown_process || comm.members[slot] == process_)) {
-      comm.traced_members += std::exchange(comm.members[slot], process_) == unknown_process ? 1 : 0;
+        (comm.members[slot] == no_process || comm.members[slot] == process_)) {
+      comm.traced_members += std::exchange(comm.members[slot], process_) == no_process ? 1 : 0;
       const bool faces_second = comm.is_inter() && !shape.is_second_group;
       return {id, slot, faces_second ? sizes[0] : 0, sizes[faces_second ? 1 : 0]};
     }
   }
   anomalies_.add(
-      "communicator conflict",
+      Anomaly::communicator_conflict,
       fmt::format(
           "{} disagrees with the others on a communicator; its messages there stay unmatched",
           trace_.process_name(process_)));
@@ -262,7 +263,7 @@ bool CommunicatorIdentity::take(const event::CommBridge& bridge) {
     meeting = {{Origin::port, uint64_t{bridge.via}, int32_t{bridge.tag}, 0, 0, 0},
                link == Link::connect};
   } else if (link == Link::spawn && bridge.via == 0) {
-    anomalies_.add("missing job",
+    anomalies_.add(Anomaly::missing_job,
                    fmt::format("the trace is incomplete: it has nothing of a job that {} spawned",
                                trace_.process_name(process_)));
   } else if (link == Link::spawn) {

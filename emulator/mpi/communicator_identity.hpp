@@ -20,7 +20,7 @@ class CommunicatorIdentity {
   CommunicatorIdentity(const Trace& trace, Anomalies& anomalies);
 
   // Takes every definition, in time order.
-  void add(uint32_t thread, const Event& event);
+  void add(ThreadId thread, const Event& event);
   Communicators resolve() &&;
 
  private:
@@ -32,7 +32,7 @@ class CommunicatorIdentity {
     std::string name;
   };
   struct Step {
-    uint32_t thread;
+    ThreadId thread;
     std::variant<event::World, event::CommCopy, event::CommPart, event::CommOfGroup,
                  event::CommBridge, event::CommParent, event::CommFree, Named>
         what;
@@ -45,7 +45,7 @@ class CommunicatorIdentity {
     absl::flat_hash_map<Key, uint64_t> made;  // How many it has made with each key so far.
   };
   struct Spawn {
-    uint32_t process;
+    ProcessId process;
     size_t step;
     int64_t begin, end;
   };
@@ -54,7 +54,7 @@ class CommunicatorIdentity {
     bool is_second_group;
   };
 
-  void add_bridge(uint32_t thread, int64_t time, event::CommBridge bridge);
+  void add_bridge(ThreadId thread, int64_t time, event::CommBridge bridge);
   void link_spawns();
   bool advance(bool force_one);
   Member& member() { return members_[process_]; }
@@ -88,9 +88,10 @@ class CommunicatorIdentity {
   // What a bridge's leader has learnt, for the rest of its side: by parent and number.
   absl::flat_hash_map<std::pair<CommId, uint64_t>, std::pair<Key, bool>> links_;
   absl::flat_hash_map<std::pair<int32_t, uint64_t>, int32_t> port_uses_;
-  absl::flat_hash_map<uint32_t, int64_t> spawning_since_;  // By thread.
+  absl::flat_hash_map<ThreadId, int64_t> spawning_since_;
   std::vector<Spawn> spawns_;
-  uint32_t process_ = 0, thread_ = 0;
+  ProcessId process_{};
+  ThreadId thread_{};
   bool may_wait_ = true;
 };
 

@@ -10,10 +10,6 @@
 
 namespace weft::mpi {
 
-using CommId = uint32_t;
-constexpr CommId unknown_comm = UINT32_MAX;
-constexpr uint32_t unknown_process = UINT32_MAX;
-
 struct Communicator {
   enum class Kind : uint8_t { world, self, made };
 
@@ -22,7 +18,7 @@ struct Communicator {
   CommId parent = unknown_comm;
   std::array<int32_t, 2> sizes{};  // An intercommunicator has a second group.
   // The process in each slot: the first group by rank, then the second.
-  std::vector<uint32_t> members;
+  std::vector<ProcessId> members;
   uint32_t traced_members = 0;
 
   bool is_inter() const { return sizes[1] > 0; }
@@ -67,13 +63,13 @@ class CommHandles {
 };
 
 struct Communicators {
-  std::vector<Communicator> all;  // A job's world first, then its MPI_COMM_SELFs, as in Extrae.
+  Table<CommId, Communicator> all;  // A job's world first, then its MPI_COMM_SELFs, as in Extrae.
   // For each thread, what each of its definitions of a handle means, in turn.
   std::vector<std::vector<Membership>> memberships;
 
-  uint32_t process_in(CommId comm, int32_t slot) const {
+  ProcessId process_in(CommId comm, int32_t slot) const {
     const bool exists = comm != unknown_comm && slot >= 0 && slot < std::ssize(all[comm].members);
-    return exists ? all[comm].members[slot] : unknown_process;
+    return exists ? all[comm].members[slot] : no_process;
   }
 
   // Its name, or else its number as the mpi view shows it.

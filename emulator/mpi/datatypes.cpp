@@ -23,8 +23,8 @@ void Datatypes::Arguments::open_list(int64_t length, int64_t recorded) {
   items_left_out = length - recorded;
 }
 
-void Datatypes::apply(uint32_t thread, Rule rule, Bytes payload, Function call) {
-  const uint32_t process = trace_.threads[thread].process;
+void Datatypes::apply(ThreadId thread, Rule rule, Bytes payload, Function call) {
+  const ProcessId process = trace_.owner_of(thread);
   const auto first_field = load<uint64_t>(payload);
   if (rule == Rule::TypeNumber) {
     arguments_[thread].add(std::to_string(static_cast<int64_t>(first_field)));
@@ -42,12 +42,12 @@ void Datatypes::apply(uint32_t thread, Rule rule, Bytes payload, Function call) 
   }
 }
 
-void Datatypes::define(uint32_t thread, Bytes payload, Function call) {
+void Datatypes::define(ThreadId thread, Bytes payload, Function call) {
   const auto made = load<event::NewType>(payload);
   const std::string arguments = std::exchange(arguments_[thread], {}).text;
   Datatype type{std::string(event::text_after<event::NewType>(payload)), "", made.size,
                 made.extent};
-  TypeId& id = handles_[{trace_.threads[thread].process, uint64_t{made.datatype}}];
+  TypeId& id = handles_[{trace_.owner_of(thread), uint64_t{made.datatype}}];
   const Datatype& known = (*this)[id];
   // A commit or a query gives a handle that is mostly known already, and then better.
   const bool is_found =

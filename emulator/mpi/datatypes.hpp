@@ -29,9 +29,9 @@ class Datatypes {
   explicit Datatypes(const Trace& trace);
 
   // Takes the facts and definitions about datatypes, with the call that they are in.
-  void apply(uint32_t thread, Rule rule, Bytes payload, Function call);
+  void apply(ThreadId thread, Rule rule, Bytes payload, Function call);
 
-  TypeId find(uint32_t process, uint64_t handle) const {
+  TypeId find(ProcessId process, uint64_t handle) const {
     const auto found = handles_.find({process, handle});
     return found == handles_.end() ? 0 : found->second;
   }
@@ -47,13 +47,13 @@ class Datatypes {
     void open_list(int64_t length, int64_t recorded);
   };
 
-  void define(uint32_t thread, Bytes payload, Function call);
+  void define(ThreadId thread, Bytes payload, Function call);
   TypeId intern(Datatype type);
 
   const Trace& trace_;
   std::map<Datatype, TypeId> ids_;
   std::vector<const Datatype*> all_;
-  absl::flat_hash_map<std::pair<uint32_t, uint64_t>, TypeId> handles_;
+  absl::flat_hash_map<std::pair<ProcessId, uint64_t>, TypeId> handles_;
   std::vector<Arguments> arguments_;  // By thread.
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 struct Definition {
   int64_t time;
-  uint32_t thread;
+  ThreadId thread;
   Code code;
   std::string payload;
 
@@ -20,11 +20,11 @@ bool is_about_communicators(Code code) { return letters_of(code)[1] == 'C'; }
 
 }  // namespace
 
-Definitions read_definitions(const Trace& trace, Anomalies& anomalies) {
+Definitions read_definitions(const Trace& trace, Anomalies& anomalies, Workers& workers) {
   std::vector<std::vector<Module>> modules(trace.processes.size());
   std::vector<Definition> own, all;
   Anomalies reported_by_the_main_pass;
-  for (const uint32_t thread : trace.own_threads) {
+  for (const ThreadId thread : Share(trace, workers).threads) {
     const auto reader =
         trace.threads[thread].open({.only_definitions = true}, reported_by_the_main_pass);
     bool is_first = true;  // That one tells when its process started.
@@ -35,14 +35,13 @@ Definitions read_definitions(const Trace& trace, Anomalies& anomalies) {
           own.push_back({trace.loom_of(thread).clock(event.time), thread, event.code,
                          std::string(text_of(event.payload()))});
         if (event.code == event::Module::code)
-          modules[trace.threads[thread].process].push_back(Module::of(event.payload()));
+          modules[trace.owner_of(thread)].push_back(Module::of(event.payload()));
       }
     }
   }
-  gather(*trace.workers, Workers::To::all, own,
-         [&](uint32_t /*worker*/, std::vector<Definition>& theirs) {
-           std::ranges::move(theirs, std::back_inserter(all));
-         });
+  gather(workers, Workers::To::all, own, [&](uint32_t /*worker*/, std::vector<Definition>& theirs) {
+    std::ranges::move(theirs, std::back_inserter(all));
+  });
   std::ranges::stable_sort(all, {}, &Definition::time);
 
   CommunicatorIdentity identity(trace, anomalies);

@@ -3,6 +3,7 @@
 
 #include "emulator/mpi/communicators.hpp"
 #include "emulator/sites/modules.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft::mpi {
 
@@ -11,7 +12,7 @@ struct Definitions {
   Modules modules;  // Of this worker's own processes.
 };
 
-// Decodes only the chunks that hold definitions. An exchange.
-Definitions read_definitions(const Trace& trace, Anomalies& anomalies);
+// Decodes only the chunks that hold definitions.
+Definitions read_definitions(const Trace& trace, Anomalies& anomalies, Workers& workers);
 
 }  // namespace weft::mpi

@@ -16,16 +16,16 @@ std::string_view reason_for(Mismatch mismatch) {
   return reasons[static_cast<size_t>(mismatch)];
 }
 
-Matcher::Matcher(const Trace& trace, const Communicators& communicators, Listener& listener)
+Matcher::Matcher(const Trace& trace, const Share& share, const Communicators& communicators,
+                 Listener& listener)
     : trace_(trace),
+      share_(share),
       communicators_(communicators),
       listener_(listener),
-      own_worker_(trace.workers->index()),
-      notices_(*trace.workers),
-      fates_(*trace.workers),
-      posters_(trace.processes.size(), no_thread),
-      rival_of_thread_(trace.threads.size()),
-      serial_(trace.workers->first_serial()) {}
+      is_gone_(trace.processes.ids()),
+      posters_(trace.processes.ids(), no_thread),
+      rival_of_thread_(trace.threads.ids()),
+      serial_(share.first_serial()) {}
 
 Matcher::Entry* Matcher::find(const Ticket& ticket, Queue Channel::*queue) {
   if (ticket.serial == 0 || ticket.entry->serial != ticket.serial) return nullptr;
@@ -37,8 +37,12 @@ void Matcher::move(Queue::iterator entry, Queue& queue, Queue::iterator before) 
 }
 
 Matcher::Channel& Matcher::channel_of(const Envelope& envelope) {
-  Channel& channel = channels_[envelope];
+  const auto [found, is_new] = channels_.try_emplace(envelope);
+  Channel& channel = found->second;
+  if (!is_new) return channel;
   channel.envelope = envelope;
+  channel.sender = communicators_.process_in(envelope.comm, envelope.source);
+  channel.receiver = communicators_.process_in(envelope.comm, envelope.destination);
   return channel;
 }
 
@@ -51,19 +55,19 @@ Matcher::Ticket Matcher::add(Channel& channel, Queue Channel::*queue, uint64_t s
   entry->channel = &channel;
   entry->is_settled = entry->is_doubted = entry->has_ended = false;
   entry->half = half;
-  entry->half.is_threaded = trace_.owns(half.posted.thread) && note_poster(half.posted.thread);
-  return {serial, entry, own_worker_};
+  entry->half.is_threaded = share_.owns(half.posted.thread) && note_poster(half.posted.thread);
+  return {serial, entry, share_.worker};
 }
 
 void Matcher::release(Queue::iterator entry) {
-  if (!trace_.owns(entry->half.posted.thread)) foreign_sends_.erase(entry->serial);
+  if (!share_.owns(entry->half.posted.thread)) foreign_sends_.erase(entry->serial);
   entry->serial = 0;
   move(entry, spare_, spare_.begin());
 }
 
 // Whether its process has posted on several threads.
-bool Matcher::note_poster(uint32_t thread) {
-  uint32_t& poster = posters_[trace_.threads[thread].process];
+bool Matcher::note_poster(ThreadId thread) {
+  ThreadId& poster = posters_[trace_.owner_of(thread)];
   poster = poster == no_thread || poster == thread ? thread : several_threads;
   return poster == several_threads;
 }
@@ -74,10 +78,10 @@ void Matcher::tell(Notice::Kind kind, const Ticket& ticket, const Half& half,
 }
 
 Matcher::Ticket Matcher::send(const Envelope& envelope, const Half& half) {
-  if (!trace_.workers->is_alone()) {
-    const uint32_t receiver = communicators_.process_in(envelope.comm, envelope.destination);
-    if (receiver != unknown_process && !trace_.own_processes.contains(receiver)) {
-      const Ticket ticket{++serial_, {}, trace_.processes[receiver].worker};
+  if (!share_.is_all()) {
+    const ProcessId receiver = communicators_.process_in(envelope.comm, envelope.destination);
+    if (receiver != no_process && !share_.owns(receiver)) {
+      const Ticket ticket{++serial_, {}, share_.worker_of(receiver)};
       note_poster(half.posted.thread);
       tell(Notice::Kind::send, ticket, half, envelope);
       return ticket;
@@ -86,7 +90,7 @@ Matcher::Ticket Matcher::send(const Envelope& envelope, const Half& half) {
   return add(channel_of(envelope), &Channel::sends, ++serial_, half);
 }
 
-void Matcher::confirm_send(const Ticket& ticket, uint32_t thread, int64_t posting_ended) {
+void Matcher::confirm_send(const Ticket& ticket, ThreadId thread, int64_t posting_ended) {
   const bool is_threaded = note_poster(thread);
   if (!is_remote(ticket)) return confirm(ticket, posting_ended, is_threaded);
   tell(Notice::Kind::confirm, ticket,
@@ -111,10 +115,12 @@ void Matcher::withdraw_send(const Ticket& ticket) {
   if (is_remote(ticket)) return tell(Notice::Kind::withdraw, ticket);
   const Entry* entry = find(ticket, &Channel::sends);
   if (entry == nullptr) return;
-  const uint32_t thread = entry->half.posted.thread;
-  trace_.owns(thread)
-      ? listener_.dropped(entry->half.token)
-      : fates_.post(trace_.worker_of(thread), {Fate::Kind::dropped, {.half = entry->half}});
+  const ThreadId thread = entry->half.posted.thread;
+  if (share_.owns(thread)) {
+    listener_.dropped(entry->half.token);
+  } else {
+    fates_.post(share_.worker_of(thread), {Fate::Kind::dropped, {.half = entry->half}});
+  }
   make_due(*entry->channel);
   release(ticket.entry);
 }
@@ -123,6 +129,7 @@ void Matcher::end_send(const Ticket& ticket, const Call& completed) {
   if (is_remote(ticket)) return tell(Notice::Kind::end, ticket, {.completed = completed});
   if (ticket.serial == 0 || ticket.entry->serial != ticket.serial) return;
   ticket.entry->half.completed = completed;
+  ticket.entry->half.is_detached = completed.function == Function::none;
   ticket.entry->has_ended = true;
   pair_plainly(*ticket.entry->channel);
 }
@@ -204,8 +211,8 @@ void Matcher::abandon(const Ticket& ticket) {
   complete(ticket);
 }
 
-void Matcher::take_notices() {
-  for (const Notice& notice : notices_.deliver()) {
+void Matcher::take_notices(Workers& workers) {
+  for (const Notice& notice : notices_.deliver(workers)) {
     const Half& half = notice.half;
     if (notice.kind == Notice::Kind::send)
       foreign_sends_[notice.serial] =
@@ -220,17 +227,18 @@ void Matcher::take_notices() {
   }
 }
 
-void Matcher::take_fates() {
-  for (const auto& [kind, send, receive] : fates_.deliver()) {
+void Matcher::take_fates(Workers& workers) {
+  for (const auto& [kind, send, receive] : fates_.deliver(workers)) {
     if (kind == Fate::Kind::received) listener_.message(send.envelope, send.half, receive);
-    if (kind == Fate::Kind::unmatched) lone_.push_back(send);
+    if (kind == Fate::Kind::unmatched) unmatched_.push_back(send);
     if (kind == Fate::Kind::dropped) listener_.dropped(send.half.token);
   }
-  std::ranges::sort(
-      lone_, {}, [](const Lone& lone) { return std::pair(lone.half.posted.thread, lone.serial); });
-  for (const Lone& lone : lone_)
-    listener_.unmatched(lone.envelope, lone.half, lone.is_send, lone.why);
-  lone_.clear();
+  std::ranges::sort(unmatched_, {}, [](const Unmatched& left) {
+    return std::pair(left.half.posted.thread, left.serial);
+  });
+  for (const Unmatched& left : unmatched_)
+    listener_.unmatched(left.envelope, left.half, left.is_send, left.why);
+  unmatched_.clear();
 }
 
 std::vector<PendingHalf> Matcher::unpaired() const {
@@ -250,9 +258,9 @@ Envelope Matcher::envelope_of(const Ticket& ticket, const Envelope& pattern) {
   return ticket.entry->serial == ticket.serial ? ticket.entry->channel->envelope : pattern;
 }
 
-MessageCounts Matcher::count() const {
+MessageCounts Matcher::count(Workers& workers) const {
   MessageCounts sum;
-  for (const MessageCounts& counts : trace_.workers->all(counts_)) {
+  for (const MessageCounts& counts : workers.all(counts_)) {
     for (const auto field : {&MessageCounts::matched, &MessageCounts::unmatched_sends,
                              &MessageCounts::unmatched_receives, &MessageCounts::across_edge,
                              &MessageCounts::concurrent})

@@ -14,6 +14,7 @@
 #include <list>
 
 #include "emulator/mpi/pending.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft::mpi {
 
@@ -36,11 +37,12 @@ class Matcher {
     uint32_t worker = 0;
   };
 
-  Matcher(const Trace& trace, const Communicators& communicators, Listener& listener);
+  Matcher(const Trace& trace, const Share& share, const Communicators& communicators,
+          Listener& listener);
 
   // A send waits for `confirm`, since its call may yet fail.
   Ticket send(const Envelope& envelope, const Half& half);
-  void confirm_send(const Ticket& ticket, uint32_t thread, int64_t posting_ended);
+  void confirm_send(const Ticket& ticket, ThreadId thread, int64_t posting_ended);
   void doubt_send(const Ticket& ticket);  // It may be cancelled.
   void withdraw_send(const Ticket& ticket);
   void end_send(const Ticket& ticket, const Call& completed);
@@ -58,16 +60,19 @@ class Matcher {
   // The program will never learn how it ends.
   void abandon(const Ticket& ticket);
 
-  // An exchange, once all processes have come as far as this time.
-  void settle(int64_t frontier);
+  // It has no more events, so what waits for it can be given up. So can what waits for a process
+  // that is not in the trace.
+  void lose(ProcessId process);
+  // Once all processes have come as far as this time.
+  void settle(int64_t frontier, Workers& workers);
   // The same at the end, when all that is left is unmatched.
-  void finish();
+  void finish(Workers& workers);
 
   // In the order of posting.
   std::vector<PendingHalf> unpaired() const;
   // A receive's envelope as far as it is known by now.
   static Envelope envelope_of(const Ticket& ticket, const Envelope& pattern);
-  MessageCounts count() const;  // Of all workers; an exchange.
+  MessageCounts count(Workers& workers) const;  // Of all.
 
  private:
   struct Entry {
@@ -82,11 +87,12 @@ class Matcher {
   };
   // The last half of one side to be paired.
   struct Previous {
-    uint32_t thread = UINT32_MAX;
+    ThreadId thread = no_thread;
     int64_t posting_ended = 0;
   };
   struct Channel {
     Envelope envelope;
+    ProcessId sender = no_process, receiver = no_process;
     bool is_due = false;
     uint32_t promises = 0;
     Queue sends, open_receives, receives;
@@ -113,7 +119,7 @@ class Matcher {
     Envelope envelope;
     Half half;
   };
-  struct Lone {
+  struct Unmatched {
     Envelope envelope;
     uint64_t serial;
     bool is_send;
@@ -123,7 +129,7 @@ class Matcher {
   struct Fate {
     enum class Kind : uint8_t { received, unmatched, dropped };
     Kind kind;
-    Lone send;
+    Unmatched send;
     Half receive;
   };
 
@@ -133,16 +139,16 @@ class Matcher {
   Channel& channel_of(const Envelope& envelope);
   Ticket add(Channel& channel, Queue Channel::*queue, uint64_t serial, const Half& half);
   void release(Queue::iterator entry);
-  bool note_poster(uint32_t thread);
+  bool note_poster(ThreadId thread);
   bool is_remote(const Ticket& ticket) const {
-    return ticket.serial != 0 && ticket.worker != own_worker_;
+    return ticket.serial != 0 && ticket.worker != share_.worker;
   }
   void tell(Notice::Kind kind, const Ticket& ticket, const Half& half = {},
             const Envelope& envelope = {});
   void confirm(const Ticket& ticket, int64_t posting_ended, bool is_threaded);
   void close_post(const Entry& entry);
-  void take_notices();
-  void take_fates();
+  void take_notices(Workers& workers);
+  void take_fates(Workers& workers);
 
   // matcher_pairs.cpp
   static bool sizes_agree(const Half& send, const Half& receive);
@@ -155,6 +161,8 @@ class Matcher {
   void keep_promise(Queue::iterator receive);
   void pair(Queue::iterator send_entry, Queue::iterator receive_entry);
   void give_up(Queue::iterator entry, bool is_send, Mismatch why);
+  bool is_gone(ProcessId process) const { return process == no_process || is_gone_[process]; }
+  void give_up_on_the_gone(Channel& channel);
   void pair_due(int64_t frontier);
   std::vector<Ticket> left_in(Queue Channel::*queue);
   void close_harmless_posts();
@@ -167,9 +175,10 @@ class Matcher {
   Pair settle_race(Channel& channel);
 
   const Trace& trace_;
+  const Share& share_;
   const Communicators& communicators_;
   Listener& listener_;
-  uint32_t own_worker_;
+  Table<ProcessId, bool> is_gone_;
   absl::node_hash_map<Envelope, Channel> channels_;
   std::vector<Channel*> due_;  // Those that `settle` must look at.
   // Open receives whose send is certain already, so that they hold up no others; and those sends.
@@ -179,13 +188,13 @@ class Matcher {
   Mail<Notice> notices_;
   Mail<Fate> fates_;
   absl::flat_hash_map<uint64_t, Ticket> foreign_sends_;  // By serial.
-  std::vector<Lone> lone_;
+  std::vector<Unmatched> unmatched_;
   // By process: the one thread that has sent or received so far.
-  static constexpr uint32_t no_thread = UINT32_MAX, several_threads = UINT32_MAX - 1;
-  std::vector<uint32_t> posters_;
+  static constexpr ThreadId several_threads{no_thread - 1};
+  Table<ProcessId, ThreadId> posters_;
   std::vector<Rival> rival_sends_, rival_receives_;
-  std::vector<uint32_t>
-      rival_of_thread_;  // An index that counts only if that rival is the thread's.
+  // An index that counts only if that rival is the thread's.
+  Table<ThreadId, uint32_t> rival_of_thread_;
   size_t sweep_at_ = 4096;
   uint64_t serial_, open_wildcards_ = 0;
   bool is_finishing_ = false;

@@ -50,6 +50,7 @@ void Matcher::pair_plainly(Channel& channel) {
       return make_due(channel);
     pair(send, receive);
   }
+  if (is_gone(channel.sender) || is_gone(channel.receiver)) make_due(channel);
 }
 
 void Matcher::pair_up(Channel& channel, int64_t frontier) {
@@ -91,8 +92,11 @@ bool Matcher::pair_by_size(Channel& channel) {
   const auto fitting = std::ranges::find_if(
       channel.sends, [&](const Entry& entry) { return sizes_agree(entry.half, receive->half); });
   if (!is_finishing_ && (fitting == channel.sends.end() || !fitting->is_settled)) return false;
-  fitting != channel.sends.end() ? pair(fitting, receive)
-                                 : give_up(receive, false, Mismatch::size_differs);
+  if (fitting != channel.sends.end()) {
+    pair(fitting, receive);
+  } else {
+    give_up(receive, false, Mismatch::size_differs);
+  }
   return true;
 }
 
@@ -127,7 +131,7 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
     return give_up(receive_entry, false, Mismatch::never_completed);
   }
   const auto follows = [](Previous& previous, const Call& posted) {
-    const bool other_thread = previous.thread != UINT32_MAX && previous.thread != posted.thread;
+    const bool other_thread = previous.thread != no_thread && previous.thread != posted.thread;
     const bool overlaps = other_thread && posted.entry < previous.posting_ended;
     previous = {posted.thread, posted.exit};
     return !overlaps;
@@ -141,8 +145,8 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
   counts_.across_edge += paused == 1 || paused == 2 ? 1 : 0;
   counts_.matched += paused < 3 ? 1 : 0;
   listener_.message(channel.envelope, send, receive);
-  if (!trace_.owns(send.posted.thread))
-    fates_.post(trace_.worker_of(send.posted.thread),
+  if (!share_.owns(send.posted.thread))
+    fates_.post(share_.worker_of(send.posted.thread),
                 {Fate::Kind::received, {.envelope = channel.envelope, .half = send}, receive});
   release(send_entry);
   release(receive_entry);
@@ -151,11 +155,37 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
 void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
   const Envelope& envelope = entry->channel->envelope;
   ++(is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
-  const Lone lone{envelope, entry->serial, is_send,
-                  envelope.comm == unknown_comm ? Mismatch::unknown_communicator : why,
-                  entry->half};
-  fates_.post(trace_.worker_of(lone.half.posted.thread), {Fate::Kind::unmatched, lone});
+  const Unmatched left{envelope, entry->serial, is_send,
+                       envelope.comm == unknown_comm ? Mismatch::unknown_communicator : why,
+                       entry->half};
+  fates_.post(share_.worker_of(left.half.posted.thread), {Fate::Kind::unmatched, left});
   release(entry);
+}
+
+void Matcher::lose(ProcessId process) { is_gone_[process] = true; }
+
+// As many halves stay as the side that is gone has left behind, for `finish` to judge.
+void Matcher::give_up_on_the_gone(Channel& channel) {
+  const auto for_each_beyond = [](Queue& queue, size_t kept, auto take) {
+    auto entry = std::next(queue.begin(), static_cast<ptrdiff_t>(std::min(kept, queue.size())));
+    while (entry != queue.end()) take(entry++);
+  };
+  if (is_gone(channel.sender)) {
+    for_each_beyond(channel.receives, channel.sends.size(), [&](Queue::iterator receive) {
+      const bool has_completed = receive->half.completed.function != Function::none;
+      if (receive->is_settled)
+        give_up(receive, false, has_completed ? Mismatch::no_send : Mismatch::never_completed);
+    });
+  }
+  if (!is_gone(channel.receiver)) return;
+  const Channel* blocker = blocker_of(channel, UINT64_MAX);
+  const bool is_ambiguous = blocker != nullptr && blocker != &channel;
+  const size_t kept =
+      channel.receives.size() + channel.open_receives.size() + (is_ambiguous ? 1 : 0);
+  for_each_beyond(channel.sends, kept, [&](Queue::iterator send) {
+    if (send->has_ended && send->is_settled)
+      give_up(send, true, is_ambiguous ? Mismatch::ambiguous : Mismatch::no_receive);
+  });
 }
 
 // Programs that use a new tag for each message would otherwise fill the memory with idle channels.
@@ -178,16 +208,17 @@ void Matcher::pair_due(int64_t frontier) {
   for (size_t i = 0; i < count; ++i) {
     due_[i]->is_due = false;
     pair_up(*due_[i], frontier);
+    if (!is_finishing_) give_up_on_the_gone(*due_[i]);
   }
   due_.erase(due_.begin(), due_.begin() + static_cast<ptrdiff_t>(count));
 }
 
-void Matcher::settle(int64_t frontier) {
-  if (trace_.workers->is_alone() && due_.empty() && kept_promises_.empty() && !fates_.has_any())
+void Matcher::settle(int64_t frontier, Workers& workers) {
+  if (workers.is_alone() && due_.empty() && kept_promises_.empty() && !fates_.has_any())
     return sweep();
-  take_notices();
+  take_notices(workers);
   pair_due(frontier);
-  take_fates();
+  take_fates(workers);
   sweep();
 }
 
@@ -196,7 +227,7 @@ std::vector<Matcher::Ticket> Matcher::left_in(Queue Channel::*queue) {
   std::vector<Ticket> tickets;
   for (auto& [envelope, channel] : channels_) {
     for (auto entry = (channel.*queue).begin(); entry != (channel.*queue).end(); ++entry)
-      tickets.push_back({entry->serial, entry, own_worker_});
+      tickets.push_back({entry->serial, entry, share_.worker});
   }
   std::ranges::sort(tickets, {}, &Ticket::serial);
   return tickets;
@@ -214,12 +245,16 @@ void Matcher::close_harmless_posts() {
     const auto entry = ticket.entry;
     if (may_have_taken.contains(entry->channel->envelope)) continue;
     close_post(*entry);
-    entry->is_doubted ? release(entry) : give_up(entry, false, Mismatch::never_completed);
+    if (entry->is_doubted) {
+      release(entry);
+    } else {
+      give_up(entry, false, Mismatch::never_completed);
+    }
   }
 }
 
-void Matcher::finish() {
-  take_notices();
+void Matcher::finish(Workers& workers) {
+  take_notices(workers);
   pair_due(never);
   is_finishing_ = true;
   for (const Ticket& ticket : left_in(&Channel::open_receives)) abandon(ticket);
@@ -243,7 +278,7 @@ void Matcher::finish() {
     }
   }
   for (const auto& [entry, is_send, why] : left) give_up(entry, is_send, why);
-  take_fates();
+  take_fates(workers);
 }
 
 }  // namespace weft::mpi

@@ -4,31 +4,31 @@
 
 namespace weft::mpi {
 
-Model::Model(const Trace& trace, const Definitions& definitions, Listener& listener,
-             Anomalies& anomalies)
-    : trace_(trace),
-      definitions_(definitions),
-      has_definitions_(trace.format == Format::weft),
+Model::Model(const Run& run, const Share& share, Listener& listener, Anomalies& anomalies)
+    : trace_(run.trace),
+      share_(share),
+      definitions_(run.definitions),
+      has_definitions_(trace_.format == Format::weft),
       listener_(listener),
-      sites_(trace, definitions.modules, anomalies),
-      datatypes_(trace),
-      matcher_(trace, definitions.communicators, listener),
-      operations_(trace, definitions.communicators, listener, anomalies),
-      stacks_(trace.threads.size()),
-      handles_(trace.processes.size()) {}
+      sites_(trace_, definitions_.modules, anomalies),
+      datatypes_(trace_),
+      matcher_(trace_, share, definitions_.communicators, listener),
+      operations_(trace_, share, definitions_.communicators, listener, anomalies),
+      stacks_(share.threads),
+      handles_(share.processes) {}
 
-void Model::apply(uint32_t thread, const Event& event) {
+void Model::apply(ThreadId thread, const Event& event) {
   const EventSpec& spec = catalog_.find(event.code);
   thread_ = thread;
-  process_ = trace_.threads[thread].process;
+  process_ = trace_.owner_of(thread);
   time_ = event.time;
   CallStack& stack = stacks_[thread];
   if (spec.model == ModelId::facts) {
-    if (stack.innermost != nullptr && has_definitions_)
+    // Folding makes these in a trace of any format.
+    if (stack.innermost != nullptr && (has_definitions_ || spec.rule == Rule::FailedPolls))
       apply_fact(spec.rule, event.payload(), *stack.innermost);
   } else if (spec.model == ModelId::mpi && spec.rule == Rule::begin) {
-    enter(static_cast<Function>(spec.value), Visibility::shown,
-          has_definitions_ ? load<uint64_t>(event.payload()) : 0);
+    enter(static_cast<Function>(spec.value), Visibility::shown, load<uint64_t>(event.payload()));
   } else if (spec.model == ModelId::mpi || spec.rule == Rule::HiddenExit) {
     if (stack.innermost == nullptr ||
         (spec.model == ModelId::mpi &&
@@ -68,6 +68,7 @@ void Model::enter(Function function, Visibility visibility, uint64_t address) {
   open.call = {.thread = thread_,
                .function = function,
                .visibility = visibility,
+               .is_outermost = visibility != Visibility::paused && stack.exact_depth++ == 0,
                .site = site_at(address),
                .entry = time_};
   open.requests_before = request_count_;
@@ -80,7 +81,8 @@ void Model::leave(int64_t time) {
   OpenCall& open = *stack.innermost;
   const Details& details = open.work != nullptr ? open.work->details : none;
   open.call.exit = time;
-  listener_.call_ends(open.call, details);
+  if (open.call.visibility != Visibility::paused) --stack.exact_depth;
+  listener_.call_ends(open.call, details, open.results.details.value_or(no_token));
   const bool keeps_work = take_results(open);
   listener_.call_settled(open.call, details);
   if (open.work != nullptr && !keeps_work) spare_works_.push_back(open.work);
@@ -90,6 +92,20 @@ void Model::leave(int64_t time) {
   open.started.clear();
   open.endings.clear();
   stack.innermost = --stack.depth > 0 ? &open - 1 : nullptr;
+}
+
+const Call* Model::innermost_shown(ThreadId thread) const {
+  const CallStack& stack = stacks_[thread];
+  for (size_t depth = stack.depth; depth-- > 0;) {
+    const Call& call = stack.calls[depth].call;
+    if (call.visibility == Visibility::shown && call.exit == never) return &call;
+  }
+  return nullptr;
+}
+
+const Call* Model::outermost(ThreadId thread) const {
+  const CallStack& stack = stacks_[thread];
+  return stack.depth > 0 && stack.calls[0].call.exit == never ? &stack.calls[0].call : nullptr;
 }
 
 Model::Work& Model::work_of(OpenCall& open) {
@@ -104,7 +120,7 @@ Model::Work& Model::work_of(OpenCall& open) {
 }
 
 void Model::begin_details(OpenCall& open) {
-  if (!std::exchange(open.results.has_details, true)) listener_.details_begin(open.call, time_);
+  if (!open.results.details) open.results.details = listener_.details_begin(open.call, time_);
 }
 
 void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
@@ -258,23 +274,27 @@ void Model::apply_definition(Rule rule, const Event& event) {
   }
 }
 
-void Model::settle(int64_t frontier) {
-  matcher_.settle(frontier);
-  operations_.settle();
-  sites_.numbers.agree(*trace_.workers);
-  windows_.agree(*trace_.workers);
-  files_.agree(*trace_.workers);
+void Model::settle(const Rounds& rounds, Workers& workers) {
+  for (const ProcessId process : rounds.gone()) {
+    matcher_.lose(process);
+    operations_.lose(process);
+  }
+  matcher_.settle(rounds.frontier().time, workers);
+  operations_.settle(workers);
+  sites_.numbers.agree(workers);
+  windows_.agree(workers);
+  files_.agree(workers);
 }
 
-void Model::finish() {
-  for (const uint32_t thread : trace_.own_threads) {
+void Model::finish(Workers& workers) {
+  for (const ThreadId thread : share_.threads) {
     thread_ = thread;
-    process_ = trace_.threads[thread].process;
+    process_ = trace_.owner_of(thread);
     has_seen_faults_ = has_seen_faults_ || stacks_[thread].depth > 0;
     while (stacks_[thread].depth > 0) leave(never);
   }
-  matcher_.finish();
-  operations_.finish();
+  matcher_.finish(workers);
+  operations_.finish(workers);
 }
 
 }  // namespace weft::mpi

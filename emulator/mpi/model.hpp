@@ -10,6 +10,8 @@
 #include "emulator/mpi/matcher.hpp"
 #include "emulator/mpi/operations.hpp"
 #include "emulator/mpi/pending.hpp"
+#include "emulator/mpi/run.hpp"
+#include "emulator/order/rounds.hpp"
 #include "tracer/events/payloads.hpp"
 
 namespace weft::mpi {
@@ -17,20 +19,21 @@ namespace weft::mpi {
 // It forgives events that break their nesting: the Emulator reports those.
 class Model {
  public:
-  Model(const Trace& trace, const Definitions& definitions, Listener& listener,
-        Anomalies& anomalies);
+  Model(const Run& run, const Share& share, Listener& listener, Anomalies& anomalies);
 
   // The events of a process come in the order of a Merge.
-  void apply(uint32_t thread, const Event& event);
-  // An exchange, once all processes have come as far as this time. It pairs their messages, and
-  // agrees on the numbers of sites, windows and files.
-  void settle(int64_t frontier);
+  void apply(ThreadId thread, const Event& event);
+  // After a round. It pairs the messages, and agrees on the numbers of sites, windows and files.
+  void settle(const Rounds& rounds, Workers& workers);
   // Both, where the events of all processes come in that order.
-  void apply_and_settle(uint32_t thread, const Event& event) {
+  void apply_and_settle(ThreadId thread, const Event& event) {
     apply(thread, event);
-    matcher_.settle(never);
+    matcher_.settle(never, Workers::alone());
   }
-  void finish();  // An exchange.
+  void finish(Workers& workers);
+  // The innermost, or the outermost, of the thread's calls that have not ended; or null.
+  const Call* innermost_shown(ThreadId thread) const;
+  const Call* outermost(ThreadId thread) const;
   // What has begun and not ended, as of the last event.
   Pending pending();
 
@@ -38,12 +41,11 @@ class Model {
   const Datatypes& datatypes() const { return datatypes_; }
   // A window is named by the operation that made it.
   const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
-  const Numbering<std::string>& files() const { return files_; }
+  const Numbering<std::string, FileId>& files() const { return files_; }
   // Whether it has had to forgive something.
   bool has_seen_faults() const { return has_seen_faults_; }
-  // These two are exchanges.
-  MessageCounts count_messages() const { return matcher_.count(); }
-  uint64_t count_operations() const { return operations_.count(); }
+  MessageCounts count_messages(Workers& workers) const { return matcher_.count(workers); }
+  uint64_t count_operations(Workers& workers) const { return operations_.count(workers); }
 
  private:
   // One direction of a point-to-point call, as its arguments give it.
@@ -85,7 +87,8 @@ class Model {
       std::optional<uint64_t> request, message;
       std::optional<uint32_t> awaited_list;
       int callers = 0;
-      bool has_failed = false, has_details = false, has_inner_calls = false;
+      std::optional<Token> details;
+      bool has_failed = false, has_inner_calls = false;
     } results;
     std::vector<uint64_t> awaited;
     std::vector<Work*> started;
@@ -95,7 +98,7 @@ class Model {
   // Calls are used again, with the room in their lists.
   struct CallStack {
     std::vector<OpenCall> calls;
-    size_t depth = 0;
+    size_t depth = 0, exact_depth = 0;
     OpenCall* innermost = nullptr;
     size_t memberships_taken = 0;
     // The long arrays of requests that the thread waits on, as its calls have changed them.
@@ -108,7 +111,8 @@ class Model {
     // in use again before the thread that freed it has recorded so.
     absl::flat_hash_map<uint64_t, absl::InlinedVector<Work*, 2>> requests;
     absl::flat_hash_map<uint64_t, std::pair<Side, Matcher::Ticket>> messages;
-    absl::flat_hash_map<uint64_t, uint32_t> windows, files;
+    absl::flat_hash_map<uint64_t, uint32_t> windows;
+    absl::flat_hash_map<uint64_t, FileId> files;
     absl::flat_hash_map<std::pair<Envelope, bool>, uint32_t> lanes;
   };
 
@@ -121,7 +125,9 @@ class Model {
   Work& work_of(OpenCall& open);
   void begin_details(OpenCall& open);
   Membership membership(uint64_t comm) const { return handles_[process_].comms.find(comm); }
-  SiteId site_at(uint64_t address) { return address != 0 ? sites_.find(process_, address) : 0; }
+  SiteId site_at(uint64_t address) {
+    return address != 0 && has_definitions_ ? sites_.find(process_, address) : no_site;
+  }
   Handles& handles() { return handles_[process_]; }
 
   // model_requests.cpp: messages and requests
@@ -150,11 +156,12 @@ class Model {
   bool take_results(OpenCall& open);
 
   // model_pending.cpp
-  std::vector<const Work*> awaited_by(uint32_t thread, const OpenCall& open);
+  std::vector<const Work*> awaited_by(ThreadId thread, const OpenCall& open);
   void list_parts(const Work& work, const Call& posted, std::vector<PendingPart>& parts) const;
 
   const Catalog& catalog_ = Catalog::get();
   const Trace& trace_;
+  const Share& share_;
   const Definitions& definitions_;
   const bool has_definitions_;  // Without them, sites and facts mean nothing.
   Listener& listener_;
@@ -162,16 +169,17 @@ class Model {
   Datatypes datatypes_;
   Matcher matcher_;
   Operations operations_;
-  std::vector<CallStack> stacks_;  // By thread.
-  std::vector<Handles> handles_;   // By process.
+  Table<ThreadId, CallStack> stacks_;
+  Table<ProcessId, Handles> handles_;
   const Work blank_work_{};
   std::deque<Work> works_;
   std::vector<Work*> spare_works_;
   Numbering<std::pair<CommId, uint64_t>> windows_{{unknown_comm, UINT64_MAX}};
-  Numbering<std::string> files_{""};
+  Numbering<std::string, FileId> files_{""};
   bool has_seen_faults_ = false;
   uint64_t request_count_ = 0;
-  uint32_t thread_ = 0, process_ = 0;
+  ThreadId thread_{};
+  ProcessId process_{};
   int64_t time_ = 0;
 };
 

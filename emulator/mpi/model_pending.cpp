@@ -25,7 +25,7 @@ void Model::list_parts(const Work& work, const Call& posted,
 }
 
 // The active ones. A list keeps no order, so its requests come in that of their making.
-std::vector<const Model::Work*> Model::awaited_by(uint32_t thread, const OpenCall& open) {
+std::vector<const Model::Work*> Model::awaited_by(ThreadId thread, const OpenCall& open) {
   std::vector<uint64_t> awaited = open.awaited;
   if (open.results.awaited_list) {
     const auto& list = stacks_[thread].awaited_lists[*open.results.awaited_list];
@@ -51,7 +51,7 @@ Pending Model::pending() {
                   matcher_.unpaired()};
   for (const auto& [key, operation] : operations_.open()) pending.operations.push_back(operation);
 
-  for (size_t process = 0; process < handles_.size(); ++process) {
+  for (const ProcessId process : share_.processes) {
     std::map<uint64_t, const Work*> in_order;
     for (const auto& [handle, sharing] : handles_[process].requests) {
       for (const Work* work : sharing) {
@@ -62,7 +62,7 @@ Pending Model::pending() {
       list_parts(*work, work->posted, pending.requests[process]);
   }
 
-  for (uint32_t thread = 0; thread < stacks_.size(); ++thread) {
+  for (const ThreadId thread : share_.threads) {
     if (stacks_[thread].innermost == nullptr) continue;
     OpenCall& open = *stacks_[thread].innermost;
     const Work& own = work_of(open);
@@ -70,7 +70,7 @@ Pending Model::pending() {
     list_parts(own, open.call, call.parts);
     if (call.parts.empty() && own.probe.peer != null_peer)
       call.parts.push_back({PendingPart::Kind::probe, open.call, incoming(own.probe)});
-    process_ = trace_.threads[thread].process;
+    process_ = trace_.owner_of(thread);
     for (const Work* work : awaited_by(thread, open)) {
       const size_t known_parts = call.parts.size();
       list_parts(*work, work->posted, call.parts);

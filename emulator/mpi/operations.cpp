@@ -21,17 +21,31 @@ bool agree(const Participant& a, const Participant& b, bool is_inter) {
 }
 
 void Operations::add(uint64_t start, const Participant& participant) {
-  if (trace_.workers->is_alone()) return take(start, participant);
+  if (share_.is_all()) return take(start, participant);
   const Details& details = participant.details;
-  const uint32_t worker =
-      communicators_.all[details.comm].traced_members == 1
-          ? trace_.workers->index()
-          : (details.comm + details.operation + start) % trace_.workers->count();
+  const uint32_t worker = communicators_.all[details.comm].traced_members == 1
+                              ? share_.worker
+                              : (details.comm + details.operation + start) % share_.worker_count;
   mail_.post(worker, {start, participant});
 }
 
-void Operations::settle() {
-  for (const Part& part : mail_.deliver()) take(part.start, part.participant);
+void Operations::settle(Workers& workers) {
+  for (const auto& [start, participant] : mail_.deliver(workers)) take(start, participant);
+  if (gone_.empty()) return;
+  std::erase_if(open_, [&](const auto& entry) {
+    if (!lacks_only_the_gone(entry.second)) return false;
+    give_up(entry.second);
+    return true;
+  });
+}
+
+bool Operations::lacks_only_the_gone(const Operation& operation) const {
+  const Communicator& comm = communicators_.all[operation.comm];
+  if (operation.participants.size() + gone_.size() < comm.traced_members) return false;
+  std::vector<ProcessId> absent = comm.members;
+  for (const Participant& member : operation.participants) absent[member.details.slot] = no_process;
+  return std::ranges::all_of(
+      absent, [&](ProcessId process) { return process == no_process || gone_.contains(process); });
 }
 
 void Operations::take(uint64_t start, const Participant& participant) {
@@ -42,7 +56,7 @@ void Operations::take(uint64_t start, const Participant& participant) {
   std::vector<Participant>& participants = found->second.participants;
   if (!participants.empty() && !agree(participants[0], participant, comm.is_inter())) {
     anomalies_.add(
-        "mismatched collective",
+        Anomaly::mismatched_collective,
         fmt::format("as collective {} on {}, {} and {}", number, communicators_.label(id),
                     describe_call(trace_, participants[0]), describe_call(trace_, participant)));
   }
@@ -53,17 +67,19 @@ void Operations::take(uint64_t start, const Participant& participant) {
   open_.erase(found);
 }
 
-void Operations::finish() {
-  settle();
-  for (const auto& [key, operation] : open_) {
-    anomalies_.remark(
-        "unfinished collective",
-        fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
-                    operation.number, communicators_.label(operation.comm),
-                    describe_call(trace_, operation.participants[0]), operation.participants.size(),
-                    communicators_.all[operation.comm].traced_members));
-    listener_.operation(operation);
-  }
+void Operations::give_up(const Operation& operation) {
+  anomalies_.add(
+      Anomaly::unfinished_collective,
+      fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
+                  operation.number, communicators_.label(operation.comm),
+                  describe_call(trace_, operation.participants[0]), operation.participants.size(),
+                  communicators_.all[operation.comm].traced_members));
+  listener_.operation(operation);
+}
+
+void Operations::finish(Workers& workers) {
+  settle(workers);
+  for (const auto& [key, operation] : open_) give_up(operation);
   open_.clear();
 }
 

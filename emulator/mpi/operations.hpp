@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emulator/mpi/calls.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft::mpi {
 
@@ -10,44 +11,50 @@ bool agree(const Participant& a, const Participant& b, bool is_inter);
 
 class Operations {
  public:
-  Operations(const Trace& trace, const Communicators& communicators, Listener& listener,
-             Anomalies& anomalies)
+  Operations(const Trace& trace, const Share& share, const Communicators& communicators,
+             Listener& listener, Anomalies& anomalies)
       : trace_(trace),
+        share_(share),
         communicators_(communicators),
         listener_(listener),
-        anomalies_(anomalies),
-        mail_(*trace.workers) {}
+        anomalies_(anomalies) {}
 
   // Members make their collective calls on a communicator in one order, so a count names each.
   uint64_t next_number(const Membership& member) { return ++numbers_[{member.comm, member.slot}]; }
   void take_back_number(const Membership& member) { --numbers_[{member.comm, member.slot}]; }
 
   void add(uint64_t start, const Participant& participant);
-  // An exchange. The workers take turns in putting the operations together.
-  void settle();
+  // It has no more events, so no operation is kept open for it.
+  void lose(ProcessId process) { gone_.insert(process); }
+  // The workers take turns in putting the operations together.
+  void settle(Workers& workers);
   // The same, and then reports the operations that not all members finished.
-  void finish();
+  void finish(Workers& workers);
 
   // Those that some members have finished.
   const auto& open() const { return open_; }
-  uint64_t count() const { return trace_.workers->sum(count_); }  // An exchange.
+  uint64_t count(Workers& workers) const { return workers.sum(count_); }
 
  private:
   using Key = std::tuple<CommId, uint64_t, uint64_t>;
-  struct Part {
+  struct Arrival {
     uint64_t start;
     Participant participant;
   };
 
   void take(uint64_t start, const Participant& participant);
+  bool lacks_only_the_gone(const Operation& operation) const;
+  void give_up(const Operation& operation);
 
   const Trace& trace_;
+  const Share& share_;
   const Communicators& communicators_;
   Listener& listener_;
   Anomalies& anomalies_;
   absl::flat_hash_map<std::pair<CommId, int32_t>, uint64_t> numbers_;
   std::map<Key, Operation> open_;
-  Mail<Part> mail_;
+  Mail<Arrival> mail_;
+  std::set<ProcessId> gone_;
   uint64_t count_ = 0;
 };
 

@@ -30,6 +30,7 @@ Semantics derive(Function function) {
   if (is_among({"Scan", "Exscan"})) semantics.flow = Flow::prefix;
   if (name.starts_with("Neighbor")) semantics.flow = Flow::neighbours;
   semantics.relays_whole = is_among({"Bcast", "Reduce", "Allreduce", "Scan", "Exscan"});
+  semantics.has_one_count = is_among({"Allreduce", "Allgather", "Alltoall"});
   if (name == "Ssend") semantics.send_mode = SendMode::synchronous;
   if (name == "Bsend") semantics.send_mode = SendMode::buffered;
   semantics.operation = name;

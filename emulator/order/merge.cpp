@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emulator/order/poll_folding.hpp"
+#include "emulator/order/window.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {
@@ -22,23 +23,23 @@ void Merge::Starts::add(const Starts& more) {
 void Merge::Starts::check(const Trace& trace, Anomalies& anomalies) const {
   constexpr int64_t hour = 3600'000'000'000;
   if (trace.format != Format::ovni || first == never || last - first <= hour) return;
-  anomalies.add("clocks apart",
+  anomalies.add(Anomaly::clocks_apart,
                 fmt::format("{} starts {} after {}; give the hosts' clock offsets with -c",
                             trace.threads[last_thread].file.string(), duration_text(last - first),
                             trace.threads[first_thread].file.string()));
 }
 
 Merge::Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options)
-    : Merge(trace, anomalies, sharing_memory(options, trace.threads.size()),
-            {0, static_cast<uint32_t>(trace.threads.size())}) {
+    : Merge(trace, anomalies, sharing_memory(options, trace.threads.size()), trace.threads.ids()) {
   starts_.check(trace, anomalies);
   begin(starts_.first);
 }
 
-Merge::Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options, Range threads)
+Merge::Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options,
+             Range<ThreadId> threads)
     : trace_(trace), first_thread_(threads.first) {
-  for (const uint32_t thread : threads) {
-    auto reader = trace.threads[thread].open(options, anomalies);
+  for (const ThreadId thread : threads) {
+    auto reader = open_stream(trace, thread, options, anomalies);
     if (options.poll_gap > 0) reader = fold_polls(std::move(reader), options);
     const std::span<Event> events = reader->read();
     cursors_.push_back({events.data(), events.data() + events.size(), std::move(reader)});
@@ -65,7 +66,7 @@ void Merge::begin(int64_t origin) {
 // Returns the time of the batch's first event.
 int64_t Merge::place_in_time(size_t stream) {
   const std::span events(cursors_[stream].event, cursors_[stream].end);
-  const ClockCorrection correct = clock_of(stream);
+  const ClockCorrection correct = trace_.loom_of(thread_of(stream)).clock;
   const auto place = [&](auto corrected) {
     for (Event& event : events) {
       const uint64_t time = static_cast<uint64_t>(corrected(event.time)) - origin_;

@@ -10,7 +10,7 @@ class Merge {
   // The earliest and the latest first event of some streams.
   struct Starts {
     int64_t first = never, last = INT64_MIN;
-    uint32_t first_thread = 0, last_thread = 0;
+    ThreadId first_thread{}, last_thread{};
     void add(const Starts& more);
     void check(const Trace& trace, Anomalies& anomalies) const;
   };
@@ -18,14 +18,15 @@ class Merge {
   // Of all threads. Times count from the trace's earliest event.
   Merge(const Trace& trace, Anomalies& anomalies, ReadOptions options = {});
   // Of some, once `begin` has told it that event's time.
-  Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options, Range threads);
+  Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& options,
+        Range<ThreadId> threads);
   const Starts& starts() const { return starts_; }
   void begin(int64_t origin);
 
   // Of the current event; `never` at the end.
   int64_t time() const { return static_cast<int64_t>(leader_.time); }
   const Event& event() const { return *cursors_[leader_.stream].event; }
-  uint32_t thread() const { return first_thread_ + static_cast<uint32_t>(leader_.stream); }
+  ThreadId thread() const { return thread_of(leader_.stream); }
   // The file and offset of the event, for a message.
   std::string locate() const { return cursors_[leader_.stream].reader->locate(event()); }
 
@@ -76,14 +77,12 @@ class Merge {
     leader_ = winner;
   }
 
-  const ClockCorrection& clock_of(size_t stream) const {
-    return trace_.loom_of(first_thread_ + stream).clock;
-  }
+  ThreadId thread_of(size_t stream) const { return static_cast<ThreadId>(first_thread_ + stream); }
   int64_t place_in_time(size_t stream);
   int64_t refill(size_t stream);
 
   const Trace& trace_;
-  uint32_t first_thread_;
+  ThreadId first_thread_;
   std::vector<Cursor> cursors_;
   Head leader_;
   std::vector<Head> losers_;  // From index 1.

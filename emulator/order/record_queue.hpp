@@ -1,13 +1,16 @@
 // Keeps each round's records until all of them are complete.
 //
 // A state or a message is sorted by its start but needs its end, which can come any time later. So
-// each takes its place when it starts and is filled in when it ends. What queues up behind a long
-// one goes to a temporary file, which bounds the memory.
+// each takes its place when it starts and is filled in when it ends. Nearly all end within a few
+// rounds. For a far end, nothing queues up: a scout makes the same records ahead of the queue, and
+// keeps only those that stay open for long.
 #pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <deque>
 
-#include "emulator/files/spill_file.hpp"
 #include "emulator/order/time_order.hpp"
 
 namespace weft {
@@ -18,67 +21,71 @@ class RecordQueue {
  public:
   using Place = uint64_t;
 
-  explicit RecordQueue(const Trace& trace, std::filesystem::path spill_folder = {},
-                       size_t most_bytes = 32 << 20)
-      : workers_(*trace.workers),
-        overhang_([&trace](const Record& record) { return trace.threads[record.thread].process; }),
-        spill_(std::move(spill_folder)),
-        most_records_(most_bytes / sizeof(Record)),
-        current_{.first = workers_.first_serial()} {}
+  RecordQueue(const Trace& trace, const Rounds& rounds, bool is_scout)
+      : is_scout_(is_scout),
+        patience_(std::max<uint64_t>(150'000, 6 * rounds.events_a_round())),
+        overhang_([&trace](const Record& record) { return trace.owner_of(record.thread); }),
+        current_{.first = rounds.share().first_serial()} {}
 
-  void push(const Record& record) { current_.records.push_back(record); }
-
-  // The place is unique among all workers.
-  Place open(const Record& record) {
-    push(record);
-    ++current_.open_records;
-    return current_.first + current_.records.size() - 1;
+  void push(const Record& record) {
+    ++current_.size;
+    if (!is_scout_) current_.records.push_back(record);
   }
 
-  template <class Fill>
-  void close(Place place, Fill fill) {
-    Batch& batch = place >= current_.first ? current_ : sealed_batch_of(place);
-    --batch.open_records;
-    if (!batch.spilled_at) [[likely]]
-      return fill(batch.records[place - batch.first]);
-    Record record;
-    const auto bytes = std::as_writable_bytes(std::span(&record, 1));
-    const uint64_t offset = *batch.spilled_at + (place - batch.first) * sizeof(Record);
-    spill_.read(offset, bytes);
+  // The place is unique among all workers, and the next record has the next one.
+  Place open(const Record& record) {
+    const Place place = current_.first + current_.size;
+    push(record);
+    ++current_.open_records;
+    if (is_scout_) scouted_.try_emplace(place, events_, record);
+    return place;
+  }
+
+  void close(Place place, auto fill) {
+    Batch* batch = place >= current_.first ? &current_ : sealed_batch_of(place);
+    if (batch == nullptr) {  // It has left, as the scout found it.
+      Record left{};
+      return fill(left);
+    }
+    assert(batch->open_records > 0);
+    --batch->open_records;
+    if (!is_scout_) return fill(batch->records[place - batch->first]);
+    const auto open = scouted_.find(place);
+    auto& [opened, record] = open->second;
     fill(record);
-    spill_.write(offset, bytes);
+    if (events_ - opened > patience_) far_ends_.emplace(place, record);
+    scouted_.erase(open);
   }
 
   // Ends a round. The one that ends at `never` lets open records go as they are.
   void seal(const Frontier& frontier) {
     current_.frontier = frontier;
-    current_.size = current_.records.size();
-    in_memory_ += current_.size;
+    events_ = frontier.events;
+    has_ended_ = frontier.time == never;
     const Batch& last = sealed_.emplace_back(std::move(current_));
-    current_ = {.first = last.first + last.size};
-    // Most records are complete within a round or two.
-    while (in_memory_ > most_records_ && sealed_.size() - spilled_ > 3) spill(sealed_[spilled_++]);
+    current_ = {.number = last.number + 1, .first = last.first + last.size};
+    if (has_ended_) {
+      for (const auto& [place, open] : scouted_) far_ends_.emplace(place, open.second);
+    }
     if (spares_.empty()) return;
     current_.records.swap(spares_.back());
     current_.records.clear();
     spares_.pop_back();
   }
 
-  // An exchange. If the oldest round is complete on all workers, gives the records before its
-  // frontier, by process, and returns that time.
-  std::optional<int64_t> take(std::vector<Record>& records) {
+  // Once the oldest round is complete on all workers, gives the records before its frontier, by
+  // process, and returns that time. `scout` runs the scout's next round, and returns its queue.
+  std::optional<int64_t> take(std::vector<Record>& records, Workers& workers, auto scout) {
     if (sealed_.empty()) return std::nullopt;
     Batch& batch = sealed_.front();
-    if (sealed_.back().frontier.time != never && workers_.any(batch.open_records > 0))
-      return std::nullopt;
-    if (batch.spilled_at) {
-      records.resize(batch.size);
-      spill_.read(*batch.spilled_at, std::as_writable_bytes(std::span(records)));
-      if (--spilled_ == 0) spill_end_ = 0;
-    } else {
-      in_memory_ -= batch.size;
-      keep_spare(std::exchange(records, std::move(batch.records)));
+    if (!has_ended_ && workers.any(batch.open_records > 0)) {
+      if (events_ - batch.frontier.events <= patience_) return std::nullopt;
+      while (scout_ == nullptr || workers.any(!scout_->has_completed(batch.number)))
+        scout_ = &scout();
+      scout_->hand_over(batch);
     }
+    if (spares_.size() < 2) spares_.push_back(std::move(records));
+    records = std::move(batch.records);
     const Frontier frontier = batch.frontier;
     sealed_.pop_front();
     overhang_.cut(records, frontier);
@@ -87,38 +94,72 @@ class RecordQueue {
 
  private:
   struct Batch {
+    uint64_t number = 0;
     Place first = 0;
     std::vector<Record> records;
     size_t size = 0, open_records = 0;
-    std::optional<uint64_t> spilled_at;
     Frontier frontier;
   };
 
-  Batch& sealed_batch_of(Place place) {
-    return place >= sealed_.back().first
-               ? sealed_.back()
-               : std::ranges::upper_bound(sealed_, place, {}, &Batch::first)[-1];
+  Batch* sealed_batch_of(Place place) {
+    if (!sealed_.empty() && place >= sealed_.back().first) return &sealed_.back();
+    const auto next = std::ranges::upper_bound(sealed_, place, {}, &Batch::first);
+    return next == sealed_.begin() ? nullptr : &next[-1];
   }
 
-  void spill(Batch& batch) {
-    spill_.write(spill_end_, std::as_bytes(std::span(batch.records)));
-    batch.spilled_at = std::exchange(spill_end_, spill_end_ + batch.size * sizeof(Record));
-    in_memory_ -= batch.size;
-    keep_spare(std::move(batch.records));
+  // These two are the scout's.
+  bool has_completed(uint64_t number) {
+    while (!sealed_.empty() && sealed_[0].open_records == 0) sealed_.pop_front();
+    return has_ended_ || (sealed_.empty() ? current_ : sealed_[0]).number > number;
+  }
+  void hand_over(Batch& batch) {
+    const auto end = far_ends_.lower_bound(batch.first + batch.size);
+    for (auto far = far_ends_.lower_bound(batch.first); far != end; ++far)
+      batch.records[far->first - batch.first] = far->second;
+    far_ends_.erase(far_ends_.begin(), end);
   }
 
-  void keep_spare(std::vector<Record> room) {
-    if (spares_.size() < 2) spares_.push_back(std::move(room));
-  }
-
-  Workers& workers_;
+  bool is_scout_, has_ended_ = false;
+  uint64_t patience_;  // In events of all workers, so that it does not depend on their number.
+  uint64_t events_ = 0;
   Overhang<Record> overhang_;
-  SpillFile spill_;
-  size_t most_records_, in_memory_ = 0, spilled_ = 0;
-  uint64_t spill_end_ = 0;
-  std::deque<Batch> sealed_;  // The spilled ones come first.
+  std::deque<Batch> sealed_;
   Batch current_;
   std::vector<std::vector<Record>> spares_;
+  RecordQueue* scout_ = nullptr;
+  absl::flat_hash_map<Place, std::pair<uint64_t, Record>> scouted_;  // With `events_` by then.
+  absl::btree_map<Place, Record> far_ends_;
+};
+
+// A maker of records, and its scout once one is needed. A Maker has `rounds`, `queue`, and
+// `advance(Workers&)` for its next round.
+template <class Maker>
+class Scouted {
+ public:
+  using Make = std::function<std::unique_ptr<Maker>(bool is_scout, Anomalies&, Workers&)>;
+  Scouted(Make make, Anomalies& anomalies, Workers& workers)
+      : make_(std::move(make)), maker_(make_(false, anomalies, workers)) {}
+
+  Maker& operator*() const { return *maker_; }
+  Maker* operator->() const { return maker_.get(); }
+  // Both number names alike, but a far end may have one that only the scout has met.
+  const Maker& furthest() const {
+    return scout_ && scout_->rounds.count() > maker_->rounds.count() ? *scout_ : *maker_;
+  }
+
+  std::optional<int64_t> take(auto& records, Workers& workers) {
+    return maker_->queue.take(
+        records, workers, [&]() -> auto& {
+          if (!scout_) scout_ = make_(true, reported_by_the_maker_, workers);
+          scout_->advance(workers);
+          return scout_->queue;
+        });
+  }
+
+ private:
+  Make make_;
+  Anomalies reported_by_the_maker_;
+  std::unique_ptr<Maker> maker_, scout_;
 };
 
 }  // namespace weft

@@ -4,7 +4,10 @@
 // follow from the trace alone, so nothing that is computed round by round depends on the workers.
 #pragma once
 
+#include <deque>
+
 #include "emulator/order/merge.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft {
 
@@ -20,11 +23,11 @@ class Rounds {
   // The events of a unit's threads come in the order of a Merge.
   enum class Unit : uint8_t { process, loom };
   // A visit to a thread should be worth the loading of its state, but records take memory.
-  Rounds(const Trace& trace, Unit unit, Anomalies& anomalies, const ReadOptions& options = {},
-         uint32_t events_a_visit = 60);
+  Rounds(const Trace& trace, Unit unit, const ReadOptions& options, Anomalies& anomalies,
+         Workers& workers, uint32_t events_a_visit = 60);
 
-  // Gives `apply` a Merge at each of this worker's events of the next round. An exchange.
-  void run(auto apply) {
+  // Gives `apply` a Merge at each of this worker's events of the next round.
+  void run(Workers& workers, auto apply) {
     Outcome outcome;
     for (size_t unit = 0; unit < merges_.size(); ++unit) {
       if (times_[unit] < horizon_) {
@@ -40,22 +43,26 @@ class Rounds {
       }
       outcome.next = std::min(outcome.next, times_[unit]);
     }
-    plan_next(outcome);
+    plan_next(outcome, workers);
   }
 
   const Frontier& frontier() const { return frontier_; }
   bool has_ended() const { return frontier_.time == never; }
+  // The processes, where those are the units, that the last round has left far behind their end.
+  std::span<const ProcessId> gone() const { return gone_; }
+  const Share& share() const { return share_; }
+  uint64_t events_a_round() const { return target_; }
   uint64_t count() const { return count_; }
   int64_t origin() const { return origin_; }
   bool are_large() const { return target_ > 100'000; }  // Few of them fit the memory.
   double fraction_done() const;                         // Of this worker's share.
-  // With those that the readers have folded or left out. An exchange.
-  uint64_t count_events() const;
+  // With those that the readers have folded or left out.
+  uint64_t count_events(Workers& workers) const;
 
  private:
   struct Outcome {
     int64_t next = never, latest = -1;
-    uint64_t events = 0;
+    uint64_t events = 0, endings = 0;
   };
   // A burst cannot take a unit further than this.
   struct Quota {
@@ -63,15 +70,19 @@ class Rounds {
   };
 
   void account_for(size_t unit, uint64_t events, int64_t latest, Outcome& outcome);
-  void plan_next(const Outcome& own);
+  void plan_next(Outcome own, Workers& workers);
+  void note_endings(std::span<const ProcessId> ended);
 
   const Trace& trace_;
+  Share share_;
   std::vector<Merge> merges_;
   std::vector<int64_t> times_;  // Of each one's next event.
   std::vector<Quota> quotas_;
   uint64_t target_, last_events_ = 0, count_ = 0;
   int64_t origin_ = 0, horizon_ = 1;
   Frontier frontier_;
+  std::vector<ProcessId> own_endings_, gone_;
+  std::deque<std::pair<uint64_t, ProcessId>> endings_;  // With the frontier's events by then.
 };
 
 }  // namespace weft

@@ -73,7 +73,7 @@ class TimeOrder {
   std::vector<uint64_t> keys_, other_;
 };
 
-// An exchange. Each worker gets the records of one stretch of time, about equal in number and in
+// Each worker gets the records of one stretch of time, about equal in number and in
 // the order of their units. Records of one time stay together.
 template <class Record>
 void deal_by_time(std::vector<Record>& records, Workers& workers) {

@@ -142,13 +142,13 @@ void ImportedThread::write_call(const ImportedCall& call, const ImportedMessage*
   add(call.exit, call.is_hidden ? event::HiddenExit::code : spec.exit);
 }
 
-void ImportedThread::finish(Trace& trace, uint32_t process, int32_t tid) {
+void ImportedThread::finish(Trace& trace, ProcessId process, int32_t tid) {
   release_probe(nullptr);
   if (trace.processes[process].ending == Ending::in_order) add(time_, event::ThreadEnd{1});
-  trace.threads.push_back({process, tid, trace.folder, bytes_->blocks(),
-                           [bytes = bytes_, file = trace.folder](const ReadOptions&, Anomalies&) {
-                             return std::make_unique<ImportedStream>(bytes, file);
-                           }});
+  trace.threads.add({process, tid, trace.folder, bytes_->blocks(),
+                     [bytes = bytes_, file = trace.folder](const ReadOptions&, Anomalies&) {
+                       return std::make_unique<ImportedStream>(bytes, file);
+                     }});
 }
 
 mpi::Function function_named(std::string_view name) {

@@ -83,7 +83,7 @@ class ImportedThread {
   int64_t time() const { return time_; }
 
   // Ends the thread if its process ended in order, and adds it to the trace.
-  void finish(Trace& trace, uint32_t process, int32_t tid);
+  void finish(Trace& trace, ProcessId process, int32_t tid);
 
  private:
   void write_call(const ImportedCall& call, const ImportedMessage* probed);

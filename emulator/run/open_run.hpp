@@ -3,11 +3,16 @@
 
 #include "emulator/mpi/run.hpp"
 
-namespace weft::mpi {
+namespace weft {
 
-// `clock_offsets` names a table that replaces the alignment; the trace's own does so too.
-// An exchange, whose anomalies only the first worker keeps.
-Run open_run(const fs::path& path, const fs::path& clock_offsets, Anomalies& anomalies,
-             Workers& workers = Workers::alone(), int threads = 0);
+struct OpenOptions {
+  fs::path clock_offsets;   // A table that replaces the alignment; the trace's own does so too.
+  int threads = 0;          // 0 allows one for each CPU.
+  bool all_models = false;  // Also those that no stream requires.
+};
 
-}  // namespace weft::mpi
+// Only the first worker keeps the anomalies.
+mpi::Run open_run(const fs::path& path, const OpenOptions& options, Anomalies& anomalies,
+                  Workers& workers = Workers::alone());
+
+}  // namespace weft

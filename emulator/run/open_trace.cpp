@@ -12,19 +12,19 @@ namespace {
 
 void report_unfinished(const Trace& trace, Anomalies& anomalies) {
   std::map<std::pair<int, std::string>, std::vector<int>> ranks_by_ending;
-  for (size_t i = 0; i < trace.processes.size(); ++i) {
+  for (const ProcessId i : trace.processes.ids()) {
     const Process& process = trace.processes[i];
     if (process.unfinished.empty()) continue;
     if (process.rank >= 0) {
       ranks_by_ending[{process.job, process.unfinished}].push_back(process.rank);
     } else {
-      anomalies.add("unfinished", trace.process_name(i) + " " + process.unfinished);
+      anomalies.add(Anomaly::unfinished, trace.process_name(i) + " " + process.unfinished);
     }
   }
   for (const auto& [ending, ranks] : ranks_by_ending) {
     const std::string job = ending.first > 0 ? fmt::format(" of job {}", ending.first) : "";
-    anomalies.add("unfinished", fmt::format("the trace is incomplete: {}{} {}", name_ranks(ranks),
-                                            job, ending.second));
+    anomalies.add(Anomaly::unfinished, fmt::format("the trace is incomplete: {}{} {}",
+                                                   name_ranks(ranks), job, ending.second));
   }
 }
 
@@ -48,8 +48,8 @@ void number_ranks(Trace& trace) {
   for (auto& [job, first] : first_of_job)
     trace.rank_count += std::exchange(first, trace.rank_count);
   for (Process& process : trace.processes) {
-    if (first_of_job.empty()) process.world_rank = trace.rank_count++;
-    if (process.rank >= 0) process.world_rank = first_of_job[process.job] + process.rank;
+    if (first_of_job.empty()) process.world_rank = Rank{trace.rank_count++};
+    if (process.rank >= 0) process.world_rank = Rank{first_of_job[process.job] + process.rank};
   }
 }
 
@@ -71,7 +71,6 @@ Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
         "{}: {}", path.string(),
         error ? error.message() : "not a trace; name a trace's folder, a .prv or a .clog2");
   Trace trace = read_trace(path, anomalies, workers);
-  trace.share_out(workers);
   number_ranks(trace);
   report_unfinished(trace, anomalies);
   return trace;

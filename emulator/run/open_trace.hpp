@@ -1,7 +1,7 @@
 // Tells the formats apart, and opens a trace with the reader of its own.
 #pragma once
 
-#include "emulator/trace/trace.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft {
 
@@ -10,7 +10,7 @@ bool is_trace(const fs::path& path);
 bool is_clog2(const fs::path& path);
 
 // Finds out the format. A folder of runs means its newest.
-// An exchange, after which all workers have the same anomalies.
+// Afterwards all workers have the same anomalies.
 Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers = Workers::alone());
 
 }  // namespace weft

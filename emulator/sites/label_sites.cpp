@@ -5,12 +5,12 @@
 
 namespace weft {
 
-std::function<std::string(uint32_t, std::string)> label_sites(const Trace& trace,
-                                                              const Modules& modules,
-                                                              Anomalies& anomalies) {
+std::function<std::string(ProcessId, std::string)> label_sites(const Trace& trace,
+                                                               const Modules& modules,
+                                                               Anomalies& anomalies) {
   const bool has_modules = !modules.empty();
   return [has_modules, sites = std::make_shared<Sites>(trace, modules, anomalies)](
-             uint32_t process, std::string label) {
+             ProcessId process, std::string label) {
     const size_t at = has_modules ? label.find(format::site_in_label) : std::string::npos;
     if (at == std::string::npos) return label;
     const SiteId site = sites->find(

@@ -7,8 +7,8 @@
 namespace weft {
 
 // The result takes a process and a label, and leaves other labels as they are.
-std::function<std::string(uint32_t, std::string)> label_sites(const Trace& trace,
-                                                              const Modules& modules,
-                                                              Anomalies& anomalies);
+std::function<std::string(ProcessId, std::string)> label_sites(const Trace& trace,
+                                                               const Modules& modules,
+                                                               Anomalies& anomalies);
 
 }  // namespace weft

@@ -10,7 +10,7 @@ Sites::Sites(const Trace& trace, const Modules& modules, Anomalies& anomalies)
   for (const std::vector<Module>& loaded : modules) processes_.push_back({loaded, {}});
 }
 
-void Sites::load(uint32_t process, const Module& module) {
+void Sites::load(ProcessId process, const Module& module) {
   InProcess& loaded = processes_[process];
   const auto known = std::ranges::find(loaded.modules, module);
   if (known == loaded.modules.end()) return;
@@ -20,14 +20,14 @@ void Sites::load(uint32_t process, const Module& module) {
   });
 }
 
-SiteId Sites::resolve(uint32_t process, uint64_t address) {
+SiteId Sites::resolve(ProcessId process, uint64_t address) {
   if (address - 1 < named_.size())
     return numbers.add(Site{named_[address - 1].function, named_[address - 1].place, "",
                             named_[address - 1].line});
   const std::vector<Module>& modules = processes_[process].modules;
   const auto module = std::ranges::find_if(
       modules, [&](const Module& m) { return m.begin <= address && address < m.end; });
-  if (module == modules.end()) return 0;
+  if (module == modules.end()) return no_site;
 
   auto binary = binaries_.find({module->path, module->build_id});
   if (binary == binaries_.end()) {

@@ -10,8 +10,6 @@
 
 namespace weft {
 
-using SiteId = uint32_t;  // 0 is no site.
-
 struct Site {
   std::string function;  // Where there is no name: "binary+0xOFFSET".
   std::string place;     // "file.c:37", or "binary+0xOFFSET".
@@ -31,10 +29,10 @@ class Sites {
   Sites(const Trace& trace, const Modules& modules, Anomalies& anomalies);
 
   // Follows the trace: the latest module at an address is the one that counts.
-  void load(uint32_t process, const Module& module);
+  void load(ProcessId process, const Module& module);
 
   // By this worker's own number.
-  SiteId find(uint32_t process, uint64_t address) {
+  SiteId find(ProcessId process, uint64_t address) {
     const auto [found, is_new] = processes_[process].ids.try_emplace(address);
     if (is_new) found->second = resolve(process, address);
     return found->second;
@@ -45,7 +43,7 @@ class Sites {
   const std::vector<Site>& all() const { return numbers.all(); }
 
   // The copies that a compiler makes of one call are one site.
-  Numbering<Site> numbers{{"unknown", "unknown"}};
+  Numbering<Site, SiteId> numbers{{"unknown", "unknown"}};
 
  private:
   struct InProcess {
@@ -57,7 +55,7 @@ class Sites {
     absl::flat_hash_map<uint64_t, SiteId> ids;
   };
 
-  SiteId resolve(uint32_t process, uint64_t address);
+  SiteId resolve(ProcessId process, uint64_t address);
 
   Anomalies& anomalies_;
   const std::vector<NamedSite>& named_;

@@ -79,8 +79,8 @@ Symbols::Symbols(const std::string& path, const std::string& build_id, Anomalies
     fault = "has been rebuilt since the run (its build id differs)";
   }
   module_ = nullptr;
-  anomalies.remark("call sites",
-                   fmt::format("{} {}, so its call sites are shown as offsets", path, fault));
+  anomalies.add(Anomaly::call_sites,
+                fmt::format("{} {}, so its call sites are shown as offsets", path, fault));
 }
 
 Symbols::Place Symbols::find(uint64_t address) const {
@@ -107,8 +107,8 @@ Symbols::Place Symbols::find(uint64_t address) const {
 #else
 
 Symbols::Symbols(const std::string& path, const std::string& /*build_id*/, Anomalies& anomalies) {
-  anomalies.remark("call sites", "this weft was built without libdw, so the call sites of " + path +
-                                     " are shown as offsets");
+  anomalies.add(Anomaly::call_sites, "this weft was built without libdw, so the call sites of " +
+                                         path + " are shown as offsets");
 }
 
 Symbols::Place Symbols::find(uint64_t /*address*/) const { return {}; }

@@ -14,11 +14,11 @@ std::string short_place(const Site& site) {
   return name + "@" + site.place.substr(offset + 1);
 }
 
-std::string name_of(const Activity& activity, const Sites& sites) {
+std::string name_of(const Activity& activity, const Outline& outline) {
   const auto end = [&](Point point, const char* otherwise) {
     if (point.function == mpi::Function::none) return std::string(otherwise);
     return std::string(mpi::spec_of(point.function).name()) +
-           (point.site == 0 ? "" : " at " + short_place(sites[point.site]));
+           (point.site == 0 ? "" : " at " + short_place(outline.sites[point.site]));
   };
   return (activity.kind == Activity::Kind::call ? "" : end(activity.from, "start") + " .. ") +
          end(activity.to, "end");

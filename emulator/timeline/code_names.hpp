@@ -1,7 +1,7 @@
 // Names calls and stretches of code for people.
 #pragma once
 
-#include "emulator/timeline/spans.hpp"
+#include "emulator/timeline/outline.hpp"
 
 namespace weft {
 
@@ -9,6 +9,6 @@ namespace weft {
 std::string short_place(const Site& site);
 
 // "MPI_Recv at heat.c:30", or "MPI_Recv at heat.c:30 .. MPI_Send at heat.c:34".
-std::string name_of(const Activity& activity, const Sites& sites);
+std::string name_of(const Activity& activity, const Outline& outline);
 
 }  // namespace weft

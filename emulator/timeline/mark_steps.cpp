@@ -5,13 +5,14 @@
 
 namespace weft {
 
-using Kind = Step::Kind;
-
-MarkSteps::MarkSteps(const mpi::Run& run, Anomalies& anomalies, RecordQueue<Step>& queue)
+MarkSteps::MarkSteps(const mpi::Run& run, const Share& share, RecordQueue<Step>& queue,
+                     Anomalies& anomalies)
     : trace_(run.trace),
       queue_(queue),
       name_site_(label_sites(run.trace, run.definitions.modules, anomalies)),
-      rows_(run.trace.threads.size()) {
+      rows_(share.threads) {
+  using enum task::Sync;
+  constexpr uint64_t any_section = UINT64_MAX;  // The trace does not tell OpenMP's apart.
   const std::pair<const char*, Construct> meanings[] = {
       {"PWd", {true}},
       {"PWc", {true}},
@@ -21,13 +22,13 @@ MarkSteps::MarkSteps(const mpi::Run& run, Anomalies& anomalies, RecordQueue<Step
       {"PWi", {true}},
       {"PT[", {true}},
       {"PTi", {true}},
-      {"PI[", {true, Kind::lock, Kind::unlock}},
-      {"PMu", {true, Kind::team_member}},
-      {"PCf", {false, Kind::fork, Kind::fork_ends}},
-      {"PBj", {false, Kind::team_barrier}},
-      {"PBb", {false, Kind::team_barrier}},
-      {"PTt", {false, Kind::task_barrier}},
-      {"PTg", {false, Kind::nothing, Kind::task_group_ends}}};
+      {"PI[", {true, task::Lock{any_section, true}, task::Lock{any_section, false}}},
+      {"PMu", {true, team_member}},
+      {"PCf", {false, task::Sync::fork, fork_ends}},
+      {"PBj", {false, team_barrier}},
+      {"PBb", {false, team_barrier}},
+      {"PTt", {false, children}},
+      {"PTg", {false, std::nullopt, descendants}}};
   for (const EventSpec& spec : Catalog::get().events()) {
     if (spec.model == ModelId::openmp)
       constructs_.resize(std::max<size_t>(constructs_.size(), spec.value + 1));
@@ -36,92 +37,134 @@ MarkSteps::MarkSteps(const mpi::Run& run, Anomalies& anomalies, RecordQueue<Step
     constructs_[Catalog::get().find(code_of(letters)).value] = construct;
 }
 
-void MarkSteps::agree_on_names() { names.agree(*trace_.workers); }
+void MarkSteps::agree_on_labels(Workers& workers) { labels.agree(workers); }
 
-void MarkSteps::apply_construct(const EventSpec& spec, Step step) {
-  Row& row = rows_[step.thread];
-  if (spec.rule == Rule::begin) row.constructs.push_back(spec.value);
-  if (spec.rule == Rule::end && !row.constructs.empty()) row.constructs.pop_back();
-  step.kind =
-      spec.rule == Rule::begin ? constructs_[spec.value].at_begin : constructs_[spec.value].at_end;
-  step.id = UINT64_MAX;  // The trace does not tell OpenMP's critical sections apart.
-  if (step.kind != Kind::nothing) queue_.push(step);
-  const OpenmpState state = row.constructs.empty()                       ? OpenmpState::outside
-                            : constructs_[row.constructs.back()].is_work ? OpenmpState::working
-                                                                         : OpenmpState::in_runtime;
-  step.kind = Kind::openmp_state;
-  step.id = static_cast<uint64_t>(state);
-  if (std::exchange(row.state, state) != state) queue_.push(step);
+void MarkSteps::apply(ThreadId thread, const EventSpec& spec, const Event& event) {
+  thread_ = thread;
+  time_ = event.time;
+  if (spec.model == ModelId::user) return apply_mark(spec.rule, event.payload());
+  if (spec.model == ModelId::openmp) return apply_openmp(spec, event.payload());
+  apply_runtime(spec, event.payload());
 }
 
-void MarkSteps::apply(uint32_t thread, const EventSpec& spec, const Event& event) {
-  const Bytes payload = event.payload();
-  const auto push = [&](Kind kind, uint64_t id = 0, uint32_t task = 0, int32_t tag = 0) {
-    queue_.push(
-        {.kind = kind, .thread = thread, .time = event.time, .id = id, .peer = task, .tag = tag});
-  };
-  const auto push_value = [&](std::string_view name, int64_t value) {
-    queue_.push({.kind = Kind::value,
-                 .thread = thread,
-                 .time = event.time,
-                 .id = id_of(name),
-                 .count = value});
-  };
+void MarkSteps::apply_mark(Rule rule, Bytes payload) {
   const auto named = [&] { return id_of(event::text_after<event::RegionBegin>(payload)); };
-  const uint32_t process = trace_.threads[thread].process;
-  switch (spec.rule) {
-    case Rule::begin:
-    case Rule::end:
-      return apply_construct(spec, {.thread = thread, .time = event.time});
+  switch (rule) {
     case Rule::TaskBegin:
-      push(Kind::task_created, named());
-      push(Kind::task_runs);
+      push(task::Event(task::Created{0, named()}));
+      push(task::Event(task::Runs{}));
       [[fallthrough]];
     case Rule::RegionBegin:
-      return push(Kind::region_begins, named());
+      return push(step::RegionBegins{{named()}});
     case Rule::RegionEnd:
-      return push(Kind::region_ends);
+      return push(step::RegionEnds{});
     case Rule::TaskEnd:
-      push(Kind::region_ends);
-      return push(Kind::task_stops);
+      push(step::RegionEnds{});
+      return push(task::Event(task::Stops{}));
     case Rule::Instant:
-      return push(Kind::instant, named());
+      return push(step::Instant{named()});
     case Rule::Value:
-      return push_value(event::text_after<event::Value>(payload), load<int64_t>(payload));
+      return push(
+          step::Value{id_of(event::text_after<event::Value>(payload)), load<int64_t>(payload)});
     case Rule::BurstCounters:
       for (size_t i = 0; i < std::min(trace_.counters.size(), payload.size() / sizeof(int64_t));
            ++i)
-        push_value(trace_.counters[i], load<int64_t>(payload.subspan(i * sizeof(int64_t))));
+        push(step::Value{id_of(trace_.counters[i]),
+                         load<int64_t>(payload.subspan(i * sizeof(int64_t)))});
       return;
     case Rule::TaskAccess: {
       const auto access = load<event::TaskAccess>(payload);
-      return push(Kind::task_access, access.address, access.task, access.kind);
+      return push(task::Event(
+          task::Access{access.task, static_cast<event::Access>(access.kind), access.address}));
     }
     case Rule::TaskWaitOn:
-      return push(Kind::task_wait_on, load<uint64_t>(payload));
+      return push(task::Event(task::WaitOn{load<uint64_t>(payload)}));
     case Rule::TaskBarrier:
-      return push(Kind::task_barrier);
+      return push(task::Event(task::Sync::children));
     case Rule::CriticalBegin:
-      return push(Kind::lock, load<uint64_t>(payload));
     case Rule::CriticalEnd:
-      return push(Kind::unlock, load<uint64_t>(payload));
-    case Rule::OpenmpType:
-      types_[{process, load<uint32_t>(payload)}] = {
-          std::string(event::text_after<event::OpenmpType>(payload)), 0};
-      return;
-    case Rule::OpenmpCreate: {
-      const auto made = load<event::OpenmpCreate>(payload);
-      auto& [label, id] = types_[{process, uint32_t{made.type}}];
-      if (id == 0) id = id_of(name_site_(process, label));
-      return push(Kind::task_created, id, made.task);
-    }
-    case Rule::OpenmpExecute:
-      return push(Kind::task_runs, 0, load<uint32_t>(payload));
-    case Rule::OpenmpEnd:
-      return push(Kind::task_stops, 0, load<uint32_t>(payload));
+      return push(task::Event(task::Lock{load<uint64_t>(payload), rule == Rule::CriticalBegin}));
     default:
       return;
   }
+}
+
+void MarkSteps::apply_openmp(const EventSpec& spec, Bytes payload) {
+  const ProcessId process = trace_.owner_of(thread_);
+  switch (spec.rule) {
+    case Rule::begin:
+    case Rule::end:
+      return apply_construct(spec);
+    case Rule::OpenmpType:
+      types_[{process, load<uint32_t>(payload)}] = {
+          std::string(event::text_after<event::OpenmpType>(payload)), no_label};
+      return;
+    case Rule::OpenmpCreate: {
+      const auto made = load<event::OpenmpCreate>(payload);
+      auto& [text, label] = types_[{process, uint32_t{made.type}}];
+      if (label == no_label) label = id_of(name_site_(process, text));
+      return push(task::Event(task::Created{made.task, label}));
+    }
+    case Rule::OpenmpExecute:
+      return push(task::Event(task::Runs{load<uint32_t>(payload)}));
+    case Rule::OpenmpEnd:
+      return push(task::Event(task::Stops{load<uint32_t>(payload)}));
+    default:
+      return;
+  }
+}
+
+void MarkSteps::apply_construct(const EventSpec& spec) {
+  Row& row = rows_[thread_];
+  const bool begins = spec.rule == Rule::begin;
+  if (begins) row.constructs.push_back(spec.value);
+  if (!begins && !row.constructs.empty()) row.constructs.pop_back();
+  const Construct& construct = constructs_[spec.value];
+  if (const auto& event = begins ? construct.at_begin : construct.at_end) push(*event);
+  const OpenmpState state = row.constructs.empty()                       ? OpenmpState::outside
+                            : constructs_[row.constructs.back()].is_work ? OpenmpState::working
+                                                                         : OpenmpState::in_runtime;
+  if (state != row.state) push(state);
+  row.state = state;
+}
+
+// Events that break the tasks' rules change nothing; a conversion reports them.
+void MarkSteps::apply_runtime(const EventSpec& spec, Bytes payload) {
+  const ProcessId process = trace_.owner_of(thread_);
+  switch (spec.rule) {
+    case Rule::NosvType:
+    case Rule::Nanos6Type: {
+      const auto type = load<uint32_t>(payload);
+      const std::string label =
+          name_site_(process, std::string(event::text_after<event::NosvType>(payload)));
+      tasks_of(spec.model).define_type(process, type, id_of(Tasks::label_of_type(label, type)));
+      return;
+    }
+    case Rule::NosvCreate:
+    case Rule::NosvCreateParallel:
+    case Rule::Nanos6Create: {
+      const auto made = load<event::NosvCreate>(payload);
+      tasks_of(spec.model)
+          .create(process, made.task, made.type, spec.rule == Rule::NosvCreateParallel);
+      return;
+    }
+    default:
+      if (const auto transition = transition_of(spec.rule))
+        move_task(spec.model, *transition, payload);
+  }
+}
+
+// A task is a region while it runs, and has the name of its type.
+void MarkSteps::move_task(ModelId model, Transition transition, Bytes payload) {
+  const auto moved = load<event::NosvExecute>(payload);
+  Tasks& tasks = tasks_of(model);
+  if (tasks.move(trace_.owner_of(thread_), thread_, moved.task,
+                 model == ModelId::nosv ? moved.body : 0, transition, TaskRules::of(model)))
+    return;
+  if (transition == Transition::end || transition == Transition::pause)
+    return push(step::RegionEnds{true});
+  push(step::RegionBegins{
+      {static_cast<LabelId>(tasks.top(thread_)->type), true, transition == Transition::resume}});
 }
 
 }  // namespace weft

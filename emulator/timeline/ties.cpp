@@ -5,41 +5,43 @@
 namespace weft {
 namespace {
 
-using Kind = Step::Kind;
-using TieKey = std::tuple<Kind, mpi::CommId, uint64_t>;
+// What a step begins or needs: a send, a receive, or a member's part in an operation.
+enum class Begun : uint8_t { send, receive, collective };
+using TieKey = std::tuple<Begun, uint32_t, uint64_t>;
 
 std::optional<TieKey> begun_by(const Step& step) {
-  if (step.kind == Kind::join) return TieKey{Kind::join, step.comm, step.id};
-  if ((step.kind == Kind::send || step.kind == Kind::post) && step.id != 0)
-    return TieKey{step.kind, 0, step.id};
-  return std::nullopt;
+  if (const auto* part = step.as<step::Joins>())
+    return TieKey{Begun::collective, part->comm, part->id};
+  const auto* transfer = step.as<step::Starts>();
+  if (transfer == nullptr || transfer->message.id == 0) return std::nullopt;
+  return TieKey{transfer->sends() ? Begun::send : Begun::receive, 0, transfer->message.id};
 }
 
 std::optional<TieKey> needed_by(const Step& step) {
-  if (step.kind == Kind::joined) return TieKey{Kind::join, step.comm, step.id};
-  if (step.kind == Kind::received || step.kind == Kind::probed)
-    return TieKey{Kind::send, 0, step.id};
-  if (step.kind == Kind::sent) return TieKey{Kind::post, 0, step.id};
+  if (const auto* part = step.as<step::Joined>())
+    return TieKey{Begun::collective, part->comm, part->id};
+  if (const auto* transfer = step.as<step::Ends>())
+    return TieKey{Begun::send, 0, transfer->message.id};
+  if (const auto* sent = step.as<step::Sent>()) return TieKey{Begun::receive, 0, sent->id};
   return std::nullopt;
 }
 
 void order_instant(std::span<Step> steps) {
-  const auto needs_this_instant = [](const Step& step) {
-    const int64_t start = std::max(step.start.time, step.last.time);
-    return needed_by(step) && (start == step.time || start < 0);
-  };
-  if (std::ranges::none_of(steps, needs_this_instant)) return;
   struct Start {
     int to_come = 0;
-    std::vector<uint32_t> waiters;
+    std::vector<ThreadId> waiters;
   };
   std::map<TieKey, Start> starts;
   for (const Step& step : steps) {
     if (const auto key = begun_by(step)) ++starts[*key].to_come;
   }
-  if (starts.empty()) return;
-  std::map<uint32_t, std::deque<Step>> left;
-  std::deque<uint32_t> ready;
+  if (std::ranges::none_of(steps, [&](const Step& step) {
+        const auto key = needed_by(step);
+        return key && starts.contains(*key);
+      }))
+    return;
+  std::map<ThreadId, std::deque<Step>> left;
+  std::deque<ThreadId> ready;
   for (const Step& step : steps) left[step.thread].push_back(step);
   for (const auto& entry : left) ready.push_back(entry.first);
 
@@ -47,8 +49,9 @@ void order_instant(std::span<Step> steps) {
     // Not all that may wait does, as an eager send shows. Then the first such step goes ahead.
     bool is_forced = ready.empty();
     if (is_forced) {
-      const auto sender = std::ranges::find(
-          left, Kind::sent, [](const auto& entry) { return entry.second.front().kind; });
+      const auto sender = std::ranges::find_if(left, [](const auto& entry) {
+        return std::holds_alternative<step::Sent>(entry.second.front().what);
+      });
       ready.push_back((sender != left.end() ? sender : left.begin())->first);
     }
     const auto thread = left.find(ready.front());

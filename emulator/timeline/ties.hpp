@@ -4,7 +4,7 @@
 // thread alone.
 #pragma once
 
-#include "emulator/timeline/steps.hpp"
+#include "emulator/timeline/step.hpp"
 
 namespace weft {
 

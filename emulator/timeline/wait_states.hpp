@@ -1,41 +1,37 @@
-// Finds whom a call waits for and until when, by Scalasca's patterns.
+// Finds which edges of the rule a stay has waited on, and until when.
 #pragma once
 
-#include "emulator/timeline/spans.hpp"
+#include "emulator/mpi/run.hpp"
+#include "emulator/timeline/listener.hpp"
 
 namespace weft {
 
 class WaitStates {
  public:
-  explicit WaitStates(const mpi::Run& run) : run_(run), rows_(run.trace.threads.size()) {}
+  WaitStates(const mpi::Run& run, const Share& share) : run_(run), rows_(share.threads) {}
 
-  // Of an outermost call, or of a loop of polls.
-  void enter(uint32_t thread, int64_t time);
-  // Takes the steps that end messages and collectives.
-  void apply(const Step& step);
-  // The wait for data, then one for a late receiver or member beyond it. One without a partner is
-  // none.
-  std::array<Wait, 2> leave(uint32_t thread);
+  void begin_stay(const Location& at) { rows_[at.thread].waits = {}; }
+  // These leave only the arrivals that had happened by then, and a return only if it was waited
+  // for.
+  void end(const Location& at, int64_t time, Transfer& transfer);
+  void end(const Location& at, int64_t time, Collective& part);
+  // The wait for data, then one for a late receiver or member beyond it.
+  std::array<Wait, 2> end_stay(const Location& at) const;
 
  private:
+  // When a group's members were last all in one operation, and the time before.
+  using Meetings = std::array<int64_t, 2>;
   struct Row {
-    int64_t arrival = 0, world_sync = 0;
+    int64_t world_meeting = 0;
     std::array<Wait, 2> waits;
   };
 
-  void joined(const Step& step);
-  bool was_away(const Arrival& start, const Step& step) const;
-  bool ends_soon_after(const Arrival& partner, const Step& step) const;
-  void offer(const Step& step, WaitKind kind, const Arrival& partner);
-  std::pair<uint32_t, mpi::CommId> comm_of(const Step& step) const {
-    return {run_.trace.threads[step.thread].process, step.comm};
-  }
+  bool ends_soon_after(const Location& at, int64_t time, const Arrival& partner) const;
+  void offer(const Location& at, CommId comm, mpi::WaitKind kind, const Arrival& partner);
 
   const mpi::Run& run_;
-  std::vector<Row> rows_;
-  // By process and communicator: when its members were last all in one operation, and the time
-  // before.
-  absl::flat_hash_map<std::pair<uint32_t, mpi::CommId>, std::array<int64_t, 2>> comm_syncs_;
+  Table<ThreadId, Row> rows_;
+  absl::flat_hash_map<std::pair<ProcessId, CommId>, Meetings> meetings_;
 };
 
 }  // namespace weft

@@ -7,39 +7,50 @@
 namespace weft {
 namespace {
 
-constexpr size_t most_examples = 4;
+constexpr size_t max_examples = 4;
+
+constexpr std::pair<std::string_view, Severity> anomaly_specs[] = {
+#define WEFT_ANOMALY(id, name, severity) {name, Severity::severity},
+#include "emulator/trace/anomalies.def"
+#undef WEFT_ANOMALY
+};
 
 }  // namespace
 
 void serialize(auto& archive, Anomalies::Kind& kind) {
-  archive(kind.name, kind.count, kind.examples);
+  archive(kind.name, kind.severity, kind.count, kind.examples);
 }
 
-void Anomalies::add(std::string_view name, const std::string& message) {
-  if (strict_) throw Refusal("{} [{}]", message, name);
-  remark(name, message);
+void Anomalies::add(Anomaly anomaly, const std::string& message) {
+  const auto& [name, severity] = anomaly_specs[static_cast<size_t>(anomaly)];
+  if (strict_ && severity != Severity::remark) throw Refusal("{} [{}]", message, name);
+  note(kind_named(name, severity), message);
 }
 
-Anomalies::Kind& Anomalies::kind_named(std::string_view name) {
+void Anomalies::relay(const std::string& source, const Anomalies& found) {
+  for (const std::string& message : found.messages())
+    note(kind_named(source, Severity::remark), message);
+}
+
+Anomalies::Kind& Anomalies::kind_named(std::string_view name, Severity severity) {
   const auto kind = std::ranges::find(kinds_, name, &Kind::name);
-  return kind != kinds_.end() ? *kind : kinds_.emplace_back(Kind{std::string(name)});
+  return kind != kinds_.end() ? *kind : kinds_.emplace_back(Kind{std::string(name), severity});
 }
 
-void Anomalies::remark(std::string_view name, const std::string& message) {
-  Kind& kind = kind_named(name);
+void Anomalies::note(Kind& kind, const std::string& message) {
   ++kind.count;
-  if (kind.examples.size() < most_examples) kind.examples.push_back(message);
+  if (kind.examples.size() < max_examples) kind.examples.push_back(message);
 }
 
 void Anomalies::add_all(const Anomalies& more) {
   for (const Kind& other : more.kinds_) {
-    Kind& kind = kind_named(other.name);
+    Kind& kind = kind_named(other.name, other.severity);
     kind.count += other.count;
     for (const std::string& example : other.examples) {
       // Several workers can notice one thing, such as a rebuilt binary.
       if (std::ranges::count(kind.examples, example) > 0) {
         --kind.count;
-      } else if (kind.examples.size() < most_examples) {
+      } else if (kind.examples.size() < max_examples) {
         kind.examples.push_back(example);
       }
     }
@@ -56,9 +67,14 @@ void Anomalies::pool(Workers& workers) {
   *this = std::move(all);
 }
 
-uint64_t Anomalies::count(std::string_view name) const {
-  const auto kind = std::ranges::find(kinds_, name, &Kind::name);
+uint64_t Anomalies::count(Anomaly anomaly) const {
+  const auto kind =
+      std::ranges::find(kinds_, anomaly_specs[static_cast<size_t>(anomaly)].first, &Kind::name);
   return kind == kinds_.end() ? 0 : kind->count;
+}
+
+bool Anomalies::has_loss() const {
+  return std::ranges::count(kinds_, Severity::loss, &Kind::severity) > 0;
 }
 
 std::vector<std::string> Anomalies::messages() const {

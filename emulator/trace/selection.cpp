@@ -15,7 +15,7 @@ void Selection::check_ranks(const Trace& trace) const {
 std::vector<bool> Selection::threads_of(const Trace& trace) const {
   check_ranks(trace);
   std::vector<bool> chosen(trace.threads.size());
-  for (size_t thread = 0; thread < chosen.size(); ++thread)
+  for (const ThreadId thread : trace.threads.ids())
     chosen[thread] = has_rank(trace.rank_of(thread));
   return chosen;
 }

@@ -10,37 +10,10 @@
 
 #include "emulator/files/input_file.hpp"
 #include "emulator/trace/anomalies.hpp"
-#include "emulator/workers/workers.hpp"
+#include "emulator/trace/ids.hpp"
 #include "tracer/events/catalog.hpp"
 
 namespace weft {
-
-constexpr int64_t never = INT64_MAX;
-
-// Numbers from `first` up to, and without, `last`.
-struct Range {
-  uint32_t first = 0, last = 0;
-
-  // Clang before 16 cannot compile libstdc++'s views.
-  struct Iterator {
-    using difference_type = ptrdiff_t;
-    using value_type = uint32_t;
-    uint32_t number = 0;
-
-    uint32_t operator*() const { return number; }
-    Iterator& operator++() { return ++number, *this; }
-    Iterator operator++(int) { return {number++}; }
-    bool operator==(const Iterator&) const = default;
-  };
-  Iterator begin() const { return {first}; }
-  Iterator end() const { return {last}; }
-  size_t size() const { return last - first; }
-  bool contains(uint32_t number) const { return number - first < last - first; }
-  template <class Item>
-  std::span<const Item> of(const std::vector<Item>& items) const {
-    return std::span(items).subspan(first, size());
-  }
-};
 
 struct Event {
   int64_t time;  // Nanoseconds.
@@ -65,6 +38,12 @@ class StreamReader {
   virtual uint64_t events_left_out() const { return 0; }
 };
 
+// What a pass may leave out of a thread's events before its window. The times are the loom's.
+struct Shortcut {
+  int64_t window = INT64_MIN;    // Calls before this, if it pairs no messages;
+  int64_t landmark = INT64_MIN;  // and else those before this, when no message was under way.
+};
+
 struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
   bool only_definitions = false;  // The reader may then leave other events out.
@@ -74,6 +53,7 @@ struct ReadOptions {
   // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
   int64_t poll_gap = 0;
   bool counts_polls_by_site = false;
+  std::span<const Shortcut> shortcuts;  // By thread; see window.hpp.
 };
 
 // Turns a loom's time into the trace's: time + offset + drift * (time - pivot).
@@ -120,9 +100,8 @@ struct Process {
   Ending ending = Ending::in_order;
   bool has_one_mpi_thread = false;  // At a time, as its thread level promises.
   // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the
-  // number of the process, and else -1 for a process without MPI.
-  int32_t world_rank = -1;
-  uint32_t worker = 0;  // That reads its events.
+  // number of the process, and else none for a process without MPI.
+  Rank world_rank = no_rank;
 };
 
 // See format::Landmark. Its times are the loom's.
@@ -132,7 +111,7 @@ struct Landmark {
 };
 
 struct Thread {
-  uint32_t process = 0;
+  ProcessId process{};
   int32_t tid = 0;
   fs::path file;
   uint64_t stored_bytes = 0;
@@ -158,8 +137,8 @@ struct Trace {
 
   // In the order of the rows, once `arrange` has run.
   std::vector<Loom> looms;
-  std::vector<Process> processes;
-  std::vector<Thread> threads;
+  Table<ProcessId, Process> processes;
+  Table<ThreadId, Thread> threads;
   int32_t rank_count = 0;  // Of world ranks, traced or not.
 
   std::set<ModelId> models = {ModelId::ovni};
@@ -168,33 +147,24 @@ struct Trace {
   std::vector<std::string> counters;     // Their names.
   bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
-  // Each worker reads the events of some looms that follow each other, and knows all else.
-  Workers* workers = &Workers::alone();
-  Range own_processes, own_threads;
-  bool owns(uint32_t thread) const { return own_threads.contains(thread); }
-  uint32_t worker_of(uint32_t thread) const { return process_of(thread).worker; }
-
-  const Process& process_of(size_t thread) const { return processes[threads[thread].process]; }
-  const Loom& loom_of(size_t thread) const { return looms[process_of(thread).loom]; }
-  int32_t rank_of(size_t thread) const { return process_of(thread).world_rank; }
+  ProcessId owner_of(ThreadId thread) const { return threads[thread].process; }
+  const Process& process_of(ThreadId thread) const { return processes[threads[thread].process]; }
+  const Loom& loom_of(ThreadId thread) const { return looms[process_of(thread).loom]; }
+  Rank rank_of(ThreadId thread) const { return process_of(thread).world_rank; }
   bool has_mpi() const;
   // Whether the events have the arguments of MPI calls, and not only their names.
   bool has_messages() const { return format != Format::ovni && has_mpi(); }
-  std::vector<uint32_t> threads_of(uint32_t process) const;
-  // Whether the thread's process has other threads.
-  bool has_siblings(size_t thread) const;
+  Range<ThreadId> threads_of(ProcessId process) const;
   // "rank 3", "rank 3 of job 1" or "process 4242".
-  std::string process_name(size_t process) const;
+  std::string process_name(ProcessId process) const;
   // The same, with the thread where the process has several.
-  std::string thread_name(size_t thread) const;
+  std::string thread_name(ThreadId thread) const;
 
   // The number of ranks of each job. Refuses too many.
   std::map<int32_t, int32_t> job_sizes() const;
 
   // Sorts as ovni does: by rank where there are ranks, else by name and pid.
   void arrange();
-  // After that: gives the workers about equal numbers of bytes.
-  void share_out(Workers& among);
 };
 
 // Whether nothing was lost, as far as it has been read.

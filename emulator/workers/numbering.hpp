@@ -10,28 +10,31 @@
 
 namespace weft {
 
-template <class Name>
+template <class Name, class Id = uint32_t>
 class Numbering {
  public:
   Numbering() = default;
   explicit Numbering(const Name& zero) {
     add(zero);
     common_.add(zero);
-    common_of_ = {0};
+    shared_from_ = 1;
   }
 
-  uint32_t add(const auto& name) { return own_.add(name); }
+  Id add(const auto& name) { return Id{own_.add(name)}; }
   size_t own_count() const { return own_.names.size(); }
-  const Name& own(uint32_t number) const { return own_.names[number]; }
+  const Name& own(Id number) const { return own_.names[number]; }
 
-  // An exchange; see numbering_exchange.hpp. A worker that is alone can do without.
+  // See numbering_exchange.hpp. A worker that is alone can do without.
   void agree(Workers& workers);
-  uint32_t common(uint32_t own) const { return is_shared_ ? common_of_[own] : own; }
+  // For a number that this worker or another has given.
+  Id common(uint32_t worker, Id own) const {
+    return common_of_.empty() || own < shared_from_ ? own : common_of_[worker][own - shared_from_];
+  }
   // By common number.
-  const std::vector<Name>& all() const { return is_shared_ ? common_.names : own_.names; }
+  const std::vector<Name>& all() const { return common_of_.empty() ? own_.names : common_.names; }
 
  private:
-  struct Table {
+  struct Names {
     absl::flat_hash_map<Name, uint32_t> numbers;
     std::vector<Name> names;
 
@@ -42,9 +45,9 @@ class Numbering {
     }
   };
 
-  Table own_, common_;
-  std::vector<uint32_t> common_of_;
-  bool is_shared_ = false;
+  Names own_, common_;
+  std::vector<std::vector<Id>> common_of_;  // By worker, if there are several.
+  uint32_t shared_from_ = 0;
 };
 
 }  // namespace weft

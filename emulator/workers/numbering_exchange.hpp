@@ -6,16 +6,15 @@
 
 namespace weft {
 
-template <class Name>
-void Numbering<Name>::agree(Workers& workers) {
-  is_shared_ = !workers.is_alone();
-  if (!is_shared_) return;
-  const std::vector<Name> fresh(own_.names.begin() + std::ssize(common_of_), own_.names.end());
+template <class Name, class Id>
+void Numbering<Name, Id>::agree(Workers& workers) {
+  if (workers.is_alone()) return;
+  common_of_.resize(workers.count());
+  const std::vector<Name> fresh(
+      own_.names.begin() + shared_from_ + std::ssize(common_of_[workers.index()]),
+      own_.names.end());
   gather(workers, Workers::To::all, fresh, [&](uint32_t worker, const std::vector<Name>& names) {
-    for (const Name& name : names) {
-      const uint32_t number = common_.add(name);
-      if (worker == workers.index()) common_of_.push_back(number);
-    }
+    for (const Name& name : names) common_of_[worker].push_back(Id{common_.add(name)});
   });
 }
 

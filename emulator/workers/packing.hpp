@@ -22,7 +22,7 @@ void serialize(Archive& archive, Plain& plain) { archive(binary_data(&plain, siz
 
 namespace weft {
 
-// An exchange. Gives `take` each worker's number and value in turn, unless that is an empty range.
+// Gives `take` each worker's number and value in turn, unless that is an empty range.
 template <class Value>
 void gather(Workers& workers, Workers::To to, const Value& own, auto take) {
   std::ostringstream out;
@@ -37,6 +37,17 @@ void gather(Workers& workers, Workers::To to, const Value& own, auto take) {
     cereal::BinaryInputArchive{in}(value);
     take(worker, value);
   }
+}
+
+// The first worker's sums take in those of the others, in turn.
+template <class Sums>
+Sums merged_on_first(Sums sums, Workers& workers) {
+  if (workers.is_alone()) return sums;
+  Sums own = workers.is_first() ? Sums() : std::exchange(sums, {});
+  gather(workers, Workers::To::first, own, [&](uint32_t worker, Sums& theirs) {
+    if (worker > 0) sums.merge(theirs);
+  });
+  return sums;
 }
 
 }  // namespace weft

@@ -16,7 +16,8 @@ namespace weft {
 // Another worker has failed, and says why.
 struct Dismissed : std::exception {};
 
-// All workers make the same exchanges in the same order. Results are in the order of the workers.
+// All workers make the same exchanges in the same order, and each waits for the others. So a
+// function that takes a Workers& may block. Results are in the order of the workers.
 class Workers {
  public:
   static Workers& alone();
@@ -26,8 +27,6 @@ class Workers {
   uint32_t count() const { return count_; }
   bool is_first() const { return index_ == 0; }
   bool is_alone() const { return count_ == 1; }
-  // Numbers that count on from here differ from those of every other worker.
-  uint64_t first_serial() const { return uint64_t{index_} << 44; }
 
   // Sends a parcel to each worker. Theirs go one after the other into the room that `make_room`
   // gives for their total size. Returns their sizes.
@@ -80,29 +79,29 @@ class Workers {
 template <class Item>
 class Mail {
  public:
-  explicit Mail(Workers& workers) : workers_(workers), out_(workers.count()) {}
-
-  void post(uint32_t worker, const Item& item) { out_[worker].push_back(item); }
+  void post(uint32_t worker, const Item& item) {
+    if (worker >= out_.size()) out_.resize(worker + 1);
+    out_[worker].push_back(item);
+  }
   bool has_any() const {
     return std::ranges::any_of(out_, [](const auto& items) { return !items.empty(); });
   }
 
-  // An exchange. The items come by sender, each one's in the order of posting, and stay valid until
-  // the next.
-  std::span<const Item> deliver() {
-    if (workers_.is_alone()) {
+  // The items come by sender, each one's in the order of posting, and stay valid until the next.
+  std::span<const Item> deliver(Workers& workers) {
+    out_.resize(workers.count());
+    if (workers.is_alone()) {
       in_.swap(out_[0]);
     } else {
       std::vector<Bytes> parcels;
       for (const auto& items : out_) parcels.push_back(std::as_bytes(std::span(items)));
-      workers_.exchange(parcels, in_);
+      workers.exchange(parcels, in_);
     }
     for (auto& items : out_) items.clear();
     return in_;
   }
 
  private:
-  Workers& workers_;
   std::vector<std::vector<Item>> out_;
   std::vector<Item> in_;
 };

@@ -26,12 +26,14 @@ class Race : public mpi::Listener {
 
   // For each receive, the index of its send. The matcher settles once in each `round` of time.
   std::vector<size_t> match(int64_t round = 1) {
-    Trace trace{.looms = {{}, {.host = receiving_host}}, .processes = {{.loom = 0}, {.loom = 1}}};
-    for (uint32_t thread = 0; thread < 8; ++thread) trace.threads.push_back({thread / 4});
-    trace.own_processes = {0, 2};
-    trace.own_threads = {0, 8};
-    const mpi::Communicators communicators;
-    mpi::Matcher matcher(trace, communicators, *this);
+    Trace trace{.looms = {{}, {.host = receiving_host}}};
+    mpi::Communicator world{.sizes = {2, 0}};
+    for (const uint32_t loom : {0, 1}) world.members.push_back(trace.processes.add({.loom = loom}));
+    for (uint32_t thread = 0; thread < 8; ++thread) trace.threads.add({ProcessId{thread / 4}});
+    mpi::Communicators communicators;
+    communicators.all.add(world);
+    const Share share(trace);
+    mpi::Matcher matcher(trace, share, communicators, *this);
     std::deque<mpi::Matcher::Ticket> tickets;
     std::multimap<int64_t, std::function<void()>> events;
     for (size_t i = 0; i < sends.size(); ++i) plan_send(i, matcher, tickets.emplace_back(), events);
@@ -41,20 +43,20 @@ class Race : public mpi::Listener {
     send_of_.assign(receives.size(), SIZE_MAX);
     for (int64_t settled = 0; const auto& [time, event] : events) {
       if (time >= settled + round) {
-        matcher.settle(time);
+        matcher.settle(time, Workers::alone());
         settled = time;
       }
       event();
     }
-    matcher.finish();
+    matcher.finish(Workers::alone());
     return send_of_;
   }
 
  private:
-  static constexpr mpi::Envelope envelope{0, 0, 1, 0};
+  static constexpr mpi::Envelope envelope{CommId{}, 0, 1, 0};
 
   static mpi::Call call_of(const Posting& posting, int64_t exit) {
-    return {.thread = posting.thread,
+    return {.thread = ThreadId{posting.thread},
             .function = mpi::Function::MPI_Wait_,
             .entry = posting.entry,
             .exit = exit};
@@ -67,7 +69,8 @@ class Race : public mpi::Listener {
           envelope,
           {.posted = call_of(send, never), .mode = mode, .bytes = send.bytes, .token = index});
     });
-    events.emplace(send.exit, [&] { matcher.confirm_send(ticket, send.thread, send.exit); });
+    events.emplace(send.exit,
+                   [&] { matcher.confirm_send(ticket, ThreadId{send.thread}, send.exit); });
     events.emplace(send.completed,
                    [&] { matcher.end_send(ticket, call_of(send, send.completed)); });
   }

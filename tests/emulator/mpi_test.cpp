@@ -237,30 +237,5 @@ TEST_P(Clocks, TrafficThatNeverReturnsPointsForwardsAndIsCalledUncertain) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Clocks, testing::Range(0, 4));
 
-TEST(RecordQueue, KeepsItsOrderThroughTheSpillFile) {
-  const ScratchFolder folder;
-  const Trace trace{.threads = {{}, {}}};
-  MpiQueue queue(trace, folder.path(), 1000);
-  std::mt19937 random(1);
-  std::vector<MpiQueue::Place> open;
-  std::vector<MpiRecord> all, taken;
-  constexpr int64_t count = 100'000;
-  for (int64_t time = 0; time < count; ++time) {
-    random() % 1000 == 0 ? open.push_back(queue.open({.time = time}))
-                         : queue.push({.thread = 1, .time = time});
-    const bool is_last = time == count - 1;
-    if (time % 30'000 == 0 || is_last) {
-      for (const auto place : std::exchange(open, {}))
-        queue.close(place, [](MpiRecord& record) { record.thread = 1; });
-    }
-    // The last few records of each round lie beyond its frontier.
-    if (time % 700 == 0 || is_last) queue.seal({is_last ? never : time - 5, time});
-    while (queue.take(taken)) all.insert(all.end(), taken.begin(), taken.end());
-  }
-  ASSERT_EQ(all.size(), count);
-  for (int64_t time = 0; time < count; ++time)
-    ASSERT_EQ(std::pair(all[time].time, all[time].thread), std::pair(time, 1U));
-}
-
 }  // namespace
 }  // namespace weft::test

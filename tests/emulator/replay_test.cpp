@@ -24,8 +24,8 @@ replay::Prediction predict(Script& run, Question question) {
   const replay::Replay replay(opened, question, run.anomalies);
   const ScratchFolder folder;
   Anomalies strict(true);
-  mpi::Run predicted = mpi::open_run(write_predicted_trace(replay, folder.path()), {}, strict);
-  EXPECT_EQ(make_report(Measurement(predicted, {}, strict, [](double) {}), strict).elapsed_ns,
+  mpi::Run predicted = open_run(write_predicted_trace(replay, folder.path()), {}, strict);
+  EXPECT_EQ(make_report(*measure(predicted, {}, strict), strict).elapsed_ns,
             replay.prediction.predicted_ns);
   convert(predicted, {folder.path()}, strict);
   return replay.prediction;
@@ -176,7 +176,7 @@ TEST(Replay, SplitsTheCommunicationEfficiency) {
   pipeline(run, 1, 8);
   const mpi::Run opened = run.open(run.anomalies);
   const Efficiency efficiency =
-      make_report(Measurement(opened, {}, run.anomalies, [](double) {}), run.anomalies).efficiency;
+      make_report(*measure(opened, {}, run.anomalies), run.anomalies).efficiency;
   EXPECT_DOUBLE_EQ(efficiency.serialisation.value_or(0), 0.5);
   EXPECT_DOUBLE_EQ(efficiency.transfer.value_or(0), 200.0 / 255);
 }

@@ -17,7 +17,7 @@ using testing::UnorderedElementsAre;
 
 Report report_of(Script& run, const Selection& selection = {}) {
   const mpi::Run opened = run.open(run.anomalies);
-  return make_report(Measurement(opened, selection, run.anomalies, [](double) {}), run.anomalies);
+  return make_report(*measure(opened, {selection}, run.anomalies), run.anomalies);
 }
 
 std::vector<std::string> waits_of(const Report& report) {
@@ -230,9 +230,9 @@ TEST(Report, OnRandomRunsThePartsAddUp) {
   }
   run.finalize(now);
   const Report report = report_of(run);
-  const auto sum = [](const std::vector<Share>& shares) {
+  const auto sum = [](const std::vector<Portion>& shares) {
     return std::transform_reduce(shares.begin(), shares.end(), int64_t{}, std::plus(),
-                                 std::mem_fn(&Share::time_ns));
+                                 std::mem_fn(&Portion::time_ns));
   };
   EXPECT_EQ(report.wait_kinds.at("late_sender"), late);
   EXPECT_EQ(sum(report.wait_causes), late + report.wait_kinds.at("late_receiver"));

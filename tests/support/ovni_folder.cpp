@@ -34,7 +34,7 @@ void OvniFolder::add_thread(int tid, const std::vector<OvniEvent>& events, const
 }
 
 void OvniFolder::convert(Anomalies& anomalies) {
-  mpi::Run run = mpi::open_run(path(), {}, anomalies);
+  const mpi::Run run = open_run(path(), {}, anomalies);
   weft::convert(run, {.folder = path(), .breakdowns = breakdowns}, anomalies);
 }
 

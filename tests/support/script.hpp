@@ -1,6 +1,7 @@
 // A synthetic run, written as the calls that its ranks make, with exact times.
 #pragma once
 
+#include "emulator/run/open_run.hpp"
 #include "tests/support/weft_folder.hpp"
 
 namespace weft::test {

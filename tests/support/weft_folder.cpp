@@ -58,7 +58,7 @@ void WeftFolder::write_streams() const {
 
 mpi::Run WeftFolder::open(Anomalies& anomalies) {
   write_streams();
-  return mpi::open_run(path(), {}, anomalies);
+  return open_run(path(), {}, anomalies);
 }
 
 ConversionResult WeftFolder::convert(Anomalies& anomalies, const Selection& selection) {

@@ -8,6 +8,7 @@
 
 #include "emulator/order/merge.hpp"
 #include "emulator/read/weft/tick_scale.hpp"
+#include "emulator/run/open_trace.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tracer/format/decoder.hpp"
 #include "tracer/format/encoder.hpp"
@@ -81,7 +82,7 @@ pid_t start_recording(const test::ScratchFolder& folder, void (*work)()) {
 // How many numbers the trace holds. They must count up from 0.
 uint32_t count_numbers(const fs::path& folder, Anomalies& anomalies, size_t memory = 1 << 20) {
   const Trace trace = open_trace(folder, anomalies);
-  const auto reader = trace.threads.at(0).open({memory}, anomalies);
+  const auto reader = trace.threads[ThreadId{}].open({memory}, anomalies);
   uint32_t count = 0;
   for (auto events = reader->read(); !events.empty(); events = reader->read()) {
     for (const Event& event : events) {
@@ -120,7 +121,7 @@ TEST(Flush, LosesAndRepeatsNothingAtAnyInstruction) {
       Anomalies anomalies;
       const uint32_t count = count_numbers(folder.path(), anomalies);
       EXPECT_GE(count, counts.empty() ? 20 : *counts.rbegin());
-      EXPECT_EQ(anomalies.count("damaged file"), 0);
+      EXPECT_EQ(anomalies.count(Anomaly::damaged_file), 0);
       counts.insert(count);
       ++states;
     }

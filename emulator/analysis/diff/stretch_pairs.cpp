@@ -95,9 +95,9 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
       std::ranges::transform(sum.by_rank, stretch.time_ns_by_rank, sum.by_rank.begin(),
                              std::plus());
     }
-    for (const Share& share : report.critical_path)
+    for (const Portion& share : report.critical_path)
       sum_of(share.stretch).critical_ranks.insert(share.rank);
-    for (const Share& share : report.wait_causes)
+    for (const Portion& share : report.wait_causes)
       sum_of(share.stretch).caused_by[share.rank] += share.time_ns;
   };
   add(base, 0, &StretchPair::base);

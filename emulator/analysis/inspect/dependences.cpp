@@ -5,14 +5,14 @@ namespace {
 
 using Part = mpi::PendingPart;
 
-Dependences::Group group_of(std::vector<uint32_t> processes) {
+Dependences::Group group_of(std::vector<ProcessId> processes) {
   if (processes.empty()) return nullptr;
-  return std::make_shared<const std::vector<uint32_t>>(std::move(processes));
+  return std::make_shared<const std::vector<ProcessId>>(std::move(processes));
 }
 
 // An untraced process can do anything, so nothing is known to wait for it.
-Dependences::Group group_of_one(uint32_t process) {
-  return process == mpi::unknown_process ? nullptr : group_of({process});
+Dependences::Group group_of_one(ProcessId process) {
+  return process == no_process ? nullptr : group_of({process});
 }
 
 }  // namespace
@@ -24,8 +24,8 @@ Dependences::Dependences(const Instant& instant)
       finalizing_(trace_.processes.size()),
       is_gone_(trace_.processes.size()) {
   std::vector<bool> has_thread(trace_.processes.size()), has_lost_thread(trace_.processes.size());
-  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
-    const uint32_t process = trace_.threads[thread].process;
+  for (const ThreadId thread : trace_.threads.ids()) {
+    const ProcessId process = trace_.owner_of(thread);
     const auto& call = instant.pending.calls[thread];
     if (call && call->call.function == mpi::Function::MPI_Finalize_)
       finalizing_[process] = Finalizing::inside;
@@ -36,12 +36,12 @@ Dependences::Dependences(const Instant& instant)
     if (call && call->call.function == mpi::Function::MPI_Abort_) is_gone_[process] = true;
   }
   std::vector<std::optional<bool>> is_running;
-  for (uint32_t process = 0; process < trace_.processes.size(); ++process)
+  for (const ProcessId process : trace_.processes.ids())
     is_running.push_back(instant.is_running(process));
   is_live_ = instant.is_last && std::ranges::count(is_running, std::optional(true)) > 0;
 
-  std::map<int32_t, std::vector<uint32_t>> before_finalize;
-  for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
+  std::map<int32_t, std::vector<ProcessId>> before_finalize;
+  for (const ProcessId process : trace_.processes.ids()) {
     const Process& known = trace_.processes[process];
     const bool has_exited = has_lost_thread[process] && !has_thread[process];
     if (has_finalized(process) || has_exited || instant.returned_aborts.contains(process) ||
@@ -80,15 +80,17 @@ void Dependences::gather() {
     const mpi::Communicator& comm = communicators_.all[std::get<0>(key)];
     std::ranges::sort(gathering.members, {},
                       [](const mpi::Participant& member) { return member.details.slot; });
-    std::vector<uint32_t> absent = comm.members;
-    std::array<std::vector<uint32_t>, 2> sides;
+    std::vector<ProcessId> absent = comm.members;
+    std::array<std::vector<ProcessId>, 2> sides;
     for (const mpi::Participant& member : gathering.members) {
-      const uint32_t process = std::exchange(absent[member.details.slot], mpi::unknown_process);
-      if (process == mpi::unknown_process) continue;
+      const ProcessId process = std::exchange(absent[member.details.slot], no_process);
+      if (process == no_process) continue;
       sides[mpi::agree(gathering.members[0], member, comm.is_inter()) ? 1 : 0].push_back(process);
-      if (member.details.is_root) gathering.root = process;
     }
-    std::erase(absent, mpi::unknown_process);
+    for (int32_t slot = 0; slot < std::ssize(absent); ++slot) {
+      if (absent[slot] != no_process) gathering.absent_slots.push_back(slot);
+    }
+    std::erase(absent, no_process);
     gathering.absent = group_of(std::move(absent));
     gathering.is_mismatched = !sides[0].empty();
     gathering.sides = {group_of(std::move(sides[0])), group_of(std::move(sides[1]))};
@@ -102,36 +104,47 @@ Dependences::Group Dependences::senders_to(const mpi::Envelope& envelope) const 
   if (!is_new) return senders->second;
   const auto members = std::span(comm.members)
                            .subspan(are_second ? comm.sizes[0] : 0, comm.sizes[are_second ? 1 : 0]);
-  if (std::ranges::count(members, mpi::unknown_process) == 0)
+  if (std::ranges::count(members, no_process) == 0)
     senders->second = group_of({members.begin(), members.end()});
   return senders->second;
 }
 
-Dependences::Need Dependences::need_of_collective(uint32_t thread, const Part& part) const {
+Dependences::Group Dependences::absent_from(const Gathering& gathering, const mpi::Edge& edge) {
+  const auto index_of = [&](int32_t slot) -> size_t {
+    return std::ranges::lower_bound(gathering.absent_slots, slot) - gathering.absent_slots.begin();
+  };
+  const size_t first = index_of(edge.first), end = index_of(edge.last);
+  if (first == end) return nullptr;
+  Group& group = gathering.absent_among[{first, end}];
+  const auto absent = std::span(*gathering.absent).subspan(first, end - first);
+  if (group == nullptr) group = group_of({absent.begin(), absent.end()});
+  return group;
+}
+
+Dependences::Need Dependences::need_of_collective(ThreadId thread, const Part& part) const {
   const auto found = gatherings.find({part.details.comm, part.details.operation, part.start});
   if (found == gatherings.end()) return {};
   const Gathering& gathering = found->second;
-  const bool is_inter = communicators_.all[part.details.comm].is_inter();
+  const mpi::Communicator& comm = communicators_.all[part.details.comm];
+  const bool is_inter = comm.is_inter();
   if (gathering.is_mismatched)
     return {
         gathering.sides[mpi::agree(gathering.members[0], {part.posted, {}, part.details}, is_inter)
                             ? 0
                             : 1]};
-  const mpi::Flow flow = mpi::semantics_of(part.posted.function).flow;
-  if (flow == mpi::Flow::from_root && gathering.root == mpi::unknown_process && !is_inter)
-    return {group_of_one(communicators_.process_in(part.details.comm, part.details.root))};
-  const bool needs_all = flow == mpi::Flow::barrier || flow == mpi::Flow::all_to_all ||
-                         (flow == mpi::Flow::to_root && part.details.is_root);
-  // Any collective may wait for all. If this one was ever seen to end, it may just be passing.
-  return {gathering.absent, false,
-          (needs_all && !is_inter) ||
-              !instant_.threads[thread].collectives_left.contains(part.posted.site),
-          !needs_all};
+  const auto [needed, held] =
+      mpi::edges_of(mpi::Part::of_collective(part.posted.function, part.details, comm.sizes));
+  const bool knows_whom = needed.whom != mpi::Whom::root || part.details.root >= 0;
+  if (Group absent = needed && knows_whom ? absent_from(gathering, needed) : nullptr)
+    return {std::move(absent)};
+  // If this collective was ever seen to end, it may just be passing.
+  return {absent_from(gathering, held), false,
+          !instant_.threads[thread].collectives_left.contains(part.posted.site), true};
 }
 
-Dependences::Need Dependences::need_of(uint32_t thread, const Part& part) const {
+Dependences::Need Dependences::need_of(ThreadId thread, const Part& part) const {
   const mpi::Envelope& envelope = part.envelope;
-  if (envelope.comm == mpi::unknown_comm) return {};
+  if (envelope.comm == unknown_comm) return {};
   if (part.kind == Part::Kind::collective) return need_of_collective(thread, part);
   if (part.kind == Part::Kind::probe
           ? std::ranges::any_of(instant_.unmet_sends_to(envelope.comm, envelope.destination),
@@ -144,15 +157,14 @@ Dependences::Need Dependences::need_of(uint32_t thread, const Part& part) const 
     return {group_of_one(communicators_.process_in(envelope.comm, envelope.source))};
   }
   const mpi::Half& half = *halves_.at(part.serial);
-  if (half.mode == mpi::SendMode::buffered) return {};
-  constexpr int64_t largest_eager_limit = 256 << 10;  // Of the usual MPIs and networks.
-  const bool is_synchronous = half.mode == mpi::SendMode::synchronous;
+  const mpi::Edge edge =
+      mpi::edges_of({mpi::Flow::out, half.bytes, half.mode}, instant_.eager_limit).needed;
+  if (!edge) return {};
   return {group_of_one(communicators_.process_in(envelope.comm, envelope.destination)), false,
-          is_synchronous || !instant_.may_be_buffered(half.bytes),
-          !is_synchronous && half.bytes <= largest_eager_limit};
+          edge.strength >= mpi::Strength::likely, edge.strength < mpi::Strength::certain};
 }
 
-std::vector<Dependences::Need> Dependences::needs_of(uint32_t thread) const {
+std::vector<Dependences::Need> Dependences::needs_of(ThreadId thread) const {
   const auto& call = instant_.pending.calls[thread];
   if (!call) return {};
   if (call->call.function == mpi::Function::MPI_Finalize_) {
@@ -183,8 +195,8 @@ WaitGraph::Verdict Dependences::judge(bool assumes_worst) const {
   const WaitGraph::Node free = graph.add(Needs::all);
   std::map<Group, WaitGraph::Node> node_of_group;
   std::vector<bool> is_in_mpi(trace_.processes.size());
-  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
-    const uint32_t process = trace_.threads[thread].process;
+  for (const ThreadId thread : trace_.threads.ids()) {
+    const ProcessId process = trace_.owner_of(thread);
     const auto& call = instant_.pending.calls[thread];
     if (!call || is_gone(process)) continue;
     is_in_mpi[process] = true;
@@ -201,12 +213,14 @@ WaitGraph::Verdict Dependences::judge(bool assumes_worst) const {
     for (const Need& need : needs) {
       const auto [group, is_new] = node_of_group.try_emplace(need.processes);
       if (is_new)
-        group->second = graph.add(need.needs_any ? Needs::any : Needs::all, *need.processes);
+        group->second =
+            graph.add(need.needs_any ? Needs::any : Needs::all,
+                      std::vector<WaitGraph::Node>(need.processes->begin(), need.processes->end()));
       graph.link(node, need.is_certain || assumes_worst ? group->second : free);
     }
   }
-  for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
-    const uint32_t process = trace_.threads[thread].process;
+  for (const ThreadId thread : trace_.threads.ids()) {
+    const ProcessId process = trace_.owner_of(thread);
     const bool may_call_beside = !assumes_worst && !trace_.processes[process].has_one_mpi_thread &&
                                  finalizing_[process] == Finalizing::not_yet &&
                                  !instant_.threads[thread].has_ended &&

@@ -11,7 +11,7 @@ class Dependences {
   explicit Dependences(const Instant& instant);
 
   // Processes that something waits for. Many waits can share one list.
-  using Group = std::shared_ptr<const std::vector<uint32_t>>;
+  using Group = std::shared_ptr<const std::vector<ProcessId>>;
   struct Need {
     Group processes;  // Null if it lacks nothing, or nothing that the trace shows.
     bool needs_any = false;
@@ -19,9 +19,9 @@ class Dependences {
     // Only that the call has not returned speaks for it, so another need would explain it away.
     bool is_inferred = false;
   };
-  Need need_of(uint32_t thread, const mpi::PendingPart& part) const;
+  Need need_of(ThreadId thread, const mpi::PendingPart& part) const;
   // One for each part that still lacks something; empty if the call can end.
-  std::vector<Need> needs_of(uint32_t thread) const;
+  std::vector<Need> needs_of(ThreadId thread) const;
 
   // A collective operation that some members have begun and not all have finished.
   struct Gathering {
@@ -30,16 +30,17 @@ class Dependences {
     bool is_mismatched = false;
     // The members that made another call than the first member, and the rest.
     std::array<Group, 2> sides;
-    uint32_t root = mpi::unknown_process;  // Set once it has come.
+    std::vector<int32_t> absent_slots;
+    mutable std::map<std::pair<size_t, size_t>, Group> absent_among;  // By their first and end.
   };
-  std::map<std::tuple<mpi::CommId, uint64_t, uint64_t>, Gathering> gatherings;
+  std::map<std::tuple<CommId, uint64_t, uint64_t>, Gathering> gatherings;
 
   // `assumes_worst` takes each uncertain need as certain, and ignores threads outside MPI.
   WaitGraph::Verdict judge(bool assumes_worst) const;
 
-  bool has_finalized(uint32_t process) const { return finalizing_[process] == Finalizing::done; }
+  bool has_finalized(ProcessId process) const { return finalizing_[process] == Finalizing::done; }
   // It will make no more calls: it has ended, or died.
-  bool is_gone(uint32_t process) const { return is_gone_[process]; }
+  bool is_gone(ProcessId process) const { return is_gone_[process]; }
   bool is_live() const { return is_live_; }
 
  private:
@@ -47,7 +48,8 @@ class Dependences {
 
   void gather();
   Group senders_to(const mpi::Envelope& envelope) const;
-  Need need_of_collective(uint32_t thread, const mpi::PendingPart& part) const;
+  static Group absent_from(const Gathering& gathering, const mpi::Edge& edge);
+  Need need_of_collective(ThreadId thread, const mpi::PendingPart& part) const;
 
   const Instant& instant_;
   const Trace& trace_;
@@ -57,7 +59,7 @@ class Dependences {
   bool is_live_ = false;
   std::map<int32_t, Group> before_finalize_;  // By job.
   absl::flat_hash_map<uint64_t, const mpi::Half*> halves_;
-  mutable std::map<std::pair<mpi::CommId, bool>, Group> senders_;
+  mutable std::map<std::pair<CommId, bool>, Group> senders_;
 };
 
 }  // namespace weft

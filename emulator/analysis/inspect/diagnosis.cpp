@@ -31,9 +31,9 @@ class Diagnosis {
   }
 
  private:
-  std::vector<int32_t> ranks_of(std::span<const uint32_t> processes) const {
+  std::vector<int32_t> ranks_of(std::span<const ProcessId> processes) const {
     std::vector<int32_t> ranks;
-    for (const uint32_t process : processes) ranks.push_back(trace_.processes[process].world_rank);
+    for (const ProcessId process : processes) ranks.push_back(trace_.processes[process].world_rank);
     return ranks;
   }
 
@@ -64,7 +64,7 @@ class Diagnosis {
            after;
   }
 
-  std::string describe_cycle(const std::vector<uint32_t>& processes) const {
+  std::string describe_cycle(const std::vector<ProcessId>& processes) const {
     constexpr size_t most_told = 4;
     const std::vector<int32_t> ranks = ranks_of(processes);
     std::vector<std::string> links;
@@ -81,7 +81,7 @@ class Diagnosis {
 
   void find_deadlocks() {
     const WaitGraph::Verdict verdict = dependences_.judge(false);
-    for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
+    for (const ProcessId process : trace_.processes.ids()) {
       const int32_t rank = trace_.processes[process].world_rank;
       if (rank >= 0)
         snapshot_.ranks[rank].is_stuck =
@@ -122,16 +122,15 @@ class Diagnosis {
       add_mismatch(found->first, {trace_.rank_of(found->first.posted.thread)}, found->second);
     for (const auto& [key, gathering] : dependences_.gatherings) {
       if (!gathering.is_mismatched) continue;
-      const auto other = std::ranges::find(gathering.members, gathering.sides[0]->front(),
-                                           [&](const mpi::Participant& member) {
-                                             return trace_.threads[member.posted.thread].process;
-                                           });
+      const auto other = std::ranges::find(
+          gathering.members, gathering.sides[0]->front(),
+          [&](const mpi::Participant& member) { return trace_.owner_of(member.posted.thread); });
       add_mismatch(gathering.members[0], ranks_of(*gathering.sides[1]), *other);
     }
   }
 
   void find_absent() {
-    mpi::CommId last = mpi::unknown_comm;
+    CommId last = unknown_comm;
     for (const auto& [key, gathering] : dependences_.gatherings) {
       // The first on each communicator explains the later ones.
       if (gathering.absent == nullptr || std::exchange(last, std::get<0>(key)) == std::get<0>(key))
@@ -140,7 +139,7 @@ class Diagnosis {
       const bool is_final =
           std::ranges::any_of(
               *gathering.absent,
-              [&](uint32_t process) {
+              [&](ProcessId process) {
                 return dependences_.is_gone(process) ||
                        snapshot_.ranks[trace_.processes[process].world_rank].is_stuck;
               }) ||
@@ -220,7 +219,7 @@ class Diagnosis {
   void find_first_death() {
     if (!instant_.is_last) return;
     std::vector<int64_t> last_event(snapshot_.ranks.size());
-    for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+    for (const ThreadId thread : trace_.threads.ids()) {
       const int32_t rank = trace_.rank_of(thread);
       if (rank >= 0)
         last_event[rank] = std::max(last_event[rank], instant_.threads[thread].last_event);

@@ -18,7 +18,8 @@ bool accepts(const mpi::Envelope& pattern, const mpi::Envelope& envelope) {
 
 Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anomalies)
     : run(run),
-      model(run.trace, run.definitions, *this, anomalies),
+      share(run.trace),
+      model(run, share, *this, anomalies),
       threads(run.trace.threads.size()) {
   Merge merge(run.trace, anomalies, {.poll_gap = default_poll_gap});
   origin = merge.origin();
@@ -49,7 +50,7 @@ Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anom
 // Each receive, in the order of posting, takes the first send that it accepts.
 void Instant::pair_virtually() {
   absl::flat_hash_map<mpi::Envelope, std::deque<const mpi::PendingHalf*>> sends;
-  absl::flat_hash_map<std::pair<mpi::CommId, int32_t>, std::vector<mpi::Envelope>> envelopes_to;
+  absl::flat_hash_map<std::pair<CommId, int32_t>, std::vector<mpi::Envelope>> envelopes_to;
   for (const mpi::PendingHalf& half : pending.halves) {
     if (!half.is_send) continue;
     auto& queue = sends[half.envelope];
@@ -87,15 +88,14 @@ void Instant::pair_virtually() {
   }
 }
 
-std::span<const mpi::PendingHalf* const> Instant::unmet_sends_to(mpi::CommId comm,
-                                                                 int32_t slot) const {
+std::span<const mpi::PendingHalf* const> Instant::unmet_sends_to(CommId comm, int32_t slot) const {
   const auto found = unmet_sends_.find({comm, slot});
   if (found == unmet_sends_.end()) return {};
   return found->second;
 }
 
 // A process that records has its buffer mapped, which tells it from a later one with its pid.
-std::optional<bool> Instant::is_running(uint32_t process) const {
+std::optional<bool> Instant::is_running(ProcessId process) const {
   static const std::string boot = [] {
     std::string id;
     std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
@@ -112,11 +112,11 @@ std::optional<bool> Instant::is_running(uint32_t process) const {
   return false;
 }
 
-void Instant::thread_begins(uint32_t thread, int64_t /*time*/) {
+void Instant::thread_begins(ThreadId thread, int64_t /*time*/) {
   threads[thread].is_alive = !threads[thread].has_ended;
 }
 
-void Instant::thread_ends(uint32_t thread, int64_t /*time*/) {
+void Instant::thread_ends(ThreadId thread, int64_t /*time*/) {
   threads[thread].is_alive = false;
   threads[thread].has_ended = true;
 }
@@ -126,8 +126,8 @@ void Instant::failed_polls(const mpi::Call& call, int64_t /*time*/, const mpi::P
   in_failed_poll_.insert(call.thread);
 }
 
-void Instant::call_ends(const mpi::Call& call, const mpi::Details& details) {
-  const uint32_t process = run.trace.threads[call.thread].process;
+void Instant::call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token /*token*/) {
+  const ProcessId process = run.trace.owner_of(call.thread);
   if (call.function == mpi::Function::MPI_Abort_ &&
       run.trace.processes[process].ending != Ending::in_order)
     returned_aborts.try_emplace(process, call);
@@ -141,8 +141,7 @@ void Instant::call_ends(const mpi::Call& call, const mpi::Details& details) {
 
 void Instant::message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
                       const mpi::Half& receive) {
-  if (send.completed.exit < receive.posted.entry && send.mode == mpi::SendMode::standard)
-    largest_buffered_ = std::max(largest_buffered_, send.bytes);
+  if (send.completed.exit < receive.posted.entry) eager_limit.raise(send.mode, send.bytes);
 }
 
 void Instant::operation(const mpi::Operation& operation) {

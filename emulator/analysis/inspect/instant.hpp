@@ -3,8 +3,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "emulator/mpi/dependence.hpp"
 #include "emulator/mpi/model.hpp"
-#include "emulator/mpi/run.hpp"
 
 namespace weft {
 
@@ -33,19 +33,19 @@ class Instant : mpi::Listener {
     return half.is_send && !delivered_.contains(half.serial);
   }
   // The sends without a receive to one slot, in order.
-  std::span<const mpi::PendingHalf* const> unmet_sends_to(mpi::CommId comm, int32_t slot) const;
-  // Whether a standard send of this size has been seen to end before its receive was posted.
-  bool may_be_buffered(int64_t bytes) const { return bytes <= largest_buffered_; }
+  std::span<const mpi::PendingHalf* const> unmet_sends_to(CommId comm, int32_t slot) const;
   // Whether it still exists; known only on the host that ran it.
-  std::optional<bool> is_running(uint32_t process) const;
+  std::optional<bool> is_running(ProcessId process) const;
 
   const mpi::Run& run;
+  const Share share;
   mpi::Model model;
   mpi::Pending pending;
   std::vector<ThreadNow> threads;
-  // By process. MPICH 5 returns from it, and the rank runs on until the launcher's kill arrives.
-  absl::flat_hash_map<uint32_t, mpi::Call> returned_aborts;
+  // MPICH 5 returns from it, and the rank runs on until the launcher's kill arrives.
+  absl::flat_hash_map<ProcessId, mpi::Call> returned_aborts;
   std::optional<Disagreement> first_disagreement;  // Among the operations that all have finished.
+  mpi::EagerLimit eager_limit;
   int64_t time = 0;
   int64_t origin = 0;  // Of the trace's times, in ns since 1970.
   bool is_last = true;
@@ -53,19 +53,18 @@ class Instant : mpi::Listener {
  private:
   void pair_virtually();
 
-  void thread_begins(uint32_t thread, int64_t time) override;
-  void thread_ends(uint32_t thread, int64_t time) override;
+  void thread_begins(ThreadId thread, int64_t time) override;
+  void thread_ends(ThreadId thread, int64_t time) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
-  void call_ends(const mpi::Call& call, const mpi::Details& details) override;
+  void call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token token) override;
   void message(const mpi::Envelope& envelope, const mpi::Half& send,
                const mpi::Half& receive) override;
   void operation(const mpi::Operation& operation) override;
 
   absl::flat_hash_set<uint64_t> unmet_, delivered_;
-  absl::flat_hash_map<std::pair<mpi::CommId, int32_t>, std::vector<const mpi::PendingHalf*>>
+  absl::flat_hash_map<std::pair<CommId, int32_t>, std::vector<const mpi::PendingHalf*>>
       unmet_sends_;
-  absl::flat_hash_set<uint32_t> in_failed_poll_;
-  int64_t largest_buffered_ = -1;
+  absl::flat_hash_set<ThreadId> in_failed_poll_;
 };
 
 bool accepts(const mpi::Envelope& pattern, const mpi::Envelope& envelope);

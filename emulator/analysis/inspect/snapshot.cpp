@@ -30,7 +30,7 @@ class SnapshotBuilder {
       snapshot_.ranks[rank].rank = rank;
       snapshot_.ranks[rank].state = "untraced";
     }
-    for (uint32_t process = 0; process < trace_.processes.size(); ++process) add_rank(process);
+    for (const ProcessId process : trace_.processes.ids()) add_rank(process);
     add_queued();
     add_definitions(lists_all);
     diagnose(instant_, dependences_, snapshot_);
@@ -38,9 +38,9 @@ class SnapshotBuilder {
   }
 
  private:
-  std::optional<int32_t> rank_in(mpi::CommId comm, int32_t slot) const {
-    const uint32_t process = communicators_.process_in(comm, slot);
-    if (process != mpi::unknown_process) return trace_.processes[process].world_rank;
+  std::optional<int32_t> rank_in(CommId comm, int32_t slot) const {
+    const ProcessId process = communicators_.process_in(comm, slot);
+    if (process != no_process) return trace_.processes[process].world_rank;
     return comm == 0 && slot >= 0 && slot < trace_.rank_count ? std::optional(slot) : std::nullopt;
   }
 
@@ -51,8 +51,8 @@ class SnapshotBuilder {
     return std::string(mpi::spec_of(call.function).name());
   }
 
-  std::string use_communicator(mpi::CommId comm) {
-    if (comm != mpi::unknown_comm) used_communicators_.insert(comm);
+  std::string use_communicator(CommId comm) {
+    if (comm != unknown_comm) used_communicators_.insert(comm);
     return communicators_.label(comm);
   }
   std::string use_datatype(mpi::TypeId type) {
@@ -60,7 +60,7 @@ class SnapshotBuilder {
     return instant_.model.datatypes()[type].label();
   }
 
-  RequestStatus status_of(uint32_t thread, const Part& part) {
+  RequestStatus status_of(ThreadId thread, const Part& part) {
     constexpr std::array kinds = {"send", "receive", "probe", "collective"};
     RequestStatus status{{kinds[static_cast<size_t>(part.kind)]},
                          name_of(part.posted),
@@ -88,14 +88,14 @@ class SnapshotBuilder {
     return status;
   }
 
-  void add_needs(uint32_t thread, ThreadStatus& status) const {
+  void add_needs(ThreadId thread, ThreadStatus& status) const {
     constexpr size_t most_listed = 16;
     const std::vector<Dependences::Need> needs = dependences_.needs_of(thread);
     std::set<int32_t> ranks;
     size_t unlisted = 0;
     for (const Dependences::Need& need : needs) {
       const size_t listed = std::min(need.processes->size(), most_listed);
-      for (const uint32_t process : std::span(*need.processes).first(listed))
+      for (const ProcessId process : std::span(*need.processes).first(listed))
         ranks.insert(trace_.processes[process].world_rank);
       unlisted = std::max(unlisted, need.processes->size() - listed);
       if (need.needs_any && need.processes->size() > 1) ranks.erase(trace_.rank_of(thread));
@@ -109,7 +109,7 @@ class SnapshotBuilder {
              : mpi::semantics_of(instant_.pending.calls[thread]->call.function).waits_for_any);
   }
 
-  ThreadStatus status_of(uint32_t thread) {
+  ThreadStatus status_of(ThreadId thread) {
     const Instant::ThreadNow& now = instant_.threads[thread];
     const auto& call = instant_.pending.calls[thread];
     ThreadStatus status{{},
@@ -131,7 +131,7 @@ class SnapshotBuilder {
     status.site = place_of(shown);
     status.since_ns = is_polling && now.polling_since >= 0 ? now.polling_since : shown.entry;
     for (const Part& part :
-         is_polling ? instant_.pending.requests[trace_.threads[thread].process] : call->parts)
+         is_polling ? instant_.pending.requests[trace_.owner_of(thread)] : call->parts)
       status.requests.push_back(status_of(thread, part));
     if (!is_polling) add_needs(thread, status);
     status.state = is_polling ? "polling" : status.waits_for.empty() ? "in_call" : "blocked";
@@ -144,11 +144,11 @@ class SnapshotBuilder {
     return status;
   }
 
-  void add_rank(uint32_t process) {
+  void add_rank(ProcessId process) {
     const Process& known = trace_.processes[process];
     if (known.world_rank < 0) return;
     std::vector<ThreadStatus> threads;
-    for (const uint32_t thread : trace_.threads_of(process)) threads.push_back(status_of(thread));
+    for (const ThreadId thread : trace_.threads_of(process)) threads.push_back(status_of(thread));
     std::ranges::stable_sort(threads, std::greater(), [](const ThreadStatus& thread) {
       return std::tuple(thread.state == "blocked", thread.call.has_value(),
                         thread.last_call.has_value());
@@ -191,7 +191,7 @@ class SnapshotBuilder {
   }
 
   void add_definitions(bool lists_all) {
-    for (mpi::CommId id = 0; id < communicators_.all.size(); ++id) {
+    for (const CommId id : communicators_.all.ids()) {
       if (!lists_all && !used_communicators_.contains(id)) continue;
       const mpi::Communicator& comm = communicators_.all[id];
       auto& groups =

@@ -69,7 +69,7 @@ std::vector<std::vector<WaitGraph::Node>> WaitGraph::components(const std::vecto
 
 // A shortest way from the first process back to it. It passes another process if there is one,
 // since a wildcard's senders include its own process.
-std::vector<uint32_t> WaitGraph::cycle_in(const std::vector<Node>& component) const {
+std::vector<ProcessId> WaitGraph::cycle_in(const std::vector<Node>& component) const {
   using Place = std::pair<Node, bool>;  // With whether another process has been passed.
   const Place start{component[0], false}, goal{component[0], component[1] < processes_};
   std::map<Place, Place> reached_from;
@@ -83,11 +83,11 @@ std::vector<uint32_t> WaitGraph::cycle_in(const std::vector<Node>& component) co
         queue.push_back(place);
     }
   }
-  std::vector<uint32_t> cycle;
+  std::vector<ProcessId> cycle;
   for (Place place = reached_from.at(goal); place != start; place = reached_from.at(place)) {
-    if (place.first < processes_) cycle.push_back(place.first);
+    if (place.first < processes_) cycle.push_back(ProcessId{place.first});
   }
-  cycle.push_back(start.first);
+  cycle.push_back(ProcessId{start.first});
   std::ranges::reverse(cycle);
   return cycle;
 }
@@ -104,8 +104,9 @@ WaitGraph::Verdict WaitGraph::judge() const {
   for (const std::vector<Node>& component : components(verdict.is_stuck, waiters)) {
     // A cycle through a wildcard may hold only because of a deadlock elsewhere.
     if (component.size() == 1 || stuck_among(component, waiters).empty()) continue;
-    const auto others = std::ranges::lower_bound(component, processes_);
-    verdict.deadlocked.insert(verdict.deadlocked.end(), component.begin(), others);
+    for (const Node node : component) {
+      if (node < processes_) verdict.deadlocked.push_back(ProcessId{node});
+    }
     verdict.cycles.push_back(cycle_in(component));
   }
   std::ranges::sort(verdict.cycles);

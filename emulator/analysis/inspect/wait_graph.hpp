@@ -1,9 +1,7 @@
 // Who waits for whom, and which of those waits can never end.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <vector>
+#include "emulator/trace/ids.hpp"
 
 namespace weft {
 
@@ -23,9 +21,9 @@ class WaitGraph {
   void link(Node from, Node to) { nodes_[from].edges.push_back(to); }
 
   struct Verdict {
-    std::vector<bool> is_stuck;                 // By process.
-    std::vector<uint32_t> deadlocked;           // The processes on any cycle.
-    std::vector<std::vector<uint32_t>> cycles;  // One for each separate deadlock.
+    std::vector<bool> is_stuck;                  // By process.
+    std::vector<ProcessId> deadlocked;           // The processes on any cycle.
+    std::vector<std::vector<ProcessId>> cycles;  // One for each separate deadlock.
   };
   Verdict judge() const;
 
@@ -39,7 +37,7 @@ class WaitGraph {
   std::vector<Node> stuck_among(const std::vector<Node>& sorted, const Edges& waiters) const;
   std::vector<std::vector<Node>> components(const std::vector<bool>& is_stuck,
                                             const Edges& waiters) const;
-  std::vector<uint32_t> cycle_in(const std::vector<Node>& component) const;
+  std::vector<ProcessId> cycle_in(const std::vector<Node>& component) const;
 
   size_t processes_;
   std::vector<Entry> nodes_;

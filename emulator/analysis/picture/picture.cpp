@@ -3,6 +3,7 @@
 #include "emulator/model/emulator.hpp"
 #include "emulator/sites/label_sites.hpp"
 #include "emulator/timeline/code_names.hpp"
+#include "emulator/timeline/pass.hpp"
 
 namespace weft {
 
@@ -24,21 +25,19 @@ void Track::extend(int64_t first, int64_t last, uint32_t value) {
 
 namespace {
 
-using Kind = Step::Kind;
-
-class Painter : SpanListener {
+class Painter : Listener {
  public:
   Painter(const Measurement& measured, size_t budget, bool is_whole)
       : measured_(measured),
         trace_(measured.run.trace),
         budget_(budget),
         is_whole_(is_whole),
-        timeline_(measured.run, *this),
+        outline_(trace_),
         threads_(trace_.threads.size()) {
-    const std::vector<bool> is_chosen = measured.selection.threads_of(trace_);
-    for (uint32_t thread = 0; thread < threads_.size(); ++thread) {
+    const std::vector<bool> is_chosen = measured.window.threads_of(trace_);
+    for (const ThreadId thread : trace_.threads.ids()) {
       if (is_chosen[thread] && trace_.rank_of(thread) >= 0)
-        picture_.rows.push_back({thread, measured.timeline.bounds.is_main(thread)});
+        picture_.rows.push_back({thread, measured.outline.bounds.is_main(thread)});
     }
     std::ranges::stable_sort(picture_.rows, {}, [&](const Picture::Row& row) {
       return std::pair(trace_.rank_of(row.thread), !row.is_main);
@@ -55,7 +54,7 @@ class Painter : SpanListener {
   // Nothing if it was to be whole, and does not fit.
   std::optional<Picture> paint() && {
     if (!add_calls() || !add_tasks()) return std::nullopt;
-    measured_.follow_critical_path([&](const Span& span) {
+    measured_.critical_path.read_backwards([&](const Span& span) {
       picture_.path.add(picture_.grid, span.begin, span.end, [&] { return span.thread + 1; });
     });
     return std::move(picture_);
@@ -66,7 +65,6 @@ class Painter : SpanListener {
     Picture::Row* row = nullptr;
     Picture::Envelope envelope;
     uint64_t envelope_id = 0;
-    OpenmpState openmp = OpenmpState::outside;
     int64_t openmp_since = 0, task_since = 0;
     uint32_t task = 0;
   };
@@ -85,7 +83,7 @@ class Painter : SpanListener {
     const ThreadNow& now = threads_[span.thread];
     if (now.row == nullptr) return;
     const Grid& grid = picture_.grid;
-    const bool is_call = timeline_.activities[span.activity].kind == Activity::Kind::call;
+    const bool is_call = outline_[span.activity].kind == Activity::Kind::call;
     now.row->cells.add(grid, span.begin, span.end, [&] {
       ++runs_;
       return cell_of({span.activity, span.state, is_call ? now.envelope : Picture::Envelope{}});
@@ -95,52 +93,64 @@ class Painter : SpanListener {
          time < end;) {
       const int64_t part = (time - grid.begin) / picture_.part_length,
                     next = std::min(end, grid.begin + (part + 1) * picture_.part_length);
-      grown(now.row->parts, part)[static_cast<size_t>(span.state)] +=
-          next - std::exchange(time, next);
+      grown(now.row->parts, part)[span.state] += next - std::exchange(time, next);
     }
   }
 
-  void end_openmp_state(ThreadNow& now, int64_t time) {
-    const bool is_idle =
-        now.openmp == OpenmpState::in_runtime ||
-        (now.openmp == OpenmpState::outside && now.row != nullptr && !now.row->is_main);
-    if (now.row == nullptr || !is_idle) return;
-    now.row->idle.add(picture_.grid, now.openmp_since, time, [&] { return ++runs_, 1; });
+  void openmp_changes(At at, int64_t time) override {
+    ThreadNow& now = threads_[at.thread];
+    const int64_t since = std::exchange(now.openmp_since, time);
+    if (now.row == nullptr) return;
+    if (at.openmp == OpenmpState::in_runtime ||
+        (at.openmp == OpenmpState::outside && !now.row->is_main))
+      now.row->idle.add(picture_.grid, since, time, [&] { return ++runs_, 1; });
   }
 
-  void note_envelope(const Step& step, ThreadNow& now) {
-    Picture::Envelope envelope{
-        step.kind,  step.peer != Step::no_thread ? trace_.rank_of(step.peer) : -1,
-        step.tag,   0,
-        step.bytes, step.comm};
-    if (step.kind == Kind::join || step.kind == Kind::joined)
-      envelope = {Kind::join, -1, 0, 0, std::max(step.bytes, step.bytes_in), step.comm};
-    if (step.kind == Kind::send && step.id != 0) sends_[step.id] = envelope;
-    if (step.kind == Kind::sent) {
-      const auto send = sends_.extract(step.id);
-      if (send.empty() || step.is_detached) return;
-      envelope = send.mapped();
-    }
-    if (envelope.kind == Kind::received || envelope.kind == Kind::probed)
-      envelope.kind = Kind::post;
-    if (now.envelope.kind == Kind::nothing) {
+  void note_envelope(At at, uint64_t id, const Picture::Envelope& envelope, bool ends) {
+    ThreadNow& now = threads_[at.thread];
+    if (now.envelope.kind == Picture::Envelope::Kind::none) {
       now.envelope = envelope;
-      now.envelope_id = step.id;
-    } else if (step.kind >= Kind::sent && step.id != now.envelope_id) {
+      now.envelope_id = id;
+    } else if (ends && id != now.envelope_id) {
       ++now.envelope.more;
     }
   }
 
-  void note_arrow(const Step& step) {
-    if (step.kind == Kind::send && step.peer != Step::no_thread && !step.is_paused) {
-      const Picture::Arrow arrow{step.time, never, step.thread, step.peer, step.bytes, step.tag};
-      step.id != 0 ? void(in_flight_.emplace(step.id, arrow)) : add_arrow(arrow);
-    } else if (auto flight = step.kind == Kind::received ? in_flight_.extract(step.id)
-                                                         : decltype(in_flight_)::node_type();
-               !flight.empty()) {
-      flight.mapped().received = step.time <= picture_.grid.end ? step.time : never;
-      add_arrow(flight.mapped());
-    }
+  void note_transfer(At at, const Transfer& transfer, bool ends) {
+    using enum Picture::Envelope::Kind;
+    const Message& message = transfer.message;
+    const Rank peer = transfer.peer() != no_thread ? trace_.rank_of(transfer.peer()) : no_rank;
+    if (!transfer.is_detached)
+      note_envelope(
+          at, message.id,
+          {transfer.sends() ? send : receive, peer, message.tag, 0, message.bytes, message.comm},
+          ends);
+    // An arrow is added where it ends, unless that is not in the picture.
+    const bool arrives = message.id != 0 && message.receive.time <= picture_.grid.end;
+    if (message.is_paused || transfer.peer() == no_thread || ends != arrives ||
+        transfer.side != (arrives ? Transfer::Side::receive : Transfer::Side::send))
+      return;
+    add_arrow({message.send.time,
+               arrives ? std::max(message.receive.time, message.send.time) : never,
+               message.send.thread, message.receive.thread, message.bytes, message.tag});
+  }
+
+  void note_collective(At at, const Collective& part, bool ends) {
+    note_envelope(at, part.id,
+                  {Picture::Envelope::Kind::collective, -1, 0, 0, part.bytes(), part.comm}, ends);
+  }
+
+  void transfer_starts(At at, int64_t /*time*/, const Transfer& transfer) override {
+    note_transfer(at, transfer, false);
+  }
+  void transfer_ends(At at, int64_t /*time*/, const Transfer& transfer) override {
+    note_transfer(at, transfer, true);
+  }
+  void collective_starts(At at, int64_t /*time*/, const Collective& part) override {
+    note_collective(at, part, false);
+  }
+  void collective_ends(At at, int64_t /*time*/, const Collective& part) override {
+    note_collective(at, part, true);
   }
 
   void add_arrow(const Picture::Arrow& arrow) {
@@ -150,67 +160,53 @@ class Painter : SpanListener {
       return;
     }
     picture_.arrows.push_back(arrow);
-    if (picture_.arrows.size() > 2 * most_arrows()) keep_longest_arrows();
+    if (picture_.arrows.size() > 2 * max_arrows()) keep_longest_arrows();
   }
 
-  size_t most_arrows() const { return is_whole_ ? budget_ / 4 : budget_ / 16; }
+  size_t max_arrows() const { return is_whole_ ? budget_ / 4 : budget_ / 16; }
 
   void keep_longest_arrows() {
     std::vector<Picture::Arrow>& arrows = picture_.arrows;
-    if (arrows.size() <= most_arrows()) return;
+    if (arrows.size() <= max_arrows()) return;
     const auto length = [](const Picture::Arrow& arrow) { return arrow.received - arrow.sent; };
-    std::ranges::nth_element(arrows, arrows.begin() + static_cast<ptrdiff_t>(most_arrows()),
+    std::ranges::nth_element(arrows, arrows.begin() + static_cast<ptrdiff_t>(max_arrows()),
                              std::greater(), length);
-    picture_.shortest_arrow = std::min(length(arrows[most_arrows()]), picture_.grid.end) + 1;
-    arrows.resize(most_arrows());
+    picture_.shortest_arrow = std::min(length(arrows[max_arrows()]), picture_.grid.end) + 1;
+    arrows.resize(max_arrows());
   }
 
-  void apply(const Step& step) {
-    ThreadNow& now = threads_[step.thread];
-    if (step.kind >= Kind::send && step.kind <= Kind::joined) {
-      note_envelope(step, now);
-      note_arrow(step);
-    } else if (step.kind == Kind::openmp_state) {
-      end_openmp_state(now, step.time);
-      now.openmp = static_cast<OpenmpState>(step.id);
-      now.openmp_since = step.time;
-    }
-    timeline_.apply(step);
-    if (step.kind != Kind::leave) return;
-    if (step.is_unfinished && now.row != nullptr && step.time <= measured_.selection.to) {
-      const ActivityId call =
-          timeline_.activities.find({Activity::Kind::call, {}, {step.function, step.site}});
-      now.row->last_cell = cell_of(
-          {call,
-           mpi::semantics_of(step.function).returns_at_once ? State::overhead : State::blocked,
-           now.envelope});
+  void call_ends(At at, const Call& call) override {
+    ThreadNow& now = threads_[at.thread];
+    if (call.is_unfinished && now.row != nullptr && call.exit <= measured_.window.to) {
+      now.row->last_cell =
+          cell_of({outline_.activities.add(Activity{Activity::Kind::call, {}, call.point}),
+                   mpi::semantics_of(call.point.function).returns_at_once ? State::overhead
+                                                                          : State::blocked,
+                   now.envelope});
     }
     now.envelope = {};
   }
 
   bool add_calls() {
     Anomalies reported_by_the_measurement;
-    Steps steps(measured_.run, reported_by_the_measurement);
-    const int64_t end =
-        follow_steps(steps, timeline_, measured_.selection.to, [&](std::span<const Step> batch) {
-          for (const Step& step : batch) apply(step);
-          return !overflows();
-        });
-    if (overflows()) return false;
-    timeline_.finish(end);
-    for (uint32_t thread = 0; thread < threads_.size(); ++thread) {
-      if (measured_.work.uses_openmp(thread)) end_openmp_state(threads_[thread], end);
+    bool has_overflowed = false;
+    const auto fits = [&](double /*fraction*/) {
+      has_overflowed = overflows();
+      return !has_overflowed;
+    };
+    Pass{.has_spans = true, .window = measured_.window, .goes_on = fits}.run(
+        measured_.run, outline_, {this}, reported_by_the_measurement);
+    if (has_overflowed) return false;
+    for (const Location& at : outline_.locations) {
+      if (measured_.times.threads[at.thread].uses_openmp) openmp_changes(at, outline_.reached);
     }
-    for (const auto& [id, arrow] : in_flight_) add_arrow(arrow);
     keep_longest_arrows();
     std::ranges::sort(picture_.arrows, {}, [](const Picture::Arrow& arrow) {
       return std::tuple(arrow.sent, arrow.sender, arrow.receiver);
     });
-    for (ActivityId id = 0; id < timeline_.activities.size(); ++id) {
-      const Activity& activity = timeline_.activities[id];
-      picture_.codes.push_back({activity.kind, name_of(activity, steps.model().sites()),
-                                steps.regions()[activity.region], activity.to.function});
-    }
+    for (const Activity& activity : outline_.activities.all())
+      picture_.codes.push_back({activity.kind, name_of(activity, outline_),
+                                outline_.labels[activity.region], activity.to.function});
     return true;
   }
 
@@ -262,11 +258,9 @@ class Painter : SpanListener {
   size_t budget_, runs_ = 0;
   bool is_whole_;
   Picture picture_;
-  Timeline timeline_;
+  Outline outline_;
   std::vector<ThreadNow> threads_;
   std::map<Picture::Cell, uint32_t> cell_ids_;
-  absl::flat_hash_map<uint64_t, Picture::Envelope> sends_;
-  absl::flat_hash_map<uint64_t, Picture::Arrow> in_flight_;
 };
 
 }  // namespace

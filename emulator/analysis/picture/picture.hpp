@@ -30,10 +30,11 @@ struct Track {
 struct Picture {
   // What a call does, going by its first message or collective.
   struct Envelope {
-    Step::Kind kind = Step::Kind::nothing;
+    enum class Kind : uint8_t { none, send, receive, collective };
+    Kind kind = Kind::none;
     int32_t peer = -1, tag = 0, more = 0;  // `more` counts its other messages.
     int64_t bytes = 0;
-    mpi::CommId comm = mpi::unknown_comm;
+    CommId comm = unknown_comm;
     auto operator<=>(const Envelope&) const = default;
   };
   struct Cell {
@@ -48,16 +49,16 @@ struct Picture {
     mpi::Function function;
   };
   struct Row {
-    uint32_t thread;
+    ThreadId thread;
     bool is_main;
     Track cells, tasks, idle;  // Indices from 1; `idle` is 1 in or outside of OpenMP's runtime.
     uint32_t last_cell = 0;    // Of a call that never ended.
     // A main thread's exact time in each State, for equal parts of the window.
-    std::vector<std::array<int64_t, 4>> parts;
+    std::vector<ByState> parts;
   };
   struct Arrow {
     int64_t sent, received;  // `never` if not within the window.
-    uint32_t sender, receiver;
+    ThreadId sender, receiver;
     int64_t bytes;
     int32_t tag;
   };

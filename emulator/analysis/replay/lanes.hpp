@@ -15,7 +15,7 @@ struct Lanes {
     for (const Task& task : replay.program.tasks) {
       const auto [start, end] = replay.result->life_of(of_actor.size());
       lives.emplace_back(start, end, of_actor.size());
-      of_actor.push_back({trace.threads[task.thread].process});
+      of_actor.push_back({trace.owner_of(task.thread)});
     }
     std::ranges::sort(lives);
     std::vector<std::set<std::pair<double, uint32_t>>> free_at(counts.size());
@@ -30,7 +30,8 @@ struct Lanes {
   }
 
   struct Lane {
-    uint32_t process, number;
+    ProcessId process;
+    uint32_t number;
   };
   std::vector<Lane> of_actor;
   std::vector<uint32_t> counts;  // By process.

@@ -1,8 +1,12 @@
 // When messages and collective operations end on a machine, given when their parts start.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_map.h>
+
 #include "emulator/analysis/replay/machine.hpp"
 #include "emulator/analysis/replay/program.hpp"
+#include "emulator/mpi/run.hpp"
 
 namespace weft::replay {
 
@@ -17,31 +21,33 @@ struct Moment {
 
 class Network {
  public:
-  Network(const mpi::Run& run, const Machine& machine, std::function<void(ActorId)> wake);
+  Network(const mpi::Run& run, const Share& share, const Machine& machine,
+          std::function<void(ActorId)> wake);
 
   // For `send`, `post` and `join`. With contention they must come in the order of their times.
-  void start(uint32_t thread, const Op& op, Moment now);
+  void start(ThreadId thread, const Op& op, Moment now);
   // For the ops that end those. If the time is not known yet, the actor is woken to ask again.
   Moment end(ActorId actor, const Op& op, Moment now);
-  // An exchange of the starts that concern other workers. False if no worker had any.
-  bool exchange();
+  // Of the starts that concern other workers. False if no worker had any.
+  bool exchange(Workers& workers);
 
  private:
   struct Message {
     Moment sent, posted, left, arrived;
     double bytes = 0;
-    uint32_t from = 0, to = 0;  // Threads.
+    ThreadId from{}, to{};
     bool is_eager = false, is_buffered = false;
     int parts = 0;  // Of its two starts and two ends.
     absl::InlinedVector<ActorId, 2> waiters;
   };
   // Of some members of an operation.
   struct Joins {
-    mpi::CommId comm = 0;
+    CommId comm{};
     uint64_t id = 0;
-    Moment root, last;
+    Moment root;
     double bytes = 0;
-    uint32_t count = 0;
+    std::array<Moment, 2> last;  // By group.
+    std::array<uint32_t, 2> counts{};
     uint32_t slot = UINT32_MAX;  // Of the one member, in a scan.
     void add(const Joins& more);
   };
@@ -53,7 +59,7 @@ class Network {
     std::vector<ActorId> waiters;
   };
   struct Start {
-    uint32_t thread;
+    ThreadId thread;
     Op op;
     Moment now;
   };
@@ -61,29 +67,33 @@ class Network {
   struct Spread {
     bool is_inside;
     uint32_t own_members;
+    std::array<uint32_t, 2> traced;  // By group.
     std::vector<uint32_t> other_workers;
   };
 
   const Link& link_of(const Message& message) const {
     return nodes_[message.from] == nodes_[message.to] ? machine_.inside : machine_.between;
   }
-  const Spread& spread_of(mpi::CommId comm);
+  const Spread& spread_of(CommId comm);
   void start_message(const Start& start, bool is_shared);
   void add_joins(const Joins& joins);
   void transfer(Message& message);
   void join(const Op& op, Moment now);
+  mpi::Edges edges_of(const Op& op) const;
   Moment end_operation(ActorId actor, const Op& op, Moment now);
 
   const mpi::Run& run_;
+  const Share& share_;
   const Machine& machine_;
+  mpi::EagerLimit eager_limit_;
   std::function<void(ActorId)> wake_;
   std::vector<uint32_t> nodes_;  // By thread.
   absl::flat_hash_map<uint64_t, Message> messages_;
-  absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
-  absl::node_hash_map<mpi::CommId, Spread> spreads_;
+  absl::flat_hash_map<std::pair<CommId, uint64_t>, Operation> operations_;
+  absl::node_hash_map<CommId, Spread> spreads_;
   Mail<Start> starts_;
   Mail<Joins> joins_;
-  absl::flat_hash_map<std::tuple<mpi::CommId, uint64_t, uint32_t>, Joins> untold_;
+  absl::flat_hash_map<std::tuple<CommId, uint64_t, uint32_t>, Joins> untold_;
   // When each link is free: by node or, inside a node, by process; and by direction.
   absl::flat_hash_map<std::tuple<bool, uint32_t, bool>, double> free_at_;
 };

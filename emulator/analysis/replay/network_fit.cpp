@@ -41,7 +41,7 @@ Machine NetworkFit::machine() const {
   const Link of_collectives{collective.count > 0 ? collective.time / collective.count : 0};
   Machine machine{inside.value_or(between.value_or(of_collectives)),
                   between.value_or(inside.value_or(of_collectives)),
-                  static_cast<double>(eager_limit_),
+                  static_cast<double>(eager_limit.bytes),
                   overhead_.count > 0 ? overhead_.time / overhead_.count : 0};
   machine.keeps_call_costs = true;
   double modelled = 0;

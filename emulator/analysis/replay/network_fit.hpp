@@ -8,9 +8,6 @@ namespace weft::replay {
 
 class NetworkFit {
  public:
-  // A standard send that ended before its receive was posted.
-  void add_eager(int64_t bytes) { eager_limit_ = std::max(eager_limit_, bytes); }
-  int64_t eager_limit() const { return eager_limit_; }
   // From a message's start to the end of a call that was waiting for it.
   void add_message(bool is_inside, int64_t bytes, int64_t time) {
     sizes_[is_inside ? 0 : 1][std::bit_width(static_cast<uint64_t>(bytes))].add(bytes, time);
@@ -24,6 +21,8 @@ class NetworkFit {
   Machine machine() const;
   bool has_seen(bool is_inside) const { return link_of(sizes_[is_inside ? 0 : 1]).has_value(); }
 
+  mpi::EagerLimit eager_limit;
+
  private:
   struct Sum {
     double count = 0, bytes = 0, time = 0;
@@ -36,7 +35,6 @@ class NetworkFit {
   using BySize = std::array<Sum, 64>;
   static std::optional<Link> link_of(const BySize& sizes);
 
-  int64_t eager_limit_ = 256;  // No MPI in use has a lower one.
   std::array<BySize, 2> sizes_;
   Sum overhead_;
   std::array<Sum, 2> collectives_;  // `count` is the latencies, and `bytes` those in a row.

@@ -4,6 +4,7 @@
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/translator.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/timeline/pass.hpp"
 
 namespace weft::replay {
 namespace {
@@ -42,13 +43,13 @@ MachineFigures figures_of(const Machine& machine) {
 
 void Replay::fit_network(NetworkFit& fit) const {
   Anomalies reported_by_the_replay;
-  Steps steps(run, reported_by_the_replay);
-  Bounds bounds(run.trace);
-  Translator translator(run, steps, bounds, {.take = [](ActorId, const Op&) {}, .fit = &fit});
-  translate(steps, bounds, translator);
+  Outline outline(run.trace);
+  Translator translator(run, outline, {.take = [](ActorId, const Op&) {}, .fit = &fit});
+  Pass{}.run(run, outline, {&translator}, reported_by_the_replay);
 }
 
-Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomalies) : run(run) {
+Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomalies)
+    : run(run), share_(run.trace) {
   const Trace& trace = run.trace;
   if (trace.format == Format::ovni && (trace.has_mpi() || question.cores == 0))
     throw Refusal("{} is an ovni trace, which records no messages", trace.folder.string());
@@ -73,7 +74,7 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
       question.cores > 0 || std::ranges::any_of(machines, &Machine::has_contention);
   std::vector<std::unique_ptr<Simulator>> simulators;
   for (size_t i = 0; !needs_order && i < machines.size(); ++i)
-    simulators.push_back(std::make_unique<Simulator>(run, machines[i]));
+    simulators.push_back(std::make_unique<Simulator>(run, share_, machines[i]));
   program.is_of_tasks = question.cores > 0;
   TaskGraph graph(trace, program, question.keeps_all_dependences);
   Translator::Options options{.tasks = question.cores > 0 ? &graph : nullptr,
@@ -86,11 +87,11 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
          std::span(simulators).first(op.kind == Op::Kind::mark ? 1 : simulators.size()))
       simulator->feed(actor, op);
   };
-  Steps steps(run, anomalies);
-  Bounds bounds(trace);
-  Translator translator(run, steps, bounds, options);
-  translate(steps, bounds, translator);
-  task_types = steps.regions();
+  Outline outline(trace);
+  const Bounds& bounds = outline.bounds;
+  Translator translator(run, outline, options);
+  Pass{}.run(run, outline, {&translator}, anomalies);
+  task_types = outline.labels;
   for (const std::string& region : options.regions) {
     if (std::ranges::count(task_types, region) == 0)
       throw Refusal("{} has no region named \"{}\"", trace.folder.string(), region);
@@ -103,11 +104,10 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
                 .machine = figures_of(machines[0])};
   for (size_t i = 0; i < machines.size(); ++i) {
     auto simulator =
-        needs_order ? std::make_unique<Simulator>(run, machines[i], program,
+        needs_order ? std::make_unique<Simulator>(run, share_, machines[i], program,
                                                   question.cores > 0 ? question.cores : unlimited)
                     : std::move(simulators[i]);
-    if (const std::string cycle = simulator->describe_deadlock(steps.model().sites());
-        !cycle.empty())
+    if (const std::string cycle = simulator->describe_deadlock(outline); !cycle.empty())
       throw Refusal("the replay of {} cannot progress{}: {}", trace.folder.string(),
                     i > 0 ? fmt::format(" with {} {}", question.sweep[i - 1].first,
                                         question.sweep[i - 1].second)
@@ -126,54 +126,54 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
   const bool has_teams = trace.models.contains(ModelId::openmp);
   if (has_teams ? question.cores == 0 && (translator.has_threaded_calls || !options.regions.empty())
                 : translator.has_threaded_calls) {
-    anomalies.remark("replay",
-                     has_teams ? "OpenMP's threads wait for each other as long as they did, though "
-                                 "their calls or regions change; --cores works that out anew"
-                               : "several threads of a rank communicate; how they wait for each "
-                                 "other is not recorded, and stays as long as it was");
+    anomalies.add(Anomaly::replay_differs,
+                  has_teams ? "OpenMP's threads wait for each other as long as they did, though "
+                              "their calls or regions change; --cores works that out anew"
+                            : "several threads of a rank communicate; how they wait for each "
+                              "other is not recorded, and stays as long as it was");
   }
   const auto joins = [](const std::vector<Op>& ops) {
     return std::ranges::count(ops, Op::Kind::join, &Op::kind) > 0;
   };
   if (std::ranges::count_if(std::span(program.ops).subspan(trace.threads.size()), joins) > 1)
-    anomalies.remark("replay",
-                     "tasks make collective calls; they keep their traced partners, but a real "
-                     "program must keep them in order");
+    anomalies.add(Anomaly::replay_differs,
+                  "tasks make collective calls; they keep their traced partners, but a real "
+                  "program must keep them in order");
   if (const double share =
           ratio(translator.unmodelled_time, prediction.measured_ns * trace.rank_count);
       share > 0.02)
-    anomalies.remark("replay",
-                     fmt::format("{} of the ranks' time is in one-sided, neighbourhood or "
-                                 "unmatched calls, which do not follow the network's parameters",
-                                 percent_text(share)));
+    anomalies.add(Anomaly::replay_differs,
+                  fmt::format("{} of the ranks' time is in one-sided, neighbourhood or "
+                              "unmatched calls, which do not follow the network's parameters",
+                              percent_text(share)));
   if (is_fitted && !fit.has_seen(false) && machines[0].ranks_per_node > 0 &&
       std::ranges::count(question.settings, "latency", &Setting::first) == 0)
-    anomalies.remark("replay",
-                     "no message of the trace left its node, so those between nodes are as fast as "
-                     "those inside; give --latency and --bandwidth");
+    anomalies.add(Anomaly::replay_differs,
+                  "no message of the trace left its node, so those between nodes are as fast as "
+                  "those inside; give --latency and --bandwidth");
 }
 
 void Replay::add_task_figures(const Machine& machine, const Question& question) {
   const size_t threads = run.trace.threads.size();
   TaskFigures& figures = prediction.tasks.emplace(TaskFigures{std::ssize(program.tasks)});
-  const Simulator widest(run, machine, program, unlimited);
+  const Simulator widest(run, share_, machine, program, unlimited);
   figures.span_ns = widest.end() - begin_;
   for (int64_t cores = 1;; cores = std::min(2 * cores, question.cores)) {
     const int64_t time = cores == question.cores
                              ? prediction.predicted_ns
-                             : Simulator(run, machine, program, cores).end() - begin_;
+                             : Simulator(run, share_, machine, program, cores).end() - begin_;
     figures.by_cores.push_back(
         {cores, time, cores == 1 ? 1 : ratio(figures.by_cores[0].predicted_ns, time)});
     if (cores == question.cores) break;
   }
 
-  std::map<uint32_t, TaskType> types = {{0, {"(outside tasks)"}}};
+  std::map<LabelId, TaskType> types = {{no_label, {"(outside tasks)"}}};
   for (const Task& task : program.tasks) {
     ++types.try_emplace(task.type, TaskType{task_types[task.type]}).first->second.tasks;
     figures.dependences += std::ssize(task.predecessors);
   }
   const auto type_of = [&](ActorId actor) -> TaskType& {
-    return types[actor < threads ? 0 : program.tasks[actor - threads].type];
+    return types[actor < threads ? no_label : program.tasks[actor - threads].type];
   };
   const auto length = [&](const Simulator::Piece& piece) {
     return std::max(

@@ -63,7 +63,7 @@ class Replay {
   const mpi::Run& run;
   Prediction prediction;
   Program program;  // Empty where the ops were fed as they came.
-  std::vector<std::string> task_types;
+  Table<LabelId, std::string> task_types;
   std::unique_ptr<Simulator> result;
 
  private:
@@ -71,6 +71,7 @@ class Replay {
   void add_task_figures(const Machine& machine, const Question& question);
   void add_findings(const Question& question);
 
+  Share share_;
   int64_t begin_ = 0;
 };
 

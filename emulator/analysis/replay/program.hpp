@@ -1,7 +1,7 @@
 // A run as what each thread or task does in turn, without the times at which it did so.
 #pragma once
 
-#include "emulator/timeline/spans.hpp"
+#include "emulator/timeline/things.hpp"
 
 namespace weft::replay {
 
@@ -20,7 +20,8 @@ struct Op {
     call_cost,  // Unless the machine is ideal.
     // The rest take only what they wait for.
     overhead,  // The machine's.
-    // As the steps of these names. `amount` is the bytes, and `peer` the other thread or own slot.
+    // The starts and ends of messages and collectives. `amount` is the bytes, and `peer` the other
+    // thread or own slot.
     send,
     post,
     join,
@@ -44,7 +45,7 @@ struct Op {
   bool waits = true;  // False for the end of a message or an operation that is only let go of.
   Point call;
   uint32_t peer = 0;
-  mpi::CommId comm = 0;
+  CommId comm{};
   uint64_t id = 0;
   int64_t amount = 0;
   int32_t tag = 0;
@@ -59,8 +60,8 @@ struct Mark {
 };
 
 struct Task {
-  uint32_t thread;  // That made it.
-  uint32_t type;    // See Steps::regions.
+  ThreadId thread;  // That made it.
+  LabelId type;
   ActorId parent;
   bool is_annotated;
   std::vector<ActorId> predecessors;

@@ -8,11 +8,11 @@ namespace weft::replay {
 
 using Kind = Op::Kind;
 
-Simulator::Simulator(const mpi::Run& run, Machine machine)
+Simulator::Simulator(const mpi::Run& run, const Share& share, Machine machine)
     : marks(run.trace.threads.size()),
       trace_(run.trace),
       machine_(std::move(machine)),
-      network_(run, machine_, [this](ActorId actor) { wake(actor); }),
+      network_(run, share, machine_, [this](ActorId actor) { wake(actor); }),
       ratios_{machine_.cpu_ratio},
       actors_(run.trace.threads.size()) {
   for (const auto& [region, ratio] : machine_.region_ratios)
@@ -31,8 +31,8 @@ void Simulator::feed(ActorId id, const Op& op) {
   run_woken();
 }
 
-void Simulator::exchange() {
-  while (network_.exchange()) run_woken();
+void Simulator::exchange(Workers& workers) {
+  while (network_.exchange(workers)) run_woken();
 }
 
 void Simulator::run_woken() {
@@ -43,8 +43,9 @@ void Simulator::run_woken() {
   }
 }
 
-Simulator::Simulator(const mpi::Run& run, Machine machine, const Program& program, int64_t cores)
-    : Simulator(run, std::move(machine)) {
+Simulator::Simulator(const mpi::Run& run, const Share& share, Machine machine,
+                     const Program& program, int64_t cores)
+    : Simulator(run, share, std::move(machine)) {
   program_ = &program;
   actors_.resize(program.ops.size());
   cores_.resize(trace_.processes.size(), {cores});
@@ -56,7 +57,7 @@ Simulator::Simulator(const mpi::Run& run, Machine machine, const Program& progra
     const Event event = events_.top();
     events_.pop();
     time_ = event.time;
-    event.hands_out ? hand_out_cores(event.subject) : go_on(event.subject);
+    event.hands_out ? hand_out_cores(ProcessId{event.subject}) : go_on(event.subject);
   }
 }
 
@@ -73,7 +74,7 @@ void Simulator::release_core(ActorId id) {
   events_.push({time_, true, process_of(id)});
 }
 
-void Simulator::hand_out_cores(uint32_t process) {
+void Simulator::hand_out_cores(ProcessId process) {
   for (Cores& cores = cores_[process]; cores.free > 0 && !cores.ready.empty(); cores.ready.pop()) {
     Actor& actor = actors_[cores.ready.top()];
     --cores.free;
@@ -188,26 +189,26 @@ bool Simulator::perform(ActorId id, const Op& op) {
 
 std::string Simulator::name_of(ActorId actor) const {
   const size_t threads = trace_.threads.size();
-  return actor < threads ? trace_.thread_name(actor)
+  return actor < threads ? trace_.thread_name(ThreadId{actor})
                          : fmt::format("task {} of {}", actor - threads + 1,
                                        trace_.process_name(process_of(actor)));
 }
 
-std::string Simulator::describe_deadlock(const Sites& sites) const {
+std::string Simulator::describe_deadlock(const Outline& outline) const {
   // Who has yet to do each thing that can be waited for.
-  std::map<std::tuple<Kind, mpi::CommId, uint64_t>, ActorId> doers;
+  std::map<std::tuple<Kind, CommId, uint64_t>, ActorId> doers;
   ActorId at = no_actor;
   for (ActorId id = 0; id < actors_.size(); ++id) {
     if (at == no_actor && !actors_[id].ops.empty()) at = id;
     for (const Op& op : actors_[id].ops)
-      doers.try_emplace({op.kind, op.kind == Kind::join ? op.comm : 0, op.id}, id);
+      doers.try_emplace({op.kind, op.kind == Kind::join ? op.comm : CommId{}, op.id}, id);
   }
   const auto awaited_by = [&](const Op& op) {
     if (op.kind == Kind::lock) return locks_.at(op.id).holder;
     for (const Kind kind : op.kind == Kind::pass     ? std::vector{Kind::arrive}
                            : op.kind == Kind::joined ? std::vector{Kind::join}
                                                      : std::vector{Kind::send, Kind::post}) {
-      if (const auto doer = doers.find({kind, kind == Kind::join ? op.comm : 0, op.id});
+      if (const auto doer = doers.find({kind, kind == Kind::join ? op.comm : CommId{}, op.id});
           doer != doers.end())
         return doer->second;
     }
@@ -223,7 +224,7 @@ std::string Simulator::describe_deadlock(const Sites& sites) const {
         op.kind == Kind::lock ? " at a critical section"
         : op.kind == Kind::pass
             ? ""
-            : " in " + weft::name_of({Activity::Kind::call, {}, op.call}, sites);
+            : " in " + weft::name_of({Activity::Kind::call, {}, op.call}, outline);
     links.push_back(fmt::format("{} waits{} for {}", name_of(at), where,
                                 next != no_actor ? name_of(next) : "what never happens"));
     at = next;

@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "emulator/analysis/replay/network.hpp"
+#include "emulator/timeline/outline.hpp"
 
 namespace weft::replay {
 
@@ -12,14 +13,15 @@ class Simulator {
  public:
   // For ops that are fed as they come. Without contention or cores, the result is the same in any
   // order, so each actor goes as far as it can, and little is kept.
-  Simulator(const mpi::Run& run, Machine machine);
+  Simulator(const mpi::Run& run, const Share& share, Machine machine);
   void feed(ActorId id, const Op& op);
-  // An exchange, in which each worker's actors go as far as those of the others let them.
-  void exchange();
+  // Each worker's actors go as far as those of the others let them.
+  void exchange(Workers& workers);
 
   // Runs a whole program in the order of time, with this many cores a process. A free core takes
   // the oldest actor that is ready, and keeps it until it waits or ends.
-  Simulator(const mpi::Run& run, Machine machine, const Program& program, int64_t cores);
+  Simulator(const mpi::Run& run, const Share& share, Machine machine, const Program& program,
+            int64_t cores);
 
   Simulator(const Simulator&) = delete;
   Simulator& operator=(const Simulator&) = delete;
@@ -30,7 +32,7 @@ class Simulator {
     return std::ranges::any_of(actors_, [](const Actor& actor) { return !actor.ops.empty(); });
   }
   // Who waits for whom, round the cycle, if ops are left that can never run. Else empty.
-  std::string describe_deadlock(const Sites& sites) const;
+  std::string describe_deadlock(const Outline& outline) const;
 
   // A time on a core, in a program with tasks.
   struct Piece {
@@ -78,11 +80,11 @@ class Simulator {
     auto operator<=>(const Event&) const = default;
   };
 
-  uint32_t thread_of(ActorId actor) const {
-    return actor < trace_.threads.size() ? actor
+  ThreadId thread_of(ActorId actor) const {
+    return actor < trace_.threads.size() ? ThreadId{actor}
                                          : program_->tasks[actor - trace_.threads.size()].thread;
   }
-  uint32_t process_of(ActorId actor) const { return trace_.threads[thread_of(actor)].process; }
+  ProcessId process_of(ActorId actor) const { return trace_.owner_of(thread_of(actor)); }
   bool is_open(uint64_t gate);
   void wake(ActorId id);
   void go_on(ActorId id);
@@ -91,7 +93,7 @@ class Simulator {
   bool wait_until(ActorId id, Moment moment);
   void spend(ActorId id, double time, bool is_work);
   void release_core(ActorId id);
-  void hand_out_cores(uint32_t process);
+  void hand_out_cores(ProcessId process);
   std::string name_of(ActorId actor) const;
 
   const Trace& trace_;

@@ -24,26 +24,25 @@ uint64_t TaskGraph::next_barrier(Row& row) {
   return row.team->barriers[row.barriers_passed];
 }
 
-uint64_t TaskGraph::lock_of(uint32_t thread, bool is_data, uint64_t id) {
-  return locks_.try_emplace({trace_.threads[thread].process, is_data, id}, locks_.size())
-      .first->second;
+uint64_t TaskGraph::lock_of(ThreadId thread, bool is_data, uint64_t id) {
+  return locks_.try_emplace({trace_.owner_of(thread), is_data, id}, locks_.size()).first->second;
 }
 
-ActorId TaskGraph::find(const Step& step) const {
-  const auto found = openmp_tasks_.find({trace_.threads[step.thread].process, step.peer});
+ActorId TaskGraph::find(ThreadId thread, uint32_t number) const {
+  const auto found = openmp_tasks_.find({trace_.owner_of(thread), number});
   return found != openmp_tasks_.end() ? found->second : no_actor;
 }
 
-void TaskGraph::create(const Step& step) {
-  Row& row = rows_[step.thread];
-  const ActorId parent = current(step.thread), made = static_cast<ActorId>(program_.ops.size());
+void TaskGraph::take(ThreadId thread, task::Created created) {
+  Row& row = rows_[thread];
+  const ActorId parent = current(thread), made = static_cast<ActorId>(program_.ops.size());
   program_.ops.emplace_back();
-  program_.tasks.push_back({step.thread, static_cast<uint32_t>(step.id), parent, step.peer == 0});
+  program_.tasks.push_back({thread, created.type, parent, created.number == 0});
   nodes_.push_back({new_gate(1), new_gate(1)});
   add(parent, Op::Kind::arrive, node(made).made);
   scopes_[parent].children.push_back(made);
-  openmp_tasks_[{trace_.threads[step.thread].process, step.peer}] = made;
-  if (step.peer == 0) return;
+  openmp_tasks_[{trace_.owner_of(thread), created.number}] = made;
+  if (created.number == 0) return;
   node(made).barrier = parent >= rows_.size() ? node(parent).barrier
                        : row.team             ? std::optional(next_barrier(row))
                                               : std::nullopt;
@@ -83,7 +82,7 @@ void TaskGraph::wait_for(ActorId waiter, ActorId awaited) {
     add(waiter, Op::Kind::pass, node(awaited).done);
 }
 
-void TaskGraph::wait_for_tasks(uint32_t thread, bool with_descendants) {
+void TaskGraph::wait_for_tasks(ThreadId thread, bool with_descendants) {
   for (std::vector<ActorId> parents = {current(thread)}; !parents.empty();) {
     const auto scope = scopes_.extract(parents.back());
     parents.pop_back();
@@ -95,7 +94,7 @@ void TaskGraph::wait_for_tasks(uint32_t thread, bool with_descendants) {
   }
 }
 
-void TaskGraph::end_thread(uint32_t thread) {
+void TaskGraph::end_thread(ThreadId thread) {
   for (std::vector<ActorId>& running = rows_[thread].running; running.size() > 1;
        running.pop_back())
     wait_for_tasks(thread);
@@ -103,13 +102,13 @@ void TaskGraph::end_thread(uint32_t thread) {
 }
 
 // A team inside a team counts as the plain code of its master.
-void TaskGraph::apply_to_team(const Step& step) {
-  Row& row = rows_[step.thread];
-  std::shared_ptr<Team>& latest = teams_[trace_.threads[step.thread].process];
-  const ActorId actor = current(step.thread);
+void TaskGraph::apply_to_team(ThreadId thread, task::Sync sync) {
+  Row& row = rows_[thread];
+  std::shared_ptr<Team>& latest = teams_[trace_.owner_of(thread)];
+  const ActorId actor = current(thread);
   const bool is_master = row.team != nullptr && row.forks > 0,
              is_nested = row.forks > 1 || row.forks < 0;
-  if (step.kind == Step::Kind::fork) {
+  if (sync == task::Sync::fork) {
     if (row.forks == 0 && (latest == nullptr || latest->is_over)) {
       row.team = latest = std::make_shared<Team>(Team{new_gate(1)});
       row.barriers_passed = 0;
@@ -118,18 +117,18 @@ void TaskGraph::apply_to_team(const Step& step) {
     } else {
       row.forks += is_master ? 1 : -1;
     }
-  } else if (step.kind == Step::Kind::fork_ends && row.forks != 0) {
+  } else if (sync == task::Sync::fork_ends && row.forks != 0) {
     if (!is_nested) {
       add(actor, Op::Kind::pass, next_barrier(row));
       std::exchange(row.team, nullptr)->is_over = true;
     }
     row.forks -= is_master ? 1 : -1;
-  } else if (step.kind == Step::Kind::team_member && row.forks == 0 && latest != nullptr) {
+  } else if (sync == task::Sync::team_member && row.forks == 0 && latest != nullptr) {
     row.team = latest;
     row.barriers_passed = 0;
     add(actor, Op::Kind::pass, latest->fork);
-  } else if (step.kind == Step::Kind::team_barrier && row.team != nullptr && !is_nested &&
-             actor == step.thread) {
+  } else if (sync == task::Sync::team_barrier && row.team != nullptr && !is_nested &&
+             actor == ActorId{thread}) {
     const uint64_t gate = next_barrier(row);
     ++row.barriers_passed;
     ++program_.arrivals[gate];
@@ -138,43 +137,42 @@ void TaskGraph::apply_to_team(const Step& step) {
   }
 }
 
-void TaskGraph::apply(const Step& step) {
-  std::vector<ActorId>& running = rows_[step.thread].running;
-  const ActorId actor = running.back();
-  switch (step.kind) {
-    case Step::Kind::task_created:
-      return create(step);
-    case Step::Kind::task_runs:
-      return running.push_back(find(step) != no_actor ? find(step) : actor);
-    case Step::Kind::task_stops:
-      if (running.size() == 1) return;
-      // An annotated task ends with its own tasks, as the code around it is written to expect.
-      if (step.peer == 0) wait_for_tasks(step.thread);
-      return running.pop_back();
-    case Step::Kind::task_access:
-      if (const ActorId user = step.peer == 0 ? actor : find(step);
-          user != no_actor && user >= rows_.size())
-        access(user, static_cast<event::Access>(step.tag), step.id);
-      return;
-    case Step::Kind::task_wait_on:
-      for (const ActorId writer : scopes_[actor].data[step.id].writers) wait_for(actor, writer);
-      return;
-    case Step::Kind::task_barrier:
-      return wait_for_tasks(step.thread);
-    case Step::Kind::task_group_ends:
-      return wait_for_tasks(step.thread, true);
-    case Step::Kind::lock:
-    case Step::Kind::unlock:
-      // Sections that share an id may nest, and then the outermost counts.
-      if (int& depth = lock_depths_[{actor, step.id}];
-          (step.kind == Step::Kind::lock ? depth++ : --depth) != 0)
-        return;
-      if (step.kind == Step::Kind::unlock) lock_depths_.erase({actor, step.id});
-      return add(actor, step.kind == Step::Kind::lock ? Op::Kind::lock : Op::Kind::unlock,
-                 lock_of(step.thread, false, step.id));
-    default:
-      return apply_to_team(step);
-  }
+void TaskGraph::take(ThreadId thread, task::Runs runs) {
+  const ActorId found = find(thread, runs.number);
+  rows_[thread].running.push_back(found != no_actor ? found : current(thread));
+}
+
+void TaskGraph::take(ThreadId thread, task::Stops stops) {
+  if (rows_[thread].running.size() == 1) return;
+  // An annotated task ends with its own tasks, as the code around it is written to expect.
+  if (stops.number == 0) wait_for_tasks(thread);
+  rows_[thread].running.pop_back();
+}
+
+void TaskGraph::take(ThreadId thread, const task::Access& used) {
+  const ActorId user = used.number == 0 ? current(thread) : find(thread, used.number);
+  if (user != no_actor && user >= rows_.size()) access(user, used.kind, used.address);
+}
+
+void TaskGraph::take(ThreadId thread, task::WaitOn wait) {
+  const ActorId actor = current(thread);
+  for (const ActorId writer : scopes_[actor].data[wait.address].writers) wait_for(actor, writer);
+}
+
+// Sections that share a name may nest, and then the outermost counts.
+void TaskGraph::take(ThreadId thread, task::Lock lock) {
+  const ActorId actor = current(thread);
+  int& depth = lock_depths_[{actor, lock.name}];
+  depth += lock.is_taken ? 1 : -1;
+  if (depth != (lock.is_taken ? 1 : 0)) return;
+  if (!lock.is_taken) lock_depths_.erase({actor, lock.name});
+  add(actor, lock.is_taken ? Op::Kind::lock : Op::Kind::unlock, lock_of(thread, false, lock.name));
+}
+
+void TaskGraph::take(ThreadId thread, task::Sync sync) {
+  if (sync != task::Sync::children && sync != task::Sync::descendants)
+    return apply_to_team(thread, sync);
+  wait_for_tasks(thread, sync == task::Sync::descendants);
 }
 
 void TaskGraph::finish() {

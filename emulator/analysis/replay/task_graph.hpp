@@ -1,4 +1,4 @@
-// Builds the graph of tasks from their steps: who makes whom, and who must wait for whom.
+// Builds the graph of tasks from their events: who makes whom, and who must wait for whom.
 #pragma once
 
 #include "emulator/analysis/replay/program.hpp"
@@ -11,12 +11,13 @@ class TaskGraph {
   TaskGraph(const Trace& trace, Program& program, bool keeps_all);
 
   // The actor whose code the thread is running.
-  ActorId current(uint32_t thread) const { return rows_[thread].running.back(); }
+  ActorId current(ThreadId thread) const { return rows_[thread].running.back(); }
 
-  // Takes the steps of tasks and teams.
-  void apply(const Step& step);
+  void apply(ThreadId thread, const task::Event& event) {
+    std::visit([&](const auto& what) { take(thread, what); }, event);
+  }
   // Ends the tasks that are still open, and waits for all.
-  void end_thread(uint32_t thread);
+  void end_thread(ThreadId thread);
   // Adds what each task does before and after its own code.
   void finish();
 
@@ -56,16 +57,22 @@ class TaskGraph {
   }
   Task& task(ActorId actor) { return program_.tasks[actor - rows_.size()]; }
   Node& node(ActorId actor) { return nodes_[actor - rows_.size()]; }
-  ActorId find(const Step& step) const;
+  ActorId find(ThreadId thread, uint32_t number) const;
   uint64_t new_gate(uint32_t arrivals);
   uint64_t next_barrier(Row& row);
-  uint64_t lock_of(uint32_t thread, bool is_data, uint64_t id);
-  void create(const Step& step);
+  uint64_t lock_of(ThreadId thread, bool is_data, uint64_t id);
+  void take(ThreadId thread, task::Created created);
+  void take(ThreadId thread, task::Runs runs);
+  void take(ThreadId thread, task::Stops stops);
+  void take(ThreadId thread, const task::Access& used);
+  void take(ThreadId thread, task::WaitOn wait);
+  void take(ThreadId thread, task::Lock lock);
+  void take(ThreadId thread, task::Sync sync);
   void access(ActorId actor, event::Access kind, uint64_t address);
   void wait_for(ActorId waiter, ActorId awaited);
   // The current actor waits for its tasks that nothing has waited for.
-  void wait_for_tasks(uint32_t thread, bool with_descendants = false);
-  void apply_to_team(const Step& step);
+  void wait_for_tasks(ThreadId thread, bool with_descendants = false);
+  void apply_to_team(ThreadId thread, task::Sync sync);
 
   const Trace& trace_;
   Program& program_;

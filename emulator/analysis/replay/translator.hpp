@@ -1,13 +1,16 @@
-// Turns a run's steps into each actor's ops.
+// Turns a run's timeline into each actor's ops.
 #pragma once
 
 #include "emulator/analysis/replay/network_fit.hpp"
 #include "emulator/analysis/replay/task_graph.hpp"
-#include "emulator/timeline/bounds.hpp"
+#include "emulator/mpi/run.hpp"
+#include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/outline.hpp"
 
 namespace weft::replay {
 
-class Translator {
+// A fit, marks and tasks need a pass in the order of time.
+class Translator : public Listener {
  public:
   struct Options {
     std::function<void(ActorId, const Op&)> take;
@@ -16,15 +19,24 @@ class Translator {
     NetworkFit* fit = nullptr;  // Without it, transfers go on while their ranks are outside MPI.
     bool has_marks = false;
   };
-  Translator(const mpi::Run& run, const Steps& steps, const Bounds& bounds, Options options);
+  Translator(const mpi::Run& run, const Outline& outline, Options options);
 
-  // After the bounds have had the step. A fit, marks and tasks need the steps in the order of time.
-  void apply(const Step& step);
-  // After the bounds have finished.
-  void finish();
+  void stay_begins(At at, const Stay& stay) override;
+  void stay_ends(At at, int64_t time) override;
+  void transfer_starts(At at, int64_t time, const Transfer& transfer) override;
+  void transfer_ends(At at, int64_t time, const Transfer& transfer) override;
+  void collective_starts(At at, int64_t time, const Collective& part) override;
+  void collective_ends(At at, int64_t time, const Collective& part) override;
+  void region_begins(At at, const Region& region) override;
+  void region_ends(At at, int64_t time, const Region& region) override;
+  void recording_changes(At at, int64_t time) override { advance(at, time); }
+  void openmp_changes(At at, int64_t time) override;
+  void task_event(At at, int64_t time, const task::Event& event) override;
+  void thread_ends(At at, int64_t time) override { stop(at, time); }
+  void finish(Workers& workers) override;
 
-  int64_t unmodelled_time =
-      0;  // In calls that can wait for others, but whose partners are unknown.
+  // In calls that can wait for others, but whose partners are unknown.
+  int64_t unmodelled_time = 0;
   bool has_threaded_calls = false;
 
  private:
@@ -36,64 +48,34 @@ class Translator {
     Point call;
   };
   struct Row {
-    bool has_begun = false, has_stopped = false, is_in_call = false, is_paused = false,
-         has_polled = false, is_worker = false;
-    OpenmpState openmp = OpenmpState::outside;
-    uint32_t depth = 0;
-    int64_t last_exit = 0;
-    int64_t since = 0;             // Where its ops so far end.
-    std::vector<uint32_t> ratios;  // For each region that it is in; see Op::Kind::compute.
-    std::vector<Op> ends;          // Of the current call.
+    bool has_begun = false, has_stopped = false, is_worker = false;
+    int64_t since = 0;     // Where its ops so far end.
+    std::vector<Op> ends;  // Of the current stay.
     Readiness ready;
   };
-  struct Message {
-    int64_t sent = -1, posted = -1, bytes = 0;
-    uint32_t sender = 0, receiver = 0;
-    int64_t back = -1;  // When the side that ended first came back into MPI after some work.
-    bool is_inside = true, is_standard = true;
-    int ends = 0;
-  };
-  struct Operation {
-    uint32_t ended = 0, last_back = 0;  // The last is a thread.
-    int64_t last = 0, bytes = 0;
-    int64_t back = 0;  // The last entry into a call that completes it.
-  };
 
-  ActorId actor_of(uint32_t thread) const {
-    return options_.tasks != nullptr ? options_.tasks->current(thread) : thread;
+  void emit(ThreadId thread, const Op& op) const {
+    options_.take(options_.tasks != nullptr ? options_.tasks->current(thread) : ActorId{thread},
+                  op);
   }
-  void emit(uint32_t thread, const Op& op) const { options_.take(actor_of(thread), op); }
-  void mark(uint32_t thread, int64_t time, Mark::Kind kind = Mark::Kind::other, Point call = {});
-  void begin(uint32_t thread, int64_t time);
-  void advance(uint32_t thread, int64_t time);
-  void stop(uint32_t thread, int64_t time);
-  void enter(const Step& step);
-  void leave(const Step& step);
-  void end_call(const Step& step, Row& row);
-  void start_message(const Step& step);
-  Readiness fit_message(const Step& step);
-  Readiness fit_operation(const Step& step, bool only_sends);
-  void end_message(const Step& step);
-  void join(const Step& step);
-  void end_operation(const Step& step);
-  int64_t after_return(int64_t ready, int64_t back, uint32_t partner, const Step& step);
-  void add_end(const Step& step, Op op, const Readiness& ready);
-  void begin_region(const Step& step);
-  void apply_to_tasks(const Step& step);
+  void mark(ThreadId thread, int64_t time, Mark::Kind kind = Mark::Kind::other, Point call = {});
+  void begin(At at, int64_t time);
+  uint32_t ratio_at(At at);
+  void advance(At at, int64_t time);
+  void advance_in_pause(At at, int64_t time);
+  void stop(At at, int64_t time);
+  void add_cost_of_stay(At at, int64_t time);
+  Readiness fit_message(At at, int64_t time, const Transfer& transfer);
+  int64_t after_return(At at, int64_t time, int64_t ready, const Arrival& back);
+  void add_end(At at, Op op, const Readiness& ready);
 
   const mpi::Run& run_;
-  const Steps& steps_;
+  const Outline& outline_;
   const Bounds& bounds_;
   Options options_;
-  std::vector<Row> rows_;
+  Table<ThreadId, Row> rows_;
   uint64_t marks_ = 0, returns_ = 0;
-  std::vector<uint32_t> ratio_of_region_{0};
-  // For the fit.
-  absl::flat_hash_map<uint64_t, Message> messages_;
-  absl::flat_hash_map<std::pair<mpi::CommId, uint64_t>, Operation> operations_;
+  Table<LabelId, uint32_t> ratios_;  // See Op::Kind::compute.
 };
-
-// Takes all the steps through both.
-void translate(Steps& steps, Bounds& bounds, Translator& translator);
 
 }  // namespace weft::replay

@@ -94,8 +94,8 @@ class Findings {
   void add_critical_path() {
     const auto longest = std::ranges::max_element(report_.stretches, {}, &Stretch::critical_ns);
     if (longest == report_.stretches.end() || longest->critical_ns == 0) return;
-    const Share& lead = *std::ranges::find(report_.critical_path,
-                                           longest - report_.stretches.begin(), &Share::stretch);
+    const Portion& lead = *std::ranges::find(
+        report_.critical_path, longest - report_.stretches.begin(), &Portion::stretch);
     add_at(
         *longest,
         fmt::format(
@@ -136,7 +136,7 @@ class Findings {
 
   void add_cause(int32_t id) {
     const Stretch& stretch = report_.stretches[id];
-    const Share& lead = *std::ranges::find(report_.wait_causes, id, &Share::stretch);
+    const Portion& lead = *std::ranges::find(report_.wait_causes, id, &Portion::stretch);
     const bool is_alone = lead.time_ns * 3 >= stretch.caused_ns * 2;
     const int64_t caused = is_alone ? lead.time_ns : stretch.caused_ns;
     Finding finding{
@@ -217,8 +217,8 @@ std::string label_of(const Report& report, const Stretch& stretch) {
 }
 
 std::string_view title_of_wait(std::string_view kind) {
-  const auto found = std::ranges::find(wait_kinds, kind, &WaitKindSpec::name);
-  return found != wait_kinds.end() ? found->title : kind;
+  const auto found = std::ranges::find(mpi::wait_kinds, kind, &mpi::WaitKindSpec::name);
+  return found != mpi::wait_kinds.end() ? found->title : kind;
 }
 
 }  // namespace weft

@@ -1,8 +1,8 @@
 // Counts calls, time and bytes: by call site, user region, file, message size and pair of ranks.
 #pragma once
 
-#include "emulator/timeline/spans.hpp"
-#include "emulator/trace/selection.hpp"
+#include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/outline.hpp"
 
 namespace weft {
 
@@ -16,6 +16,7 @@ struct Tally {
     received += more.received;
     return *this;
   }
+  Tally operator-() const { return {-calls, -time, -sent, -received}; }
 };
 
 // The item at an index, made if the vector is shorter.
@@ -27,25 +28,22 @@ Item& grown(std::vector<Item>& items, size_t index) {
 }
 
 // Calls and messages count where they start, and time as far as it is in the window.
-class Profile {
+class Profile : public Listener {
  public:
-  Profile(const Trace& trace, const Selection& selection);
-
-  void apply(const Step& step);
-  // Ends what is still open.
-  void finish(int64_t time);
-
-  struct Region {
+  struct OfRegion {
     int64_t entries = 0, time = 0;
     Tally mpi;  // Inner regions count in all of these.
   };
   struct OfProcess {
     std::vector<Tally>
         calls;  // By index of `points`. A call inside another counts only for itself.
-    std::vector<Region> regions;
+    std::vector<OfRegion> regions;
     std::vector<Tally> files;
     int64_t flush_time = 0, marks = 0;
     int64_t idle_polls = 0;  // Those in a row, with no work between them.
+    uint32_t points_used = 0;
+
+    void serialize(auto& archive) { archive(calls, regions, files, flush_time, marks, idle_polls); }
   };
   struct Flow {
     int64_t messages = 0, bytes = 0;
@@ -54,48 +52,45 @@ class Profile {
       bytes += more.bytes;
     }
   };
+  struct Sums {
+    Table<ProcessId, OfProcess> processes;
+    std::vector<Point> points;
+    // The first process to use each point, and how many others it had used before.
+    std::vector<std::pair<ProcessId, uint32_t>> first_uses;
+    int64_t matched = 0, unmatched_sends = 0, unmatched_receives = 0;
+    std::array<Flow, 64> sizes;  // Of sends, by the number of bits in their size.
+    absl::flat_hash_map<std::pair<Rank, Rank>, Flow> traffic;
+    absl::flat_hash_map<uint64_t, uint32_t> point_indices;
 
-  uint32_t id_of(Point point);  // Its index in `points`.
+    uint32_t index_of(Point point);
+    void merge(Sums& next);
+    void serialize(auto& archive) {
+      archive(processes, points, first_uses, matched, unmatched_sends, unmatched_receives, sizes,
+              traffic);
+    }
+  } sums;
 
-  std::vector<Point> points;  // In the order of their first call.
-  std::vector<OfProcess> processes;
-  // The first process to use each point, and how many others it had used before.
-  std::vector<std::pair<uint32_t, uint32_t>> first_uses;
-  int64_t matched = 0, unmatched_sends = 0, unmatched_receives = 0;
-  std::array<Flow, 64> sizes;  // Of sends, by the number of bits in their size.
-  absl::flat_hash_map<std::pair<int32_t, int32_t>, Flow> traffic;
+  Profile(const Trace& trace, const Share& share, const Selection& selection,
+          const Outline& outline);
+
+  void call_ends(At at, const Call& call) override;
+  void transfer_starts(At at, int64_t time, const Transfer& transfer) override;
+  void region_begins(At at, const Region& region) override;
+  void region_ends(At at, int64_t time, const Region& region) override;
+  void thread_ends(At at, int64_t time) override;
+  void openmp_changes(At at, int64_t time) override;
+  void flush(At at, int64_t begin, int64_t end) override;
+  void finish(Workers& workers) override;
 
  private:
-  struct Frame {
-    Point point;
-    int64_t entry;
-    Tally own;  // Its time is at first less that of inner calls.
-    bool is_shown, is_folded = false;
-  };
-  struct OpenRegion {
-    uint32_t id;
-    int64_t begin;
-    Tally mpi_before;
-  };
-  struct Row {
-    std::vector<Frame> frames;
-    std::vector<OpenRegion> regions;
-    Tally mpi;
-    std::vector<Step> polls;
-  };
-
-  void count(uint32_t thread, Point point, const Tally& tally);
-  void leave(const Step& step);
-  void send(const Step& step);
-  void end_region(uint32_t thread, int64_t time);
-  OfProcess& process_of(uint32_t thread) { return processes[trace_.threads[thread].process]; }
+  void count(At at, Point point, const Tally& tally);
+  void count_polls(At at, const Call& call);
 
   const Trace& trace_;
   const Selection& selection_;
+  const Outline& outline_;
   std::vector<bool> is_chosen_;
-  std::vector<Row> rows_;
-  absl::flat_hash_map<uint64_t, uint32_t> point_ids_;
-  std::vector<uint32_t> points_used_;  // By process.
+  Table<ThreadId, Tally> mpi_so_far_;
 };
 
 }  // namespace weft

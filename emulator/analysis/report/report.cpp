@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-constexpr size_t most_waits = 10'000;
+constexpr size_t max_waits = 10'000;
 
 template <class Item>
 Item item_of(const std::vector<Item>& items, size_t index) {
@@ -22,14 +22,14 @@ class ReportBuilder {
       : measured_(measured),
         trace_(measured.run.trace),
         profile_(measured.profile),
-        activities_(measured.timeline.activities),
+        activities_(measured.outline.activities.all()),
         anomalies_(anomalies) {
-    for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
-      const int32_t rank = trace_.processes[process].world_rank;
-      if (rank >= 0 && measured.selection.has_rank(rank)) processes_.push_back(process);
+    for (const ProcessId process : trace_.processes.ids()) {
+      const Rank rank = trace_.processes[process].world_rank;
+      if (rank >= 0 && measured.window.has_rank(rank)) processes_.push_back(process);
     }
     std::ranges::sort(processes_, {},
-                      [&](uint32_t process) { return trace_.processes[process].world_rank; });
+                      [&](ProcessId process) { return trace_.processes[process].world_rank; });
     if (processes_.empty())
       throw Refusal("{} has nothing of the chosen ranks", trace_.folder.string());
   }
@@ -37,9 +37,9 @@ class ReportBuilder {
   Report build() && {
     report_.trace = trace_.folder.string();
     report_.program = fs::path(trace_.processes[processes_[0]].program).filename();
-    report_.ranks = measured_.selection.ranks.empty() ? trace_.rank_count
-                                                      : static_cast<int32_t>(processes_.size());
-    report_.partial = !measured_.selection.is_all();
+    report_.ranks = measured_.window.ranks.empty() ? trace_.rank_count
+                                                   : static_cast<int32_t>(processes_.size());
+    report_.partial = !measured_.window.is_all();
     report_.begin_ns = measured_.begin();
     report_.elapsed_ns = measured_.end() - measured_.begin();
     add_ranks();
@@ -67,7 +67,7 @@ class ReportBuilder {
   Usage usage_of(auto tally_of) const {
     Tally sum;
     std::vector<int64_t> times;
-    for (const uint32_t process : processes_) {
+    for (const ProcessId process : processes_) {
       const Tally tally = tally_of(process);
       sum += tally;
       times.push_back(tally.time);
@@ -78,30 +78,31 @@ class ReportBuilder {
 
   void add_ranks() {
     blocked_.resize(activities_.size());
-    for (const uint32_t process : processes_) {
-      const uint32_t main = measured_.timeline.bounds.main_thread(process);
-      const auto [running, overhead, blocked, unrecorded] = measured_.states[main];
+    for (const ProcessId process : processes_) {
+      const ThreadId main = measured_.outline.bounds.main_thread(process);
+      const auto [running, overhead, blocked, unrecorded] =
+          measured_.times.threads[main].states.times;
       Tally sum;
       for (const Tally& tally : profile_.processes[process].calls) sum += tally;
       report_.by_rank.push_back({trace_.processes[process].world_rank, trace_.loom_of(main).name,
                                  running, overhead, blocked, unrecorded, sum.calls, sum.time,
                                  sum.sent + sum.received});
-      for (ActivityId id = 0; id < measured_.activities[process].size(); ++id)
-        blocked_[id] += measured_.activities[process][id].blocked;
-      for (const uint32_t thread : trace_.threads_of(process)) {
-        const auto& other = measured_.states[thread];
-        const int64_t in_mpi = other[static_cast<size_t>(State::overhead)] +
-                               other[static_cast<size_t>(State::blocked)];
+      for (size_t id = 0; id < measured_.times.activities[process].size(); ++id)
+        blocked_[id] += measured_.times.activities[process][id].blocked;
+      for (const ThreadId thread : trace_.threads_of(process)) {
+        const ByState& other = measured_.times.threads[thread].states;
+        const int64_t in_mpi = other[State::overhead] + other[State::blocked];
         if (in_mpi <= std::max(overhead + blocked, report_.elapsed_ns / 20)) continue;
-        anomalies_.remark("threads", fmt::format("{} is in MPI longer than its main thread, from "
-                                                 "which the states and efficiencies come",
-                                                 trace_.thread_name(thread)));
+        anomalies_.add(Anomaly::threads,
+                       fmt::format("{} is in MPI longer than its main thread, from "
+                                   "which the states and efficiencies come",
+                                   trace_.thread_name(thread)));
       }
     }
   }
 
   Usage usage_of_points(const std::vector<uint32_t>& ids) const {
-    Usage usage = usage_of([&](uint32_t process) {
+    Usage usage = usage_of([&](ProcessId process) {
       Tally sum;
       for (const uint32_t id : ids) sum += item_of(profile_.processes[process].calls, id);
       return sum;
@@ -118,7 +119,7 @@ class ReportBuilder {
   int32_t site_of(Point point, const Usage& usage = {}) {
     if (point.function == mpi::Function::none) return -1;
     const auto [found, is_new] = site_ids_.try_emplace(point.key(), report_.sites.size());
-    const Site& site = measured_.steps.model().sites()[point.site];
+    const Site& site = measured_.outline.sites[point.site];
     if (is_new)
       report_.sites.push_back({usage, std::string(mpi::spec_of(point.function).name()), site.place,
                                site.function, site.path, site.line});
@@ -126,7 +127,7 @@ class ReportBuilder {
   }
 
   void add_calls() {
-    for (ActivityId id = 0; id < blocked_.size(); ++id)
+    for (size_t id = 0; id < blocked_.size(); ++id)
       blocked_at_[activities_[id].to.key()] += blocked_[id];
     std::vector<uint32_t> order(profile_.points.size());
     std::iota(order.begin(), order.end(), 0);
@@ -144,14 +145,13 @@ class ReportBuilder {
   }
 
   void add_regions_and_files() {
-    const std::vector<std::string>& names = measured_.steps.regions();
+    const auto& names = measured_.outline.labels;
     std::vector<int64_t> blocked(names.size());
-    for (ActivityId id = 0; id < blocked_.size(); ++id)
-      blocked[activities_[id].region] += blocked_[id];
-    for (uint32_t id = 1; id < names.size(); ++id) {
+    for (size_t id = 0; id < blocked_.size(); ++id) blocked[activities_[id].region] += blocked_[id];
+    for (const LabelId id : names.ids()) {
       Tally mpi;
-      RegionUsage region{usage_of([&](uint32_t process) {
-        const Profile::Region own = item_of(profile_.processes[process].regions, id);
+      RegionUsage region{usage_of([&](ProcessId process) {
+        const Profile::OfRegion own = item_of(profile_.processes[process].regions, id);
         mpi += own.mpi;
         return Tally{own.entries, own.time, own.mpi.sent, own.mpi.received};
       })};
@@ -160,10 +160,10 @@ class ReportBuilder {
       region.blocked_ns = blocked[id];
       if (region.calls > 0 || region.time_ns > 0) report_.regions[names[id]] = region;
     }
-    const std::vector<std::string>& files = measured_.steps.model().files().all();
-    for (uint32_t id = 1; id < files.size(); ++id) {
+    const auto& files = measured_.outline.files;
+    for (const FileId id : files.ids()) {
       const Usage usage = usage_of(
-          [&](uint32_t process) { return item_of(profile_.processes[process].files, id); });
+          [&](ProcessId process) { return item_of(profile_.processes[process].files, id); });
       if (usage.calls > 0) report_.files[files[id]] = usage;
     }
   }
@@ -185,17 +185,17 @@ class ReportBuilder {
                       [](const Traffic& flow) { return std::pair(flow.from, flow.to); });
   }
 
-  Stretch stretch_of(ActivityId id) {
+  Stretch stretch_of(size_t id) {
     constexpr std::array kinds = {"compute", "mpi", "paused"};
     const Activity& activity = activities_[id];
     Stretch stretch{kinds[static_cast<size_t>(activity.kind)], site_of(activity.from),
                     site_of(activity.to)};
     stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
     stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;
-    stretch.region = measured_.steps.regions()[activity.region];
+    stretch.region = measured_.outline.labels[activity.region];
     stretch.blocked_ns = blocked_[id];
-    for (int64_t most = -1; const uint32_t process : processes_) {
-      const Measurement::Times times = item_of(measured_.activities[process], id);
+    for (int64_t most = -1; const ProcessId process : processes_) {
+      const StateTimes::OfActivity times = item_of(measured_.times.activities[process], id);
       stretch.time_ns_by_rank.push_back(times.busy);
       stretch.time_ns += times.busy;
       if (times.busy > most)
@@ -206,38 +206,38 @@ class ReportBuilder {
     return stretch;
   }
 
-  std::vector<Share> shares_of(
-      const absl::flat_hash_map<std::pair<ActivityId, int32_t>, int64_t>& times) const {
-    std::vector<Share> shares;
+  std::vector<Portion> shares_of(
+      const absl::flat_hash_map<std::pair<ActivityId, Rank>, int64_t>& times) const {
+    std::vector<Portion> shares;
     for (const auto& [key, time] : times) {
       const int32_t stretch = stretch_ids_[key.first];
       shares.push_back({key.second, stretch, report_.stretches[stretch].site, time});
     }
-    std::ranges::sort(shares, {}, [](const Share& share) {
+    std::ranges::sort(shares, {}, [](const Portion& share) {
       return std::tuple(-share.time_ns, share.rank, share.stretch);
     });
     return shares;
   }
 
   void add_stretches() {
-    absl::flat_hash_map<std::pair<ActivityId, int32_t>, int64_t> path;
-    measured_.follow_critical_path([&](const Span& span) {
+    absl::flat_hash_map<std::pair<ActivityId, Rank>, int64_t> path;
+    measured_.critical_path.read_backwards([&](const Span& span) {
       path[{span.activity, trace_.rank_of(span.thread)}] += span.end - span.begin;
     });
 
     std::vector<Stretch> all;
-    for (ActivityId id = 0; id < activities_.size(); ++id) all.push_back(stretch_of(id));
+    for (size_t id = 0; id < activities_.size(); ++id) all.push_back(stretch_of(id));
     for (const auto& [key, time] : measured_.waits.by_cause) all[key.first].caused_ns += time;
     for (const auto& [key, time] : path) {
       all[key.first].critical_ns += time;
       const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
       if (rank != report_.by_rank.end() && rank->rank == key.second) rank->critical_ns += time;
     }
-    std::vector<ActivityId> order(all.size());
+    std::vector<uint32_t> order(all.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](ActivityId id) { return all[id].time_ns; });
+    std::ranges::stable_sort(order, std::greater(), [&](uint32_t id) { return all[id].time_ns; });
     stretch_ids_.resize(all.size());
-    for (const ActivityId id : order) {
+    for (const uint32_t id : order) {
       Stretch& stretch = all[id];
       if (stretch.time_ns + stretch.blocked_ns + stretch.critical_ns + stretch.caused_ns == 0)
         continue;
@@ -249,31 +249,32 @@ class ReportBuilder {
   }
 
   void add_waits() {
-    for (size_t kind = 0; kind < wait_kinds.size(); ++kind)
-      report_.wait_kinds[std::string(wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
+    for (size_t kind = 0; kind < mpi::wait_kinds.size(); ++kind)
+      report_.wait_kinds[std::string(mpi::wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
     std::vector<std::pair<WaitCosts::Key, WaitCosts::Cost>> rows;
     for (const WaitCosts::Rows& own : measured_.waits.rows)
       rows.insert(rows.end(), own.begin(), own.end());
     std::ranges::sort(rows, {},
                       [](const auto& row) { return std::pair(-row.second.time, row.first); });
-    absl::flat_hash_map<std::tuple<WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
+    absl::flat_hash_map<std::tuple<mpi::WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
     for (const auto& [key, cost] : rows) {
       const Point call = activities_[key.call].to;
       const auto [place, is_new] = places.try_emplace(
           {key.kind, key.rank, call.key(), key.cause_rank}, report_.waits.size());
       if (!is_new) {
         report_.waits[place->second].time_ns += cost.time;
+        report_.waits[place->second].count += cost.count;
         continue;
       }
       const SiteUsage& site = report_.sites[site_of(call)];
       const int32_t cause = stretch_ids_[key.cause];
-      report_.waits.push_back({std::string(wait_kinds[static_cast<size_t>(key.kind)].name),
+      report_.waits.push_back({std::string(mpi::wait_kinds[static_cast<size_t>(key.kind)].name),
                                key.rank, key.cause_rank, site_of(call), site.function, site.site,
                                cost.time, cost.count, cause, report_.stretches[cause].site,
                                cost.time, cost.partner_rank, cost.begin, cost.end});
     }
     std::ranges::stable_sort(report_.waits, std::greater(), &WaitUsage::time_ns);
-    report_.waits.resize(std::min(report_.waits.size(), most_waits));
+    report_.waits.resize(std::min(report_.waits.size(), max_waits));
   }
 
   // POP's multiplicative model, over the time that was recorded.
@@ -286,11 +287,12 @@ class ReportBuilder {
       const double useful = ratio(report_.by_rank[i].running_ns, recorded);
       sum += useful;
       most = std::max(most, useful);
-      for (const uint32_t thread : trace_.threads_of(processes_[i])) {
-        if (!measured_.work.uses_openmp(thread) && !measured_.timeline.bounds.is_main(thread))
+      for (const ThreadId thread : trace_.threads_of(processes_[i])) {
+        if (!measured_.times.threads[thread].uses_openmp &&
+            !measured_.outline.bounds.is_main(thread))
           continue;
-        is_hybrid = is_hybrid || measured_.work.uses_openmp(thread);
-        thread_sum += ratio(measured_.work.work(thread), recorded);
+        is_hybrid = is_hybrid || measured_.times.threads[thread].uses_openmp;
+        thread_sum += ratio(measured_.times.threads[thread].work, recorded);
         ++threads;
       }
     }
@@ -311,15 +313,16 @@ class ReportBuilder {
   void add_tracer_cost() {
     if (trace_.format != Format::weft || !trace_.importer.empty()) return;
     constexpr int64_t a_call = 45, a_frame = 150, a_counter_read = 600, a_mark = 25;
-    const int64_t each_call =
-        a_call + a_frame * measured_.extra_frames + (trace_.counters.empty() ? 0 : a_counter_read);
+    const int64_t each_call = a_call + a_frame * measured_.outline.extra_frames +
+                              (trace_.counters.empty() ? 0 : a_counter_read);
     TracerCost& cost = report_.tracer;
     for (size_t i = 0; i < processes_.size(); ++i) {
       const Profile::OfProcess& process = profile_.processes[processes_[i]];
-      const std::vector<uint32_t> threads = trace_.threads_of(processes_[i]);
+      const Range<ThreadId> threads = trace_.threads_of(processes_[i]);
       const int64_t sharing = std::max<int64_t>(
           std::ranges::count_if(
-              threads, [&](uint32_t thread) { return measured_.work.uses_openmp(thread); }),
+              threads,
+              [&](ThreadId thread) { return measured_.times.threads[thread].uses_openmp; }),
           1);
       // A poll in vain only delays the next one.
       cost.time_ns =
@@ -332,10 +335,10 @@ class ReportBuilder {
 
   const Measurement& measured_;
   const Trace& trace_;
-  const Profile& profile_;
-  const Activities& activities_;
+  const Profile::Sums& profile_;
+  const std::vector<Activity>& activities_;
   Anomalies& anomalies_;
-  std::vector<uint32_t> processes_;  // In the order of `by_rank`.
+  std::vector<ProcessId> processes_;  // In the order of `by_rank`.
   Report report_;
   std::vector<int64_t> blocked_;                       // By activity.
   absl::flat_hash_map<uint64_t, int64_t> blocked_at_;  // By point.

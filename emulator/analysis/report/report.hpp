@@ -8,7 +8,7 @@
 
 namespace weft {
 
-class Measurement;
+struct Measurement;
 class Anomalies;
 
 // Of a time, across the ranks.
@@ -69,7 +69,7 @@ struct WaitUsage {
 };
 
 // A rank's part in a stretch.
-struct Share {
+struct Portion {
   int32_t rank = 0, stretch = 0;
   std::string site;
   int64_t time_ns = 0;
@@ -137,7 +137,7 @@ struct Report {
   // The largest first.
   std::vector<Stretch> stretches;
   std::vector<WaitUsage> waits;
-  std::vector<Share> wait_causes, critical_path;
+  std::vector<Portion> wait_causes, critical_path;
 };
 
 Report make_report(const Measurement& measurement, Anomalies& anomalies);

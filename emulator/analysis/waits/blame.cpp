@@ -1,89 +1,92 @@
 #include "emulator/analysis/waits/blame.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace weft {
 namespace {
 
 // A wait names at most this many causes of its own, and hands on as many.
-constexpr size_t most_causes = 4;
+constexpr size_t max_causes = 4;
 
 void add_to(std::vector<Cause>& causes, const Cause& more) {
   const auto same = std::ranges::find_if(causes, [&](const Cause& cause) {
     return cause.activity == more.activity && cause.thread == more.thread;
   });
-  same != causes.end() ? void(same->time += more.time) : causes.push_back(more);
+  if (same == causes.end()) return causes.push_back(more);
+  same->time += more.time;
 }
 
 }  // namespace
 
-Blame::Blame(const Trace& trace)
-    : trace_(trace),
-      rows_(trace.own_threads.size()),
-      levels_(*trace.workers),
-      questions_(*trace.workers),
-      answers_(*trace.workers) {}
-
-// Two threads are also level where either has stopped waiting for the other. A wait for all is
+// Two threads also synchronise where either has stopped waiting for the other. A wait for all is
 // kept by communicator, which saves ranks times ranks of these.
-void Blame::find_levels() {
+void Blame::find_meetings(Workers& workers) {
   for (const Row& row : rows_) {
     for (const Item& item : row.items) {
-      if (item.wait.partner != Step::no_thread)
-        levels_.post(trace_.worker_of(item.wait.partner),
-                     {item.wait.end, item.span.thread, item.wait.partner, item.wait.is_for_all()});
+      if (item.wait.partner != no_thread)
+        meetings_.post(
+            share_.worker_of(item.wait.partner),
+            {item.wait.end, item.span.thread, item.wait.partner, item.wait.is_for_all()});
     }
   }
-  for (const Level& level : levels_.deliver()) {
-    Row& row = row_of(level.partner);
-    level.is_for_all ? row.history.level_at(level.time) : row.levels_due.push_back(level);
+  for (const Meeting& meeting : meetings_.deliver(workers)) {
+    Row& row = rows_[meeting.partner];
+    if (meeting.is_for_all) {
+      row.history.synchronised_at(meeting.time);
+    } else {
+      row.meetings_due.push_back(meeting);
+    }
   }
   for (Row& row : rows_) {
-    if (!std::ranges::is_sorted(row.levels_due)) std::ranges::sort(row.levels_due);
-    auto due = row.levels_due.begin();
-    const auto take_levels_by = [&](int64_t time) {
-      for (; due != row.levels_due.end() && due->time <= time; ++due) {
-        int64_t& level = row.level_with[due->waiter];
-        level = std::max(level, due->time);
+    if (!std::ranges::is_sorted(row.meetings_due)) std::ranges::sort(row.meetings_due);
+    auto due = row.meetings_due.begin();
+    const auto take_meetings_by = [&](int64_t time) {
+      for (; due != row.meetings_due.end() && due->time <= time; ++due) {
+        int64_t& meeting = row.met_at[due->waiter];
+        meeting = std::max(meeting, due->time);
       }
     };
     for (uint32_t index = 0; index < row.items.size(); ++index) {
       const Span& span = row.items[index].span;
       Wait& wait = row.items[index].wait;
-      if (wait.partner == Step::no_thread) continue;
-      take_levels_by(span.begin);
-      if (const auto level = row.level_with.find(wait.partner);
-          level != row.level_with.end() && level->second <= span.begin)
-        wait.in_step_since = std::max(wait.in_step_since, level->second);
-      wait.is_for_all() ? row.history.level_at(span.end)
-                        : void(row.level_with[wait.partner] = wait.end);
-      if (!trace_.owns(wait.partner))
-        questions_.post(trace_.worker_of(wait.partner),
-                        {span.thread, index, wait.partner, wait.in_step_since, span.end});
+      if (wait.partner == no_thread) continue;
+      take_meetings_by(span.begin);
+      if (const auto meeting = row.met_at.find(wait.partner);
+          meeting != row.met_at.end() && meeting->second <= span.begin)
+        wait.synchronised_at = std::max(wait.synchronised_at, meeting->second);
+      if (wait.is_for_all()) {
+        row.history.synchronised_at(span.end);
+      } else {
+        row.met_at[wait.partner] = wait.end;
+      }
+      if (!share_.owns(wait.partner))
+        questions_.post(share_.worker_of(wait.partner),
+                        {span.thread, index, wait.partner, wait.synchronised_at, span.end});
     }
-    take_levels_by(never);
-    row.levels_due.clear();
+    take_meetings_by(never);
+    row.meetings_due.clear();
   }
 }
 
-bool Blame::reaches(uint32_t thread, int64_t time) {
-  const Row& row = row_of(thread);
+bool Blame::reaches(ThreadId thread, int64_t time) {
+  const Row& row = rows_[thread];
   return row.next == row.items.size() || row.items[row.next].span.begin >= time;
 }
 
 // Takes a thread's items up to a time, and first those of its partners that they need. False if
 // that needs another worker's answer, or leads round in a circle.
-bool Blame::catch_up(uint32_t thread, int64_t time) {
-  const auto aim_for = [&](uint32_t goal, int64_t until) {
+bool Blame::catch_up(ThreadId thread, int64_t time) {
+  const auto aim_for = [&](ThreadId goal, int64_t until) {
     goals_.emplace_back(goal, until);
-    return std::exchange(row_of(goal).stuck_in_pass, pass_) != pass_;
+    return std::exchange(rows_[goal].stuck_in_pass, pass_) != pass_;
   };
   goals_.clear();
   if (reaches(thread, time)) return true;
   if (!aim_for(thread, time)) return false;
   while (!goals_.empty()) {
     const auto [goal, until] = goals_.back();
-    Row& row = row_of(goal);
+    Row& row = rows_[goal];
     if (reaches(goal, until)) {
       row.stuck_in_pass = 0;
       goals_.pop_back();
@@ -91,16 +94,16 @@ bool Blame::catch_up(uint32_t thread, int64_t time) {
     }
     const Span& span = row.items[row.next].span;
     const Wait& wait = row.items[row.next].wait;
-    if (wait.partner == Step::no_thread) {
+    if (wait.partner == no_thread) {
       row.history.add({span.begin, span.end, {goal, span.activity, span.end - span.begin}, false});
       ++row.next;
       ++progress_;
-    } else if (!trace_.owns(wait.partner)) {
+    } else if (!share_.owns(wait.partner)) {
       auto answer = answered_.extract(ItemKey{goal, row.next});
       if (answer.empty()) return false;
       take_wait(row, answer.mapped());
     } else if (reaches(wait.partner, span.end)) {
-      describe(wait.partner, wait.in_step_since, span.end, conduct_);
+      describe(wait.partner, wait.synchronised_at, span.end, conduct_);
       take_wait(row, conduct_);
     } else if (!aim_for(wait.partner, span.end)) {
       return false;
@@ -109,22 +112,23 @@ bool Blame::catch_up(uint32_t thread, int64_t time) {
   return true;
 }
 
-void Blame::exchange_answers() {
+void Blame::exchange_answers(Workers& workers) {
   using enum Answer::Part;
   std::erase_if(open_questions_, [&](const Question& question) {
     if (!reaches(question.partner, question.end)) return false;
     describe(question.partner, question.begin, question.end, conduct_);
     const auto answer = [&](Answer::Part part, const Cause& cause) {
-      answers_.post(trace_.worker_of(question.thread),
+      answers_.post(share_.worker_of(question.thread),
                     {question.thread, question.item, part, cause});
     };
     for (const Cause& cause : conduct_.busy) answer(busy, cause);
     for (const Cause& cause : conduct_.waited) answer(waited, cause);
-    answer(conduct_.last ? last : none, {question.partner, conduct_.last.value_or(0), 0});
+    answer(conduct_.last ? last : none,
+           {question.partner, conduct_.last.value_or(ActivityId{}), 0});
     ++progress_;
     return true;
   });
-  for (const auto& [thread, item, part, cause] : answers_.deliver()) {
+  for (const auto& [thread, item, part, cause] : answers_.deliver(workers)) {
     Conduct& conduct = answered_[{thread, item}];
     if (part == busy) conduct.busy.push_back(cause);
     if (part == waited) conduct.waited.push_back(cause);
@@ -132,32 +136,32 @@ void Blame::exchange_answers() {
   }
 }
 
-void Blame::explain() {
+void Blame::explain(Workers& workers) {
   struct Status {
     int64_t end = never;  // Of the earliest wait that is left.
-    uint32_t thread = 0;
+    ThreadId thread{};
     bool has_moved = false;
   };
-  find_levels();
-  std::ranges::copy(questions_.deliver(), std::back_inserter(open_questions_));
+  find_meetings(workers);
+  std::ranges::copy(questions_.deliver(workers), std::back_inserter(open_questions_));
   for (;;) {
     ++pass_;
     progress_ = 0;
     Status own;
-    for (const uint32_t thread : trace_.own_threads) catch_up(thread, never);
+    for (const ThreadId thread : share_.threads) catch_up(thread, never);
     for (const Row& row : rows_) {
       if (row.next == row.items.size() || row.items[row.next].span.end >= own.end) continue;
       own = {row.items[row.next].span.end, row.items[row.next].span.thread};
     }
-    exchange_answers();
+    exchange_answers(workers);
     own.has_moved = progress_ > 0;
-    const std::vector<Status> all = trace_.workers->all(own);
+    const std::vector<Status> all = workers.all(own);
     const Status earliest = std::ranges::min(all, {}, &Status::end);
     if (earliest.end == never) return;
     // Waits in a circle come only from wrong clocks. One of them goes without its partner's past.
-    if (std::ranges::any_of(all, &Status::has_moved) || !trace_.owns(earliest.thread)) continue;
+    if (std::ranges::any_of(all, &Status::has_moved) || !share_.owns(earliest.thread)) continue;
     Conduct unknown;
-    take_wait(row_of(earliest.thread), unknown);
+    take_wait(rows_[earliest.thread], unknown);
   }
 }
 
@@ -171,8 +175,8 @@ void Blame::forget() {
   answered_.clear();
 }
 
-void Blame::describe(uint32_t thread, int64_t begin, int64_t end, Conduct& conduct) {
-  const History& history = row_of(thread).history;
+void Blame::describe(ThreadId thread, int64_t begin, int64_t end, Conduct& conduct) {
+  const History& history = rows_[thread].history;
   conduct.busy.clear();
   conduct.waited.clear();
   history.visit(begin, end, [&](const Cause& cause, bool is_wait) {
@@ -183,7 +187,7 @@ void Blame::describe(uint32_t thread, int64_t begin, int64_t end, Conduct& condu
 
 void Blame::share_out(std::vector<Cause>& weights, int64_t time) {
   if (time == 0) return;
-  const auto last = weights.begin() + std::min<ptrdiff_t>(std::ssize(weights), most_causes);
+  const auto last = weights.begin() + std::min<ptrdiff_t>(std::ssize(weights), max_causes);
   std::ranges::partial_sort(weights, last, std::greater(), &Cause::time);
   weights.erase(last, weights.end());
   int64_t whole = 0;
@@ -203,7 +207,7 @@ void Blame::take_wait(Row& row, Conduct& partner) {
   auto &excess = partner.busy, &waited = partner.waited;
   int64_t busier_by = 0;
   for (const Cause& cause : excess) busier_by += cause.time;
-  row.history.visit(item.wait.in_step_since, span.begin, [&](const Cause& cause, bool is_wait) {
+  row.history.visit(item.wait.synchronised_at, span.begin, [&](const Cause& cause, bool is_wait) {
     // What both have waited for does not set them apart.
     auto& theirs = is_wait ? waited : excess;
     const auto same = std::ranges::find_if(theirs, [&](const Cause& other) {
@@ -225,6 +229,8 @@ void Blame::take_wait(Row& row, Conduct& partner) {
   causes_.clear();
   share_out(excess, direct);
   share_out(waited, time - direct);
+  assert(std::transform_reduce(causes_.begin(), causes_.end(), int64_t{}, std::plus(),
+                               std::mem_fn(&Cause::time)) == time);
   item.first_entry = static_cast<uint32_t>(row.history.entries().size());
   item.entries = static_cast<uint32_t>(causes_.size());
   for (const Cause& cause : causes_) row.history.add({span.begin, span.end, cause, true});

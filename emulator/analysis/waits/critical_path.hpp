@@ -1,25 +1,58 @@
 // The chain of work without waiting that leads to a run's end, and so sets its length.
 #pragma once
 
+#include <deque>
+
 #include "emulator/analysis/waits/span_log.hpp"
-#include "emulator/timeline/timeline.hpp"
+#include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/outline.hpp"
+#include "emulator/trace/selection.hpp"
 
 namespace weft {
 
-// A worker's spans, and when each of its threads' first begins.
-struct LoggedSpans {
-  explicit LoggedSpans(const Trace& trace) : first_begins(trace.threads.size(), never) {}
-  void add(const Span& span) {
-    log.add(span);
-    first_begins[span.thread] = std::min(first_begins[span.thread], span.begin);
-  }
+// It logs all spans, and at the end walks back through them. The worker of the thread that the
+// path is on takes it further, and then tells the others.
+class CriticalPath : public Listener {
+ public:
+  CriticalPath(const Trace& trace, const Share& share, const Selection& selection,
+               const Outline& outline)
+      : trace_(trace),
+        share_(share),
+        selection_(selection),
+        outline_(outline),
+        rows_(share.threads) {}
 
-  SpanLog log;
-  std::vector<int64_t> first_begins;
+  void span(const Span& span, const Wait& wait) override;
+  void finish(Workers& workers) override;
+
+  SpanLog path;  // On the first worker: its spans, added from its end back to its beginning.
+
+ private:
+  struct Row {
+    int64_t first_begin = never;
+    std::deque<Span> seen;  // The latest first.
+  };
+  struct Place {
+    int64_t time = 0;
+    ThreadId thread = no_thread;
+    uint32_t hops = 0;
+  };
+
+  std::deque<Span>& still_ahead(ThreadId thread);
+  const Span* current(ThreadId thread);
+  void choose_start(Workers& workers);
+  void take_step();
+
+  const Trace& trace_;
+  const Share& share_;
+  const Selection& selection_;
+  const Outline& outline_;
+  Table<ThreadId, Row> rows_;
+  SpanLog log_;
+  std::optional<SpanLog::Reader> reader_;
+  int64_t begin_ = 0;
+  Place place_;
+  std::vector<Span> parts_;
 };
-
-// An exchange. Gives the first worker the path's spans, added from `end` back to `begin`.
-SpanLog find_critical_path(const Trace& trace, const Timeline& timeline, const LoggedSpans& spans,
-                           int64_t begin, int64_t end);
 
 }  // namespace weft

@@ -5,7 +5,7 @@ namespace weft {
 // Keeps the newest entries as they are. Before those it keeps sums by cause, over ever longer
 // times.
 void History::shorten() {
-  constexpr size_t longest = 400, kept = 128, most_merged = 128;
+  constexpr size_t longest = 400, kept = 128, max_merged = 128;
   if (entries_.size() < longest) return;
   const int64_t now = entries_.back().end;
   const auto old = std::span(entries_).first(entries_.size() - kept);
@@ -14,8 +14,9 @@ void History::shorten() {
   place_of.erase(place_of.begin(), place_of.end());
   merged.clear();
   for (const Entry& entry : old) {
-    const int age =
-        entry.end <= level_at_ ? -1 : std::bit_width(static_cast<uint64_t>(now - entry.end)) / 2;
+    const int age = entry.end <= synchronised_at_
+                        ? -1
+                        : std::bit_width(static_cast<uint64_t>(now - entry.end)) / 2;
     const auto [place, is_new] =
         place_of.try_emplace({uint64_t{entry.cause.thread} << 32 | entry.cause.activity,
                               2 * age + (entry.is_wait ? 1 : 0)},
@@ -29,11 +30,12 @@ void History::shorten() {
     sum.end = entry.end;
     sum.cause.time += entry.cause.time;
   }
-  if (merged.size() > most_merged) {
-    std::ranges::nth_element(
-        merged, merged.begin() + most_merged, std::greater(),
-        [&](const Entry& entry) { return std::pair(entry.end > level_at_, entry.cause.time); });
-    merged.resize(most_merged);
+  if (merged.size() > max_merged) {
+    std::ranges::nth_element(merged, merged.begin() + max_merged, std::greater(),
+                             [&](const Entry& entry) {
+                               return std::pair(entry.end > synchronised_at_, entry.cause.time);
+                             });
+    merged.resize(max_merged);
   }
   std::ranges::stable_sort(merged, {}, &Entry::end);
   entries_.erase(std::ranges::copy(merged, entries_.begin()).out,

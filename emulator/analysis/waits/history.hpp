@@ -1,12 +1,14 @@
 // What a thread has lately been busy with or waited for, in less detail the longer ago.
 #pragma once
 
-#include "emulator/timeline/spans.hpp"
+#include <optional>
+
+#include "emulator/timeline/things.hpp"
 
 namespace weft {
 
 struct Cause {
-  uint32_t thread;
+  ThreadId thread;
   ActivityId activity;
   int64_t time;
 };
@@ -29,7 +31,7 @@ class History {
   void add(const Entry& entry) { entries_.push_back(entry); }
   std::span<const Entry> entries() const { return entries_; }  // By their end.
   // The end of a wait for all, which shortening keeps sharp.
-  void level_at(int64_t time) { level_at_ = std::max(level_at_, time); }
+  void synchronised_at(int64_t time) { synchronised_at_ = std::max(synchronised_at_, time); }
   void shorten();
 
   // Gives `take` each cause's part between the two times, and whether it is a wait's.
@@ -52,7 +54,7 @@ class History {
 
   std::vector<Entry> entries_;
   size_t merged_ = 0;  // The first entries, which overlap.
-  int64_t level_at_ = 0;
+  int64_t synchronised_at_ = 0;
 };
 
 }  // namespace weft

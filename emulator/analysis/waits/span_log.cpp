@@ -48,13 +48,13 @@ std::optional<Span> SpanLog::Reader::previous() {
     }
     int64_t end = 0;
     for (const uint8_t* in = block.data(); in != block.data() + block.size();) {
-      const auto thread = static_cast<uint32_t>(get(in));
+      const auto thread = static_cast<ThreadId>(get(in));
       const uint64_t what = get(in), step = get(in);
       end += static_cast<int64_t>(step >> 1) * ((step & 1) != 0 ? -1 : 1);
       Span& span = spans_.emplace_back(Span{thread, static_cast<ActivityId>(what >> 2),
                                             end - static_cast<int64_t>(get(in)), end,
                                             static_cast<State>(what & 3)});
-      if (span.state == State::blocked) span.partner = static_cast<uint32_t>(get(in));
+      if (span.state == State::blocked) span.partner = static_cast<ThreadId>(get(in));
     }
   }
   if (spans_.empty()) return std::nullopt;

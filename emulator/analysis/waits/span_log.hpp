@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "emulator/files/spill_file.hpp"
-#include "emulator/timeline/spans.hpp"
+#include "emulator/timeline/things.hpp"
 
 namespace weft {
 

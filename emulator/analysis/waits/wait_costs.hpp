@@ -1,17 +1,19 @@
 // Sums waiting time by who waited where, and by who caused it.
 #pragma once
 
-#include "emulator/timeline/spans.hpp"
+#include "emulator/analysis/waits/blame.hpp"
+#include "emulator/timeline/listener.hpp"
+#include "emulator/trace/selection.hpp"
 
 namespace weft {
 
-class WaitCosts {
+class WaitCosts : public Listener {
  public:
   struct Key {
-    WaitKind kind;
-    int32_t rank;
+    mpi::WaitKind kind;
+    Rank rank;
     ActivityId call;
-    int32_t cause_rank;
+    Rank cause_rank;
     ActivityId cause;
     auto operator<=>(const Key&) const = default;
     template <class State>
@@ -23,44 +25,37 @@ class WaitCosts {
     }
   };
   struct Cost {
-    int64_t time = 0, count = 0;
+    int64_t time = 0;
+    int64_t count = 0;  // A wait with several causes on one rank counts for the first of them.
     // Of the instance with the largest share.
     int64_t largest = 0, begin = 0, end = 0;
-    int32_t partner_rank = 0;
+    Rank partner_rank{};
   };
-
   using Rows = absl::flat_hash_map<Key, Cost>;
 
-  // Pairs of ranks times pairs of sites could fill any memory.
-  explicit WaitCosts(size_t processes)
-      : rows(processes), most_rows_(std::max<size_t>(400'000 / processes, 100)) {}
+  struct Sums {
+    Table<ProcessId, Rows> rows;  // By the process that waits.
+    // These two stay exact when rows are dropped.
+    std::array<int64_t, mpi::wait_kinds.size()> by_kind{};
+    absl::flat_hash_map<std::pair<ActivityId, Rank>, int64_t> by_cause;
 
-  void add(uint32_t process, const Key& key, int64_t time, const Span& span, int32_t partner_rank) {
-    by_kind[static_cast<size_t>(key.kind)] += time;
-    by_cause[{key.cause, key.cause_rank}] += time;
-    Cost& cost = rows[process][key];
-    cost.time += time;
-    ++cost.count;
-    if (time > cost.largest)
-      cost = {cost.time, cost.count, time, span.begin, span.end, partner_rank};
-    if (rows[process].size() == most_rows_) [[unlikely]]
-      drop_smallest(rows[process]);
-  }
+    void merge(Sums& next);
+    void serialize(auto& archive) { archive(rows, by_kind, by_cause); }
+  } sums;
 
-  std::vector<Rows> rows;  // By the process that waits.
-  // These two stay exact when rows are dropped.
-  std::array<int64_t, wait_kinds.size()> by_kind{};
-  absl::flat_hash_map<std::pair<ActivityId, int32_t>, int64_t> by_cause;
+  WaitCosts(const Trace& trace, const Share& share, const Selection& selection);
+
+  void span(const Span& span, const Wait& wait) override { blame_.add(span, wait); }
+  void settle(Workers& workers) override;
 
  private:
-  static void drop_smallest(Rows& own) {
-    std::vector<std::pair<int64_t, Key>> order;
-    for (const auto& [key, cost] : own) order.emplace_back(cost.time, key);
-    std::ranges::nth_element(order, order.begin() + std::ssize(order) / 2);
-    for (const auto& [time, key] : std::span(order).first(order.size() / 2)) own.erase(key);
-  }
+  void add(const Blame::Item& item);
 
-  size_t most_rows_;
+  const Trace& trace_;
+  const Share& share_;
+  const Selection& selection_;
+  Blame blame_;
+  size_t max_rows_;  // Pairs of ranks times pairs of sites could fill any memory.
 };
 
 }  // namespace weft

@@ -26,7 +26,8 @@ class Clog2Reader {
     if (ranks_.empty()) throw Refusal("{} holds no events", trace_.folder.string());
     trace_.looms.push_back({"unknown"});
     for (auto& [number, rank] : ranks_) {
-      Process& process = trace_.processes.emplace_back(process_of(number));
+      const ProcessId owner = trace_.processes.add(process_of(number));
+      Process& process = trace_.processes[owner];
       // MPE's own logs have no MPI_Init and MPI_Finalize, and their end is that of MPI.
       const bool finalizes =
           has_init_ ? std::ranges::any_of(
@@ -40,11 +41,11 @@ class Clog2Reader {
         if (row.call) row.thread.add_call(*row.call);
         if (process.ending == Ending::in_order && !has_init_ && id == rank.begin()->first)
           row.thread.add_call({mpi::Function::MPI_Finalize_, 0, row.last, row.last});
-        row.thread.finish(trace_, trace_.processes.size() - 1, process.pid + id);
+        row.thread.finish(trace_, owner, process.pid + id);
       }
     }
-    anomalies_.remark(
-        "not in the file",
+    anomalies_.add(
+        Anomaly::not_in_the_file,
         "CLOG2 has no call sites, and does not say where a nonblocking receive is posted or a "
         "nonblocking send or collective ends; MPE records no roots, and few sizes, of collectives");
     return std::move(trace_);
@@ -135,7 +136,7 @@ class Clog2Reader {
     if (constexpr int32_t most_threads = 1 << 16;
         rank == group.end() || record.thread() < 0 || record.thread() >= most_threads) {
       anomalies_.add(
-          "damaged file",
+          Anomaly::damaged_file,
           fmt::format("{} has a record of rank {} of communicator {}, which it does not define",
                       trace_.folder.string(), record.rank(), record.comm()));
       return nullptr;

@@ -42,7 +42,7 @@ bool File::read(Anomalies& anomalies, const std::function<void(const Record&)>& 
           type >= types.size() ||
           (rest.size() >= header_size && !(std::abs(Record{rest, is_big_endian}.time()) < 1e9));
       if (is_damaged || rest.size() < types[type].size) {
-        anomalies.add("damaged file",
+        anomalies.add(Anomaly::damaged_file,
                       fmt::format("{}: the record at offset {} is {}; those from there on are lost",
                                   path.string(), offset + block.size() - rest.size(),
                                   is_damaged ? "damaged" : "cut"));
@@ -56,7 +56,7 @@ bool File::read(Anomalies& anomalies, const std::function<void(const Record&)>& 
     }
   }
   if (is_merged)
-    anomalies.add("damaged file",
+    anomalies.add(Anomaly::damaged_file,
                   fmt::format("{} is cut at offset {}", path.string(), file.size()));
   return false;
 }

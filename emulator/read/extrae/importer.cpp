@@ -32,8 +32,8 @@ class ExtraeReader {
     const std::vector<std::string> nodes = read_node_names(row);
     if (fs::exists(row) &&
         std::ssize(nodes) < std::ranges::max(file_.tasks, {}, &ParaverFile::Task::node).node)
-      anomalies.remark("labels",
-                       row.string() + " is cut or not a .row: it does not name every node");
+      anomalies.add(Anomaly::labels,
+                    row.string() + " is cut or not a .row: it does not name every node");
     lay_out(nodes);
   }
 
@@ -46,18 +46,18 @@ class ExtraeReader {
     if (!has_calls_)
       throw Refusal("{} has no MPI calls in Extrae's numbering", trace_.folder.string());
     if (latest_ + file_.unit < file_.duration && !all_finalize())
-      anomalies_.add("damaged file",
+      anomalies_.add(Anomaly::damaged_file,
                      fmt::format("{} is cut: its records end at {} ns, and its header says {}",
                                  trace_.folder.string(), latest_, file_.duration));
-    for (uint32_t process = 0; process < trace_.processes.size(); ++process) {
+    for (const ProcessId process : trace_.processes.ids()) {
       if (!has_finalized_[process])
         std::tie(trace_.processes[process].ending, trace_.processes[process].unfinished) =
             std::pair(Ending::cut, "did not finish: the file has no MPI_Finalize");
       for (int32_t thread = 0; thread < file_.tasks[process].threads; ++thread)
         put_together(process, thread);
     }
-    anomalies_.remark(
-        "not in the file",
+    anomalies_.add(
+        Anomaly::not_in_the_file,
         "a Paraver trace lacks each message's communicator and datatype, unmatched messages, polls "
         "between calls, and where nonblocking sends and collectives end");
     return std::move(trace_);
@@ -82,30 +82,27 @@ class ExtraeReader {
                                 {},
                                 {},
                                 loom->second});
-      first_process_.try_emplace(task.application + 1, trace_.processes.size());
+      first_process_.try_emplace(task.application + 1, trace_.processes.ids().last);
       const auto number = static_cast<int32_t>(trace_.processes.size());
       first_thread_.push_back(kept_.size());
-      trace_.processes.push_back(
+      trace_.processes.add(
           {.loom = loom->second,
            .pid = static_cast<int32_t>(kept_.size()) + 1,
            .job = task.application,
            .rank = number - static_cast<int32_t>(first_process_[task.application + 1])});
       kept_.resize(kept_.size() + task.threads, {SpilledBytes(spill_), SpilledBytes(spill_)});
     }
-    for (size_t i = trace_.processes.size(); i-- > 0;)
-      trace_.processes[i].ranks =
-          i + 1 < trace_.processes.size() && trace_.processes[i + 1].rank > 0
-              ? trace_.processes[i + 1].ranks
-              : trace_.processes[i].rank + 1;
+    const std::map<int32_t, int32_t> sizes = trace_.job_sizes();
+    for (Process& process : trace_.processes) process.ranks = sizes.at(process.job);
     has_finalized_.resize(trace_.processes.size());
     communicators_.resize(trace_.processes.size());
   }
 
-  std::optional<size_t> process_at(int64_t application, int64_t task) const {
+  std::optional<ProcessId> process_at(int64_t application, int64_t task) const {
     const auto first = first_process_.find(application);
     return first != first_process_.end() && task >= 1 &&
                    task <= trace_.processes[first->second].ranks
-               ? std::optional(first->second + task - 1)
+               ? std::optional(static_cast<ProcessId>(first->second + task - 1))
                : std::nullopt;
   }
 
@@ -136,7 +133,7 @@ class ExtraeReader {
     if (kept == nullptr || receiver == nullptr || !is_time(4) || (kind == '1' && !is_time(5)) ||
         (kind == '3' && (!is_time(10) || !is_time(11))))
       return anomalies_.add(
-          "damaged file",
+          Anomaly::damaged_file,
           file_.place() + ": the record's thread or time is not in the trace, and it is left out");
     const int64_t time = numbers[4];
     latest_ = std::max(latest_, kind == '1' ? numbers[5] : time);
@@ -147,8 +144,8 @@ class ExtraeReader {
       add_pair(*kept, *process_at(numbers[1], numbers[2]), {time, numbers[i], numbers[i + 1]});
     if (kind != '3') return;
     if (numbers[1] != numbers[7])
-      return anomalies_.remark("not in the file",
-                               file_.place() + ": a message between applications is left out");
+      return anomalies_.add(Anomaly::not_in_the_file,
+                            file_.place() + ": a message between applications is left out");
     ImportedMessage message{ImportedThread::world, static_cast<int32_t>(numbers[8] - 1),
                             static_cast<int32_t>(numbers[13] & INT32_MAX),
                             std::max<int64_t>(numbers[12], 0), ++messages_};
@@ -159,7 +156,7 @@ class ExtraeReader {
 
   static bool is_call(int64_t type) { return type >= extrae::point_to_point && type <= extrae::io; }
 
-  void add_pair(Kept& kept, size_t process, const Pair& pair) {
+  void add_pair(Kept& kept, ProcessId process, const Pair& pair) {
     using namespace extrae;
     has_calls_ = has_calls_ || is_call(pair.type);
     if (is_call(pair.type) && pair.value != 0 && function_of(pair) == mpi::Function::MPI_Finalize_)
@@ -176,8 +173,8 @@ class ExtraeReader {
     const auto found = labels_[type].find(value);
     if (found != labels_[type].end()) return found->second;
     if (value != 0 && !std::exchange(lacks_labels_, true))
-      anomalies_.remark(
-          "labels",
+      anomalies_.add(
+          Anomaly::labels,
           fmt::format("{} is {}: it has no label for value {} of type {}", pcf_.string(),
                       fs::exists(pcf_) ? "cut or another trace's" : "missing", value, type));
     return "";
@@ -220,7 +217,7 @@ class ExtraeReader {
     return found->second;
   }
 
-  void put_together(uint32_t process, int32_t number);
+  void put_together(ProcessId process, int32_t number);
 
   ParaverFile file_;
   Anomalies& anomalies_;
@@ -228,9 +225,9 @@ class ExtraeReader {
   fs::path pcf_;
   ParaverLabels labels_;
   std::shared_ptr<SpillFile> spill_ = std::make_shared<SpillFile>();
-  std::vector<Kept> kept_;                   // By thread.
-  std::map<int64_t, size_t> first_process_;  // By application.
-  std::vector<size_t> first_thread_;         // By process.
+  std::vector<Kept> kept_;                      // By thread.
+  std::map<int64_t, ProcessId> first_process_;  // By application.
+  std::vector<size_t> first_thread_;            // By process.
   std::vector<std::map<int64_t, std::pair<int32_t, int32_t>>>
       communicators_;  // Rank and size, by process and id.
   std::map<std::pair<int64_t, int64_t>, mpi::Function> functions_;
@@ -241,7 +238,7 @@ class ExtraeReader {
   bool has_calls_ = false, lacks_labels_ = false;
 };
 
-void ExtraeReader::put_together(uint32_t process, int32_t number) {
+void ExtraeReader::put_together(ProcessId process, int32_t number) {
   const Kept& kept = kept_[first_thread_[process] + number];
   if (kept.first == INT64_MAX && number > 0) return;
   ImportedThread thread(spill_);

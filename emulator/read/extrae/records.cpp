@@ -84,14 +84,14 @@ char ParaverFile::next(std::vector<int64_t>& numbers, Anomalies& anomalies) {
             ? count == 14
             : line_[0] != 'c' || (count >= 3 && numbers[2] == std::ssize(numbers) - 3);
     if (at == end && count > 0 && has_shape) return line_[0];
-    anomalies.add("damaged file",
+    anomalies.add(Anomaly::damaged_file,
                   fmt::format("{}: {}", place(),
                               is_whole_line_ ? "the record is damaged, and is left out"
                                              : "the file is cut inside this record"));
   }
   int error = Z_OK;
   if (const char* cause = gzerror(file_.get(), &error); error != Z_OK)
-    anomalies.add("damaged file",
+    anomalies.add(Anomaly::damaged_file,
                   fmt::format("{}; the records from line {} on are lost", cause, line_number_ + 1));
   return 0;
 }

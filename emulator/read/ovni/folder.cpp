@@ -22,13 +22,13 @@ class Builder {
     path_ = fs::path(events).replace_extension(".json");
     const bool is_old = events.stem() != "stream";
     if (!fs::exists(is_old ? events.parent_path() / "metadata.json" : path_)) {
-      return fault("damaged file", "the metadata is missing; the stream is left out");
+      return fault(Anomaly::damaged_file, "the metadata is missing; the stream is left out");
     }
     try {
       add_thread(is_old ? upgraded(events) : parse(path_), events);
     } catch (const Json::exception& error) {
       const std::string_view cause = error.what();
-      fault("damaged file",
+      fault(Anomaly::damaged_file,
             fmt::format("{}; the stream is left out", cause.substr(cause.find(' ') + 1)));
     }
   }
@@ -39,14 +39,15 @@ class Builder {
     path_ = trace_.folder;
     for (const Loom& loom : trace_.looms) {
       if (loom.cpus.empty()) {
-        fault("bad metadata", fmt::format("no stream lists the CPUs of loom {}", loom.name));
+        fault(Anomaly::bad_metadata, fmt::format("no stream lists the CPUs of loom {}", loom.name));
       } else if (std::cmp_not_equal(loom.cpus.rbegin()->first + int64_t{1}, loom.cpus.size())) {
-        fault("bad metadata", fmt::format("the CPU indices of loom {} have a gap", loom.name));
+        fault(Anomaly::bad_metadata,
+              fmt::format("the CPU indices of loom {} have a gap", loom.name));
       }
     }
     for (Process& process : trace_.processes) {
       if (process.app > 0) continue;
-      fault("bad metadata", fmt::format("process {} has no app_id above 0", process.pid));
+      fault(Anomaly::bad_metadata, fmt::format("process {} has no app_id above 0", process.pid));
       process.app = 1;
     }
     trace_.arrange();
@@ -54,8 +55,8 @@ class Builder {
   }
 
  private:
-  void fault(std::string_view name, const std::string& what) {
-    anomalies_.add(name, fmt::format("{}: {}", path_.string(), what));
+  void fault(Anomaly anomaly, const std::string& what) {
+    anomalies_.add(anomaly, fmt::format("{}: {}", path_.string(), what));
   }
 
   static Json parse(const fs::path& path) { return parse_json(read_text_file(path), path); }
@@ -95,24 +96,26 @@ class Builder {
     }
     const Json& ovni = metadata.at("ovni");
     if (ovni.at("part") != "thread") {
-      anomalies_.remark("other stream", path_.string() + " describes no thread and is left out");
+      anomalies_.add(Anomaly::other_stream,
+                     path_.string() + " describes no thread and is left out");
       return;
     }
     const auto loom_name = ovni.at("loom").get<std::string>();
     const auto pid = ovni.at("pid").get<int32_t>(), tid = ovni.at("tid").get<int32_t>();
     std::error_code error;
     const uint64_t size = fs::file_size(events, error);
-    if (error) return fault("damaged file", "its stream.obs cannot be read: " + error.message());
+    if (error)
+      return fault(Anomaly::damaged_file, "its stream.obs cannot be read: " + error.message());
     if (!threads_.emplace(loom_name, pid, tid).second) {
-      return fault("bad metadata", fmt::format("thread {} has another stream already", tid));
+      return fault(Anomaly::bad_metadata, fmt::format("thread {} has another stream already", tid));
     }
 
     const auto [loom, is_new_loom] = looms_.try_emplace(loom_name, trace_.looms.size());
     if (is_new_loom) trace_.looms.push_back({loom_name});
     const auto [process, is_new_process] =
-        processes_.try_emplace({loom->second, pid}, trace_.processes.size());
-    if (is_new_process) trace_.processes.push_back({.loom = loom->second, .pid = pid});
-    trace_.threads.push_back(
+        processes_.try_emplace({loom->second, pid}, trace_.processes.ids().last);
+    if (is_new_process) trace_.processes.add({.loom = loom->second, .pid = pid});
+    trace_.threads.add(
         {process->second, tid, events, size, std::bind_front(open_ovni_stream, events)});
 
     Process& owner = trace_.processes[process->second];
@@ -128,7 +131,7 @@ class Builder {
   Anomalies& anomalies_;
   fs::path path_;
   std::map<std::string, uint32_t> looms_;
-  std::map<std::pair<uint32_t, int32_t>, uint32_t> processes_;
+  std::map<std::pair<uint32_t, int32_t>, ProcessId> processes_;
   std::set<std::tuple<std::string, int32_t, int32_t>> threads_;
   OvniMetadata merger_{trace_, anomalies_};
 };

@@ -10,8 +10,8 @@ constexpr int most_counters = 100, mark_types = 100, first_mark_paraver_type = 1
 
 }  // namespace
 
-void OvniMetadata::fault(std::string_view name, const std::string& what) {
-  anomalies_.add(name, fmt::format("{}: {}", path_.string(), what));
+void OvniMetadata::fault(Anomaly anomaly, const std::string& what) {
+  anomalies_.add(anomaly, fmt::format("{}: {}", path_.string(), what));
 }
 
 void OvniMetadata::merge(const Json& metadata, const fs::path& path, Process& process) {
@@ -30,7 +30,7 @@ void OvniMetadata::merge_process(Process& process, const Json& ovni) {
   const auto merge = [&](const char* key, int32_t& known, int32_t unset) {
     const int32_t value = ovni.value(key, known);
     if (known != unset && value != known) {
-      return fault("bad metadata",
+      return fault(Anomaly::bad_metadata,
                    fmt::format("{} is {} here and {} in another thread", key, value, known));
     }
     known = value;
@@ -39,7 +39,7 @@ void OvniMetadata::merge_process(Process& process, const Json& ovni) {
   merge("rank", process.rank, -1);
   merge("nranks", process.ranks, 0);
   if (ovni.contains("rank") && (process.rank < 0 || process.rank >= process.ranks)) {
-    fault("bad metadata",
+    fault(Anomaly::bad_metadata,
           fmt::format("rank {} is not one of nranks, {}", process.rank, process.ranks));
   }
 }
@@ -52,7 +52,7 @@ void OvniMetadata::merge_nosv(const Json& nosv) {
     names.push_back(counters.at(std::to_string(i)).at("name"));
   if (trace_.counters.empty()) trace_.counters = names;
   if (!names.empty() && names != trace_.counters)
-    fault("bad metadata", "its counters differ from another stream's");
+    fault(Anomaly::bad_metadata, "its counters differ from another stream's");
 }
 
 void OvniMetadata::merge_cpus(Loom& loom, const Json& cpus) {
@@ -62,7 +62,7 @@ void OvniMetadata::merge_cpus(Loom& loom, const Json& cpus) {
     if (known != loom.cpus.end() && known->second == id) continue;
     if (index < 0 || id < 0 || known != loom.cpus.end() ||
         !cpu_ids_.emplace(loom.name, id).second) {
-      fault("bad metadata",
+      fault(Anomaly::bad_metadata,
             fmt::format("the CPU with index {} and phyid {} is negative, or clashes with another",
                         index, id));
     } else {
@@ -83,8 +83,9 @@ void OvniMetadata::require(const std::string& name, const std::string& version) 
   };
   const auto wanted = parse(version), known = parse(model->version);
   if (wanted.first != known.first || wanted.second > known.second) {
-    fault("model version", fmt::format("it requires version {} of the {} model, and weft has {}",
-                                       version, name, model->version));
+    fault(Anomaly::model_version,
+          fmt::format("it requires version {} of the {} model, and weft has {}", version, name,
+                      model->version));
   }
   if (wanted.first == known.first)
     trace_.models.insert(static_cast<ModelId>(model - models.begin()));
@@ -95,7 +96,7 @@ void OvniMetadata::merge_mark(const std::string& type_text, const Json& mark) {
   const auto title = mark.at("title").get<std::string>(),
              kind = mark.at("chan_type").get<std::string>();
   if (type < 0 || type >= mark_types || (kind != "stack" && kind != "single")) {
-    return fault("bad metadata",
+    return fault(Anomaly::bad_metadata,
                  fmt::format("mark {} needs a type from 0 to 99, and to be single or stack", type));
   }
   const ChannelSpec described{ModelId::ovni,
@@ -116,7 +117,8 @@ void OvniMetadata::merge_mark(const std::string& type_text, const Json& mark) {
         agrees;
   }
   if (!agrees)
-    fault("bad metadata", fmt::format("mark {} is described otherwise in another stream", type));
+    fault(Anomaly::bad_metadata,
+          fmt::format("mark {} is described otherwise in another stream", type));
 }
 
 }  // namespace weft

@@ -17,7 +17,7 @@ class OvniMetadata {
  private:
   using Json = nlohmann::json;
 
-  void fault(std::string_view name, const std::string& what);
+  void fault(Anomaly anomaly, const std::string& what);
   void merge_process(Process& process, const Json& ovni);
   void merge_nosv(const Json& nosv);
   void merge_cpus(Loom& loom, const Json& cpus);

@@ -64,7 +64,7 @@ class OvniStream : public StreamReader {
  private:
   void lose(std::string_view cause) {
     ended_ = true;
-    anomalies_.add("damaged file",
+    anomalies_.add(Anomaly::damaged_file,
                    fmt::format("{}, offset {}: {}; the events from there on are lost",
                                path_.string(), next_offset_, cause));
   }
@@ -106,7 +106,7 @@ class OvniStream : public StreamReader {
     if (is_in_region_ && event.code != event::UnorderedEnd::code) return;
     is_in_region_ = event.code == event::UnorderedBegin::code;
     if (event.time < time_) {
-      anomalies_.add("time goes back",
+      anomalies_.add(Anomaly::time_goes_back,
                      fmt::format("{}: {} is {} ns earlier than the event before it", locate(event),
                                  letters_of(event.code), time_ - event.time));
       event.time = time_;

@@ -92,15 +92,16 @@ struct ProcessFacts {
 
 // Each sentence once, however many processes have recorded it.
 void report_gaps(const Trace& trace, const std::vector<ProcessFacts>& facts, Anomalies& anomalies) {
-  std::map<std::string, std::vector<size_t>> processes;
-  for (size_t process = 0; process < facts.size(); ++process) {
+  std::map<std::string, std::vector<ProcessId>> processes;
+  for (const ProcessId process : trace.processes.ids()) {
     for (const std::string& gap : facts[process].gaps) processes[gap].push_back(process);
   }
   for (const auto& [gap, affected] : processes) {
     const std::string others =
         affected.size() > 1 ? fmt::format(" and {} more", affected.size() - 1) : "";
-    anomalies.add("missing events", fmt::format("the trace is incomplete: in {}{}, {}",
-                                                trace.process_name(affected[0]), others, gap));
+    anomalies.add(Anomaly::missing_events,
+                  fmt::format("the trace is incomplete: in {}{}, {}",
+                              trace.process_name(affected[0]), others, gap));
   }
 }
 
@@ -131,11 +132,12 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
     taken += sizes[job];
     if (missing.empty()) continue;
     if (!trace.importer.empty()) {
-      anomalies.add("missing rank", fmt::format("the trace is incomplete: it has nothing of {}",
-                                                name_ranks(missing)));
+      anomalies.add(
+          Anomaly::missing_rank,
+          fmt::format("the trace is incomplete: it has nothing of {}", name_ranks(missing)));
       continue;
     }
-    anomalies.add("missing rank",
+    anomalies.add(Anomaly::missing_rank,
                   fmt::format("the trace is incomplete: it has nothing of {}{}. Was libtrace.so "
                               "preloaded there, and is {} on a shared file system?",
                               name_ranks(missing), job > 0 ? fmt::format(" of job {}", job) : "",
@@ -170,7 +172,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   Trace trace{.format = Format::weft, .folder = run};
   std::map<std::pair<std::string, std::string>, uint32_t> loom_of_clock;
   std::map<std::string, int> clocks_of_host;
-  std::map<std::string, uint32_t> process_of_id;
+  std::map<std::string, ProcessId> process_of_id;
   std::vector<std::vector<format::Anchor>> anchors;
   std::vector<ProcessFacts> facts;
   const auto streams = index_streams(
@@ -191,9 +193,9 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
       anchors.emplace_back();
     }
     const auto [process, is_new_process] =
-        process_of_id.try_emplace(stream->attribute(key::process_id), trace.processes.size());
+        process_of_id.try_emplace(stream->attribute(key::process_id), trace.processes.ids().last);
     if (is_new_process) {
-      trace.processes.push_back({.loom = loom->second});
+      trace.processes.add({.loom = loom->second});
       facts.emplace_back();
     }
     facts[process->second].add(*stream);
@@ -203,8 +205,8 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
     for (auto cpu = static_cast<int32_t>(cpus.size()); cpu < cpu_count; ++cpu) cpus[cpu] = cpu;
     std::ranges::copy(std::exchange(stream->anchors, {}),
                       std::back_inserter(anchors[loom->second]));
-    trace.threads.push_back({process->second, number<int32_t>(stream->attribute(key::tid)),
-                             stream->path, stream->intact_size + stream->unflushed_size});
+    trace.threads.add({process->second, number<int32_t>(stream->attribute(key::tid)), stream->path,
+                       stream->intact_size + stream->unflushed_size});
     for (const auto& attribute : stream->attributes) {
       if (attribute.key == key::value_name) trace.values.insert(attribute.value);
     }
@@ -218,17 +220,17 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   std::vector<std::shared_ptr<const TickScale>> scales;
   scales.reserve(anchors.size());
   for (auto& of_loom : anchors) scales.push_back(std::make_shared<TickScale>(std::move(of_loom)));
-  for (size_t i = 0; i < streams.size(); ++i) {
+  for (const ThreadId i : trace.threads.ids()) {
     trace.threads[i].open =
         std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
     trace.threads[i].landmarks =
         std::bind_front(read_landmarks, streams[i], scales[trace.process_of(i).loom]);
   }
-  for (size_t i = 0; i < facts.size(); ++i) {
+  for (const ProcessId i : trace.processes.ids()) {
     facts[i].fill(trace.processes[i]);
     if (facts[i].streams_found >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
     anomalies.add(
-        "missing stream",
+        Anomaly::missing_stream,
         fmt::format("the trace is incomplete: {} wrote {} streams, and there are {} like {}",
                     trace.process_name(i), facts[i].streams_made, facts[i].streams_found,
                     facts[i].first_stream.string()));
@@ -237,8 +239,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   apply_runtime_metadata(trace, streams, anomalies);
   for (const auto& stream : streams) stream->attributes = decltype(stream->attributes)();
   complete_weft_trace(trace, anomalies);
-  trace.share_out(workers);
-  hand_over_buffers(trace, streams);
+  hand_over_buffers(trace, streams, workers);
   return trace;
 }
 

@@ -29,7 +29,7 @@ class Indexer {
       if (buffer && !index_.is_closed) use(*buffer);
     }
     if (!damage_.empty()) {
-      anomalies_.add("damaged file",
+      anomalies_.add(Anomaly::damaged_file,
                      fmt::format("{}: {} at offset {}; the events from there on are lost",
                                  index_.path.string(), damage_, index_.intact_size));
     }
@@ -52,7 +52,7 @@ class Indexer {
     } else if (!whole || header_.checksum != format::header_checksum(header_)) {
       fault = "has a damaged header at offset 0";
     }
-    if (fault != nullptr) anomalies_.add("damaged file", index_.path.string() + " " + fault);
+    if (fault != nullptr) anomalies_.add(Anomaly::damaged_file, index_.path.string() + " " + fault);
     index_.intact_size = sizeof header_;
     index_.anchors = {header_.anchor};
     return fault == nullptr;
@@ -126,7 +126,7 @@ class Indexer {
                                      : fmt::format("; copy it from host {} into {}",
                                                    index_.attribute(format::attribute::host),
                                                    index_.path.parent_path().string());
-      anomalies_.add("missing buffer",
+      anomalies_.add(Anomaly::missing_buffer,
                      fmt::format("{} is missing, and with it the thread's last events{}",
                                  path.string(), advice));
       return std::nullopt;
@@ -143,7 +143,7 @@ class Indexer {
     if (!whole || first.magic != format::buffer_magic || first.stream_id != header_.stream_id ||
         file.size() != uint64_t{first.size_kib} << 10) {
       anomalies_.add(
-          "damaged file",
+          Anomaly::damaged_file,
           path.string() +
               " is damaged, or another stream's buffer; the thread's last events are lost");
       return std::nullopt;
@@ -166,7 +166,7 @@ class Indexer {
     const auto content =
         format::scan_buffer(buffer.bytes, buffer.header.records_end - buffer.header.address);
     if (!content) {
-      anomalies_.add("damaged file",
+      anomalies_.add(Anomaly::damaged_file,
                      buffer_path_.string() + " is damaged; the thread's last events are lost");
       return;
     }

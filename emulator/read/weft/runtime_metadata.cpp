@@ -40,8 +40,8 @@ void apply_runtime_metadata(Trace& trace, std::span<const std::shared_ptr<Stream
                             Anomalies& anomalies) {
   OvniMetadata merger(trace, anomalies);
   std::map<std::string, uint32_t> looms;
-  for (size_t thread = 0; thread < streams.size(); ++thread) {
-    Process& process = trace.processes[trace.threads[thread].process];
+  for (const ThreadId thread : trace.threads.ids()) {
+    Process& process = trace.processes[trace.owner_of(thread)];
     try {
       Json metadata = metadata_of(*streams[thread]);
       if (metadata.empty()) continue;
@@ -60,7 +60,7 @@ void apply_runtime_metadata(Trace& trace, std::span<const std::shared_ptr<Stream
       if (process.rank >= 0) ovni.erase("rank"), ovni.erase("nranks");  // MPI knows best.
       merger.merge(metadata, streams[thread]->path, process);
     } catch (const Json::exception& error) {
-      anomalies.add("bad metadata",
+      anomalies.add(Anomaly::bad_metadata,
                     fmt::format("{}: {}", streams[thread]->path.string(), error.what()));
     }
   }

@@ -37,12 +37,13 @@ std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> pa
 }
 
 // Each parcel is a stream's number, then its events.
-void hand_over_buffers(const Trace& trace, std::span<const std::shared_ptr<StreamIndex>> streams) {
-  Workers& workers = *trace.workers;
+void hand_over_buffers(const Trace& trace, std::span<const std::shared_ptr<StreamIndex>> streams,
+                       Workers& workers) {
   if (workers.is_alone()) return;
+  const Share share(trace, workers);
   std::map<std::string, uint32_t> readers;
-  for (uint32_t thread = 0; thread < trace.threads.size(); ++thread)
-    readers[trace.threads[thread].file] = trace.worker_of(thread);
+  for (const ThreadId thread : trace.threads.ids())
+    readers[trace.threads[thread].file] = share.worker_of(thread);
   std::vector<std::string> parcels(workers.count());
   for (size_t number = 0; number < streams.size(); ++number) {
     std::string events;

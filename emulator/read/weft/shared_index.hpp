@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/read/weft/index.hpp"
-#include "emulator/trace/trace.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft {
 
@@ -12,6 +12,7 @@ std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> pa
                                                         Anomalies& anomalies, Workers& workers);
 
 // An exchange: those events go to the worker that reads their thread.
-void hand_over_buffers(const Trace& trace, std::span<const std::shared_ptr<StreamIndex>> streams);
+void hand_over_buffers(const Trace& trace, std::span<const std::shared_ptr<StreamIndex>> streams,
+                       Workers& workers);
 
 }  // namespace weft

@@ -30,7 +30,7 @@ class WeftStream : public StreamReader {
       if (record_offset_ == chunk_.record_bytes && !advance()) break;
       if (take_slice()) continue;
       ended_ = true;
-      anomalies_.add("damaged file",
+      anomalies_.add(Anomaly::damaged_file,
                      fmt::format("{}: the chunk is damaged; the events from there on are lost",
                                  chunk_place()));
     }

@@ -44,7 +44,7 @@ WEFT_BOTH_WAYS(Stretch, kind, from_call, call, from_site, site, region, time_ns,
                critical_ns, caused_ns, spread, time_ns_by_rank, begin_ns, end_ns)
 WEFT_BOTH_WAYS(WaitUsage, kind, rank, caused_by_rank, call, function, site, time_ns, count, cause,
                cause_site, cause_ns, waited_for_rank, begin_ns, end_ns)
-WEFT_BOTH_WAYS(Share, rank, stretch, site, time_ns)
+WEFT_BOTH_WAYS(Portion, rank, stretch, site, time_ns)
 WEFT_BOTH_WAYS(SizeClass, min_bytes, max_bytes, messages, bytes)
 WEFT_BOTH_WAYS(Traffic, from, to, messages, bytes)
 WEFT_BOTH_WAYS(MessageTotals, matched, unmatched_sends, unmatched_receives, bytes, sizes, traffic)
@@ -110,7 +110,7 @@ std::string laid_out(const json& value, size_t depth = 0) {
 
 bool is_consistent(const Report& report) {
   const auto is_call = [&](int32_t call) { return call >= -1 && call < std::ssize(report.sites); };
-  const auto has_stretch = [&](const Share& share) {
+  const auto has_stretch = [&](const Portion& share) {
     return share.stretch >= 0 && share.stretch < std::ssize(report.stretches);
   };
   return report.ranks > 0 && !report.by_rank.empty() && report.elapsed_ns >= 0 &&

@@ -92,7 +92,7 @@ void add_waits(const Report& report, Page& page) {
       });
   page.table("Critical path", {">time", ">share", ">rank", "code"}, report.critical_path.size(),
              [&](size_t i) {
-               const Share& part = report.critical_path[i];
+               const Portion& part = report.critical_path[i];
                return Row{duration_text(part.time_ns), share_of(part.time_ns, report.elapsed_ns),
                           std::to_string(part.rank),
                           label_of(report, report.stretches[part.stretch])};

@@ -39,7 +39,7 @@ void append_fields(std::string& line, const EventSpec& spec, Bytes payload) {
 
 void write_events(const Trace& trace, Merge& merge, std::FILE* out) {
   std::vector<std::string> threads;
-  for (size_t thread = 0; thread < trace.threads.size(); ++thread) {
+  for (const ThreadId thread : trace.threads.ids()) {
     const Process& process = trace.process_of(thread);
     const std::string job = process.job > 0 ? fmt::format("job{}.", process.job) : "";
     const std::string owner =

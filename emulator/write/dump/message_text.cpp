@@ -17,12 +17,12 @@ std::string short_name(const Process& process) {
 }
 
 // The world rank in a slot; "?" if that process is not in the trace.
-std::string member_name(const mpi::Run& run, mpi::CommId id, int32_t slot) {
+std::string member_name(const mpi::Run& run, CommId id, int32_t slot) {
   if (slot == mpi::any_peer) return "any";
   const mpi::Communicators& communicators = run.definitions.communicators;
-  if (const uint32_t process = communicators.process_in(id, slot); process != mpi::unknown_process)
+  if (const ProcessId process = communicators.process_in(id, slot); process != no_process)
     return short_name(run.trace.processes[process]);
-  return id == 0 && slot >= 0 && slot < communicators.all[0].sizes[0] ? std::to_string(slot) : "?";
+  return id == 0 && slot >= 0 && slot < communicators.all[id].sizes[0] ? std::to_string(slot) : "?";
 }
 
 std::string or_unknown(int64_t bytes) { return bytes < 0 ? "?" : std::to_string(bytes); }
@@ -30,7 +30,11 @@ std::string or_unknown(int64_t bytes) { return bytes < 0 ? "?" : std::to_string(
 class Rows : public mpi::Listener {
  public:
   Rows(const mpi::Run& run, MpiTable table, std::FILE* out, Anomalies& anomalies)
-      : model(run.trace, run.definitions, *this, anomalies), run_(run), table_(table), out_(out) {}
+      : share(run.trace),
+        model(run, share, *this, anomalies),
+        run_(run),
+        table_(table),
+        out_(out) {}
 
   void message(const mpi::Envelope& envelope, const mpi::Half& send,
                const mpi::Half& receive) override {
@@ -72,6 +76,7 @@ class Rows : public mpi::Listener {
     fmt::print(out_, "{}\n", fmt::join(std::array{printable(fmt::to_string(cells))...}, "\t"));
   }
 
+  const Share share;
   mpi::Model model;
 
  private:
@@ -108,7 +113,7 @@ class Rows : public mpi::Listener {
 void print_communicators(const mpi::Run& run, const Rows& rows) {
   const mpi::Communicators& communicators = run.definitions.communicators;
   rows.print("number", "name", "parent", "members");
-  for (mpi::CommId id = 0; id < communicators.all.size(); ++id) {
+  for (const CommId id : communicators.all.ids()) {
     const mpi::Communicator& comm = communicators.all[id];
     std::string members;
     for (int32_t slot = 0; slot < std::ssize(comm.members); ++slot) {
@@ -118,7 +123,7 @@ void print_communicators(const mpi::Run& run, const Rows& rows) {
                  member_name(run, id, slot);
     }
     rows.print(id + 1, communicators.label(id),
-               comm.parent == mpi::unknown_comm ? "-" : std::to_string(comm.parent + 1), members);
+               comm.parent == unknown_comm ? "-" : std::to_string(comm.parent + 1), members);
   }
 }
 
@@ -151,7 +156,7 @@ void write_mpi_table(const mpi::Run& run, MpiTable table, std::FILE* out, Anomal
   }
   for (Merge merge(run.trace, anomalies); merge.next();)
     rows.model.apply_and_settle(merge.thread(), merge.event());
-  rows.model.finish();
+  rows.model.finish(Workers::alone());
   if (table != MpiTable::datatypes) return;
   rows.print("name", "size", "extent", "layout");
   for (mpi::TypeId id = 1; id < rows.model.datatypes().size(); ++id) {

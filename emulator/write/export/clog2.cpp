@@ -1,6 +1,7 @@
 // A merged CLOG2 log, as Jumpshot's converter needs it.
 #include "emulator/files/output_file.hpp"
 #include "emulator/read/clog2/records.hpp"
+#include "emulator/timeline/pass.hpp"
 #include "emulator/write/export/formats.hpp"
 #include "emulator/write/export/group_ranks.hpp"
 
@@ -33,59 +34,53 @@ struct Fields {
 };
 
 // Communicator 0 is all ranks of the run, and each group of another has an id of its own.
-class Clog2Writer {
+class Clog2Writer : public Listener {
  public:
-  Clog2Writer(const mpi::Run& run, const Steps& steps, const fs::path& path)
-      : run_(run),
-        steps_(steps),
-        file_(path, OutputFile::Access::random),
-        groups_(run),
-        open_(run.trace.threads.size()) {
+  Clog2Writer(const mpi::Run& run, const Outline& outline, const fs::path& path)
+      : run_(run), outline_(outline), file_(path, OutputFile::Access::random), groups_(run) {
     file_.append(std::string(clog2::preamble_size, '\0'));
-    for (uint32_t thread = 0; thread < run.trace.threads.size(); ++thread) {
-      numbers_.push_back(thread > 0 && run.trace.threads[thread - 1].process ==
-                                           run.trace.threads[thread].process
-                             ? numbers_.back() + 1
-                             : 0);
+    for (const ThreadId thread : run.trace.threads.ids()) {
+      numbers_.push_back(
+          static_cast<int32_t>(thread - run.trace.threads_of(run.trace.owner_of(thread)).first));
       const int32_t rank = run.trace.rank_of(thread);
       if (numbers_.back() == 0 && rank >= 0)
-        add({.thread = thread}, {0, rank}, Type::communicator,
+        add({thread, 0}, {0, rank}, Type::communicator,
             Fields().words({clog2::world, 0, rank, rank}).words({0}));
     }
   }
 
-  void apply(const Step& step) {
-    using enum Step::Kind;
-    if (run_.trace.rank_of(step.thread) < 0) return;
-    const Place here{0, run_.trace.rank_of(step.thread)};
-    const auto add_event = [&](int32_t event) {
-      add(step, here, Type::bare, Fields().words({event}));
-    };
-    std::vector<int32_t>& regions = open_[step.thread];
-    if ((step.kind == enter || (step.kind == leave && !step.is_unfinished)) &&
-        step.visibility == mpi::Visibility::shown) {
-      add_event(event_of(step, std::string(mpi::spec_of(step.function).name()), false) +
-                (step.kind == leave ? 1 : 0));
-    } else if (step.kind == region_begins) {
-      add_event(regions.emplace_back(event_of(step, steps_.regions()[step.id], false)));
-    } else if (step.kind == region_ends && !regions.empty()) {
-      add_event(regions.back() + 1);
-      regions.pop_back();
-    } else if (step.kind == instant) {
-      add_event(event_of(step, steps_.regions()[step.id], true));
-    } else if ((step.kind == send || step.kind == received) && step.peer != Step::no_thread &&
-               step.comm != mpi::unknown_comm) {
-      const Place peer = place_of(step, step.peer), own = place_of(step, step.thread);
-      add(step, own, Type::message,
-          Fields().words({step.kind == send ? clog2::send : clog2::receive, peer.comm, peer.rank,
-                          step.tag, step.bytes}));
-    } else if (step.kind == join && !run_.definitions.communicators.all[step.comm].is_inter()) {
-      add(step, place_of(step, step.thread), Type::collective,
-          Fields().words({0, step.tag, step.bytes}));
-    }
+  void call_begins(At at, const Call& call) override {
+    if (call.is_shown())
+      add_event({at.thread, call.entry}, std::string(mpi::spec_of(call.point.function).name()),
+                false, false);
+  }
+  void call_ends(At at, const Call& call) override {
+    if (call.is_shown() && !call.is_unfinished)
+      add_event({at.thread, call.exit}, std::string(mpi::spec_of(call.point.function).name()),
+                false, true);
+  }
+  void region_begins(At at, const Region& region) override {
+    add_event({at.thread, region.begin}, outline_.labels[region.label], false, false);
+  }
+  void region_ends(At at, int64_t time, const Region& region) override {
+    add_event({at.thread, time}, outline_.labels[region.label], false, true);
+  }
+  void instant(At at, int64_t time, LabelId label) override {
+    add_event({at.thread, time}, outline_.labels[label], true, false);
+  }
+  void transfer_starts(At at, int64_t time, const Transfer& transfer) override {
+    if (transfer.sends()) add_message({at.thread, time}, transfer);
+  }
+  void transfer_ends(At at, int64_t time, const Transfer& transfer) override {
+    if (transfer.side == Transfer::Side::receive) add_message({at.thread, time}, transfer);
+  }
+  void collective_starts(At at, int64_t time, const Collective& part) override {
+    if (run_.definitions.communicators.all[part.comm].is_inter()) return;
+    add({at.thread, time}, place_of({at.thread, time}, part.comm, at.thread), Type::collective,
+        Fields().words({0, part.root, part.sent}));
   }
 
-  void commit() {
+  void finish(Workers& /*workers*/) override {
     close_block(Type::end_log, 1e8);
     Fields table = Fields().words({std::ssize(ids_) + 1});
     for (int64_t id = 0; id <= std::ssize(ids_); ++id)
@@ -109,6 +104,10 @@ class Clog2Writer {
   }
 
  private:
+  struct When {
+    ThreadId thread;
+    int64_t time;
+  };
   struct Place {
     int32_t comm, rank;
   };
@@ -120,21 +119,21 @@ class Clog2Writer {
     ++blocks_;
   }
 
-  void add(const Step& step, Place place, Type type, const Fields& fields) {
+  void add(When when, Place place, Type type, const Fields& fields) {
     const size_t size = clog2::types[static_cast<size_t>(type)].size;
-    const double time = static_cast<double>(step.time) / 1e9;
+    const double time = static_cast<double>(when.time) / 1e9;
     if (block_.size() + size + clog2::header_size >= block_size) close_block(Type::end_block, time);
     block_ +=
         Fields()
             .number(time)
-            .words({place.comm, place.rank, numbers_[step.thread], static_cast<int32_t>(type)})
+            .words({place.comm, place.rank, numbers_[when.thread], static_cast<int32_t>(type)})
             .bytes +
         fields.bytes;
     block_.append(size - clog2::header_size - fields.bytes.size(), '\0');
   }
 
   // The event that begins a state; the next one ends it. It is defined at its first use.
-  int32_t event_of(const Step& step, const std::string& name, bool is_solo) {
+  int32_t event_of(When when, const std::string& name, bool is_solo) {
     constexpr std::array colours = {"RoyalBlue", "orange",  "SeaGreen", "orchid",
                                     "red",       "SkyBlue", "purple",   "gold"};
     const auto number = static_cast<int32_t>(events_.size());
@@ -144,36 +143,51 @@ class Clog2Writer {
     Fields fields;
     is_solo ? fields.words({found->second, 0})
             : fields.words({clog2::first_user_state + number, found->second, found->second + 1, 0});
-    add(step, {0, run_.trace.rank_of(step.thread)}, is_solo ? Type::event : Type::state,
+    add(when, {0, run_.trace.rank_of(when.thread)}, is_solo ? Type::event : Type::state,
         fields.text(colours[number % colours.size()], 24).text(name, 32));
     return found->second;
   }
 
+  void add_event(When when, const std::string& name, bool is_solo, bool ends) {
+    const Rank rank = run_.trace.rank_of(when.thread);
+    if (rank < 0) return;
+    const int32_t event = event_of(when, name, is_solo);
+    add(when, {0, rank}, Type::bare, Fields().words({event + (ends ? 1 : 0)}));
+  }
+
+  void add_message(When when, const Transfer& transfer) {
+    const Message& message = transfer.message;
+    if (transfer.peer() == no_thread || message.comm == unknown_comm) return;
+    const Place peer = place_of(when, message.comm, transfer.peer()),
+                own = place_of(when, message.comm, when.thread);
+    add(when, own, Type::message,
+        Fields().words({transfer.sends() ? clog2::send : clog2::receive, peer.comm, peer.rank,
+                        message.tag, message.bytes}));
+  }
+
   // All members are defined before anything is drawn on a communicator.
-  Place place_of(const Step& step, uint32_t thread) {
-    if (step.comm == 0) return {0, run_.trace.rank_of(thread)};
-    const auto [rank, is_second] = groups_.of(step.comm, thread);
-    const auto [id, is_new] = ids_.try_emplace({step.comm, is_second}, ids_.size() + 1);
-    const mpi::Communicator& comm = run_.definitions.communicators.all[step.comm];
+  Place place_of(When when, CommId on, ThreadId thread) {
+    if (on == 0) return {0, run_.trace.rank_of(thread)};
+    const auto [rank, is_second] = groups_.of(on, thread);
+    const auto [id, is_new] = ids_.try_emplace({on, is_second}, ids_.size() + 1);
+    const mpi::Communicator& comm = run_.definitions.communicators.all[on];
     for (int32_t member = 0; is_new && member < comm.sizes[is_second ? 1 : 0]; ++member) {
-      const uint32_t process = comm.members[member + (is_second ? comm.sizes[0] : 0)];
-      if (process == mpi::unknown_process) continue;
+      const ProcessId process = comm.members[member + (is_second ? comm.sizes[0] : 0)];
+      if (process == no_process) continue;
       const int32_t world_rank = run_.trace.processes[process].world_rank;
-      add({.thread = run_.trace.threads_of(process)[0], .time = step.time}, {0, world_rank},
-          Type::communicator,
+      add({run_.trace.threads_of(process).first, when.time}, {0, world_rank}, Type::communicator,
           Fields().words({clog2::intra, id->second, member, world_rank, id->second}));
     }
     return {id->second, rank};
   }
 
   const mpi::Run& run_;
-  const Steps& steps_;
+  const Outline& outline_;
   OutputFile file_;
   GroupRanks groups_;
-  std::vector<int32_t> numbers_;            // Of each thread in its process.
-  std::vector<std::vector<int32_t>> open_;  // Regions, by thread.
+  std::vector<int32_t> numbers_;  // Of each thread in its process.
   std::map<std::pair<std::string, bool>, int32_t> events_;
-  std::map<std::pair<mpi::CommId, bool>, int32_t> ids_;
+  std::map<std::pair<CommId, bool>, int32_t> ids_;
   std::string block_;
   uint64_t blocks_ = 0;
 };
@@ -181,10 +195,9 @@ class Clog2Writer {
 }  // namespace
 
 void export_clog2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
-  Steps steps(run, anomalies, 0);
-  Clog2Writer writer(run, steps, path);
-  steps.for_each([&](const Step& step) { writer.apply(step); });
-  writer.commit();
+  Outline outline(run.trace);
+  Clog2Writer writer(run, outline, path);
+  Pass{.poll_gap = 0}.run(run, outline, {&writer}, anomalies);
 }
 
 }  // namespace weft

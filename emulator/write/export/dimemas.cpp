@@ -6,8 +6,8 @@
 #include "emulator/files/output_file.hpp"
 #include "emulator/read/extrae/numbering.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/timeline/pass.hpp"
 #include "emulator/write/export/formats.hpp"
-#include "emulator/write/export/group_ranks.hpp"
 
 namespace weft {
 namespace {
@@ -36,8 +36,8 @@ class DimemasWriter {
         places_(program.ops.size()) {
     const size_t threads = run.trace.threads.size();
     for (ActorId actor = 0; actor < program.ops.size(); ++actor) {
-      const int32_t rank =
-          run.trace.rank_of(actor < threads ? actor : program.tasks[actor - threads].thread);
+      const int32_t rank = run.trace.rank_of(
+          actor < threads ? ThreadId{actor} : program.tasks[actor - threads].thread);
       if (rank < 0 || program.ops[actor].empty()) continue;
       places_[actor] = {rank, actors_[rank].size()};
       actors_[rank].push_back(actor);
@@ -55,7 +55,7 @@ class DimemasWriter {
   }
 
   void write() {
-    const std::vector<mpi::Communicator>& communicators = run_.definitions.communicators.all;
+    const auto& communicators = run_.definitions.communicators.all;
     std::vector<size_t> counts;
     for (const auto& actors : actors_) counts.push_back(actors.size());
     const auto header = [&](uint64_t offset) {
@@ -63,11 +63,10 @@ class DimemasWriter {
                          fmt::join(counts, ","), communicators.size());
     };
     file_.append(header(0));
-    for (size_t id = 0; id < communicators.size(); ++id) {
+    for (const CommId id : communicators.ids()) {
       std::vector<int32_t> ranks;
-      for (const uint32_t process : communicators[id].members) {
-        if (process != mpi::unknown_process)
-          ranks.push_back(run_.trace.processes[process].world_rank);
+      for (const ProcessId process : communicators[id].members) {
+        if (process != no_process) ranks.push_back(run_.trace.processes[process].world_rank);
       }
       file_.append(fmt::format("d:1:{}:{}:{}\n", id + 1, ranks.size(), fmt::join(ranks, ":")));
     }
@@ -106,7 +105,7 @@ class DimemasWriter {
     constexpr int burst = 1, send = 2, receive = 3, event = 20;
     constexpr int immediate_receive = 1, wait = 2, rendezvous = 1, immediate_send = 2;
     const auto envelope = [&] {
-      return fmt::format("{}:-1:{}:{}:{}", run_.trace.rank_of(op.peer), op.amount, op.tag,
+      return fmt::format("{}:-1:{}:{}:{}", run_.trace.rank_of(ThreadId{op.peer}), op.amount, op.tag,
                          op.id % INT32_MAX);
     };
     const auto dependence = [&](ActorId other, int kind) {
@@ -183,8 +182,8 @@ class DimemasWriter {
   std::vector<std::pair<int32_t, size_t>> places_;  // Task and thread, by actor.
   absl::flat_hash_map<uint64_t, std::array<std::vector<ActorId>, 2>>
       gates_;  // Who arrives, and who passes.
-  std::set<std::pair<mpi::CommId, uint64_t>> rooted_;
-  std::set<std::pair<mpi::CommId, uint64_t>> left_out_;  // Their waiting is in a burst, or unknown.
+  std::set<std::pair<CommId, uint64_t>> rooted_;
+  std::set<std::pair<CommId, uint64_t>> left_out_;  // Their waiting is in a burst, or unknown.
   ActorId actor_ = 0;
 };
 
@@ -193,20 +192,19 @@ class DimemasWriter {
 void export_dimemas(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   replay::Program program;
   replay::TaskGraph graph(run.trace, program, false);
-  Steps steps(run, anomalies);
-  Bounds bounds(run.trace);
+  Outline outline(run.trace);
   replay::Translator translator(
-      run, steps, bounds,
+      run, outline,
       {.take = [&](ActorId actor, const Op& op) { program.ops[actor].push_back(op); },
        .tasks = &graph,
        .has_marks = true});
-  translate(steps, bounds, translator);
+  Pass{}.run(run, outline, {&translator}, anomalies);
   DimemasWriter writer(run, program, path);
   writer.write();
   if (writer.has_locks)
-    anomalies.remark("export",
-                     "Dimemas has no mutual exclusion, so critical sections and commutative "
-                     "updates overlap there");
+    anomalies.add(Anomaly::export_differs,
+                  "Dimemas has no mutual exclusion, so critical sections and commutative "
+                  "updates overlap there");
 }
 
 }  // namespace weft

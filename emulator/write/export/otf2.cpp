@@ -7,8 +7,8 @@
 
 #include <bit>
 #include <cstring>
-#include <numeric>
 
+#include "emulator/timeline/pass.hpp"
 #include "emulator/write/export/otf2_events.hpp"
 
 namespace weft {
@@ -129,8 +129,12 @@ class Otf2Errors {
 // A location is a thread, and a location group a process.
 class Otf2Writer {
  public:
-  Otf2Writer(const mpi::Run& run, const Steps& steps, const Otf2Events& events, fs::path folder)
-      : run_(run), trace_(run.trace), steps_(steps), events_(events), folder_(std::move(folder)) {}
+  Otf2Writer(const mpi::Run& run, const Outline& outline, const Otf2Events& events, fs::path folder)
+      : run_(run),
+        trace_(run.trace),
+        outline_(outline),
+        events_(events),
+        folder_(std::move(folder)) {}
 
   void write() {
     number_processes();
@@ -139,7 +143,7 @@ class Otf2Writer {
     write_local_definitions();
     definitions_ = checked(OTF2_Archive_GetGlobalDefWriter(archive_.get()));
     check(OTF2_GlobalDefWriter_WriteClockProperties(
-        definitions_, 1'000'000'000, 0, steps_.duration() + 1, OTF2_UNDEFINED_TIMESTAMP));
+        definitions_, 1'000'000'000, 0, outline_.reached + 1, OTF2_UNDEFINED_TIMESTAMP));
     define_system(counts);
     define_regions();
     define_communicators();
@@ -161,9 +165,8 @@ class Otf2Writer {
 
   // OTF2 wants a location group's id to be its rank. Processes without one come last.
   void number_processes() {
-    by_rank_.resize(trace_.processes.size());
-    std::iota(by_rank_.begin(), by_rank_.end(), 0);
-    std::ranges::stable_sort(by_rank_, {}, [&](uint32_t process) {
+    for (const ProcessId process : trace_.processes.ids()) by_rank_.push_back(process);
+    std::ranges::stable_sort(by_rank_, {}, [&](ProcessId process) {
       const int32_t rank = trace_.processes[process].world_rank;
       return std::pair(rank < 0, rank);
     });
@@ -175,7 +178,7 @@ class Otf2Writer {
   // larger than that, since writers and readers fill a chunk for each location.
   uint64_t definition_chunk_size() const {
     size_t longest_name = 0;
-    for (const std::string& name : steps_.regions())
+    for (const std::string& name : outline_.labels)
       longest_name = std::max(longest_name, name.size());
     for (const Loom& loom : trace_.looms) longest_name = std::max(longest_name, loom.name.size());
     for (const mpi::Communicator& comm : run_.definitions.communicators.all)
@@ -205,7 +208,7 @@ class Otf2Writer {
   std::vector<uint64_t> write_events() {
     std::vector<uint64_t> counts(trace_.threads.size());
     check(OTF2_Archive_OpenEvtFiles(archive_.get()));
-    for (uint32_t thread = 0; thread < counts.size(); ++thread) {
+    for (const ThreadId thread : trace_.threads.ids()) {
       OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive_.get(), thread));
       events_.for_each(thread, [&](const Otf2Event& event, const Otf2Event::Arguments& arguments) {
         check(write_event(writer, event, arguments));
@@ -220,7 +223,7 @@ class Otf2Writer {
   // They are empty, but readers expect the files.
   void write_local_definitions() {
     check(OTF2_Archive_OpenDefFiles(archive_.get()));
-    for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread) {
+    for (const ThreadId thread : trace_.threads.ids()) {
       OTF2_DefWriter* writer = checked(OTF2_Archive_GetDefWriter(archive_.get(), thread));
       check(OTF2_Archive_CloseDefWriter(archive_.get(), writer));
     }
@@ -239,22 +242,22 @@ class Otf2Writer {
     for (uint32_t loom = 0; loom < trace_.looms.size(); ++loom)
       check(OTF2_GlobalDefWriter_WriteSystemTreeNode(
           definitions_, loom + 1, string(trace_.looms[loom].name), string("node"), 0));
-    for (const uint32_t process : by_rank_)
+    for (const ProcessId process : by_rank_)
       check(OTF2_GlobalDefWriter_WriteLocationGroup(
           definitions_, id_of_process_[process], string(trace_.process_name(process)),
           OTF2_LOCATION_GROUP_TYPE_PROCESS, trace_.processes[process].loom + 1,
           OTF2_UNDEFINED_LOCATION_GROUP));
-    for (uint32_t thread = 0; thread < trace_.threads.size(); ++thread)
+    for (const ThreadId thread : trace_.threads.ids())
       check(OTF2_GlobalDefWriter_WriteLocation(
           definitions_, thread, string(trace_.thread_name(thread)), OTF2_LOCATION_TYPE_CPU_THREAD,
-          counts[thread], id_of_process_[trace_.threads[thread].process]));
+          counts[thread], id_of_process_[trace_.owner_of(thread)]));
   }
 
   void define_regions() {
     for (OTF2_RegionRef id = 0; const auto& [function, region] : events_.regions()) {
       const bool is_call = function != mpi::Function::none;
       const OTF2_StringRef name = string(is_call ? std::string(mpi::spec_of(function).name())
-                                                 : steps_.regions()[region]),
+                                                 : outline_.labels[region]),
                            none = string("");
       check(OTF2_GlobalDefWriter_WriteRegion(
           definitions_, id++, name, name, none,
@@ -273,17 +276,17 @@ class Otf2Writer {
       return groups++;
     };
     std::vector<uint64_t> locations;
-    for (const uint32_t process : by_rank_) {
+    for (const ProcessId process : by_rank_) {
       if (trace_.processes[process].world_rank >= 0)
-        locations.push_back(trace_.threads_of(process)[0]);
+        locations.push_back(trace_.threads_of(process).first);
     }
     define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, locations);
     const mpi::Communicators& communicators = run_.definitions.communicators;
-    for (mpi::CommId id = 0; id < communicators.all.size(); ++id) {
+    for (const CommId id : communicators.all.ids()) {
       const mpi::Communicator& comm = communicators.all[id];
       std::array<std::vector<uint64_t>, 2> members;
       for (int32_t slot = 0; slot < std::ssize(comm.members); ++slot) {
-        if (comm.members[slot] == mpi::unknown_process)
+        if (comm.members[slot] == no_process)
           throw Refusal("OTF2 needs every member of {}, and {} lacks some", communicators.label(id),
                         trace_.folder.string());
         members[slot < comm.sizes[0] ? 0 : 1].push_back(id_of_process_[comm.members[slot]]);
@@ -291,38 +294,39 @@ class Otf2Writer {
       const OTF2_StringRef name = string(communicators.label(id));
       const OTF2_GroupRef first = define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[0]);
       const bool has_parent = comm.parent < id && !communicators.all[comm.parent].is_inter();
-      check(comm.is_inter()
-                ? OTF2_GlobalDefWriter_WriteInterComm(
-                      definitions_, id, name, first,
-                      define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[1]), OTF2_UNDEFINED_COMM,
-                      OTF2_COMM_FLAG_NONE)
-                : OTF2_GlobalDefWriter_WriteComm(definitions_, id, name, first,
-                                                 has_parent ? comm.parent : OTF2_UNDEFINED_COMM,
-                                                 OTF2_COMM_FLAG_NONE));
+      check(comm.is_inter() ? OTF2_GlobalDefWriter_WriteInterComm(
+                                  definitions_, id, name, first,
+                                  define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[1]),
+                                  OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE)
+                            : OTF2_GlobalDefWriter_WriteComm(
+                                  definitions_, id, name, first,
+                                  has_parent ? OTF2_CommRef{comm.parent} : OTF2_UNDEFINED_COMM,
+                                  OTF2_COMM_FLAG_NONE));
     }
   }
 
   const mpi::Run& run_;
   const Trace& trace_;
-  const Steps& steps_;
+  const Outline& outline_;
   const Otf2Events& events_;
   fs::path folder_;
   Otf2Errors errors_;  // It outlives the archive, whose closing writes.
   std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive*)> archive_{nullptr,
                                                                             OTF2_Archive_Close};
   OTF2_GlobalDefWriter* definitions_ = nullptr;
-  std::vector<uint32_t> by_rank_, id_of_process_;
+  std::vector<ProcessId> by_rank_;
+  std::vector<uint32_t> id_of_process_;
   std::map<std::string, OTF2_StringRef> strings_;
 };
 
 }  // namespace
 
 void export_otf2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
-  Steps steps(run, anomalies, 0);
+  Outline outline(run.trace);
   Otf2Events events(run, path);
-  steps.for_each([&](const Step& step) { events.apply(step); });
-  events.finish(steps.duration());
-  Otf2Writer(run, steps, events, path).write();
+  Pass{.poll_gap = 0}.run(run, outline, {&events}, anomalies);
+  events.leave_all(outline.reached);
+  Otf2Writer(run, outline, events, path).write();
 }
 
 }  // namespace weft

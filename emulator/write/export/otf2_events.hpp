@@ -5,9 +5,9 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include "emulator/read/imported_thread.hpp"
+#include "emulator/timeline/listener.hpp"
 #include "emulator/write/export/group_ranks.hpp"
 
 namespace weft {
@@ -31,8 +31,8 @@ struct Otf2Event {
   struct Arguments {
     uint64_t request = 0;
     int64_t bytes = 0, bytes_in = 0;
-    mpi::CommId comm = 0;
-    int32_t tag = 0;  // Of a collective: the root, as in a Step.
+    CommId comm{};
+    int32_t tag = 0;  // Of a collective: the root, as the call names it.
   };
 
   int64_t time;
@@ -42,42 +42,60 @@ struct Otf2Event {
   bool has_arguments() const { return kind >= Kind::send; }
 };
 
-class Otf2Events {
+class Otf2Events : public Listener {
  public:
   // A call, or with no function the user's region of that number.
-  using Region = std::pair<mpi::Function, uint64_t>;
+  using Code = std::pair<mpi::Function, LabelId>;
 
   Otf2Events(const mpi::Run& run, const fs::path& spill_folder);
 
-  void apply(const Step& step);
-  void finish(int64_t time);  // Leaves the regions that are still open.
+  void call_begins(At at, const Call& call) override {
+    if (call.is_shown())
+      enter_region(rows_[at.thread], call.entry, {call.point.function, no_label});
+  }
+  void call_ends(At at, const Call& call) override {
+    if (call.is_shown()) rows_[at.thread].leave_region(call.exit);
+  }
+  void region_begins(At at, const Region& region) override {
+    enter_region(rows_[at.thread], region.begin, {mpi::Function::none, region.label});
+  }
+  void region_ends(At at, int64_t time, const Region& /*region*/) override {
+    rows_[at.thread].leave_region(time);
+  }
+  void transfer_starts(At at, int64_t time, const Transfer& transfer) override;
+  void transfer_ends(At at, int64_t time, const Transfer& transfer) override;
+  void collective_starts(At at, int64_t time, const Collective& part) override {
+    add_collective(at, time, part, true);
+  }
+  void collective_ends(At at, int64_t time, const Collective& part) override {
+    add_collective(at, time, part, false);
+  }
+  void leave_all(int64_t time);
 
-  const std::vector<Region>& regions() const { return regions_; }
+  const std::vector<Code>& regions() const { return regions_; }
   void for_each(
-      uint32_t thread,
+      ThreadId thread,
       const std::function<void(const Otf2Event&, const Otf2Event::Arguments&)>& take) const;
 
  private:
   struct Row {
     SpilledBytes events;
-    std::vector<uint32_t> open_regions;
-    bool waits = false;  // Its latest call completes what it starts.
+    std::vector<uint32_t> open_regions;  // OTF2 has one stack for calls and regions.
 
     void add(const Otf2Event& event, const Otf2Event::Arguments& arguments = {});
     void leave_region(int64_t time);
   };
 
-  void enter_region(Row& row, int64_t time, const Region& region);
-  void add_message(Row& row, const Step& step);
-  void add_collective(Row& row, const Step& step);
+  void enter_region(Row& row, int64_t time, const Code& code);
+  void add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer);
+  void add_collective(At at, int64_t time, const Collective& part, bool begins);
 
   GroupRanks groups_;
   std::vector<Row> rows_;
-  std::vector<Region> regions_;
-  absl::flat_hash_map<Region, uint32_t> region_ids_;
-  absl::flat_hash_set<uint64_t> message_requests_;  // Those that are active.
+  std::vector<Code> regions_;
+  absl::flat_hash_map<Code, uint32_t> region_ids_;
   // By communicator, operation and member.
-  absl::flat_hash_map<std::tuple<mpi::CommId, uint64_t, uint32_t>, uint64_t> collective_requests_;
+  absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, uint64_t> collective_requests_;
   uint64_t next_collective_request_ = uint64_t{1} << 63;  // Above those of messages.
 };
 

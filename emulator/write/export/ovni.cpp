@@ -38,13 +38,13 @@ class OvniWriter {
   }
 
   void run() {
-    for (uint32_t thread = 0; thread < streams_.size(); ++thread) describe(thread);
+    for (const ThreadId thread : trace_.threads.ids()) describe(thread);
     while (merge_.next()) {
       emulator_.apply(merge_);
       copy(merge_.thread(), merge_.event());
     }
-    emulator_.finish();
-    for (uint32_t thread = 0; thread < streams_.size(); ++thread) {
+    emulator_.finish(trace_.threads.ids());
+    for (const ThreadId thread : trace_.threads.ids()) {
       end(thread);
       flush(thread);
     }
@@ -60,7 +60,7 @@ class OvniWriter {
         spans;  // Those that are open, and whether written.
   };
 
-  void describe(uint32_t thread) {
+  void describe(ThreadId thread) {
     const Process& process = trace_.process_of(thread);
     const Loom& loom = trace_.loom_of(thread);
     Json ovni = {{"lib", {{"version", "1.14.0"}, {"commit", "weft"}}},
@@ -92,7 +92,7 @@ class OvniWriter {
                               process.pid, trace_.threads[thread].tid);
     if (fs::exists(folder))
       throw Refusal("{} has two threads of one id, which ovni cannot tell apart",
-                    trace_.process_name(trace_.threads[thread].process));
+                    trace_.process_name(trace_.owner_of(thread)));
     write_file(folder / "stream.json",
                metadata.dump(2, ' ', false, Json::error_handler_t::replace));
     streams_[thread].events = folder / "stream.obs";
@@ -104,7 +104,7 @@ class OvniWriter {
     return name;
   }
 
-  void put(uint32_t thread, Code code, Bytes payload = {}, bool is_jumbo = false) {
+  void put(ThreadId thread, Code code, Bytes payload = {}, bool is_jumbo = false) {
     std::string& bytes = streams_[thread].bytes;
     const auto add = [&](const auto& value) {
       bytes += text_of(std::as_bytes(std::span(&value, 1)));
@@ -120,7 +120,7 @@ class OvniWriter {
     if (bytes.size() > 32 << 10) flush(thread);
   }
 
-  void flush(uint32_t thread) {
+  void flush(ThreadId thread) {
     Stream& stream = streams_[thread];
     if (!(std::ofstream(stream.events, std::ios::binary | std::ios::app) << stream.bytes).flush()) {
       throw Refusal("cannot write {}: {}", stream.events.string(), std::strerror(errno));
@@ -136,7 +136,7 @@ class OvniWriter {
   }
 
   // Starts or moves the thread if the emulator has. ovniemu refuses two running threads on a CPU.
-  void follow(uint32_t thread, ThreadState state) {
+  void follow(ThreadId thread, ThreadState state) {
     System& system = emulator_.system();
     Stream& stream = streams_[thread];
     const bool starts = stream.cpu == System::no_cpu;
@@ -145,9 +145,9 @@ class OvniWriter {
     const System::CpuRow virtual_cpu = system.find_cpu(thread, -1).value();
     if (state == ThreadState::running && cpu != virtual_cpu && cpu != stream.cpu &&
         taken_[cpu] > 0) {
-      anomalies_.remark("shared CPU",
-                        trace_.thread_name(thread) +
-                            " shares its CPU, which ovni forbids, so it is put on the virtual one");
+      anomalies_.add(Anomaly::shared_cpu,
+                     trace_.thread_name(thread) +
+                         " shares its CPU, which ovni forbids, so it is put on the virtual one");
       cpu = virtual_cpu;
     }
     const auto& cpus = trace_.loom_of(thread).cpus;
@@ -160,7 +160,7 @@ class OvniWriter {
     set_state(stream, state, cpu);
   }
 
-  void copy(uint32_t thread, const Event& event) {
+  void copy(ThreadId thread, const Event& event) {
     const EventSpec& spec = catalog_.find(event.code);
     Stream& stream = streams_[thread];
     const ThreadState state = emulator_.system().state(thread);
@@ -175,18 +175,17 @@ class OvniWriter {
     if (spec.rule == Rule::begin || spec.rule == Rule::end) return copy_span(thread, spec);
     if (spec.fields.empty() || spec.fields.back().kind != 's')
       return put(thread, event.code, event.payload(), spec.rule == Rule::NosvCounters);
-    const std::string label =
-        name_sites_(trace_.threads[thread].process,
-                    std::string(event::text_after<event::NosvType>(event.payload())));
+    const std::string label = name_sites_(
+        trace_.owner_of(thread), std::string(event::text_after<event::NosvType>(event.payload())));
     put(thread, event.code,
         bytes_of(std::string(text_of(event.payload()).substr(0, sizeof(event::NosvType))) + label +
                  '\0'),
         true);
   }
 
-  void copy_remote_move(uint32_t thread, const Event& event) {
+  void copy_remote_move(ThreadId thread, const Event& event) {
     put(thread, event.code, event.payload());
-    for (const uint32_t moved : emulator_.moved_threads()) {
+    for (const ThreadId moved : emulator_.moved_threads()) {
       Stream& other = streams_[moved];
       if (other.cpu != System::no_cpu)
         set_state(other, other.state, other.wanted_cpu = emulator_.system().cpu(moved));
@@ -194,7 +193,7 @@ class OvniWriter {
   }
 
   // ovni knows few MPI functions, and none inside itself.
-  void copy_span(uint32_t thread, const EventSpec& spec) {
+  void copy_span(ThreadId thread, const EventSpec& spec) {
     auto& spans = streams_[thread].spans;
     const auto of_channel = [&](bool only_written) {
       return std::find_if(spans.rbegin(), spans.rend(), [&](const auto& open) {
@@ -216,7 +215,7 @@ class OvniWriter {
   }
 
   // ovniemu takes no unfinished thread, so such a one leaves what it is in, and ends.
-  void end(uint32_t thread) {
+  void end(ThreadId thread) {
     Stream& stream = streams_[thread];
     if (stream.cpu == System::no_cpu) return;
     if (stream.state == ThreadState::paused || stream.state == ThreadState::warming)
@@ -233,7 +232,7 @@ class OvniWriter {
   const Trace& trace_;
   fs::path folder_;
   Anomalies& anomalies_;
-  std::function<std::string(uint32_t, std::string)> name_sites_;
+  std::function<std::string(ProcessId, std::string)> name_sites_;
   bool has_plain_ranks_ = std::ranges::all_of(
       trace_.processes, [](const Process& p) { return p.rank >= 0 && p.job == 0; });
   Merge merge_;

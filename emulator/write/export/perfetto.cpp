@@ -6,7 +6,7 @@
 
 #include "emulator/files/output_file.hpp"
 #include "emulator/text/text.hpp"
-#include "emulator/write/export/group_ranks.hpp"
+#include "emulator/timeline/pass.hpp"
 
 namespace weft {
 namespace {
@@ -35,15 +35,15 @@ enum : uint8_t { number = 4, text = 6, key = 10 };  // Of an annotation.
 }  // namespace slice
 
 // Tracks are numbered from 1: the threads, the processes, and then the counters.
-class PerfettoWriter {
+class PerfettoWriter : public Listener {
  public:
-  PerfettoWriter(const mpi::Run& run, const Steps& steps, const fs::path& path)
-      : trace_(run.trace), steps_(steps), file_(path), open_(trace_.threads.size()) {
+  PerfettoWriter(const mpi::Run& run, const Outline& outline, const fs::path& path)
+      : trace_(run.trace), outline_(outline), file_(path) {
     // Real ids repeat from host to host. As in Linux, a first thread has its process's.
-    for (uint32_t thread = 0, first = 0; thread < trace_.threads.size(); ++thread) {
-      const uint32_t process = trace_.threads[thread].process;
-      if (thread == 0 || trace_.threads[thread - 1].process != process) {
-        first = thread;
+    for (const ThreadId thread : trace_.threads.ids()) {
+      const ProcessId process = trace_.owner_of(thread);
+      const ThreadId first = trace_.threads_of(process).first;
+      if (thread == first) {
         describe(trace_.threads.size() + process + 1, [&](pbf_writer& descriptor) {
           pbf_writer about(descriptor, track::process);
           about.add_int32(track::pid, static_cast<int32_t>(first) + 1);
@@ -60,35 +60,34 @@ class PerfettoWriter {
     }
   }
 
-  void apply(const Step& step) {
-    using enum Step::Kind;
-    const auto name = [&] { return printable(steps_.regions()[step.id]); };
-    const bool is_shown = step.visibility == mpi::Visibility::shown;
-    if (step.kind == enter && is_shown) {
-      add(step, slice::begins, std::string(mpi::spec_of(step.function).name()),
-          [&](pbf_writer& event) {
-            if (step.site != 0)
-              annotate(event, "site")
-                  .add_string(slice::text, printable(steps_.model().sites()[step.site].place));
-          });
-    } else if (step.kind == region_begins) {
-      ++open_[step.thread];
-      add(step, slice::begins, name(), [](pbf_writer&) {});
-    } else if ((step.kind == leave && is_shown && !step.is_unfinished) ||
-               (step.kind == region_ends && open_[step.thread] > 0)) {
-      open_[step.thread] -= step.kind == region_ends ? 1 : 0;
-      add(step, slice::ends, "", [](pbf_writer&) {});
-    } else if (step.kind == instant) {
-      add(step, slice::instant, name(), [](pbf_writer&) {});
-    } else if (step.kind == value) {
-      add_value(step);
-    } else if ((step.kind == send || step.kind == received) &&
-               step.visibility != mpi::Visibility::paused) {
-      add_message(step);
-    }
+  void call_begins(At at, const Call& call) override {
+    if (!call.is_shown()) return;
+    add(at, call.entry, slice::begins, std::string(mpi::spec_of(call.point.function).name()),
+        [&](pbf_writer& event) {
+          if (call.point.site != no_site)
+            annotate(event, "site")
+                .add_string(slice::text, printable(outline_.sites[call.point.site].place));
+        });
   }
-
-  void commit() { file_.commit(); }
+  void call_ends(At at, const Call& call) override {
+    if (call.is_shown() && !call.is_unfinished) add(at, call.exit, slice::ends, "");
+  }
+  void region_begins(At at, const Region& region) override {
+    add(at, region.begin, slice::begins, printable(outline_.labels[region.label]));
+  }
+  void region_ends(At at, int64_t time, const Region& /*region*/) override {
+    add(at, time, slice::ends, "");
+  }
+  void instant(At at, int64_t time, LabelId label) override {
+    add(at, time, slice::instant, printable(outline_.labels[label]));
+  }
+  void transfer_starts(At at, int64_t time, const Transfer& transfer) override {
+    if (transfer.sends()) add_message(at, time, transfer);
+  }
+  void transfer_ends(At at, int64_t time, const Transfer& transfer) override {
+    if (transfer.side == Transfer::Side::receive) add_message(at, time, transfer);
+  }
+  void finish(Workers& /*workers*/) override { file_.commit(); }
 
  private:
   void add_packet(const auto& fill) {
@@ -110,15 +109,15 @@ class PerfettoWriter {
     });
   }
 
-  void add(const Step& step, int type, const std::string& name, const auto& fill,
-           uint64_t uuid = 0) {
+  void add(At at, int64_t time, int type, const std::string& name,
+           const std::function<void(pbf_writer&)>& fill = {}, uint64_t uuid = 0) {
     add_packet([&](pbf_writer& body) {
-      body.add_uint64(packet::timestamp, step.time);
+      body.add_uint64(packet::timestamp, time);
       pbf_writer event(body, packet::track_event);
       event.add_enum(slice::type, type);
-      event.add_uint64(slice::track, uuid != 0 ? uuid : step.thread + 1);
+      event.add_uint64(slice::track, uuid != 0 ? uuid : at.thread + 1);
       if (!name.empty()) event.add_string(slice::name, name);
-      fill(event);
+      if (fill) fill(event);
     });
   }
 
@@ -129,49 +128,49 @@ class PerfettoWriter {
   }
 
   // A flow joins slices, so each end of a message is an instant inside its call.
-  void add_message(const Step& step) {
-    const bool is_send = step.kind == Step::Kind::send;
-    add(step, slice::instant, is_send ? "send" : "receive", [&](pbf_writer& event) {
-      if (step.id != 0) event.add_fixed64(is_send ? slice::flows : slice::ending_flows, step.id);
-      if (step.peer != Step::no_thread)
-        annotate(event, is_send ? "to" : "from")
-            .add_int64(slice::number, trace_.rank_of(step.peer));
-      annotate(event, "tag").add_int64(slice::number, step.tag);
-      annotate(event, "bytes").add_int64(slice::number, step.bytes);
+  void add_message(At at, int64_t time, const Transfer& transfer) {
+    if (at.calls.back().visibility == mpi::Visibility::paused) return;
+    const Message& message = transfer.message;
+    const bool sends = transfer.sends();
+    add(at, time, slice::instant, sends ? "send" : "receive", [&](pbf_writer& event) {
+      if (message.id != 0)
+        event.add_fixed64(sends ? slice::flows : slice::ending_flows, message.id);
+      if (transfer.peer() != no_thread)
+        annotate(event, sends ? "to" : "from")
+            .add_int64(slice::number, trace_.rank_of(transfer.peer()));
+      annotate(event, "tag").add_int64(slice::number, message.tag);
+      annotate(event, "bytes").add_int64(slice::number, message.bytes);
     });
   }
 
-  void add_value(const Step& step) {
+  void value(At at, int64_t time, LabelId label, int64_t value) override {
     const auto [uuid, is_new] = counters_.try_emplace(
-        {step.thread, step.id},
-        trace_.threads.size() + trace_.processes.size() + counters_.size() + 1);
+        {at.thread, label}, trace_.threads.size() + trace_.processes.size() + counters_.size() + 1);
     if (is_new) {
       describe(uuid->second, [&](pbf_writer& descriptor) {
-        descriptor.add_uint64(track::parent, step.thread + 1);
-        descriptor.add_string(track::name, printable(steps_.regions()[step.id]));
+        descriptor.add_uint64(track::parent, at.thread + 1);
+        descriptor.add_string(track::name, printable(outline_.labels[label]));
         descriptor.add_message(track::counter, "", 0);
       });
     }
     add(
-        step, slice::counter, "",
-        [&](pbf_writer& event) { event.add_int64(slice::value, step.count); }, uuid->second);
+        at, time, slice::counter, "",
+        [&](pbf_writer& event) { event.add_int64(slice::value, value); }, uuid->second);
   }
 
   const Trace& trace_;
-  const Steps& steps_;
+  const Outline& outline_;
   OutputFile file_;
   std::string bytes_;
-  std::vector<int> open_;  // Regions, by thread.
-  std::map<std::pair<uint32_t, uint64_t>, uint64_t> counters_;
+  std::map<std::pair<ThreadId, LabelId>, uint64_t> counters_;
 };
 
 }  // namespace
 
 void export_perfetto(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
-  Steps steps(run, anomalies, 0);
-  PerfettoWriter writer(run, steps, path);
-  steps.for_each([&](const Step& step) { writer.apply(step); });
-  writer.commit();
+  Outline outline(run.trace);
+  PerfettoWriter writer(run, outline, path);
+  Pass{.poll_gap = 0}.run(run, outline, {&writer}, anomalies);
 }
 
 }  // namespace weft

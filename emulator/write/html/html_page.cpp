@@ -36,7 +36,7 @@ json page_data(const Picture& picture, const mpi::Run& run) {
     row_of[row.thread] = static_cast<int32_t>(rows.size());
     std::vector<int64_t> parts;  // In ten thousandths.
     for (const auto& times : row.parts) {
-      for (const int64_t time : std::span(times).first(3))
+      for (const int64_t time : std::span(times.times).first(3))
         parts.push_back(std::llround(1e4 * static_cast<double>(time) /
                                      static_cast<double>(picture.part_length)));
     }
@@ -44,10 +44,8 @@ json page_data(const Picture& picture, const mpi::Run& run) {
                     page_data(row.tasks), page_data(row.idle), row.last_cell, parts});
   }
   for (const auto& [activity, state, envelope] : picture.cells) {
-    const char* kind = envelope.kind == Step::Kind::send   ? "send"
-                       : envelope.kind == Step::Kind::post ? "receive"
-                       : envelope.kind == Step::Kind::join ? "collective"
-                                                           : "";
+    const char* kind =
+        std::array{"", "send", "receive", "collective"}[static_cast<size_t>(envelope.kind)];
     cells.push_back({activity, state, kind, envelope.peer, envelope.tag, envelope.bytes,
                      envelope.comm, envelope.more});
     if (*kind != 0)
@@ -138,7 +136,7 @@ json page_data(const ShownRun& run, size_t budget) {
 
   const Measurement& measured = *run.measurement;
   shown["picture"] = page_data(take_picture(measured, budget), measured.run);
-  if (report.complete || measured.selection.to < measured.steps.duration()) return shown;
+  if (report.complete || measured.window.to < measured.outline.reached) return shown;
   Anomalies reported_by_the_measurement;
   Snapshot snapshot =
       take_snapshot(Instant(measured.run, std::nullopt, reported_by_the_measurement), false,

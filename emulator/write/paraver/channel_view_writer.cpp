@@ -24,11 +24,10 @@ std::string colours(int64_t count) {
 class ChannelViewWriter : public ViewWriter {
  public:
   ChannelViewWriter(View& view, const Trace& trace, const Rounds& rounds,
-                    const Destination& destination, const Selection& selection)
+                    const Destination& destination, const Selection& selection, Workers& workers)
       : ViewWriter(destination, view.name(), trace.start_date,
-                   fmt::format(":0:1:1({}:1)\n", view.rows().size()), *trace.workers),
+                   fmt::format(":0:1:1({}:1)\n", view.rows().size()), workers),
         view_(view),
-        workers_(*trace.workers),
         rounds_(rounds),
         folder_(destination.folder),
         selection_(selection),
@@ -36,7 +35,7 @@ class ChannelViewWriter : public ViewWriter {
 
   std::unique_ptr<Part> make_part() const override { return std::make_unique<Changes>(); }
 
-  bool take(Part& part) override {
+  bool take(Part& part, Workers& workers) override {
     const Frontier& frontier = rounds_.frontier();
     if (std::exchange(rounds_taken_, rounds_.count()) == rounds_.count()) return false;
     std::vector<Change>& changes = static_cast<Changes&>(part).changes;
@@ -44,12 +43,12 @@ class ChannelViewWriter : public ViewWriter {
     changes.swap(view_.changes);
     overhang_.cut(changes, frontier);
     if (!selection_.is_all()) cut(changes, frontier.time);
-    deal_by_time(changes, workers_);
+    deal_by_time(changes, workers);
     return true;
   }
 
-  fs::path finish(int64_t duration) override {
-    if (workers_.is_first()) {
+  fs::path finish(int64_t duration, Workers& workers) override {
+    if (workers.is_first()) {
       std::string pcf = pcf_options() + colours(std::ssize(palette) * 8);
       for (const ChannelSpec& channel : view_.channels()) {
         pcf += pcf_event_type(channel.paraver_type, channel.title, channel.labels);
@@ -119,7 +118,6 @@ class ChannelViewWriter : public ViewWriter {
   }
 
   View& view_;
-  Workers& workers_;
   const Rounds& rounds_;
   uint64_t rounds_taken_ = 0;
   fs::path folder_;
@@ -133,8 +131,8 @@ class ChannelViewWriter : public ViewWriter {
 std::unique_ptr<ViewWriter> make_channel_view_writer(View& view, const Trace& trace,
                                                      const Rounds& rounds,
                                                      const Destination& destination,
-                                                     const Selection& selection) {
-  return std::make_unique<ChannelViewWriter>(view, trace, rounds, destination, selection);
+                                                     const Selection& selection, Workers& workers) {
+  return std::make_unique<ChannelViewWriter>(view, trace, rounds, destination, selection, workers);
 }
 
 }  // namespace weft

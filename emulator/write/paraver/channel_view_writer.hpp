@@ -11,6 +11,6 @@ namespace weft {
 std::unique_ptr<ViewWriter> make_channel_view_writer(View& view, const Trace& trace,
                                                      const Rounds& rounds,
                                                      const Destination& destination,
-                                                     const Selection& selection);
+                                                     const Selection& selection, Workers& workers);
 
 }  // namespace weft

@@ -58,7 +58,7 @@ std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communica
     of_type[extrae::value_of(function)] =
         spec.extrae_value != 0 ? fmt::format("MPI_{}", mpi::base_name(function)) : spec.text;
   }
-  for (mpi::CommId comm = 0; comm < communicators.all.size(); ++comm)
+  for (const CommId comm : communicators.all.ids())
     labels[extrae::communicator][comm + 1] = communicators.label(comm);
 
   std::string text = pcf_options() + state_sections();
@@ -72,8 +72,8 @@ std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communica
 
   Labels function_names{{0, "End"}}, lines{{0, "End"}};
   for (const auto& [name, number] : functions.by_name()) function_names[number] = name;
-  for (SiteId id = 1; id < model.sites().all().size(); ++id) {
-    const Site& site = model.sites()[id];
+  for (uint32_t id = 1; id < model.sites().all().size(); ++id) {
+    const Site& site = model.sites().all()[id];
     lines[id] = fmt::format("{} [{}{}, {}]", site.place, site.path,
                             site.line > 0 ? fmt::format(":{}", site.line) : "", site.function);
   }

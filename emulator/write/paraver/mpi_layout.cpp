@@ -11,7 +11,7 @@ namespace weft {
 
 MpiLayout::MpiLayout(const mpi::Run& run) : run_(run), objects_(run.trace.threads.size()) {
   const Trace& trace = run.trace;
-  for (uint32_t thread = 0; thread < trace.threads.size(); ++thread) {
+  for (const ThreadId thread : trace.threads.ids()) {
     const Process& process = trace.process_of(thread);
     if (process.rank < 0) continue;
     jobs_[process.job].resize(process.ranks);
@@ -21,7 +21,7 @@ MpiLayout::MpiLayout(const mpi::Run& run) : run_(run), objects_(run.trace.thread
     const size_t application = application_of_job_.size() + 1;
     application_of_job_[job] = application;
     for (size_t task = 0; task < tasks.size(); ++task) {
-      for (size_t number = 0; const uint32_t thread : tasks[task].threads) {
+      for (size_t number = 0; const ThreadId thread : tasks[task].threads) {
         objects_[thread] = fmt::format(":{}:{}:{}:{}", thread + 1, application, task + 1, ++number);
       }
     }
@@ -31,12 +31,12 @@ MpiLayout::MpiLayout(const mpi::Run& run) : run_(run), objects_(run.trace.thread
 // Paraver keeps a communicator inside one application, so one that spans jobs has a line in each.
 // An intercommunicator's groups get numbers of their own, after all others.
 std::string MpiLayout::communicator_lines() const {
-  const std::vector<mpi::Communicator>& all = run_.definitions.communicators.all;
+  const auto& all = run_.definitions.communicators.all;
   std::string lines;
-  const auto add_group = [&](size_t id, std::span<const uint32_t> members, bool is_world) {
+  const auto add_group = [&](size_t id, std::span<const ProcessId> members, bool is_world) {
     std::map<int32_t, std::vector<int32_t>> tasks;
-    for (const uint32_t member : members) {
-      if (member != mpi::unknown_process)
+    for (const ProcessId member : members) {
+      if (member != no_process)
         tasks[run_.trace.processes[member].job].push_back(run_.trace.processes[member].rank + 1);
     }
     for (auto& [job, list] : tasks) {
@@ -51,8 +51,8 @@ std::string MpiLayout::communicator_lines() const {
   };
   size_t last_id = all.size();
   for (size_t id = 1; id <= all.size(); ++id) {
-    const mpi::Communicator& comm = all[id - 1];
-    const std::span<const uint32_t> members = comm.members;
+    const mpi::Communicator& comm = all[static_cast<CommId>(id - 1)];
+    const std::span<const ProcessId> members = comm.members;
     if (!comm.is_inter()) {
       add_group(id, members, comm.kind == mpi::Communicator::Kind::world);
       continue;
@@ -70,8 +70,7 @@ std::string MpiLayout::communicator_lines() const {
 std::string MpiLayout::header() const {
   const Trace& trace = run_.trace;
   std::vector<int> cpus(trace.looms.size());
-  for (size_t thread = 0; thread < trace.threads.size(); ++thread)
-    ++cpus[trace.process_of(thread).loom];
+  for (const ThreadId thread : trace.threads.ids()) ++cpus[trace.process_of(thread).loom];
   std::string text = fmt::format(":{}({}):{}", cpus.size(), fmt::join(cpus, ","), jobs_.size());
   for (const auto& [job, tasks] : jobs_) {
     std::vector<std::string> shapes;
@@ -90,7 +89,7 @@ std::string MpiLayout::header() const {
 std::string MpiLayout::row_file() const {
   const Trace& trace = run_.trace;
   std::vector<std::string> cpus, nodes, threads;
-  for (size_t thread = 0; thread < trace.threads.size(); ++thread)
+  for (const ThreadId thread : trace.threads.ids())
     cpus.push_back(fmt::format("{}.{}", thread + 1, trace.loom_of(thread).name));
   for (const Loom& loom : trace.looms) nodes.push_back(loom.name);
   for (const auto& [job, tasks] : jobs_) {

@@ -11,14 +11,14 @@ class MpiLayout {
   explicit MpiLayout(const mpi::Run& run);
 
   // ":cpu:application:task:thread"; empty for a thread of a process that has no rank.
-  const std::string& object(uint32_t thread) const { return objects_[thread]; }
+  const std::string& object(ThreadId thread) const { return objects_[thread]; }
   // The header from its resources on, and the lines of the communicators.
   std::string header() const;
   std::string row_file() const;
 
  private:
   struct Task {
-    std::vector<uint32_t> threads;  // None for a rank that is not in the trace.
+    std::vector<ThreadId> threads;  // None for a rank that is not in the trace.
   };
 
   std::string communicator_lines() const;

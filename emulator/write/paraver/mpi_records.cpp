@@ -18,7 +18,7 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
     pairs[count++] = type;
     pairs[count++] = value;
   };
-  const bool is_collective = details.comm != mpi::unknown_comm, has_bytes = details.sent >= 0;
+  const bool is_collective = details.comm != unknown_comm, has_bytes = details.sent >= 0;
   add(is_collective && has_bytes, extrae::send_size, details.sent);
   add(is_collective && has_bytes, extrae::receive_size, details.received);
   add(is_collective, extrae::communicator, details.comm + int64_t{1});
@@ -34,73 +34,81 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
 
 }  // namespace
 
-MpiRecords::MpiRecords(const Trace& trace, MpiQueue& queue)
-    : trace_(trace), queue_(queue), rows_(trace.threads.size()) {
-  for (const uint32_t thread : trace.own_threads) {
-    rows_[thread].segment = queue_.open({Kind::segment, thread, 0, {0, extrae::not_created}});
-  }
-  queue_.seal({.latest = 0});
+MpiRecords::MpiRecords(const mpi::Run& run, const ReadOptions& options, bool is_scout,
+                       Anomalies& of_reading, Anomalies& anomalies, Workers& workers)
+    : rounds(run.trace, Rounds::Unit::process, options, of_reading, workers),
+      queue(run.trace, rounds, is_scout),
+      model(run, rounds.share(), *this, anomalies),
+      trace_(run.trace),
+      share_(rounds.share()),
+      rows_(share_.threads) {
+  for (const ThreadId thread : share_.threads)
+    rows_[thread].segment = queue.open({Kind::segment, thread, 0, {0, extrae::not_created}});
+  queue.seal({.latest = 0});
 }
 
-const mpi::Call* MpiRecords::shown_call(const Row& row) {
-  for (auto frame = row.frames.rbegin(); frame != row.frames.rend(); ++frame) {
-    if (frame->call.visibility == Visibility::shown) return &frame->call;
+void MpiRecords::advance(Workers& workers) {
+  rounds.run(workers, [&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
+  model.settle(rounds, workers);
+  if (rounds.has_ended()) {
+    model.finish(workers);
+    for (Row& row : rows_) end_segment(row, rounds.frontier().latest);
   }
-  return nullptr;
+  queue.seal(rounds.frontier());
 }
 
 void MpiRecords::end_segment(Row& row, int64_t time) {
   if (row.segment == mpi::no_token) return;
-  queue_.close(std::exchange(row.segment, mpi::no_token),
-               [&](MpiRecord& record) { record.values[segment_field::end] = time; });
+  queue.close(std::exchange(row.segment, mpi::no_token),
+              [&](MpiRecord& record) { record.values[segment_field::end] = time; });
 }
 
 // The state follows from the row. Nothing is written if neither it nor the function changes.
-void MpiRecords::begin_segment(uint32_t thread, int64_t time, Function left,
+void MpiRecords::begin_segment(ThreadId thread, int64_t time, Function left,
                                const mpi::Call* entered) {
   Row& row = rows_[thread];
-  const mpi::Call* call = shown_call(row);
+  const mpi::Call *call = model.innermost_shown(thread), *outermost = model.outermost(thread);
   const bool is_hidden =
-      row.is_paused || (!row.frames.empty() && row.frames[0].call.visibility == Visibility::paused);
+      row.is_paused || (outermost != nullptr && outermost->visibility == Visibility::paused);
   int64_t state = is_hidden ? extrae::tracing_disabled : extrae::running;
   if (call != nullptr) state = mpi::spec_of(call->function).state;
   if (row.is_flushing && (call != nullptr || !is_hidden)) state = extrae::input_output;
   if (!row.is_alive || (state == row.state && left == Function::none && entered == nullptr)) return;
   end_segment(row, time);
   row.state = state;
-  row.segment = queue_.open({Kind::segment,
-                             thread,
-                             time,
-                             {0, state, static_cast<int64_t>(left),
-                              entered != nullptr ? static_cast<int64_t>(entered->function) : 0,
-                              entered != nullptr ? entered->site : 0}});
+  row.segment = queue.open({Kind::segment,
+                            thread,
+                            time,
+                            {0, state, static_cast<int64_t>(left),
+                             entered != nullptr ? static_cast<int64_t>(entered->function) : 0,
+                             entered != nullptr ? entered->site : no_site}});
 }
 
-void MpiRecords::put_pair(uint32_t thread, int64_t time, int64_t type, int64_t value) {
-  queue_.push({Kind::pairs, thread, time, {type, value}});
+void MpiRecords::put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value) {
+  queue.push({Kind::pairs, thread, time, {type, value}});
 }
 
-void MpiRecords::thread_begins(uint32_t thread, int64_t time) {
+void MpiRecords::thread_begins(ThreadId thread, int64_t time) {
   if (std::exchange(rows_[thread].is_alive, true)) return;
   begin_segment(thread, time, Function::none, nullptr);
   put_pair(thread, time, extrae::application, 1);
 }
 
-void MpiRecords::thread_ends(uint32_t thread, int64_t time) {
+void MpiRecords::thread_ends(ThreadId thread, int64_t time) {
   rows_[thread].is_alive = false;
   rows_[thread].state = 0;
   end_segment(rows_[thread], time);
   put_pair(thread, time, extrae::application, 0);
 }
 
-void MpiRecords::flush(uint32_t thread, int64_t time, bool begins) {
+void MpiRecords::flush(ThreadId thread, int64_t time, bool begins) {
   rows_[thread].is_flushing = begins;
   begin_segment(thread, time, Function::none, nullptr);
   put_pair(thread, time, extrae::flushing, begins ? 1 : 0);
 }
 
-void MpiRecords::recording(uint32_t process, int64_t time, bool is_on) {
-  for (const uint32_t thread : trace_.threads_of(process)) {
+void MpiRecords::recording(ProcessId process, int64_t time, bool is_on) {
+  for (const ThreadId thread : trace_.threads_of(process)) {
     rows_[thread].is_paused = !is_on;
     begin_segment(thread, time, Function::none, nullptr);
     if (rows_[thread].is_alive) put_pair(thread, time, extrae::tracing, is_on ? 1 : 0);
@@ -109,7 +117,6 @@ void MpiRecords::recording(uint32_t process, int64_t time, bool is_on) {
 
 void MpiRecords::call_begins(mpi::Call& call) {
   thread_begins(call.thread, call.entry);
-  rows_[call.thread].frames.push_back({call});
   if (call.visibility != Visibility::shown) return;
   seen_.functions[static_cast<size_t>(call.function)] = true;
   begin_segment(call.thread, call.entry, Function::none, &call);
@@ -118,46 +125,44 @@ void MpiRecords::call_begins(mpi::Call& call) {
 void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, SiteId site) {
   if (level > 99 || site == 0) return;
   seen_.deepest_caller = std::max(seen_.deepest_caller, level);
-  queue_.push({Kind::pairs,
-               call.thread,
-               time,
-               {extrae::caller_function + level, site, extrae::caller_line + level, site}});
+  queue.push({Kind::pairs,
+              call.thread,
+              time,
+              {extrae::caller_function + level, site, extrae::caller_line + level, site}});
 }
 
 void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) {
   const int64_t type = extrae::misses_type(polls.function);
-  queue_.push({Kind::pairs,
-               call.thread,
-               time,
-               {type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds}});
+  queue.push({Kind::pairs,
+              call.thread,
+              time,
+              {type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds}});
 }
 
-void MpiRecords::details_begin(const mpi::Call& call, int64_t time) {
-  if (call.visibility != Visibility::shown) return;
-  for (auto& place : rows_[call.thread].frames.back().details)
-    place = queue_.open({Kind::pairs, call.thread, time});
+// They take two records.
+mpi::Token MpiRecords::details_begin(const mpi::Call& call, int64_t time) {
+  if (call.visibility != Visibility::shown) return mpi::no_token;
+  const mpi::Token first = queue.open({Kind::pairs, call.thread, time});
+  queue.open({Kind::pairs, call.thread, time});
+  return first;
 }
 
-void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details) {
-  Row& row = rows_[call.thread];
-  if (const auto places = row.frames.back().details; places[0] != mpi::no_token) {
+void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token token) {
+  if (token != mpi::no_token) {
     const auto pairs = pairs_of(details);
-    for (size_t i = 0; i < places.size(); ++i) {
-      queue_.close(places[i], [&](MpiRecord& record) {
-        std::copy_n(&pairs[6 * i], 6, record.values.begin());
-      });
-    }
+    for (const size_t i : {0, 1})
+      queue.close(token + i,
+                  [&](MpiRecord& record) { std::copy_n(&pairs[6 * i], 6, record.values.begin()); });
   }
-  row.frames.pop_back();
   if (call.exit == never) return;
   const bool was_shown = call.visibility == Visibility::shown;
   begin_segment(call.thread, call.exit, was_shown ? call.function : Function::none,
-                was_shown ? shown_call(row) : nullptr);
+                was_shown ? model.innermost_shown(call.thread) : nullptr);
 }
 
 mpi::Token MpiRecords::send_begins(const mpi::Call& call, int64_t time) {
   return call.visibility == Visibility::paused ? mpi::no_token
-                                               : queue_.open({Kind::nothing, call.thread, time});
+                                               : queue.open({Kind::nothing, call.thread, time});
 }
 
 mpi::Token MpiRecords::receive_ends(const mpi::Call& call) {
@@ -166,34 +171,34 @@ mpi::Token MpiRecords::receive_ends(const mpi::Call& call) {
 
 void MpiRecords::note(mpi::Token token, extrae::MessageNote note) {
   if (token == mpi::no_token) return;
-  queue_.close(token, [&](MpiRecord& record) {
+  queue.close(token, [&](MpiRecord& record) {
     record.kind = Kind::pairs;
     record.values = {extrae::message_note, note};
   });
 }
 
 void MpiRecords::dropped(mpi::Token token) {
-  if (token != mpi::no_token) queue_.close(token, [](MpiRecord&) {});
+  if (token != mpi::no_token) queue.close(token, [](MpiRecord&) {});
 }
 
 void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
                          const mpi::Half& receive) {
-  const bool has_send = trace_.owns(send.posted.thread),
-             has_receive = trace_.owns(receive.posted.thread);
+  const bool has_send = share_.owns(send.posted.thread),
+             has_receive = share_.owns(receive.posted.thread);
   if (send.token == mpi::no_token || receive.token == mpi::no_token) {
     if (has_send) note(send.token, extrae::received_in_pause);
     if (has_receive) note(receive.token, extrae::sent_in_pause);
     return;
   }
   const bool posted_in_pause = receive.posted.visibility == Visibility::paused;
-  if (has_receive)
-    posted_in_pause ? note(receive.token, extrae::posted_in_pause) : dropped(receive.token);
+  if (has_receive && posted_in_pause) note(receive.token, extrae::posted_in_pause);
+  if (has_receive && !posted_in_pause) dropped(receive.token);
   if (!has_send) return;
   // As in Extrae, a receive that does not wait is posted when its call returns.
   const bool waits = receive.posted.entry == receive.completed.entry;
   const int64_t posted = posted_in_pause || waits ? receive.completed.entry : receive.posted.exit;
-  queue_.close(send.token, [&](MpiRecord& record) {
-    seen_.bent_arrows += receive.completed.exit < send.posted.entry ? 1 : 0;
+  seen_.bent_arrows += receive.completed.exit < send.posted.entry ? 1 : 0;
+  queue.close(send.token, [&](MpiRecord& record) {
     record.kind = Kind::arrow;
     record.values = {send.posted.entry,
                      receive.completed.thread,
@@ -210,12 +215,8 @@ void MpiRecords::unmatched(const mpi::Envelope& envelope, const mpi::Half& half,
   on_unmatched({envelope, half, is_send, why});
 }
 
-void MpiRecords::finish(int64_t time) {
-  for (Row& row : rows_) end_segment(row, time);
-}
-
-void MpiRecords::pool() {
-  for (const Seen& theirs : trace_.workers->all(std::exchange(seen_, {}))) {
+void MpiRecords::pool(Workers& workers) {
+  for (const Seen& theirs : workers.all(std::exchange(seen_, {}))) {
     std::ranges::transform(seen_.functions, theirs.functions, seen_.functions.begin(),
                            std::logical_or());
     seen_.deepest_caller = std::max(seen_.deepest_caller, theirs.deepest_caller);

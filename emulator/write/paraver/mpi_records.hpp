@@ -1,7 +1,7 @@
 // Turns what the MPI model reports into the records of the mpi view.
 #pragma once
 
-#include "emulator/mpi/calls.hpp"
+#include "emulator/mpi/model.hpp"
 #include "emulator/order/record_queue.hpp"
 #include "emulator/read/extrae/numbering.hpp"
 
@@ -10,7 +10,7 @@ namespace weft {
 struct MpiRecord {
   enum class Kind : uint8_t { nothing, segment, pairs, arrow };
   Kind kind = Kind::nothing;
-  uint32_t thread = 0;
+  ThreadId thread{};
   int64_t time = 0;
   std::array<int64_t, 7> values{};
 
@@ -31,17 +31,21 @@ enum : uint8_t { logical_send, receiver, logical_receive, physical_receive, byte
 
 class MpiRecords : public mpi::Listener {
  public:
-  MpiRecords(const Trace& trace, MpiQueue& queue);
+  MpiRecords(const mpi::Run& run, const ReadOptions& options, bool is_scout, Anomalies& of_reading,
+             Anomalies& anomalies, Workers& workers);
 
-  void thread_begins(uint32_t thread, int64_t time) override;
-  void thread_ends(uint32_t thread, int64_t time) override;
-  void flush(uint32_t thread, int64_t time, bool begins) override;
-  void recording(uint32_t process, int64_t time, bool is_on) override;
+  // The next round.
+  void advance(Workers& workers);
+
+  void thread_begins(ThreadId thread, int64_t time) override;
+  void thread_ends(ThreadId thread, int64_t time) override;
+  void flush(ThreadId thread, int64_t time, bool begins) override;
+  void recording(ProcessId process, int64_t time, bool is_on) override;
   void call_begins(mpi::Call& call) override;
   void caller(const mpi::Call& call, int64_t time, int level, SiteId site) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
-  void details_begin(const mpi::Call& call, int64_t time) override;
-  void call_ends(const mpi::Call& call, const mpi::Details& details) override;
+  mpi::Token details_begin(const mpi::Call& call, int64_t time) override;
+  void call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token token) override;
   mpi::Token send_begins(const mpi::Call& call, int64_t time) override;
   mpi::Token receive_ends(const mpi::Call& call) override;
   void message(const mpi::Envelope& envelope, const mpi::Half& send,
@@ -50,10 +54,8 @@ class MpiRecords : public mpi::Listener {
                  mpi::Mismatch why) override;
   void dropped(mpi::Token token) override;
 
-  // Ends every state that is still open.
-  void finish(int64_t time);
-  // An exchange, after which the three below are of all workers.
-  void pool();
+  // Afterwards the three below are of all workers.
+  void pool(Workers& workers);
 
   struct Unmatched {
     mpi::Envelope envelope;
@@ -61,33 +63,30 @@ class MpiRecords : public mpi::Listener {
     bool is_send;
     mpi::Mismatch why;
   };
-  std::function<void(const Unmatched&)> on_unmatched;
+  std::function<void(const Unmatched&)> on_unmatched = [](const Unmatched&) {};
+  Rounds rounds;
+  MpiQueue queue;
+  mpi::Model model;
 
   const auto& used_functions() const { return seen_.functions; }
   int deepest_caller() const { return seen_.deepest_caller; }
   uint64_t bent_arrows() const { return seen_.bent_arrows; }  // They would have pointed backwards.
 
  private:
-  struct Frame {
-    mpi::Call call;
-    std::array<MpiQueue::Place, 2> details = {mpi::no_token, mpi::no_token};
-  };
   struct Row {
     MpiQueue::Place segment = mpi::no_token;
     int64_t state = 0;
     bool is_alive = false, is_flushing = false, is_paused = false;
-    std::vector<Frame> frames;
   };
 
-  static const mpi::Call* shown_call(const Row& row);
-  void begin_segment(uint32_t thread, int64_t time, mpi::Function left, const mpi::Call* entered);
+  void begin_segment(ThreadId thread, int64_t time, mpi::Function left, const mpi::Call* entered);
   void end_segment(Row& row, int64_t time);
-  void put_pair(uint32_t thread, int64_t time, int64_t type, int64_t value);
+  void put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value);
   void note(mpi::Token token, extrae::MessageNote note);
 
   const Trace& trace_;
-  MpiQueue& queue_;
-  std::vector<Row> rows_;
+  const Share& share_;
+  Table<ThreadId, Row> rows_;
   struct Seen {
     std::array<bool, mpi::function_limit> functions{};
     int deepest_caller = 1;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "emulator/files/output_file.hpp"
+#include "emulator/order/window.hpp"
 #include "emulator/write/paraver/mpi_cut.hpp"
 #include "emulator/write/paraver/mpi_labels.hpp"
 #include "emulator/write/paraver/mpi_layout.hpp"
@@ -13,27 +14,26 @@ namespace weft {
 
 class MpiViewWriter : public ViewWriter {
  public:
-  MpiViewWriter(const mpi::Run& run, const MpiLayout& layout, const Destination& destination,
-                const Selection& selection, Anomalies& anomalies);
+  MpiViewWriter(const mpi::Run& run, const Destination& destination, const Window& window,
+                int64_t poll_gap, Anomalies& anomalies, Workers& workers);
 
-  void apply(uint32_t thread, const Event& event) { model_.apply(thread, event); }
-  void end_round(const Frontier& frontier);  // An exchange.
+  void advance(Workers& workers);  // By a round.
   // Whether all records of the selection have been taken.
   bool has_passed_selection() const { return taken_until_ > selection_.to; }
-  const mpi::Model& model() const { return model_; }
+  const mpi::Model& model() const { return records_->model; }
+  const Rounds& rounds() const { return records_->rounds; }
+  // Whether the events call for the checks of the emulator.
+  bool has_seen_faults() const { return model().has_seen_faults() || !of_reading_.kinds().empty(); }
 
   std::unique_ptr<Part> make_part() const override;
-  bool take(Part& part) override;
-  fs::path finish(int64_t duration) override;
+  bool take(Part& part, Workers& workers) override;
+  fs::path finish(int64_t duration, Workers& workers) override;
 
  private:
   void renumber(MpiRecord& record) const;
-  void list_unmatched();
-  void warn_of_arrows();
+  void warn_of_arrows(Workers& workers);
 
   const mpi::Run& run_;
-  Workers& workers_;
-  const MpiLayout& layout_;
   fs::path folder_;
   const Selection& selection_;
   Anomalies& anomalies_;
@@ -41,9 +41,8 @@ class MpiViewWriter : public ViewWriter {
   std::vector<PrvText::Word> objects_;  // By thread.
   std::string unmatched_lines_;
   std::optional<OutputFile> unmatched_;
-  MpiQueue queue_;
-  MpiRecords records_;
-  mpi::Model model_;
+  Anomalies of_reading_;
+  Scouted<MpiRecords> records_;
   FunctionNumbers functions_;
   int64_t taken_until_ = 0;
 };

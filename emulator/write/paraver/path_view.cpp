@@ -11,10 +11,10 @@ namespace {
 constexpr int64_t code_type = 50200005;
 
 std::string path_label(const Measurement& measurement, const Activity& activity) {
-  return name_of(activity, measurement.steps.model().sites()) +
+  return name_of(activity, measurement.outline) +
          (activity.region == 0
               ? ""
-              : fmt::format(" (region {})", measurement.steps.regions()[activity.region]));
+              : fmt::format(" (region {})", measurement.outline.labels[activity.region]));
 }
 
 }  // namespace
@@ -22,18 +22,18 @@ std::string path_label(const Measurement& measurement, const Activity& activity)
 // A thread has a value while the path is on it, and an arrow leads to the next thread.
 fs::path write_path_view(const Measurement& measurement, const Destination& destination) {
   const fs::path& folder = destination.folder;
-  const Selection& selection = measurement.selection;
+  const Selection& selection = measurement.window;
   const MpiLayout layout(measurement.run);
 
   PrvFile prv(destination, "critical-path", measurement.run.trace.start_date, layout.header());
   std::string text, room;
   std::map<int64_t, std::string> labels = {{0, "Off the critical path"}};
   std::optional<Span> last;
-  const auto set = [&](uint32_t thread, int64_t time, int64_t value) {
+  const auto set = [&](ThreadId thread, int64_t time, int64_t value) {
     fmt::format_to(std::back_inserter(text), "2{}:{}:{}:{}\n", layout.object(thread),
                    time - selection.from, code_type, value);
   };
-  measurement.follow_critical_path([&](const Span& span) {
+  measurement.critical_path.read_backwards([&](const Span& span) {
     if (last && last->thread != span.thread) {
       set(last->thread, span.begin, 0);
       fmt::format_to(std::back_inserter(text), "3{0}:{2}:{2}{1}:{2}:{2}:0:0\n",
@@ -42,8 +42,7 @@ fs::path write_path_view(const Measurement& measurement, const Destination& dest
     }
     set(span.thread, span.begin, span.activity + 1);
     if (!labels.contains(span.activity + 1))
-      labels[span.activity + 1] =
-          path_label(measurement, measurement.timeline.activities[span.activity]);
+      labels[span.activity + 1] = path_label(measurement, measurement.outline[span.activity]);
     if (text.size() > 1 << 20) prv.append(prv.encode(std::exchange(text, {}), room));
     last = span;
   });
@@ -58,7 +57,7 @@ fs::path write_path_view(const Measurement& measurement, const Destination& dest
   write_file(
       folder / "cfg/critical-path/time.cfg",
       cfg_text({"Time on the critical path", {code_type}, labels.rbegin()->first, false, "Time"}));
-  return prv.commit(selection.overlap(0, measurement.reached));
+  return prv.commit(selection.overlap(0, measurement.outline.reached));
 }
 
 }  // namespace weft

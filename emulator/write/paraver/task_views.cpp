@@ -54,7 +54,8 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
         records.emplace_back(
             begins ? start : end,
             fmt::format("2{}:{}:{}:{}:{}:{}\n", object(actor), begins ? start : end, type_event,
-                        begins ? task.type : 0, task_event, begins ? actor - threads + 1 : 0));
+                        begins ? task.type : no_label, task_event,
+                        begins ? actor - threads + 1 : 0));
       if (!begins) continue;
       labels[task.type] = replay.task_types[task.type];
       add_state(actor, reached[actor], end, extrae::blocked);
@@ -69,7 +70,7 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
   std::ranges::stable_sort(records, {}, [](const auto& record) { return record.first; });
 
   std::vector<std::string> shapes, rows;
-  for (uint32_t process = 0; process < lanes.counts.size(); ++process) {
+  for (const ProcessId process : trace.processes.ids()) {
     shapes.push_back(fmt::format("{}:1", lanes.counts[process]));
     const size_t own = trace.threads_of(process).size();
     for (size_t lane = 0; lane < lanes.counts[process]; ++lane)
@@ -105,9 +106,8 @@ fs::path write_task_graph(const replay::Replay& replay, const fs::path& folder) 
   for (ActorId actor = threads; const replay::Task& task : replay.program.tasks) {
     const std::string name = absl::StrReplaceAll(printable(replay.task_types[task.type]),
                                                  {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});
-    const std::string owner = trace.processes.size() > 1
-                                  ? ", " + trace.process_name(trace.threads[task.thread].process)
-                                  : "";
+    const std::string owner =
+        trace.processes.size() > 1 ? ", " + trace.process_name(trace.owner_of(task.thread)) : "";
     const ActorId number = actor - threads + 1;
     text +=
         fmt::format("  t{0} [label=\"{1}\\ntask {0}{2}\\n{3}\", fillcolor={4}];\n", number, name,

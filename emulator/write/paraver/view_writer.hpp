@@ -7,7 +7,7 @@
 
 namespace weft {
 
-// All but `make_part` and `format` are exchanges.
+// Its file is shared by the workers that it was made with, so `write` waits for them too.
 class ViewWriter {
  public:
   // A round's records, on their way to the file.
@@ -32,7 +32,7 @@ class ViewWriter {
 
   virtual std::unique_ptr<Part> make_part() const = 0;
   // Moves a round's finished records into a part that this writer made. False if none is ready.
-  virtual bool take(Part& part) = 0;
+  virtual bool take(Part& part, Workers& workers) = 0;
   // May run beside anything else.
   void format(Part& part) const {
     part.make_text();
@@ -40,7 +40,7 @@ class ViewWriter {
   }
   void write(const Part& part) { prv.append(part.encoded_); }
   // Writes the other files, and returns the path of the .prv.
-  virtual fs::path finish(int64_t duration) = 0;
+  virtual fs::path finish(int64_t duration, Workers& workers) = 0;
 
  protected:
   PrvFile prv;

@@ -59,12 +59,12 @@ class Writer {
         lanes_(replay),
         has_tasks_(replay.prediction.tasks) {}
 
-  void write_process(uint32_t process) {
-    const std::vector<uint32_t> threads = trace_.threads_of(process);
+  void write_process(ProcessId process) {
+    const Range<ThreadId> threads = trace_.threads_of(process);
     last_time_ = 0;
     std::vector<std::vector<Held>> held(lanes_.counts[process]);
-    for (const uint32_t thread : threads) {
-      const auto file = has_tasks_ ? nullptr : begin(process, thread - threads[0]);
+    for (const ThreadId thread : threads) {
+      const auto file = has_tasks_ ? nullptr : begin(process, thread - threads.first);
       visit(thread, threads, [&](const Mark& place, Code code, Bytes payload) {
         if (file) return file->add(place.predicted, code, payload);
         held[lanes_.of_actor[place.actor].number].push_back(
@@ -127,11 +127,11 @@ class Writer {
            spec.model == definitions;
   }
 
-  void visit(uint32_t thread, const std::vector<uint32_t>& siblings, const auto& take) {
+  void visit(ThreadId thread, Range<ThreadId> siblings, const auto& take) {
     // A thread that the replay does not follow keeps pace with the first one that it does.
     const auto& marks = replay_.result->marks;
     const auto followed =
-        std::ranges::find_if(siblings, [&](uint32_t other) { return !marks[other].empty(); });
+        std::ranges::find_if(siblings, [&](ThreadId other) { return !marks[other].empty(); });
     const bool is_followed = !marks[thread].empty() || followed == siblings.end();
     std::vector<Mark> own = marks[is_followed ? thread : *followed];
     std::ranges::sort(own, {}, &Mark::number);
@@ -156,7 +156,7 @@ class Writer {
     last_time_ = std::max({last_time_, place.predicted, own.empty() ? 0 : own.back().predicted});
   }
 
-  std::unique_ptr<WeftStreamFile> begin(uint32_t process, uint32_t lane) const {
+  std::unique_ptr<WeftStreamFile> begin(ProcessId process, uint32_t lane) const {
     namespace key = format::attribute;
     const Process& known = trace_.processes[process];
     format::Attributes attributes;
@@ -211,8 +211,7 @@ fs::path write_predicted_trace(const replay::Replay& replay, const fs::path& fol
                   newest ? format::run_number(newest->filename().string()).value_or(0) + 1 : 1);
   write_folder(run, [&](const fs::path& draft) {
     Writer writer(replay, draft);
-    for (uint32_t process = 0; process < trace.processes.size(); ++process)
-      writer.write_process(process);
+    for (const ProcessId process : trace.processes.ids()) writer.write_process(process);
     // The hosts' times are on one clock already, and a table of zeros keeps them from being fitted.
     std::string offsets = "rank hostname offset_median offset_mean offset_std\n";
     std::set<std::string> hosts;

@@ -1,6 +1,7 @@
-#include "emulator/order/seek.hpp"
+#include "emulator/order/window.hpp"
 
 #include "emulator/order/merge.hpp"
+#include "emulator/trace/share.hpp"
 #include "tracer/events/mpi_functions.hpp"
 #include "tracer/events/payloads.hpp"
 
@@ -80,13 +81,13 @@ int64_t first_traffic(const Thread& thread, int64_t until) {
 }
 
 // A thread counts its own traffic, so its landmarks hold only until another thread has some.
-std::pair<uint32_t, std::vector<Landmark>> landmarks_of(const Trace& trace, uint32_t process,
+std::pair<ThreadId, std::vector<Landmark>> landmarks_of(const Trace& trace, ProcessId process,
                                                         int64_t until) {
-  const std::vector<uint32_t> threads = trace.threads_of(process);
-  for (const uint32_t thread : threads) {
+  const Range<ThreadId> threads = trace.threads_of(process);
+  for (const ThreadId thread : threads) {
     std::vector<Landmark> landmarks = trace.threads[thread].landmarks();
     if (landmarks.empty()) continue;
-    for (const uint32_t other : threads) {
+    for (const ThreadId other : threads) {
       if (other != thread) until = std::min(until, first_traffic(trace.threads[other], until));
     }
     std::erase_if(landmarks, [&](const Landmark& landmark) { return landmark.exit >= until; });
@@ -95,8 +96,9 @@ std::pair<uint32_t, std::vector<Landmark>> landmarks_of(const Trace& trace, uint
   return {};
 }
 
-// The entry of each thread into the last landmark with nothing under way. An exchange.
-std::map<uint32_t, int64_t> find_quiet_landmark(const Trace& trace, auto start_on_loom) {
+// The entry of each thread into the last landmark with nothing under way.
+std::map<ThreadId, int64_t> find_quiet_landmark(const Trace& trace, const Share& share,
+                                                auto start_on_loom, Workers& workers) {
   const auto is_of_the_job = [&](const Process& process) {
     return process.job == 0 && process.rank >= 0 && process.ranks == trace.rank_count;
   };
@@ -110,8 +112,8 @@ std::map<uint32_t, int64_t> find_quiet_landmark(const Trace& trace, auto start_o
     Sum& sum = sums[more.number];
     sum = {more.number, sum.balance + more.balance, sum.ranks + more.ranks};
   };
-  std::vector<uint32_t> counting_threads;
-  for (const uint32_t process : trace.own_processes) {
+  std::vector<ThreadId> counting_threads;
+  for (const ProcessId process : share.processes) {
     const auto [thread, landmarks] =
         landmarks_of(trace, process, start_on_loom(trace.processes[process].loom));
     for (const Landmark& landmark : landmarks)
@@ -120,12 +122,12 @@ std::map<uint32_t, int64_t> find_quiet_landmark(const Trace& trace, auto start_o
   }
   std::vector<Sum> own;
   for (const auto& [number, sum] : std::exchange(sums, {})) own.push_back(sum);
-  std::ranges::for_each(trace.workers->join<Sum>(own), add);
+  std::ranges::for_each(workers.join<Sum>(own), add);
   std::erase_if(sums, [&](const auto& entry) {
     return entry.second.ranks != trace.rank_count || entry.second.balance != 0;
   });
-  std::map<uint32_t, int64_t> entries;
-  for (const uint32_t thread : counting_threads) {
+  std::map<ThreadId, int64_t> entries;
+  for (const ThreadId thread : counting_threads) {
     for (const Landmark& landmark : trace.threads[thread].landmarks()) {
       if (!sums.empty() && landmark.number == sums.rbegin()->first)
         entries[thread] = landmark.entry;
@@ -136,32 +138,36 @@ std::map<uint32_t, int64_t> find_quiet_landmark(const Trace& trace, auto start_o
 
 }  // namespace
 
-void seek(Trace& trace, int64_t time) {
-  if (time <= 0 || trace.format != Format::weft || !trace.importer.empty()) return;
+Window find_window(const Trace& trace, const Selection& selection, Workers& workers) {
+  Window window{selection};
+  if (window.from <= 0 || trace.format != Format::weft || !trace.importer.empty()) return window;
+  const Share share(trace, workers);
   Anomalies reported_by_the_main_pass;
   int64_t origin = never;
-  for (const uint32_t thread : trace.own_threads)
-    origin = std::min(
-        origin, Merge(trace, reported_by_the_main_pass, {}, {thread, thread + 1}).starts().first);
-  origin = trace.workers->least(origin);
-  if (origin == never || time > never / 2) return;
+  for (const ThreadId thread : share.threads) {
+    const Merge merge(trace, reported_by_the_main_pass, {}, {thread, ThreadId{thread + 1}});
+    origin = std::min(origin, merge.starts().first);
+  }
+  origin = workers.least(origin);
+  if (origin == never || window.from > never / 2) return window;
   constexpr int64_t rounding = 1000;
   const auto start_on_loom = [&](uint32_t loom) {
-    return trace.looms[loom].clock.undo(origin + time) - rounding;
+    return trace.looms[loom].clock.undo(origin + window.from) - rounding;
   };
+  for (const ThreadId thread : trace.threads.ids())
+    window.shortcuts.push_back({start_on_loom(trace.process_of(thread).loom)});
+  for (const auto& [thread, entry] : find_quiet_landmark(trace, share, start_on_loom, workers))
+    window.shortcuts[thread].landmark = entry;
+  return window;
+}
 
-  const std::map<uint32_t, int64_t> entries = find_quiet_landmark(trace, start_on_loom);
-  for (const uint32_t thread : trace.own_threads) {
-    auto& open = trace.threads[thread].open;
-    open = [open, start = start_on_loom(trace.process_of(thread).loom),
-            landmark = entries.contains(thread) ? entries.at(thread) : INT64_MIN](
-               ReadOptions options, Anomalies& anomalies) -> std::unique_ptr<StreamReader> {
-      // Without facts, nothing is paired.
-      options.skips_until = options.without_facts ? start : landmark;
-      if (options.without_facts || landmark == INT64_MIN) return open(options, anomalies);
-      return std::make_unique<WithoutTraffic>(open(options, anomalies), landmark);
-    };
-  }
+std::unique_ptr<StreamReader> open_stream(const Trace& trace, ThreadId thread, ReadOptions options,
+                                          Anomalies& anomalies) {
+  const Shortcut shortcut = options.shortcuts.empty() ? Shortcut{} : options.shortcuts[thread];
+  options.skips_until = options.without_facts ? shortcut.window : shortcut.landmark;
+  auto stream = trace.threads[thread].open(options, anomalies);
+  if (options.without_facts || shortcut.landmark == INT64_MIN) return stream;
+  return std::make_unique<WithoutTraffic>(std::move(stream), shortcut.landmark);
 }
 
 }  // namespace weft

@@ -1,0 +1,64 @@
+#include "emulator/analysis/waits/wait_costs.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+namespace weft {
+namespace {
+
+void drop_smaller_half(WaitCosts::Rows& rows) {
+  std::vector<std::pair<int64_t, WaitCosts::Key>> order;
+  for (const auto& [key, cost] : rows) order.emplace_back(cost.time, key);
+  std::ranges::nth_element(order, order.begin() + std::ssize(order) / 2);
+  for (const auto& [time, key] : std::span(order).first(order.size() / 2)) rows.erase(key);
+}
+
+}  // namespace
+
+void WaitCosts::Sums::merge(Sums& next) {
+  rows.merge(next.rows);
+  std::ranges::transform(by_kind, next.by_kind, by_kind.begin(), std::plus());
+  for (const auto& [cause, time] : next.by_cause) by_cause[cause] += time;
+}
+
+WaitCosts::WaitCosts(const Trace& trace, const Share& share, const Selection& selection)
+    : sums{Table<ProcessId, Rows>(share.processes)},
+      trace_(trace),
+      share_(share),
+      selection_(selection),
+      blame_(share),
+      max_rows_(std::max<size_t>(400'000 / trace.processes.size(), 100)) {}
+
+void WaitCosts::settle(Workers& workers) {
+  blame_.explain(workers);
+  for (const ThreadId thread : share_.threads) {
+    if (!selection_.has_rank(trace_.rank_of(thread))) continue;
+    for (const Blame::Item& item : blame_.items_of(thread)) {
+      if (item.entries > 0) add(item);
+    }
+  }
+  blame_.forget();
+}
+
+void WaitCosts::add(const Blame::Item& item) {
+  const Span& span = item.span;
+  const int64_t in_window = selection_.overlap(span.begin, span.end);
+  Rows& rows = sums.rows[trace_.owner_of(span.thread)];
+  absl::InlinedVector<Rank, 8> counted;
+  for (const History::Entry& entry : blame_.causes_of(item)) {
+    const int64_t time = scaled(entry.cause.time, in_window, span.end - span.begin);
+    if (time <= 0) continue;
+    const Rank cause_rank = trace_.rank_of(entry.cause.thread);
+    sums.by_kind[static_cast<size_t>(item.wait.kind)] += time;
+    sums.by_cause[{entry.cause.activity, cause_rank}] += time;
+    Cost& cost = rows[{item.wait.kind, trace_.rank_of(span.thread), span.activity, cause_rank,
+                       entry.cause.activity}];
+    cost.time += time;
+    cost.count += std::ranges::count(counted, cause_rank) == 0 ? 1 : 0;
+    counted.push_back(cause_rank);
+    if (time > cost.largest)
+      cost = {cost.time, cost.count, time, span.begin, span.end, trace_.rank_of(item.wait.partner)};
+    if (rows.size() == max_rows_) drop_smaller_half(rows);
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,25 @@
+// What a pass knows of the run as a whole: its names, its rows, and the time that answers cover.
+#pragma once
+
+#include "emulator/timeline/bounds.hpp"
+
+namespace weft {
+
+// A listener finds every name in it that it has been given the number of.
+struct Outline {
+  explicit Outline(const Trace& trace) : bounds(trace) {}
+
+  Table<SiteId, Site> sites;
+  Table<FileId, std::string> files;
+  Table<LabelId, std::string> labels;
+  Numbering<Activity, ActivityId> activities;
+  Bounds bounds;
+  Table<ThreadId, Location> locations;  // This worker's, as far as the pass has come.
+  // These two are known at the end.
+  int64_t reached = 0;   // The trace's end, or a time beyond the window.
+  int extra_frames = 0;  // How many callers beyond the site were recorded, at most.
+
+  const Activity& operator[](ActivityId id) const { return activities.all()[id]; }
+};
+
+}  // namespace weft

@@ -1,0 +1,28 @@
+// Drives one pass over a run: events, rounds, the MPI model, the tracker, the listeners.
+#pragma once
+
+#include "emulator/mpi/run.hpp"
+#include "emulator/order/poll_folding.hpp"
+#include "emulator/order/window.hpp"
+#include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/outline.hpp"
+
+namespace weft {
+
+struct Pass {
+  // Each batch is a stretch of time. Within it, things come by time, or process by process.
+  enum class Order : uint8_t { time, process };
+
+  Order order = Order::time;
+  int64_t poll_gap = default_poll_gap;  // 0 keeps each poll a call of its own.
+  bool has_spans = false;
+  Window window;  // With spans, it stops once every stay in it has ended.
+  // After each batch, with the share of the trace that has been read; false stops the pass.
+  std::function<bool(double fraction)> goes_on = [](double) { return true; };
+
+  // The listeners hear of this worker's share, and can look names up in the outline.
+  void run(const mpi::Run& run, Outline& outline, const std::vector<Listener*>& listeners,
+           Anomalies& anomalies, Workers& workers = Workers::alone()) const;
+};
+
+}  // namespace weft

@@ -1,0 +1,60 @@
+// Puts steps together into whole things, and tells the listeners. All nesting is tracked here.
+#pragma once
+
+#include "emulator/timeline/span_cutter.hpp"
+#include "emulator/timeline/wait_states.hpp"
+#include "emulator/trace/selection.hpp"
+
+namespace weft {
+
+class Tracker {
+ public:
+  Tracker(const mpi::Run& run, const Share& share, const Selection& window, Outline& outline,
+          std::vector<Listener*> listeners, bool has_spans);
+
+  void apply(std::span<const Step> steps);
+  void settle(Workers& workers);
+  // Whether every stay that began by then has ended.
+  bool has_passed(int64_t time, Workers& workers) const;
+  // Ends what is still open, where the outline has reached.
+  void finish(Workers& workers);
+
+ private:
+  template <class... Parameters>
+  void tell(void (Listener::*event)(Parameters...), const auto&... arguments) const {
+    for (Listener* listener : listeners_) (listener->*event)(arguments...);
+  }
+  void note_call(Location& at, int64_t time, Point point, bool has_returned);
+
+  void take(Location& /*at*/, int64_t /*time*/, step::Nothing /*nothing*/) {}
+  void take(Location& at, int64_t time, step::ThreadBegins /*begins*/);
+  void take(Location& at, int64_t time, step::ThreadEnds /*ends*/);
+  void take(Location& at, int64_t time, const step::Enter& enter);
+  void take(Location& at, int64_t time, const step::Leave& leave);
+  void take(Location& at, int64_t time, const step::Starts& transfer);
+  void take(Location& at, int64_t time, step::Ends transfer);
+  void take(Location& at, int64_t time, const step::Sent& sent);
+  void take(Location& at, int64_t time, const step::Joins& part);
+  void take(Location& at, int64_t time, step::Joined part);
+  void take(Location& at, int64_t time, const step::Polls& polls);
+  void take(Location& at, int64_t time, step::RegionBegins region);
+  void take(Location& at, int64_t time, step::RegionEnds ends);
+  void take(Location& at, int64_t time, step::Instant instant);
+  void take(Location& at, int64_t time, step::Value value);
+  void take(Location& at, int64_t time, step::Flush flush);
+  void take(Location& at, int64_t time, step::Recording recording);
+  void take(Location& at, int64_t time, OpenmpState state);
+  void take(Location& at, int64_t time, const task::Event& event);
+
+  const Trace& trace_;
+  const Share& share_;
+  const Selection& window_;
+  Outline& outline_;
+  std::vector<Listener*> listeners_;
+  Table<ThreadId, Location>& locations_;
+  WaitStates waits_;
+  SpanCutter spans_;
+  absl::flat_hash_map<uint64_t, Transfer> active_sends_;  // By id.
+};
+
+}  // namespace weft
