@@ -21,11 +21,11 @@ class RecordQueue {
  public:
   using Place = uint64_t;
 
-  RecordQueue(const Trace& trace, const Rounds& rounds, bool is_scout)
+  RecordQueue(const Trace& trace, const Share& share, uint64_t events_a_round, bool is_scout)
       : is_scout_(is_scout),
-        patience_(std::max<uint64_t>(150'000, 6 * rounds.events_a_round())),
+        patience_(std::max<uint64_t>(150'000, 6 * events_a_round)),
         overhang_([&trace](const Record& record) { return trace.owner_of(record.thread); }),
-        current_{.first = rounds.share().first_serial()} {}
+        current_{.first = share.first_serial()} {}
 
   void push(const Record& record) {
     ++current_.size;

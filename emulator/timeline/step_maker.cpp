@@ -15,7 +15,7 @@ bool is_paused(const mpi::Call& call) { return call.visibility == mpi::Visibilit
 StepMaker::StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_scout,
                      Anomalies& anomalies, Workers& workers)
     : rounds(run.trace, Rounds::Unit::process, options, anomalies, workers),
-      queue(run.trace, rounds, is_scout),
+      queue(run.trace, rounds.share(), rounds.events_a_round(), is_scout),
       model(run, rounds.share(), *this, anomalies),
       marks(run, rounds.share(), queue, anomalies),
       run_(run),

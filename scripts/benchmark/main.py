@@ -6,6 +6,7 @@ from pathlib import Path
 
 import applications
 import converters
+import growth
 import overhead
 import predictions
 import scale
@@ -15,6 +16,7 @@ PARTS = {
     "applications": applications.measure,
     "converters": converters.measure,
     "scale": scale.measure,
+    "growth": growth.measure,
     "predictions": predictions.measure,
 }
 

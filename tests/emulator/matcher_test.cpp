@@ -1,4 +1,4 @@
-// Threads that race for one envelope, given straight to the matcher.
+// Halves that are given straight to the matcher.
 #include "emulator/mpi/matcher.hpp"
 
 #include <gmock/gmock.h>
@@ -185,6 +185,82 @@ TEST(Races, RandomOnesPairForwardsAndInEachThreadsOrder) {
       expect_causal_pairs(random_race(seed, true, sizes, synchronous));
     }
   }
+}
+
+// Slot 0 sends to slot 1, and slot 2 is not in the trace.
+class Halves : public testing::Test, mpi::Listener {
+ protected:
+  Halves() {
+    for (const uint32_t process : {0, 1}) trace.threads.add({ProcessId{process}});
+    communicators.all.add(
+        {.sizes = {3, 0},
+         .members = {trace.processes.add({}), trace.processes.add({}), no_process}});
+    matcher.emplace(trace, share.emplace(trace), communicators, static_cast<mpi::Listener&>(*this));
+  }
+
+  void send(mpi::Token token, int32_t to, int32_t tag) {
+    const auto ticket =
+        matcher->send({CommId{}, 0, to, tag}, {.posted = call_on(0), .token = token});
+    matcher->confirm_send(ticket, ThreadId{}, 0);
+    matcher->end_send(ticket, call_on(0));
+  }
+  mpi::Matcher::Ticket post(mpi::Token token, int32_t from, int32_t tag) {
+    return matcher->post({CommId{}, from, 1, tag}, {.posted = call_on(1), .token = token});
+  }
+  void complete(const mpi::Matcher::Ticket& ticket, int32_t from, int32_t tag) {
+    matcher->resolve(ticket, from, tag, mpi::unknown_bytes);
+    matcher->resolved(ticket)->completed = call_on(1);
+    matcher->complete(ticket);
+  }
+  std::vector<std::string> settle() {
+    matcher->settle(never, Workers::alone());
+    return std::exchange(told_, {});
+  }
+
+  Trace trace{.looms = {{}}};
+  mpi::Communicators communicators;
+  std::optional<Share> share;
+  std::optional<mpi::Matcher> matcher;
+
+ private:
+  static mpi::Call call_on(uint32_t thread) {
+    return {.thread = ThreadId{thread}, .function = mpi::Function::MPI_Wait_, .exit = 0};
+  }
+  void message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
+               const mpi::Half& receive) override {
+    told_.push_back(fmt::format("{} to {}", send.token, receive.token));
+  }
+  void unmatched(const mpi::Envelope& /*envelope*/, const mpi::Half& half, bool /*is_send*/,
+                 mpi::Mismatch why) override {
+    told_.push_back(fmt::format("{}: {}", half.token, reason_for(why)));
+  }
+
+  std::vector<std::string> told_;
+};
+
+TEST_F(Halves, AReceiveWaitsForAnEarlierWildcardThatCouldTakeItsMessage) {
+  send(1, 1, 5);
+  send(2, 1, 5);
+  send(3, 1, 6);
+  const auto wildcard = post(11, mpi::any_peer, 5);
+  complete(post(12, 0, 5), 0, 5);
+  complete(post(13, 0, 6), 0, 6);
+  EXPECT_THAT(settle(), testing::ElementsAre("3 to 13"));
+  complete(wildcard, 0, 5);
+  EXPECT_THAT(settle(), testing::ElementsAre("1 to 11", "2 to 12"));
+}
+
+TEST_F(Halves, AHalfIsGivenUpAsSoonAsItsPartnerCannotCome) {
+  send(1, 2, 0);
+  complete(post(11, 2, 0), 2, 0);
+  post(12, 0, 0);
+  send(2, 1, 0);
+  EXPECT_THAT(settle(),
+              testing::ElementsAre("1: no receive is recorded", "11: no send is recorded"));
+  matcher->lose(ProcessId{1});
+  send(3, 1, 0);
+  // The receive that it left open may have taken the first.
+  EXPECT_THAT(settle(), testing::ElementsAre("3: no receive is recorded"));
 }
 
 }  // namespace

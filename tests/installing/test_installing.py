@@ -47,7 +47,7 @@ class Installing(ProductTest):
             "CPACK_DEBIAN_COMPRESSION_TYPE=zstd",
         )
         [package] = self.folder.glob("weft_*.deb")
-        self.assertIn("libtbb", self.plain("dpkg-deb", "--field", package, "Depends"))
+        self.assertIn("libfmt", self.plain("dpkg-deb", "--field", package, "Depends"))
         self.plain("dpkg-deb", "--extract", package, "root")
         self.assert_does_the_main_job(self.folder / "root/usr")
         self.assert_does_the_main_job(shutil.move(self.folder / "root/usr", self.folder / "moved"))

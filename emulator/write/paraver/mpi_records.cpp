@@ -37,7 +37,7 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
 MpiRecords::MpiRecords(const mpi::Run& run, const ReadOptions& options, bool is_scout,
                        Anomalies& of_reading, Anomalies& anomalies, Workers& workers)
     : rounds(run.trace, Rounds::Unit::process, options, of_reading, workers),
-      queue(run.trace, rounds, is_scout),
+      queue(run.trace, rounds.share(), rounds.events_a_round(), is_scout),
       model(run, rounds.share(), *this, anomalies),
       trace_(run.trace),
       share_(rounds.share()),

@@ -27,7 +27,6 @@ class Weft(CMakePackage):
         depends_on(header_only, type="build")
     depends_on("abseil-cpp cxxstd=20")
     depends_on("fmt@9:")
-    depends_on("intel-tbb@2021:")
     depends_on("mpi")
     # libtrace.so carries private copies of these two.
     depends_on("zlib+pic")
