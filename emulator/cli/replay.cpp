@@ -96,10 +96,10 @@ int predict(const ReplayArguments& arguments, Context& context) {
   if (std::error_code error; fs::equivalent(arguments.output, run.trace.folder / "..", error) &&
                              format::run_number(run.trace.folder.filename().string()))
     throw Refusal("{} holds the measured runs; name another folder", arguments.output);
-  const replay::Replay replay(run, question, anomalies);
+  const replay::Replay replay = replay::replay_run(run, question, anomalies);
   std::vector<fs::path> written;
   if (!arguments.output.empty()) written = {write_predicted_trace(replay, arguments.output)};
-  if (!arguments.output.empty() && !replay.program.tasks.empty())
+  if (!arguments.output.empty() && replay.program.has_tasks())
     written.insert(written.end(), {write_task_timeline(replay, arguments.output),
                                    write_task_graph(replay, arguments.output)});
   print_answer(arguments.style, replay.prediction);

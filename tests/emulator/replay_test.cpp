@@ -21,7 +21,7 @@ using testing::ThrowsMessage;
 replay::Prediction predict(Script& run, Question question) {
   const mpi::Run opened = run.open(run.anomalies);
   question.wants_marks = true;
-  const replay::Replay replay(opened, question, run.anomalies);
+  const replay::Replay replay = replay::replay_run(opened, question, run.anomalies);
   const ScratchFolder folder;
   Anomalies strict(true);
   mpi::Run predicted = open_run(write_predicted_trace(replay, folder.path()), {}, strict);

@@ -7,24 +7,30 @@ namespace weft::replay {
 
 // A process's threads have its first lanes.
 struct Lanes {
-  explicit Lanes(const Replay& replay) : counts(replay.run.trace.processes.size()) {
+  explicit Lanes(const Replay& replay) : actors(replay.run.trace.processes.size()) {
     const Trace& trace = replay.run.trace;
-    for (const Thread& thread : trace.threads)
-      of_actor.push_back({thread.process, counts[thread.process]++});
     std::vector<std::tuple<double, double, ActorId>> lives;
-    for (const Task& task : replay.program.tasks) {
-      const auto [start, end] = replay.result->life_of(of_actor.size());
-      lives.emplace_back(start, end, of_actor.size());
-      of_actor.push_back({trace.owner_of(task.thread)});
+    for (ActorId actor = 0; actor < replay.program.actors(); ++actor) {
+      const ProcessId process = trace.owner_of(replay.program.thread_of(actor));
+      of_actor.push_back({process, static_cast<uint32_t>(actors[process].size())});
+      if (actor < replay.program.threads) {
+        actors[process].push_back({actor});
+      } else {
+        lives.emplace_back(replay.lives[actor].start, replay.lives[actor].end, actor);
+      }
     }
     std::ranges::sort(lives);
-    std::vector<std::set<std::pair<double, uint32_t>>> free_at(counts.size());
+    std::vector<std::set<std::pair<double, uint32_t>>> free_at(actors.size());
     for (const auto& [start, end, actor] : lives) {
       Lane& lane = of_actor[actor];
       auto& lanes = free_at[lane.process];
-      lane.number = !lanes.empty() && lanes.begin()->first <= start
-                        ? lanes.extract(lanes.begin()).value().second
-                        : counts[lane.process]++;
+      if (!lanes.empty() && lanes.begin()->first <= start) {
+        lane.number = lanes.extract(lanes.begin()).value().second;
+      } else {
+        lane.number = actors[lane.process].size();
+        actors[lane.process].emplace_back();
+      }
+      actors[lane.process][lane.number].push_back(actor);
       lanes.emplace(end, lane.number);
     }
   }
@@ -34,7 +40,7 @@ struct Lanes {
     uint32_t number;
   };
   std::vector<Lane> of_actor;
-  std::vector<uint32_t> counts;  // By process.
+  std::vector<std::vector<std::vector<ActorId>>> actors;  // By process and lane, in turn.
 };
 
 }  // namespace weft::replay

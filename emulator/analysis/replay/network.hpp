@@ -13,7 +13,7 @@ namespace weft::replay {
 // A time, with the last piece of work that led to it.
 struct Moment {
   double time = -1;
-  uint32_t after = UINT32_MAX;
+  uint64_t after = 0;  // See Observer::piece.
   bool is_known() const { return time >= 0; }
   Moment operator+(double delay) const { return {time + delay, after}; }
   bool operator<(const Moment& other) const { return time < other.time; }

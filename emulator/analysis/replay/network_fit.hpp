@@ -19,7 +19,9 @@ class NetworkFit {
                       int64_t time);
 
   Machine machine() const;
-  bool has_seen(bool is_inside) const { return link_of(sizes_[is_inside ? 0 : 1]).has_value(); }
+  bool has_seen(bool is_inside) const { return line_of(sizes_[is_inside ? 0 : 1]).has_value(); }
+  // What of that machine is fitted and what assumed, but for what the settings replace.
+  std::vector<std::string> describe(std::span<const Setting> settings) const;
 
   mpi::EagerLimit eager_limit;
 
@@ -33,7 +35,14 @@ class NetworkFit {
     }
   };
   using BySize = std::array<Sum, 64>;
-  static std::optional<Link> link_of(const BySize& sizes);
+  // A link, with the reason for each figure that is not fitted.
+  struct Line {
+    Link link;
+    const char *why_no_latency = nullptr, *why_no_bandwidth = nullptr;
+  };
+  static std::optional<Line> line_of(const BySize& sizes);
+  Line line_for(bool is_inside) const;
+  std::string describe_link(bool is_inside, std::span<const Setting> settings) const;
 
   std::array<BySize, 2> sizes_;
   Sum overhead_;

@@ -39,25 +39,8 @@ MachineFigures figures_of(const Machine& machine) {
           machine.has_contention};
 }
 
-}  // namespace
-
-void Replay::fit_network(NetworkFit& fit) const {
-  Anomalies reported_by_the_replay;
-  Outline outline(run.trace);
-  Translator translator(run, outline, {.take = [](ActorId, const Op&) {}, .fit = &fit});
-  Pass{}.run(run, outline, {&translator}, reported_by_the_replay);
-}
-
-Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomalies)
-    : run(run), share_(run.trace) {
-  const Trace& trace = run.trace;
-  if (trace.format == Format::ovni && (trace.has_mpi() || question.cores == 0))
-    throw Refusal("{} is an ovni trace, which records no messages", trace.folder.string());
-  refuse_deadlock(run);
-  const bool is_fitted = !question.is_ideal && trace.has_mpi();
-  NetworkFit fit;
-  if (is_fitted) fit_network(fit);
-  const Machine base = is_fitted ? fit.machine() : Machine{};
+// The one that is asked for, and then those of the sweep.
+std::vector<Machine> machines_of(const Machine& base, const Question& question) {
   std::vector<Machine> machines = {with_settings(base, question.settings)};
   for (const Setting& point : question.sweep) {
     std::vector<Setting> settings = question.settings;
@@ -69,133 +52,60 @@ Replay::Replay(const mpi::Run& run, const Question& question, Anomalies& anomali
     for (const auto& [region, ratio] : machines.back().region_ratios)
       machine.region_ratios.try_emplace(region, 1);
   }
-
-  const bool needs_order =
-      question.cores > 0 || std::ranges::any_of(machines, &Machine::has_contention);
-  std::vector<std::unique_ptr<Simulator>> simulators;
-  for (size_t i = 0; !needs_order && i < machines.size(); ++i)
-    simulators.push_back(std::make_unique<Simulator>(run, share_, machines[i]));
-  program.is_of_tasks = question.cores > 0;
-  TaskGraph graph(trace, program, question.keeps_all_dependences);
-  Translator::Options options{.tasks = question.cores > 0 ? &graph : nullptr,
-                              .fit = is_fitted ? &fit : nullptr,
-                              .has_marks = question.wants_marks};
-  for (const auto& [region, ratio] : machines[0].region_ratios) options.regions.push_back(region);
-  options.take = [&](ActorId actor, const Op& op) {
-    if (needs_order) return program.ops[actor].push_back(op);
-    for (const auto& simulator :
-         std::span(simulators).first(op.kind == Op::Kind::mark ? 1 : simulators.size()))
-      simulator->feed(actor, op);
-  };
-  Outline outline(trace);
-  const Bounds& bounds = outline.bounds;
-  Translator translator(run, outline, options);
-  Pass{}.run(run, outline, {&translator}, anomalies);
-  task_types = outline.labels;
-  for (const std::string& region : options.regions) {
-    if (std::ranges::count(task_types, region) == 0)
-      throw Refusal("{} has no region named \"{}\"", trace.folder.string(), region);
-  }
-
-  begin_ = bounds.begin();
-  prediction = {.trace = trace.folder.string(),
-                .complete = is_complete(trace, anomalies),
-                .measured_ns = bounds.end() - begin_,
-                .machine = figures_of(machines[0])};
-  for (size_t i = 0; i < machines.size(); ++i) {
-    auto simulator =
-        needs_order ? std::make_unique<Simulator>(run, share_, machines[i], program,
-                                                  question.cores > 0 ? question.cores : unlimited)
-                    : std::move(simulators[i]);
-    if (const std::string cycle = simulator->describe_deadlock(outline); !cycle.empty())
-      throw Refusal("the replay of {} cannot progress{}: {}", trace.folder.string(),
-                    i > 0 ? fmt::format(" with {} {}", question.sweep[i - 1].first,
-                                        question.sweep[i - 1].second)
-                          : "",
-                    cycle);
-    const int64_t time = std::max<int64_t>(simulator->end() - begin_, 0);
-    if (i > 0)
-      prediction.sweep.push_back({question.sweep[i - 1].first, question.sweep[i - 1].second, time});
-    if (i > 0) continue;
-    prediction.predicted_ns = time;
-    result = std::move(simulator);
-  }
-  if (question.cores > 0) add_task_figures(machines[0], question);
-  add_findings(question);
-
-  const bool has_teams = trace.models.contains(ModelId::openmp);
-  if (has_teams ? question.cores == 0 && (translator.has_threaded_calls || !options.regions.empty())
-                : translator.has_threaded_calls) {
-    anomalies.add(Anomaly::replay_differs,
-                  has_teams ? "OpenMP's threads wait for each other as long as they did, though "
-                              "their calls or regions change; --cores works that out anew"
-                            : "several threads of a rank communicate; how they wait for each "
-                              "other is not recorded, and stays as long as it was");
-  }
-  const auto joins = [](const std::vector<Op>& ops) {
-    return std::ranges::count(ops, Op::Kind::join, &Op::kind) > 0;
-  };
-  if (std::ranges::count_if(std::span(program.ops).subspan(trace.threads.size()), joins) > 1)
-    anomalies.add(Anomaly::replay_differs,
-                  "tasks make collective calls; they keep their traced partners, but a real "
-                  "program must keep them in order");
-  if (const double share =
-          ratio(translator.unmodelled_time, prediction.measured_ns * trace.rank_count);
-      share > 0.02)
-    anomalies.add(Anomaly::replay_differs,
-                  fmt::format("{} of the ranks' time is in one-sided, neighbourhood or "
-                              "unmatched calls, which do not follow the network's parameters",
-                              percent_text(share)));
-  if (is_fitted && !fit.has_seen(false) && machines[0].ranks_per_node > 0 &&
-      std::ranges::count(question.settings, "latency", &Setting::first) == 0)
-    anomalies.add(Anomaly::replay_differs,
-                  "no message of the trace left its node, so those between nodes are as fast as "
-                  "those inside; give --latency and --bandwidth");
+  return machines;
 }
 
-void Replay::add_task_figures(const Machine& machine, const Question& question) {
-  const size_t threads = run.trace.threads.size();
-  TaskFigures& figures = prediction.tasks.emplace(TaskFigures{std::ssize(program.tasks)});
-  const Simulator widest(run, share_, machine, program, unlimited);
-  figures.span_ns = widest.end() - begin_;
-  for (int64_t cores = 1;; cores = std::min(2 * cores, question.cores)) {
-    const int64_t time = cores == question.cores
-                             ? prediction.predicted_ns
-                             : Simulator(run, share_, machine, program, cores).end() - begin_;
-    figures.by_cores.push_back(
-        {cores, time, cores == 1 ? 1 : ratio(figures.by_cores[0].predicted_ns, time)});
-    if (cores == question.cores) break;
+// Sums the work of each type of task, and its part in the critical path.
+class TypeSums {
+ public:
+  TypeSums(const Replay& replay, int64_t begin) : program_(replay.program), begin_(begin) {
+    for (ActorId actor = program_.threads; actor < program_.actors(); ++actor) {
+      TaskType& type = type_of(actor);
+      if (type.name.empty()) type.name = replay.task_types[program_.task(actor).type];
+      ++type.tasks;
+    }
   }
 
-  std::map<LabelId, TaskType> types = {{no_label, {"(outside tasks)"}}};
-  for (const Task& task : program.tasks) {
-    ++types.try_emplace(task.type, TaskType{task_types[task.type]}).first->second.tasks;
-    figures.dependences += std::ssize(task.predecessors);
-  }
-  const auto type_of = [&](ActorId actor) -> TaskType& {
-    return types[actor < threads ? no_label : program.tasks[actor - threads].type];
-  };
-  const auto length = [&](const Simulator::Piece& piece) {
-    return std::max(
+  // The path is known only at the end, so each piece leaves a few bytes in a temporary file.
+  uint64_t add(const Piece& piece) {
+    const int64_t length = std::max(
         std::llround(piece.end) - std::max<long long>(std::llround(piece.begin), begin_), 0LL);
-  };
-  for (const Simulator::Piece& piece : widest.pieces)
-    type_of(piece.actor).work_ns += piece.is_work ? length(piece) : 0;
-  std::set<ActorId> on_path;
-  for (uint32_t at = widest.last_piece(); at != UINT32_MAX; at = widest.pieces[at].after) {
-    const Simulator::Piece& piece = widest.pieces[at];
-    type_of(piece.actor).critical_ns += length(piece);
-    type_of(piece.actor).critical_tasks +=
-        piece.actor >= threads && on_path.insert(piece.actor).second ? 1 : 0;
+    if (piece.is_work) type_of(piece.actor).work_ns += length;
+    const uint64_t name = steps_.size() + 1;
+    steps_.append_varints(name - piece.after, piece.actor, length);
+    return name;
   }
-  for (const auto& [id, type] : types) {
-    figures.work_ns += type.work_ns;
-    figures.types.push_back(type);
-  }
-  std::ranges::stable_sort(figures.types, std::greater(), &TaskType::critical_ns);
-}
 
-void Replay::add_findings(const Question& question) {
+  // Most on the path first.
+  std::vector<TaskType> finish(uint64_t last_piece) {
+    std::vector<bool> is_on_path(program_.actors());
+    for (uint64_t name = last_piece; name != 0;) {
+      uint64_t offset = name - 1;
+      const auto [distance, actor, length] = steps_.read_varints<3>(offset);
+      TaskType& type = type_of(actor);
+      type.critical_ns += static_cast<int64_t>(length);
+      if (actor >= program_.threads && !is_on_path[actor]) ++type.critical_tasks;
+      is_on_path[actor] = true;
+      name -= distance;
+    }
+    std::vector<TaskType> sorted;
+    for (auto& [label, type] : types_) sorted.push_back(std::move(type));
+    std::ranges::stable_sort(sorted, std::greater(), &TaskType::critical_ns);
+    return sorted;
+  }
+
+ private:
+  TaskType& type_of(ActorId actor) {
+    return types_[actor < program_.threads ? no_label : program_.task(actor).type];
+  }
+
+  const Program& program_;
+  int64_t begin_;
+  std::map<LabelId, TaskType> types_ = {{no_label, {"(outside tasks)"}}};
+  SpilledPages steps_;
+};
+
+void add_findings(Prediction& prediction, const Question& question) {
   std::vector<std::string>& findings = prediction.findings;
   const int64_t measured = prediction.measured_ns, predicted = prediction.predicted_ns;
   const bool is_check = !question.is_ideal && question.settings.empty() && question.cores == 0;
@@ -232,6 +142,212 @@ void Replay::add_findings(const Question& question) {
           ? fmt::format("{} of type {}", counted(longest.critical_tasks, "task"), longest.name)
           : "code outside tasks",
       duration_text(longest.critical_ns)));
+}
+
+// The steps of a replay, and what they share.
+class Replayer {
+ public:
+  Replayer(Replay& replay, const Question& question, Anomalies& anomalies)
+      : replay_(replay),
+        run_(replay.run),
+        trace_(run_.trace),
+        question_(question),
+        anomalies_(anomalies),
+        share_(trace_),
+        outline_(trace_) {}
+
+  void run() {
+    if (!question_.is_ideal && trace_.has_mpi()) fit_network();
+    // The second pass adds to the fit, so this is asked for now.
+    const auto origins = fit_ ? fit_->describe(question_.settings) : std::vector<std::string>();
+    machines_ = machines_of(fit_ ? fit_->machine() : Machine{}, question_);
+    translate();
+    predict();
+    if (question_.cores > 0) add_task_figures();
+    add_findings(replay_.prediction, question_);
+    std::ranges::copy(origins, std::back_inserter(replay_.prediction.findings));
+    warn_of_differences();
+  }
+
+ private:
+  void fit_network() {
+    Anomalies reported_by_the_replay;
+    Outline outline(trace_);
+    Translator translator(run_, outline,
+                          {.take = [](ActorId, const Op&) {}, .fit = &fit_.emplace()});
+    Pass{}.run(run_, outline, {&translator}, reported_by_the_replay);
+  }
+
+  // Only the first machine's run can be written.
+  std::unique_ptr<Simulator> simulator_of(size_t machine) {
+    Observer observer;
+    if (machine == 0 && question_.wants_marks) {
+      observer.mark = std::bind_front(&Marks::predict, &replay_.marks);
+      if (replay_.program.has_tasks()) observe_tasks(observer);
+    }
+    return std::make_unique<Simulator>(run_, share_, machines_[machine], std::move(observer));
+  }
+
+  void observe_tasks(Observer& observer) {
+    replay_.lives.resize(replay_.program.actors());
+    observer.life = [this](ActorId actor, double start, double end) {
+      replay_.lives[actor] = {start, end};
+    };
+    observer.piece = [this](const Piece& piece) {
+      replay_.pieces.push_back(piece);
+      return replay_.pieces.size();
+    };
+  }
+
+  void take(ActorId actor, const Op& op) {
+    if (op.kind == Op::Kind::join && actor >= trace_.threads.size() && joining_tasks_.size() < 2)
+      joining_tasks_.insert(actor);
+    if (fed_.empty()) return replay_.program.add(actor, op);
+    for (const auto& simulator : fed_) simulator->feed(actor, op);
+  }
+
+  // Feeds the simulators, or keeps a program where the order of events matters.
+  void translate() {
+    if (question_.cores == 0 && std::ranges::none_of(machines_, &Machine::has_contention)) {
+      for (size_t i = 0; i < machines_.size(); ++i) fed_.push_back(simulator_of(i));
+    }
+    TaskGraph graph(trace_, replay_.program, question_.keeps_all_dependences);
+    Translator::Options options{.tasks = question_.cores > 0 ? &graph : nullptr,
+                                .fit = fit_ ? &*fit_ : nullptr,
+                                .has_marks = question_.wants_marks};
+    for (const auto& [region, ratio] : machines_[0].region_ratios)
+      options.regions.push_back(region);
+    options.take = [this](ActorId actor, const Op& op) {
+      if (op.kind == Op::Kind::mark) return take(actor, replay_.marks.add(actor, op));
+      take(actor, op);
+    };
+    Translator translator(run_, outline_, options);
+    Pass{}.run(run_, outline_, {&translator}, anomalies_);
+    replay_.program.flush();
+    has_threaded_calls_ = translator.has_threaded_calls;
+    unmodelled_time_ = translator.unmodelled_time;
+    if (replay_.program.has_tasks()) replay_.task_types = outline_.labels;
+    for (const std::string& region : options.regions) {
+      if (std::ranges::count(outline_.labels, region) == 0)
+        throw Refusal("{} has no region named \"{}\"", trace_.folder.string(), region);
+    }
+  }
+
+  // `which` names a machine of the sweep.
+  int64_t time_on(size_t machine, const std::string& which) {
+    const auto simulator = fed_.empty() ? simulator_of(machine) : std::move(fed_[machine]);
+    if (fed_.empty())
+      simulator->run(replay_.program, question_.cores > 0 ? question_.cores : unlimited);
+    if (simulator->is_stuck())
+      throw Refusal("the replay of {} cannot progress{}: {}", trace_.folder.string(), which,
+                    simulator->describe_deadlock(outline_));
+    return std::max<int64_t>(simulator->end() - outline_.bounds.begin(), 0);
+  }
+
+  void predict() {
+    Prediction& prediction = replay_.prediction;
+    prediction.trace = trace_.folder.string();
+    prediction.complete = is_complete(trace_, anomalies_);
+    prediction.measured_ns = outline_.bounds.end() - outline_.bounds.begin();
+    prediction.machine = figures_of(machines_[0]);
+    prediction.predicted_ns = time_on(0, "");
+    replay_.marks.flush();
+    for (size_t i = 0; const auto& [name, value] : question_.sweep)
+      prediction.sweep.push_back(
+          {name, value, time_on(++i, fmt::format(" with {} {}", name, value))});
+  }
+
+  int64_t time_with(Simulator& simulator, int64_t cores) {
+    simulator.run(replay_.program, cores);
+    if (simulator.is_stuck())
+      anomalies_.add(Anomaly::replay_differs,
+                     fmt::format("the tasks deadlock on {}, so that time is too short",
+                                 cores < unlimited ? counted(cores, "core") : "unlimited cores"));
+    return simulator.end() - outline_.bounds.begin();
+  }
+
+  void add_task_figures() {
+    const Program& program = replay_.program;
+    TaskFigures& figures = replay_.prediction.tasks.emplace();
+    figures.count = program.actors() - program.threads;
+    for (ActorId actor = program.threads; actor < program.actors(); ++actor)
+      figures.dependences += std::ssize(program.needs_of(actor).predecessors);
+
+    TypeSums sums(replay_, outline_.bounds.begin());
+    Simulator widest(run_, share_, machines_[0], {.piece = std::bind_front(&TypeSums::add, &sums)});
+    figures.span_ns = time_with(widest, unlimited);
+    figures.types = sums.finish(widest.last_piece());
+    for (const TaskType& type : figures.types) figures.work_ns += type.work_ns;
+
+    for (int64_t cores = 1;; cores = std::min(2 * cores, question_.cores)) {
+      int64_t time = cores == question_.cores ? replay_.prediction.predicted_ns : figures.span_ns;
+      if (cores < std::min(question_.cores, widest.max_busy_cores())) {
+        Simulator narrower(run_, share_, machines_[0]);
+        time = time_with(narrower, cores);
+      }
+      figures.by_cores.push_back(
+          {cores, time, cores == 1 ? 1 : ratio(figures.by_cores[0].predicted_ns, time)});
+      if (cores == question_.cores) break;
+    }
+  }
+
+  void warn_of_differences() {
+    const auto warn = [&](const std::string& text) {
+      anomalies_.add(Anomaly::replay_differs, text);
+    };
+    const bool has_teams = trace_.models.contains(ModelId::openmp);
+    if (has_teams && question_.cores == 0 &&
+        (has_threaded_calls_ || !machines_[0].region_ratios.empty()))
+      warn(
+          "OpenMP's threads wait for each other as long as they did, though their calls or "
+          "regions change; --cores works that out anew");
+    if (!has_teams && has_threaded_calls_)
+      warn(
+          "several threads of a rank communicate; how they wait for each other is not "
+          "recorded, and stays as long as it was");
+    if (joining_tasks_.size() > 1)
+      warn(
+          "tasks make collective calls; they keep their traced partners, but a real program "
+          "must keep them in order");
+    const double share =
+        ratio(unmodelled_time_, replay_.prediction.measured_ns * trace_.rank_count);
+    if (share > 0.02)
+      warn(
+          fmt::format("{} of the ranks' time is in one-sided, neighbourhood or unmatched calls, "
+                      "which do not follow the network's parameters",
+                      percent_text(share)));
+    if (fit_ && !fit_->has_seen(false) && machines_[0].ranks_per_node > 0 &&
+        std::ranges::count(question_.settings, "latency", &Setting::first) == 0)
+      warn(
+          "no message of the trace left its node, so those between nodes are as fast as those "
+          "inside; give --latency and --bandwidth");
+  }
+
+  Replay& replay_;
+  const mpi::Run& run_;
+  const Trace& trace_;
+  const Question& question_;
+  Anomalies& anomalies_;
+  Share share_;
+  Outline outline_;
+  std::optional<NetworkFit> fit_;
+  std::vector<Machine> machines_;
+  std::vector<std::unique_ptr<Simulator>> fed_;  // By machine, or none.
+  std::set<ActorId> joining_tasks_;              // The first two that make collective calls.
+  bool has_threaded_calls_ = false;
+  int64_t unmodelled_time_ = 0;
+};
+
+}  // namespace
+
+Replay replay_run(const mpi::Run& run, const Question& question, Anomalies& anomalies) {
+  const Trace& trace = run.trace;
+  if (trace.format == Format::ovni && (trace.has_mpi() || question.cores == 0))
+    throw Refusal("{} is an ovni trace, which records no messages", trace.folder.string());
+  refuse_deadlock(run);
+  Replay replay{run, Program(trace.threads.size()), Marks(trace.threads.size())};
+  Replayer(replay, question, anomalies).run();
+  return replay;
 }
 
 }  // namespace weft::replay

@@ -1,7 +1,7 @@
 // Replays a run on another machine. The members of Prediction are the keys of `weft replay --json`.
 #pragma once
 
-#include "emulator/analysis/replay/network_fit.hpp"
+#include "emulator/analysis/replay/marks.hpp"
 #include "emulator/analysis/replay/simulator.hpp"
 
 namespace weft::replay {
@@ -55,24 +55,23 @@ struct Prediction {
   std::optional<TaskFigures> tasks;
 };
 
-// A replay that cannot progress is a Refusal that names the cycle.
-class Replay {
- public:
-  Replay(const mpi::Run& run, const Question& question, Anomalies& anomalies);
+// A prediction, and what it takes to write the predicted run.
+struct Replay {
+  struct Life {
+    double start = 0, end = 0;  // When an actor first had a core, and when it ended.
+  };
 
   const mpi::Run& run;
-  Prediction prediction;
   Program program;  // Empty where the ops were fed as they came.
+  Marks marks;
+  Prediction prediction;
   Table<LabelId, std::string> task_types;
-  std::unique_ptr<Simulator> result;
-
- private:
-  void fit_network(NetworkFit& fit) const;
-  void add_task_figures(const Machine& machine, const Question& question);
-  void add_findings(const Question& question);
-
-  Share share_;
-  int64_t begin_ = 0;
+  // Only with marks and tasks.
+  std::vector<Piece> pieces;
+  std::vector<Life> lives;  // By actor.
 };
+
+// A replay that cannot progress is a Refusal that names the cycle.
+Replay replay_run(const mpi::Run& run, const Question& question, Anomalies& anomalies);
 
 }  // namespace weft::replay

@@ -1,6 +1,7 @@
 // A run as what each thread or task does in turn, without the times at which it did so.
 #pragma once
 
+#include "emulator/files/spilled_lists.hpp"
 #include "emulator/timeline/things.hpp"
 
 namespace weft::replay {
@@ -29,13 +30,12 @@ struct Op {
     received,
     probed,
     joined,
-    // Gate `id` opens when all its arrivals have come.
+    // Gate `id` opens when all its arrivals have come. An arrival with a `peer` makes that task.
     arrive,
     pass,
     lock,
     unlock,
-    mark,  // Notes the predicted time of what `peer` did at `amount`. `id` is 4 times its number,
-           // plus its kind.
+    mark,  // Notes the predicted time of what `peer` did at `amount`. `id` is a Mark::Kind.
     stop,  // The process enters MPI_Finalize or ends.
   };
 
@@ -51,28 +51,76 @@ struct Op {
   int32_t tag = 0;
 };
 
-struct Mark {
-  enum class Kind : uint8_t { other, entry, exit };
-  int64_t measured, predicted;
-  ActorId actor;
-  Kind kind;
-  uint64_t number;  // In the order of the trace.
-};
-
+// Gates are numbered from the threads' on, each of which starts its thread.
 struct Task {
   ThreadId thread;  // That made it.
   LabelId type;
   ActorId parent;
-  bool is_annotated;
-  std::vector<ActorId> predecessors;
+  uint32_t made;     // The gate that starts it.
+  uint32_t barrier;  // The gate of the team's barrier that waits for it, or 0.
+  uint32_t done() const { return made + 1; }
 };
 
-// All of a run, for replays in which the order of events matters.
-struct Program {
-  bool is_of_tasks = false;
-  std::vector<std::vector<Op>> ops;  // By actor.
-  std::vector<Task> tasks;           // By actor, less the number of threads.
-  std::vector<uint32_t> arrivals;    // By gate; one where this is too short.
+// All of a run, for replays in which the order of events matters. Most of it is in temporary files.
+class Program {
+ public:
+  explicit Program(size_t threads)
+      : threads(threads), gates(threads), ops_(threads), needs_(threads) {}
+
+  void add(ActorId actor, const Op& op);
+  ActorId add_task(const Task& task);
+  // What a task waits for before its own code, whenever that becomes known.
+  void add_predecessor(ActorId task, ActorId earlier) { needs_.add(task, {earlier}); }
+  void add_lock(ActorId task, uint64_t lock) { needs_.add(task, {0, lock}); }
+  // It must come between adding and reading.
+  void flush();
+
+  ActorId actors() const { return threads + tasks_.size(); }
+  bool has_tasks() const { return tasks_.size() > 0; }
+  Task task(ActorId actor) const { return tasks_[actor - threads]; }
+  ThreadId thread_of(ActorId actor) const {
+    return actor < threads ? ThreadId{actor} : task(actor).thread;
+  }
+  struct Needs {
+    std::vector<ActorId> predecessors;
+    std::vector<uint64_t> locks;  // Taken in one order, they cannot deadlock.
+  };
+  Needs needs_of(ActorId task) const;
+
+  ActorId threads;
+  uint32_t gates;
+  absl::flat_hash_map<uint64_t, uint32_t> arrivals;  // Of the barriers. Other gates have one.
+
+ private:
+  friend class OpQueue;
+  SpilledLists ops_, needs_;  // By actor.
+  SpilledArray<Task> tasks_;
+};
+
+// What an actor has yet to do: the ops that are pushed, or those of a program.
+class OpQueue {
+ public:
+  OpQueue() = default;
+  OpQueue(const Program& program, ActorId actor);
+
+  bool empty() const { return next_ == ops_.size(); }
+  const Op& front() const { return ops_[next_]; }
+  void pop() {
+    if (++next_ == ops_.size()) refill();
+  }
+  void push(const Op& op);
+
+ private:
+  // What is not in `ops_` yet.
+  struct Rest {
+    SpilledLists::Reader reader;
+    absl::InlinedVector<Op, 2> last_ops;
+  };
+  void refill();
+
+  std::vector<Op> ops_;
+  size_t next_ = 0;
+  std::unique_ptr<Rest> rest_;
 };
 
 // The time of a collective operation once all that it needs have come.

@@ -8,26 +8,26 @@ namespace weft::replay {
 
 using Kind = Op::Kind;
 
-Simulator::Simulator(const mpi::Run& run, const Share& share, Machine machine)
-    : marks(run.trace.threads.size()),
-      trace_(run.trace),
+namespace {
+
+bool needs_core(const Op& op) { return op.kind != Kind::pass && op.kind != Kind::lock; }
+
+}  // namespace
+
+Simulator::Simulator(const mpi::Run& run, const Share& share, Machine machine, Observer observer)
+    : trace_(run.trace),
       machine_(std::move(machine)),
+      observer_(std::move(observer)),
       network_(run, share, machine_, [this](ActorId actor) { wake(actor); }),
-      ratios_{machine_.cpu_ratio},
-      actors_(run.trace.threads.size()) {
+      ratios_{machine_.cpu_ratio} {
+  for (const ThreadId thread : trace_.threads.ids()) threads_.push_back({thread, thread});
   for (const auto& [region, ratio] : machine_.region_ratios)
     ratios_.push_back(machine_.cpu_ratio * ratio);
 }
 
 void Simulator::feed(ActorId id, const Op& op) {
-  Actor& actor = actors_[id];
-  if (actor.is_blocked || !perform(id, op)) {
-    // What has been done is dropped once it is the larger part.
-    if (const size_t done = actor.fed.size() - actor.ops.size(); done >= actor.ops.size())
-      actor.fed.erase(actor.fed.begin(), actor.fed.begin() + static_cast<ptrdiff_t>(done));
-    actor.fed.push_back(op);
-    actor.ops = std::span(actor.fed).last(actor.ops.size() + 1);
-  }
+  Actor& actor = threads_[id];
+  if (actor.is_blocked || !perform(actor, op)) actor.ops.push(op);
   run_woken();
 }
 
@@ -37,135 +37,184 @@ void Simulator::exchange(Workers& workers) {
 
 void Simulator::run_woken() {
   while (!woken_.empty()) {
-    const ActorId woken = woken_.back();
+    Actor& actor = threads_[woken_.back()];
     woken_.pop_back();
-    go_on(woken);
+    while (!actor.ops.empty() && perform(actor, actor.ops.front())) actor.ops.pop();
   }
 }
 
-Simulator::Simulator(const mpi::Run& run, const Share& share, Machine machine,
-                     const Program& program, int64_t cores)
-    : Simulator(run, share, std::move(machine)) {
+void Simulator::run(const Program& program, int64_t cores) {
   program_ = &program;
-  actors_.resize(program.ops.size());
-  cores_.resize(trace_.processes.size(), {cores});
-  for (ActorId id = 0; id < actors_.size(); ++id) {
-    actors_[id].ops = program.ops[id];
-    go_on(id);
+  max_cores_ = cores;
+  cores_.resize(trace_.processes.size());
+  was_open_.resize(program.gates);
+  for (Actor& actor : threads_) {
+    actor.ops = OpQueue(program, actor.id);
+    go_on(actor);
   }
   while (!events_.empty()) {
     const Event event = events_.top();
     events_.pop();
-    time_ = event.time;
-    event.hands_out ? hand_out_cores(ProcessId{event.subject}) : go_on(event.subject);
+    if (event.time > time_) advance_to(event.time);
+    if (event.hands_out) {
+      hand_out_cores(ProcessId{event.subject});
+    } else {
+      go_on(actor_of(event.subject));
+    }
   }
+}
+
+void Simulator::advance_to(double time) {
+  time_ = time;
+  for (const uint64_t gate : just_opened_) {
+    was_open_[gate] = true;
+    gates_.erase(gate);
+  }
+  just_opened_.clear();
+}
+
+// A task that has no state is at its first op.
+Simulator::Actor& Simulator::actor_of(ActorId id) {
+  if (id < threads_.size()) return threads_[id];
+  const auto [task, is_new] = tasks_.try_emplace(id);
+  if (is_new) task->second = {id, program_->thread_of(id), OpQueue(*program_, id)};
+  return task->second;
 }
 
 void Simulator::wake(ActorId id) {
-  if (!std::exchange(actors_[id].is_blocked, false)) return;
-  program_ != nullptr ? events_.push({time_, false, id}) : woken_.push_back(id);
+  Actor& actor = actor_of(id);
+  if (!actor.is_blocked) return;
+  actor.is_blocked = false;
+  if (program_ != nullptr) {
+    events_.push({time_, false, id});
+  } else {
+    woken_.push_back(id);
+  }
 }
 
-void Simulator::release_core(ActorId id) {
-  if (!std::exchange(actors_[id].has_core, false)) return;
-  Cores& cores = cores_[process_of(id)];
-  ++cores.free;
-  cores.freed = {time_, actors_[id].now.after};
-  events_.push({time_, true, process_of(id)});
+void Simulator::go_on(Actor& actor) {
+  for (; !actor.ops.empty() && actor.now.time <= time_; actor.ops.pop()) {
+    if (!actor.has_core && needs_core(actor.ops.front())) return ask_for_core(actor);
+    if (!perform(actor, actor.ops.front())) return;
+  }
+  if (actor.now.time > time_) return events_.push({actor.now.time, false, actor.id});
+  release_core(actor);
+  if (observer_.life) observer_.life(actor.id, actor.start, actor.now.time);
+  if (const ActorId id = actor.id; id >= threads_.size()) tasks_.erase(id);
+}
+
+void Simulator::ask_for_core(Actor& actor) {
+  const ActorId id = actor.id;
+  const ProcessId process = trace_.owner_of(actor.thread);
+  Cores& cores = cores_[process];
+  cores.ready.push(id);
+  events_.push({time_, true, process});
+  // On few cores, all of a run's tasks may queue at once.
+  if (id >= threads_.size() && actor.start < 0 && cores.busy + std::ssize(cores.ready) > max_cores_)
+    tasks_.erase(id);
+}
+
+void Simulator::release_core(Actor& actor) {
+  if (!actor.has_core) return;
+  actor.has_core = false;
+  const ProcessId process = trace_.owner_of(actor.thread);
+  --cores_[process].busy;
+  cores_[process].freed = {time_, actor.now.after};
+  events_.push({time_, true, process});
 }
 
 void Simulator::hand_out_cores(ProcessId process) {
-  for (Cores& cores = cores_[process]; cores.free > 0 && !cores.ready.empty(); cores.ready.pop()) {
-    Actor& actor = actors_[cores.ready.top()];
-    --cores.free;
+  Cores& cores = cores_[process];
+  for (; cores.busy < max_cores_ && !cores.ready.empty(); cores.ready.pop()) {
+    Actor& actor = actor_of(cores.ready.top());
+    // A task that queued without its state has done these already.
+    while (!needs_core(actor.ops.front())) actor.ops.pop();
+    max_busy_cores_ = std::max(max_busy_cores_, ++cores.busy);
     actor.has_core = true;
     if (actor.now.time < time_) actor.now = {time_, cores.freed.after};
     if (actor.start < 0) actor.start = time_;
-    events_.push({time_, false, cores.ready.top()});
+    events_.push({time_, false, actor.id});
   }
-}
-
-void Simulator::go_on(ActorId id) {
-  Actor& actor = actors_[id];
-  for (; !actor.ops.empty(); actor.ops = actor.ops.subspan(1)) {
-    const Op& op = actor.ops.front();
-    if (program_ != nullptr && actor.now.time > time_) break;
-    if (program_ != nullptr && !actor.has_core && op.kind != Kind::pass && op.kind != Kind::lock) {
-      cores_[process_of(id)].ready.push(id);
-      return events_.push({time_, true, process_of(id)});
-    }
-    if (!perform(id, op)) return;
-  }
-  if (program_ != nullptr)
-    actor.now.time > time_ ? events_.push({actor.now.time, false, id}) : release_core(id);
 }
 
 // False if the moment is not known yet.
-bool Simulator::wait_until(ActorId id, Moment moment) {
-  Actor& actor = actors_[id];
+bool Simulator::wait_until(Actor& actor, Moment moment) {
   actor.is_blocked = !moment.is_known();
-  if (actor.is_blocked || actor.now < moment) release_core(id);
+  if (actor.is_blocked || actor.now < moment) release_core(actor);
   actor.now = std::max(actor.now, moment);
   return !actor.is_blocked;
 }
 
-void Simulator::spend(ActorId id, double time, bool is_work) {
-  Moment& now = actors_[id].now;
-  if (program_ != nullptr && program_->is_of_tasks && time > 0) {
-    pieces.push_back({id, now.after, now.time, now.time + time, is_work});
-    now.after = static_cast<uint32_t>(pieces.size() - 1);
-  }
+void Simulator::spend(Actor& actor, double time, bool is_work) {
+  Moment& now = actor.now;
+  if (observer_.piece && time > 0)
+    now.after = observer_.piece({actor.id, now.after, now.time, now.time + time, is_work});
   now.time += time;
 }
 
-bool Simulator::is_open(uint64_t gate) {
-  return gates_[gate].arrived >=
-         (program_ != nullptr && gate < program_->arrivals.size() ? program_->arrivals[gate] : 1);
+// Unknown while it is shut.
+Moment Simulator::opening_of(uint64_t gate) {
+  uint32_t arrivals = 1;
+  const bool is_of_program = gate < was_open_.size();
+  if (is_of_program) {
+    if (was_open_[gate]) return Moment{0};
+    if (const auto barrier = program_->arrivals.find(gate); barrier != program_->arrivals.end())
+      arrivals = barrier->second;
+  }
+  const Gate& state = gates_[gate];
+  if (state.arrived < arrivals) return {};
+  if (is_of_program) just_opened_.push_back(gate);
+  return state.last;
+}
+
+void Simulator::arrive(const Op& op, Moment now) {
+  Gate& gate = gates_[op.id];
+  ++gate.arrived;
+  gate.last = std::max(gate.last, now);
+  if (op.peer != 0) events_.push({time_, false, op.peer});
+  if (!opening_of(op.id).is_known()) return;
+  for (const ActorId waiter : std::exchange(gate.waiters, {})) wake(waiter);
 }
 
 // False if it has to wait, and must be tried again.
-bool Simulator::perform(ActorId id, const Op& op) {
-  Actor& actor = actors_[id];
+bool Simulator::perform(Actor& actor, const Op& op) {
+  const ActorId id = actor.id;
   const auto amount = static_cast<double>(op.amount);
   switch (op.kind) {
     case Kind::compute:
-      spend(id, amount / ratios_[op.id], true);
+      spend(actor, amount / ratios_[op.id], true);
       break;
     case Kind::fixed:
     case Kind::call_cost:
-      spend(id, op.kind == Kind::fixed || machine_.keeps_call_costs ? amount : 0, false);
+      spend(actor, op.kind == Kind::fixed || machine_.keeps_call_costs ? amount : 0, false);
       break;
     case Kind::overhead:
-      spend(id, machine_.overhead, false);
+      spend(actor, machine_.overhead, false);
       break;
     case Kind::send:
     case Kind::post:
     case Kind::join:
-      network_.start(thread_of(id), op, actor.now);
+      network_.start(actor.thread, op, actor.now);
       break;
     case Kind::sent:
     case Kind::received:
     case Kind::probed:
     case Kind::joined:
-      return wait_until(id, network_.end(id, op, actor.now));
+      return wait_until(actor, network_.end(id, op, actor.now));
     case Kind::arrive:
-      ++gates_[op.id].arrived;
-      gates_[op.id].last = std::max(gates_[op.id].last, actor.now);
-      if (is_open(op.id))
-        std::ranges::for_each(std::exchange(gates_[op.id].waiters, {}),
-                              [this](ActorId waiter) { wake(waiter); });
+      arrive(op, actor.now);
       break;
     case Kind::pass: {
-      const Moment opened = is_open(op.id) ? gates_[op.id].last : Moment{};
+      const Moment opened = opening_of(op.id);
       if (!opened.is_known()) gates_[op.id].waiters.push_back(id);
       if (opened.is_known() && op.id >= first_passing_gate) gates_.erase(op.id);
-      return wait_until(id, opened);
+      return wait_until(actor, opened);
     }
     case Kind::lock: {
       Lock& lock = locks_[op.id];
       if (lock.holder == no_actor) lock.holder = id;
       if (lock.holder != id) lock.waiters.push_back(id);
-      return wait_until(id, lock.holder == id ? lock.freed : Moment{});
+      return wait_until(actor, lock.holder == id ? lock.freed : Moment{});
     }
     case Kind::unlock:
       if (Lock& lock = locks_[op.id]; lock.holder == id) {
@@ -177,8 +226,7 @@ bool Simulator::perform(ActorId id, const Op& op) {
       }
       break;
     case Kind::mark:
-      marks[op.peer].push_back({op.amount, std::llround(actor.now.time), id,
-                                static_cast<Mark::Kind>(op.id & 3), op.id >> 2});
+      if (observer_.mark) observer_.mark(id, op, std::llround(actor.now.time));
       break;
     case Kind::stop:
       end_ = std::max(end_, actor.now);
@@ -189,19 +237,25 @@ bool Simulator::perform(ActorId id, const Op& op) {
 
 std::string Simulator::name_of(ActorId actor) const {
   const size_t threads = trace_.threads.size();
-  return actor < threads ? trace_.thread_name(ThreadId{actor})
-                         : fmt::format("task {} of {}", actor - threads + 1,
-                                       trace_.process_name(process_of(actor)));
+  return actor < threads
+             ? trace_.thread_name(ThreadId{actor})
+             : fmt::format("task {} of {}", actor - threads + 1,
+                           trace_.process_name(trace_.owner_of(program_->thread_of(actor))));
 }
 
-std::string Simulator::describe_deadlock(const Outline& outline) const {
-  // Who has yet to do each thing that can be waited for.
+std::string Simulator::describe_deadlock(const Outline& outline) {
+  // Each stuck actor's next op, and who has yet to do each thing that can be waited for.
+  std::map<ActorId, Op> stuck;
   std::map<std::tuple<Kind, CommId, uint64_t>, ActorId> doers;
-  ActorId at = no_actor;
-  for (ActorId id = 0; id < actors_.size(); ++id) {
-    if (at == no_actor && !actors_[id].ops.empty()) at = id;
-    for (const Op& op : actors_[id].ops)
+  std::set<ActorId> unmade;
+  for (ActorId id = 0; id < (program_ != nullptr ? program_->actors() : threads_.size()); ++id) {
+    if (id >= threads_.size() && !tasks_.contains(id) && unmade.erase(id) == 0) continue;
+    for (OpQueue ops = std::move(actor_of(id).ops); !ops.empty(); ops.pop()) {
+      const Op& op = ops.front();
+      stuck.try_emplace(id, op);
+      if (op.kind == Kind::arrive && op.peer != 0) unmade.insert(op.peer);
       doers.try_emplace({op.kind, op.kind == Kind::join ? op.comm : CommId{}, op.id}, id);
+    }
   }
   const auto awaited_by = [&](const Op& op) {
     if (op.kind == Kind::lock) return locks_.at(op.id).holder;
@@ -216,9 +270,9 @@ std::string Simulator::describe_deadlock(const Outline& outline) const {
   };
   std::vector<std::string> links;
   std::map<ActorId, size_t> places;
-  while (at != no_actor && !actors_[at].ops.empty() &&
-         places.try_emplace(at, links.size()).second) {
-    const Op& op = actors_[at].ops.front();
+  ActorId at = stuck.begin()->first;
+  while (stuck.contains(at) && places.try_emplace(at, links.size()).second) {
+    const Op& op = stuck[at];
     const ActorId next = awaited_by(op);
     const std::string where =
         op.kind == Kind::lock ? " at a critical section"
@@ -231,9 +285,9 @@ std::string Simulator::describe_deadlock(const Outline& outline) const {
   }
   if (places.contains(at))
     links.erase(links.begin(), links.begin() + static_cast<ptrdiff_t>(places[at]));
-  if (constexpr size_t most_told = 6; links.size() > most_told) {
-    links[most_told - 1] = fmt::format("and so on, {} in all", links.size());
-    links.resize(most_told);
+  if (constexpr size_t max_told = 6; links.size() > max_told) {
+    links[max_told - 1] = fmt::format("and so on, {} in all", links.size());
+    links.resize(max_told);
   }
   return fmt::format("{}", fmt::join(links, "; "));
 }

@@ -9,53 +9,59 @@
 
 namespace weft::replay {
 
+// A time on a core.
+struct Piece {
+  ActorId actor;
+  uint64_t after;  // The piece that it had to follow, or 0.
+  double begin, end;
+  bool is_work;
+};
+
+// Hears what a simulation does. Each may be left empty.
+struct Observer {
+  std::function<void(ActorId, const Op& mark, int64_t time)> mark;
+  std::function<uint64_t(const Piece&)> piece;  // Returns what later pieces know it by.
+  // When an actor first had a core, and when it ended.
+  std::function<void(ActorId, double start, double end)> life;
+};
+
 class Simulator {
  public:
+  Simulator(const mpi::Run& run, const Share& share, Machine machine, Observer observer = {});
+
   // For ops that are fed as they come. Without contention or cores, the result is the same in any
   // order, so each actor goes as far as it can, and little is kept.
-  Simulator(const mpi::Run& run, const Share& share, Machine machine);
   void feed(ActorId id, const Op& op);
   // Each worker's actors go as far as those of the others let them.
   void exchange(Workers& workers);
 
-  // Runs a whole program in the order of time, with this many cores a process. A free core takes
-  // the oldest actor that is ready, and keeps it until it waits or ends.
-  Simulator(const mpi::Run& run, const Share& share, Machine machine, const Program& program,
-            int64_t cores);
+  // Or it runs a whole program in the order of time, with this many cores a process. A free core
+  // takes the oldest actor that is ready, and keeps it until it waits or ends.
+  void run(const Program& program, int64_t cores);
 
   Simulator(const Simulator&) = delete;
   Simulator& operator=(const Simulator&) = delete;
 
   // When the last process stops.
   int64_t end() const { return std::llround(end_.time); }
+  uint64_t last_piece() const { return end_.after; }
+  // More cores than these would have changed nothing, if there were more.
+  int64_t max_busy_cores() const { return max_busy_cores_; }
   bool is_stuck() const {
-    return std::ranges::any_of(actors_, [](const Actor& actor) { return !actor.ops.empty(); });
+    return !tasks_.empty() ||
+           std::ranges::any_of(threads_, [](const Actor& actor) { return !actor.ops.empty(); });
   }
-  // Who waits for whom, round the cycle, if ops are left that can never run. Else empty.
-  std::string describe_deadlock(const Outline& outline) const;
-
-  // A time on a core, in a program with tasks.
-  struct Piece {
-    ActorId actor;
-    uint32_t after;  // The piece that it had to follow.
-    double begin, end;
-    bool is_work;
-  };
-  std::vector<Piece> pieces;
-  uint32_t last_piece() const { return end_.after; }
-  // When each actor first had a core, and when it ended.
-  std::pair<double, double> life_of(ActorId actor) const {
-    return {actors_[actor].start, actors_[actor].now.time};
-  }
-  std::vector<std::vector<Mark>> marks;  // By thread.
+  // Who waits for whom, round the cycle, if it is stuck. It uses up the ops that are left.
+  std::string describe_deadlock(const Outline& outline);
 
  private:
   struct Actor {
+    ActorId id = no_actor;
+    ThreadId thread{};
+    OpQueue ops;
     Moment now{0};
     double start = -1;
     bool is_blocked = false, has_core = false;
-    std::span<const Op> ops;  // What is left of a program's,
-    std::vector<Op> fed;      // or of these.
   };
   struct Gate {
     Moment last{0};
@@ -68,7 +74,7 @@ class Simulator {
     std::deque<ActorId> waiters;
   };
   struct Cores {
-    int64_t free;
+    int64_t busy = 0;
     Moment freed{0};
     std::priority_queue<ActorId, std::vector<ActorId>, std::greater<>> ready;
   };
@@ -80,33 +86,39 @@ class Simulator {
     auto operator<=>(const Event&) const = default;
   };
 
-  ThreadId thread_of(ActorId actor) const {
-    return actor < trace_.threads.size() ? ThreadId{actor}
-                                         : program_->tasks[actor - trace_.threads.size()].thread;
-  }
-  ProcessId process_of(ActorId actor) const { return trace_.owner_of(thread_of(actor)); }
-  bool is_open(uint64_t gate);
+  Actor& actor_of(ActorId id);
   void wake(ActorId id);
-  void go_on(ActorId id);
   void run_woken();
-  bool perform(ActorId id, const Op& op);
-  bool wait_until(ActorId id, Moment moment);
-  void spend(ActorId id, double time, bool is_work);
-  void release_core(ActorId id);
+  void advance_to(double time);
+  void go_on(Actor& actor);
+  void ask_for_core(Actor& actor);
+  void release_core(Actor& actor);
   void hand_out_cores(ProcessId process);
+  bool perform(Actor& actor, const Op& op);
+  bool wait_until(Actor& actor, Moment moment);
+  void spend(Actor& actor, double time, bool is_work);
+  Moment opening_of(uint64_t gate);
+  void arrive(const Op& op, Moment now);
   std::string name_of(ActorId actor) const;
 
   const Trace& trace_;
   const Machine machine_;
+  const Observer observer_;
   const Program* program_ = nullptr;
   Network network_;
   std::vector<double> ratios_;  // See Op::Kind::compute.
-  std::vector<Actor> actors_;
+  std::vector<Actor> threads_;
+  // Only those that have been made, have not ended, and do not queue for their first core.
+  absl::node_hash_map<ActorId, Actor> tasks_;
   absl::flat_hash_map<uint64_t, Gate> gates_;
+  // A gate that opened before `time_` holds nobody up, so a bit is all that is left of it.
+  std::vector<bool> was_open_;
+  std::vector<uint64_t> just_opened_;
   absl::flat_hash_map<uint64_t, Lock> locks_;
   std::vector<Cores> cores_;  // By process.
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   std::vector<ActorId> woken_;
+  int64_t max_cores_ = 0, max_busy_cores_ = 0;
   double time_ = 0;
   Moment end_{0};
 };

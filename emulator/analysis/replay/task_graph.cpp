@@ -7,20 +7,16 @@ TaskGraph::TaskGraph(const Trace& trace, Program& program, bool keeps_all)
       program_(program),
       keeps_all_(keeps_all),
       rows_(trace.threads.size()),
+      is_waited_for_(trace.threads.size()),
       teams_(trace.processes.size()) {
-  program.ops.resize(rows_.size());
-  program.arrivals.assign(rows_.size(), 1);  // Each thread's gate starts it.
   for (ActorId thread = 0; thread < rows_.size(); ++thread) rows_[thread].running = {thread};
 }
 
-uint64_t TaskGraph::new_gate(uint32_t arrivals) {
-  program_.arrivals.push_back(arrivals);
-  return program_.arrivals.size() - 1;
-}
-
-uint64_t TaskGraph::next_barrier(Row& row) {
-  while (row.team->barriers.size() <= row.barriers_passed)
-    row.team->barriers.push_back(new_gate(0));
+uint32_t TaskGraph::next_barrier(Row& row) {
+  while (row.team->barriers.size() <= row.barriers_passed) {
+    program_.arrivals[program_.gates] = 0;
+    row.team->barriers.push_back(program_.gates++);
+  }
   return row.team->barriers[row.barriers_passed];
 }
 
@@ -28,37 +24,43 @@ uint64_t TaskGraph::lock_of(ThreadId thread, bool is_data, uint64_t id) {
   return locks_.try_emplace({trace_.owner_of(thread), is_data, id}, locks_.size()).first->second;
 }
 
-ActorId TaskGraph::find(ThreadId thread, uint32_t number) const {
-  const auto found = openmp_tasks_.find({trace_.owner_of(thread), number});
-  return found != openmp_tasks_.end() ? found->second : no_actor;
+uint64_t TaskGraph::slot_of(ThreadId thread, uint32_t number) {
+  constexpr uint32_t block = 64;
+  const std::pair key(trace_.owner_of(thread), number / block);
+  return blocks_.try_emplace(key, blocks_.size() * block).first->second + number % block;
+}
+
+ActorId TaskGraph::find(ThreadId thread, uint32_t number) {
+  const ActorId found = numbered_[slot_of(thread, number)];
+  return found != 0 ? found : no_actor;
 }
 
 void TaskGraph::take(ThreadId thread, task::Created created) {
   Row& row = rows_[thread];
-  const ActorId parent = current(thread), made = static_cast<ActorId>(program_.ops.size());
-  program_.ops.emplace_back();
-  program_.tasks.push_back({thread, created.type, parent, created.number == 0});
-  nodes_.push_back({new_gate(1), new_gate(1)});
-  add(parent, Op::Kind::arrive, node(made).made);
-  scopes_[parent].children.push_back(made);
-  openmp_tasks_[{trace_.owner_of(thread), created.number}] = made;
-  if (created.number == 0) return;
-  node(made).barrier = parent >= rows_.size() ? node(parent).barrier
-                       : row.team             ? std::optional(next_barrier(row))
-                                              : std::nullopt;
-  if (const auto barrier = node(made).barrier) ++program_.arrivals[*barrier];
+  Task task{thread, created.type, current(thread), program_.gates};
+  program_.gates += 2;
+  if (created.number != 0 && task.parent >= rows_.size()) {
+    task.barrier = program_.task(task.parent).barrier;
+  } else if (created.number != 0 && row.team != nullptr) {
+    task.barrier = next_barrier(row);
+  }
+  if (task.barrier != 0) ++program_.arrivals[task.barrier];
+  const ActorId made = program_.add_task(task);
+  program_.add(task.parent, {.kind = Op::Kind::arrive, .peer = made, .id = task.made});
+  scopes_[task.parent].children.push_back(made);
+  is_waited_for_.push_back(false);
+  numbered_.set(slot_of(thread, created.number), made);
 }
 
 void TaskGraph::access(ActorId actor, event::Access kind, uint64_t address) {
   using enum event::Access;
-  Data& data = scopes_[task(actor).parent].data[address];
-  const auto append = [](std::vector<ActorId>& to, const std::vector<ActorId>& more) {
-    to.insert(to.end(), more.begin(), more.end());
+  const Task task = program_.task(actor);
+  Data& data = scopes_[task.parent].data[address];
+  const auto follow = [&](const std::vector<ActorId>& predecessors) {
+    for (const ActorId earlier : predecessors) program_.add_predecessor(actor, earlier);
   };
-  std::vector<ActorId>& predecessors = task(actor).predecessors;
   if (kind == in) {
-    append(predecessors,
-           std::ranges::count(data.writers, actor) > 0 ? data.overwritten : data.writers);
+    follow(std::ranges::count(data.writers, actor) > 0 ? data.overwritten : data.writers);
     if (keeps_all_) data.readers.push_back(actor);
     return data.group.reset();
   }
@@ -67,19 +69,20 @@ void TaskGraph::access(ActorId actor, event::Access kind, uint64_t address) {
     data.overwritten = data.writers;
     data.before_group =
         kind != out || keeps_all_ ? std::move(data.writers) : std::vector<ActorId>();
-    append(data.before_group, std::exchange(data.readers, {}));
+    data.before_group.insert(data.before_group.end(), data.readers.begin(), data.readers.end());
+    data.readers.clear();
     data.writers.clear();
     data.group = kind == mutexinoutset || kind == inoutset ? std::optional(kind) : std::nullopt;
   }
-  append(predecessors, data.before_group);
+  follow(data.before_group);
   data.writers.push_back(actor);
-  if (kind == mutexinoutset)
-    node(actor).locks.push_back(lock_of(task(actor).thread, true, address));
+  if (kind == mutexinoutset) program_.add_lock(actor, lock_of(task.thread, true, address));
 }
 
 void TaskGraph::wait_for(ActorId waiter, ActorId awaited) {
-  if (!std::exchange(node(awaited).is_waited_for, true))
-    add(waiter, Op::Kind::pass, node(awaited).done);
+  if (is_waited_for_[awaited]) return;
+  is_waited_for_[awaited] = true;
+  add(waiter, Op::Kind::pass, program_.task(awaited).done());
 }
 
 void TaskGraph::wait_for_tasks(ThreadId thread, bool with_descendants) {
@@ -110,7 +113,7 @@ void TaskGraph::apply_to_team(ThreadId thread, task::Sync sync) {
              is_nested = row.forks > 1 || row.forks < 0;
   if (sync == task::Sync::fork) {
     if (row.forks == 0 && (latest == nullptr || latest->is_over)) {
-      row.team = latest = std::make_shared<Team>(Team{new_gate(1)});
+      row.team = latest = std::make_shared<Team>(Team{program_.gates++});
       row.barriers_passed = 0;
       add(actor, Op::Kind::arrive, latest->fork);
       row.forks = 1;
@@ -173,28 +176,6 @@ void TaskGraph::take(ThreadId thread, task::Sync sync) {
   if (sync != task::Sync::children && sync != task::Sync::descendants)
     return apply_to_team(thread, sync);
   wait_for_tasks(thread, sync == task::Sync::descendants);
-}
-
-void TaskGraph::finish() {
-  const auto make_set = [](auto& items) {
-    std::ranges::sort(items);
-    items.erase(std::unique(items.begin(), items.end()), items.end());
-  };
-  for (auto actor = static_cast<ActorId>(rows_.size()); actor < program_.ops.size(); ++actor) {
-    Node& own = node(actor);
-    make_set(task(actor).predecessors);
-    std::erase(task(actor).predecessors, actor);
-    make_set(own.locks);  // Taken in one order, they cannot deadlock.
-    const std::vector<Op> body = std::exchange(program_.ops[actor], {});
-    add(actor, Op::Kind::pass, own.made);
-    for (const ActorId earlier : task(actor).predecessors)
-      add(actor, Op::Kind::pass, node(earlier).done);
-    for (const uint64_t lock : own.locks) add(actor, Op::Kind::lock, lock);
-    program_.ops[actor].insert(program_.ops[actor].end(), body.begin(), body.end());
-    for (const uint64_t lock : own.locks) add(actor, Op::Kind::unlock, lock);
-    add(actor, Op::Kind::arrive, own.done);
-    if (own.barrier) add(actor, Op::Kind::arrive, *own.barrier);
-  }
 }
 
 }  // namespace weft::replay

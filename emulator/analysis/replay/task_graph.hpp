@@ -18,8 +18,6 @@ class TaskGraph {
   }
   // Ends the tasks that are still open, and waits for all.
   void end_thread(ThreadId thread);
-  // Adds what each task does before and after its own code.
-  void finish();
 
  private:
   struct Data {
@@ -29,20 +27,14 @@ class TaskGraph {
     std::optional<event::Access> group;
     std::vector<ActorId> before_group;
   };
-  struct Node {
-    uint64_t made = 0, done = 0;      // Gates.
-    std::optional<uint64_t> barrier;  // The gate of the team's barrier that waits for it.
-    std::vector<uint64_t> locks;
-    bool is_waited_for = false;
-  };
   // What an actor knows of the tasks that it makes.
   struct Scope {
     absl::flat_hash_map<uint64_t, Data> data;
     std::vector<ActorId> children;
   };
   struct Team {
-    uint64_t fork;
-    std::vector<uint64_t> barriers;
+    uint32_t fork;
+    std::vector<uint32_t> barriers;
     bool is_over = false;
   };
   struct Row {
@@ -53,13 +45,11 @@ class TaskGraph {
   };
 
   void add(ActorId actor, Op::Kind kind, uint64_t id) {
-    program_.ops[actor].push_back({.kind = kind, .id = id});
+    program_.add(actor, {.kind = kind, .id = id});
   }
-  Task& task(ActorId actor) { return program_.tasks[actor - rows_.size()]; }
-  Node& node(ActorId actor) { return nodes_[actor - rows_.size()]; }
-  ActorId find(ThreadId thread, uint32_t number) const;
-  uint64_t new_gate(uint32_t arrivals);
-  uint64_t next_barrier(Row& row);
+  uint64_t slot_of(ThreadId thread, uint32_t number);
+  ActorId find(ThreadId thread, uint32_t number);
+  uint32_t next_barrier(Row& row);
   uint64_t lock_of(ThreadId thread, bool is_data, uint64_t id);
   void take(ThreadId thread, task::Created created);
   void take(ThreadId thread, task::Runs runs);
@@ -78,11 +68,12 @@ class TaskGraph {
   Program& program_;
   bool keeps_all_;
   std::vector<Row> rows_;
-  std::vector<Node> nodes_;
+  std::vector<bool> is_waited_for_;           // By actor.
   std::vector<std::shared_ptr<Team>> teams_;  // The latest of each process.
   absl::flat_hash_map<ActorId, Scope> scopes_;
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, ActorId>
-      openmp_tasks_;  // By process and number.
+  // Each OpenMP task's actor, or 0; and where in that each block of a process's numbers starts.
+  SpilledArray<ActorId> numbered_;
+  absl::flat_hash_map<std::pair<ProcessId, uint32_t>, uint64_t> blocks_;
   absl::flat_hash_map<std::tuple<uint32_t, bool, uint64_t>, uint64_t> locks_;
   absl::flat_hash_map<std::pair<ActorId, uint64_t>, int> lock_depths_;
 };

@@ -48,7 +48,7 @@ void Translator::mark(ThreadId thread, int64_t time, Mark::Kind kind, Point call
     emit(thread, {.kind = Op::Kind::mark,
                   .call = call,
                   .peer = thread,
-                  .id = marks_++ << 2 | static_cast<uint64_t>(kind),
+                  .id = static_cast<uint64_t>(kind),
                   .amount = time});
 }
 
@@ -290,7 +290,6 @@ void Translator::finish(Workers& /*workers*/) {
   for (const Location& at : outline_.locations) {
     if (at.is_main() && !rows_[at.thread].has_stopped) stop(at, bounds_.end());
   }
-  if (options_.tasks != nullptr) options_.tasks->finish();
 }
 
 }  // namespace weft::replay

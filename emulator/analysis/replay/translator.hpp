@@ -1,6 +1,7 @@
 // Turns a run's timeline into each actor's ops.
 #pragma once
 
+#include "emulator/analysis/replay/marks.hpp"
 #include "emulator/analysis/replay/network_fit.hpp"
 #include "emulator/analysis/replay/task_graph.hpp"
 #include "emulator/mpi/run.hpp"
@@ -74,7 +75,7 @@ class Translator : public Listener {
   const Bounds& bounds_;
   Options options_;
   Table<ThreadId, Row> rows_;
-  uint64_t marks_ = 0, returns_ = 0;
+  uint64_t returns_ = 0;
   Table<LabelId, uint32_t> ratios_;  // See Op::Kind::compute.
 };
 

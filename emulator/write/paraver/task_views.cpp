@@ -21,7 +21,6 @@ constexpr int64_t type_event = 50200006, task_event = 50200007;
 // A process is one of Paraver's tasks, and a lane one of its threads.
 fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folder) {
   const Trace& trace = replay.run.trace;
-  const replay::Simulator& result = *replay.result;
   const replay::Lanes lanes(replay);
   const auto threads = static_cast<ActorId>(trace.threads.size());
   const auto object = [&](ActorId actor) {
@@ -35,9 +34,9 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
   };
   std::vector<int64_t> reached;
   for (ActorId actor = 0; actor < lanes.of_actor.size(); ++actor)
-    reached.push_back(std::max<int64_t>(std::llround(result.life_of(actor).first), 0));
+    reached.push_back(std::max<int64_t>(std::llround(replay.lives[actor].start), 0));
   int64_t duration = 0;
-  for (const replay::Simulator::Piece& piece : result.pieces) {
+  for (const replay::Piece& piece : replay.pieces) {
     const int64_t begin = std::llround(piece.begin), end = std::llround(piece.end);
     add_state(piece.actor, std::exchange(reached[piece.actor], end), begin, extrae::blocked);
     add_state(piece.actor, begin, end, piece.is_work ? extrae::running : extrae::others);
@@ -47,9 +46,9 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
   // Ends come first, for the task that starts on the same lane at that instant.
   for (const bool begins : {false, true}) {
     for (ActorId actor = threads; actor < lanes.of_actor.size(); ++actor) {
-      const replay::Task& task = replay.program.tasks[actor - threads];
-      const int64_t start = std::llround(result.life_of(actor).first),
-                    end = std::llround(result.life_of(actor).second);
+      const replay::Task task = replay.program.task(actor);
+      const int64_t start = std::llround(replay.lives[actor].start),
+                    end = std::llround(replay.lives[actor].end);
       if (start < end)
         records.emplace_back(
             begins ? start : end,
@@ -60,8 +59,8 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
       labels[task.type] = replay.task_types[task.type];
       add_state(actor, reached[actor], end, extrae::blocked);
       duration = std::max(duration, end);
-      for (const ActorId earlier : task.predecessors) {
-        const int64_t done = std::llround(result.life_of(earlier).second);
+      for (const ActorId earlier : replay.program.needs_of(actor).predecessors) {
+        const int64_t done = std::llround(replay.lives[earlier].end);
         records.emplace_back(done, fmt::format("3{0}:{1}:{1}{2}:{3}:{3}:0:0\n", object(earlier),
                                                done, object(actor), start));
       }
@@ -71,19 +70,18 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
 
   std::vector<std::string> shapes, rows;
   for (const ProcessId process : trace.processes.ids()) {
-    shapes.push_back(fmt::format("{}:1", lanes.counts[process]));
+    shapes.push_back(fmt::format("{}:1", lanes.actors[process].size()));
     const size_t own = trace.threads_of(process).size();
-    for (size_t lane = 0; lane < lanes.counts[process]; ++lane)
+    for (size_t lane = 0; lane < lanes.actors[process].size(); ++lane)
       rows.push_back(fmt::format("{} {}", trace.process_name(process),
                                  lane == 0    ? "main"
                                  : lane < own ? fmt::format("thread {}", lane)
                                               : fmt::format("tasks {}", lane - own + 1)));
   }
   OutputFile prv(folder / "tasks.prv");
-  std::string text = fmt::format("{}:0:1:{}({})\n", prv_header(trace.start_date, duration),
-                                 shapes.size(), fmt::join(shapes, ","));
-  for (const auto& [time, line] : records) text += line;
-  prv.append(text);
+  prv.append(fmt::format("{}:0:1:{}({})\n", prv_header(trace.start_date, duration), shapes.size(),
+                         fmt::join(shapes, ",")));
+  for (const auto& [time, line] : records) prv.append(line);
   write_file(folder / "tasks.pcf", pcf_options() + state_sections() +
                                        pcf_event_type(type_event, "Task type", labels) +
                                        pcf_event_type(task_event, "Task"));
@@ -99,20 +97,19 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
 fs::path write_task_graph(const replay::Replay& replay, const fs::path& folder) {
   const Trace& trace = replay.run.trace;
   const auto threads = static_cast<ActorId>(trace.threads.size());
-  std::vector<double> work(replay.program.ops.size());
-  for (const replay::Simulator::Piece& piece : replay.result->pieces)
-    work[piece.actor] += piece.end - piece.begin;
+  std::vector<double> work(replay.program.actors());
+  for (const replay::Piece& piece : replay.pieces) work[piece.actor] += piece.end - piece.begin;
   std::string text = "digraph tasks {\n  node [shape=box, style=filled, colorscheme=set312];\n";
-  for (ActorId actor = threads; const replay::Task& task : replay.program.tasks) {
+  for (ActorId actor = threads; actor < work.size(); ++actor) {
+    const replay::Task task = replay.program.task(actor);
     const std::string name = absl::StrReplaceAll(printable(replay.task_types[task.type]),
                                                  {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});
     const std::string owner =
         trace.processes.size() > 1 ? ", " + trace.process_name(trace.owner_of(task.thread)) : "";
     const ActorId number = actor - threads + 1;
-    text +=
-        fmt::format("  t{0} [label=\"{1}\\ntask {0}{2}\\n{3}\", fillcolor={4}];\n", number, name,
-                    owner, duration_text(std::llround(work[actor++])), task.type % 12 + 1);
-    for (const ActorId earlier : task.predecessors)
+    text += fmt::format("  t{0} [label=\"{1}\\ntask {0}{2}\\n{3}\", fillcolor={4}];\n", number,
+                        name, owner, duration_text(std::llround(work[actor])), task.type % 12 + 1);
+    for (const ActorId earlier : replay.program.needs_of(actor).predecessors)
       text += fmt::format("  t{} -> t{};\n", earlier - threads + 1, number);
     if (task.parent >= threads)
       text += fmt::format("  t{} -> t{} [style=dashed];\n", task.parent - threads + 1, number);

@@ -15,38 +15,43 @@ using replay::Mark;
 class Warp {
  public:
   // `has_calls` is false if the marks are another thread's.
-  Warp(std::span<const Mark> marks, ActorId actor, bool has_calls)
-      : marks_(marks), last_{0, 0, actor}, has_calls_(has_calls) {}
+  Warp(replay::Marks::Reader marks, ActorId actor, bool has_calls)
+      : marks_(std::move(marks)), next_(marks_.next()), last_{0, 0, actor}, has_calls_(has_calls) {}
 
-  const Mark& place(int64_t time, Mark::Kind kind) {
-    for (; !marks_.empty() &&
-           (marks_[0].measured < time ||
-            (marks_[0].measured == time && (marks_[0].kind == Mark::Kind::other || !has_calls_)));
-         marks_ = marks_.subspan(1))
-      last_ = marks_[0];
-    if (!marks_.empty() && marks_[0].measured == time && marks_[0].kind == kind) {
-      last_ = marks_[0];
-      marks_ = marks_.subspan(1);
-    }
-    placed_ = last_;
-    placed_.predicted += time - last_.measured;
-    if (marks_.empty() || marks_[0].actor != last_.actor || marks_[0].measured == last_.measured)
-      return placed_;
-    const Mark& next = marks_[0];
+  Mark place(int64_t time, Mark::Kind kind) {
+    while (next_ && (next_->measured < time || (next_->measured == time &&
+                                                (next_->kind == Mark::Kind::other || !has_calls_))))
+      step();
+    if (next_ && next_->measured == time && next_->kind == kind) step();
+    Mark placed = last_;
+    placed.predicted += time - last_.measured;
+    if (!next_ || next_->actor != last_.actor || next_->measured == last_.measured) return placed;
     // Code is stretched evenly. Polls keep their pace, so that a longer loop of them stays one.
     if (last_.kind != Mark::Kind::entry || !has_calls_) {
-      placed_.predicted =
+      placed.predicted =
           last_.predicted + std::llround(static_cast<double>(time - last_.measured) *
-                                         static_cast<double>(next.predicted - last_.predicted) /
-                                         static_cast<double>(next.measured - last_.measured));
+                                         static_cast<double>(next_->predicted - last_.predicted) /
+                                         static_cast<double>(next_->measured - last_.measured));
     }
-    placed_.predicted = std::min(placed_.predicted, next.predicted);
-    return placed_;
+    placed.predicted = std::min(placed.predicted, next_->predicted);
+    return placed;
+  }
+
+  // The predicted time of the last mark.
+  int64_t finish() {
+    while (next_) step();
+    return last_.predicted;
   }
 
  private:
-  std::span<const Mark> marks_;
-  Mark last_, placed_{};
+  void step() {
+    if (next_) last_ = *next_;
+    next_ = marks_.next();
+  }
+
+  replay::Marks::Reader marks_;
+  std::optional<Mark> next_;
+  Mark last_;
   bool has_calls_;
 };
 
@@ -62,58 +67,47 @@ class Writer {
   void write_process(ProcessId process) {
     const Range<ThreadId> threads = trace_.threads_of(process);
     last_time_ = 0;
-    std::vector<std::vector<Held>> held(lanes_.counts[process]);
+    if (has_tasks_) return write_lanes(process);
     for (const ThreadId thread : threads) {
-      const auto file = has_tasks_ ? nullptr : begin(process, thread - threads.first);
+      const auto file = begin(process, thread - threads.first);
       visit(thread, threads, [&](const Mark& place, Code code, Bytes payload) {
-        if (file) return file->add(place.predicted, code, payload);
-        held[lanes_.of_actor[place.actor].number].push_back(
-            {replay_.result->life_of(place.actor).first,
-             place.actor,
-             place.predicted,
-             code,
-             {payload.begin(), payload.end()}});
+        file->add(place.predicted, code, payload);
       });
-      if (file) end(*file);
-    }
-    if (!has_tasks_) return;
-    for (auto actor = static_cast<ActorId>(trace_.threads.size()); actor < lanes_.of_actor.size();
-         ++actor) {
-      if (lanes_.of_actor[actor].process == process)
-        add_region(held[lanes_.of_actor[actor].number], actor);
-    }
-    for (uint32_t lane = 0; lane < held.size(); ++lane) {
-      std::ranges::stable_sort(held[lane], {}, [](const Held& event) {
-        return std::tuple(event.start, event.actor, event.side);
-      });
-      const auto file = begin(process, lane);
-      for (const Held& event : held[lane]) file->add(event.time, event.code, event.payload);
       end(*file);
     }
   }
 
  private:
-  struct Held {
-    double start;  // Of its actor.
-    ActorId actor;
-    int64_t time;
-    Code code;
-    std::vector<std::byte> payload;
-    int side = 0;  // Before or after the actor's own events.
-  };
+  // A thread's events are dealt to their actors, and the actors follow each other on their lanes.
+  void write_lanes(ProcessId process) {
+    const Range<ThreadId> threads = trace_.threads_of(process);
+    for (const ThreadId thread : threads) {
+      visit(thread, threads, [&](const Mark& place, Code code, Bytes payload) {
+        events_.add(place.actor, {static_cast<uint64_t>(place.predicted), code}, text_of(payload));
+      });
+    }
+    events_.flush();
+    for (uint32_t lane = 0; std::vector<ActorId> & actors : lanes_.actors[process]) {
+      // Of tasks that start at one instant, the oldest comes first.
+      std::ranges::sort(
+          actors, {}, [&](ActorId actor) { return std::pair(replay_.lives[actor].start, actor); });
+      const auto file = begin(process, lane++);
+      for (const ActorId actor : actors) write_actor(actor, *file);
+      end(*file);
+    }
+  }
 
   // A task is a region on its lane.
-  void add_region(std::vector<Held>& lane, ActorId actor) const {
-    const auto [start, end] = replay_.result->life_of(actor);
-    const Bytes name =
-        bytes_of(replay_.task_types[replay_.program.tasks[actor - trace_.threads.size()].type]);
-    lane.push_back({start,
-                    actor,
-                    std::llround(start),
-                    event::RegionBegin::code,
-                    {name.begin(), name.end()},
-                    -1});
-    lane.push_back({start, actor, std::llround(end), event::RegionEnd::code, {}, 1});
+  void write_actor(ActorId actor, WeftStreamFile& file) const {
+    const bool is_task = actor >= trace_.threads.size();
+    if (is_task)
+      file.add(std::llround(replay_.lives[actor].start), event::RegionBegin::code,
+               bytes_of(replay_.task_types[replay_.program.task(actor).type]));
+    for (SpilledLists::Reader events(events_, actor); !events.is_at_end();) {
+      const SpilledLists::Fields event = events.next();
+      file.add(static_cast<int64_t>(event[0]), static_cast<Code>(event[1]), bytes_of(events.text));
+    }
+    if (is_task) file.add(std::llround(replay_.lives[actor].end), event::RegionEnd::code, {});
   }
 
   bool is_kept(const EventSpec& spec) const {
@@ -129,17 +123,15 @@ class Writer {
 
   void visit(ThreadId thread, Range<ThreadId> siblings, const auto& take) {
     // A thread that the replay does not follow keeps pace with the first one that it does.
-    const auto& marks = replay_.result->marks;
+    const replay::Marks& marks = replay_.marks;
     const auto followed =
-        std::ranges::find_if(siblings, [&](ThreadId other) { return !marks[other].empty(); });
-    const bool is_followed = !marks[thread].empty() || followed == siblings.end();
-    std::vector<Mark> own = marks[is_followed ? thread : *followed];
-    std::ranges::sort(own, {}, &Mark::number);
-    Warp warp(own, thread, is_followed);
+        std::ranges::find_if(siblings, [&](ThreadId other) { return marks.has(other); });
+    const bool is_followed = marks.has(thread) || followed == siblings.end();
+    Warp warp({marks, is_followed ? thread : *followed}, thread, is_followed);
     Anomalies reported_by_the_replay;
     const auto reader = trace_.threads[thread].open({}, reported_by_the_replay);
     const ClockCorrection correct = trace_.loom_of(thread).clock;
-    Mark place{};
+    Mark place{.actor = thread};
     for (auto events = reader->read(); !events.empty(); events = reader->read()) {
       for (const Event& event : events) {
         const EventSpec& spec = Catalog::get().find(event.code);
@@ -153,7 +145,7 @@ class Writer {
         if (is_kept(spec)) take(place, event.code, event.payload());
       }
     }
-    last_time_ = std::max({last_time_, place.predicted, own.empty() ? 0 : own.back().predicted});
+    last_time_ = std::max({last_time_, place.predicted, warp.finish()});
   }
 
   std::unique_ptr<WeftStreamFile> begin(ProcessId process, uint32_t lane) const {
@@ -191,6 +183,7 @@ class Writer {
   fs::path folder_;
   replay::Lanes lanes_;
   bool has_tasks_;
+  SpilledLists events_{0};  // By actor.
   int64_t origin_ = [this] {
     Anomalies reported_by_the_replay;
     return Merge(trace_, reported_by_the_replay).origin();
