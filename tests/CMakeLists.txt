@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_compile_options(-O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -12,7 +13,8 @@ target_link_libraries(halo_trace PRIVATE weft_emulator)
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(weft_tests ${unit_sources})
 compile_by_folder(weft_tests ${unit_sources})
-target_link_libraries(weft_tests PRIVATE weft_test_support weft_record GTest::gmock GTest::gtest_main)
+target_link_libraries(weft_tests PRIVATE weft_test_support weft_record GTest::gmock GTest::gtest_main
+                                         nlohmann_json::nlohmann_json)
 include(GoogleTest)
 gtest_discover_tests(weft_tests DISCOVERY_TIMEOUT 60)
 

@@ -50,7 +50,7 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
 
 // A trace that has been measured, or a saved report.
 struct Source {
-  Source(const fs::path& path, Anomalies& anomalies) {
+  Source(const fs::path& path, bool is_drawn, Anomalies& anomalies) {
     if (std::error_code error; fs::exists(path, error) && !is_trace(path)) {
       report = read_report(path);
       return;
@@ -59,6 +59,7 @@ struct Source {
     run = open_run(path, {}, own);
     measurement = measure(run, {.progress = std::ref(progress)}, own);
     report = make_report(*measurement, own);
+    if (!is_drawn) measurement.reset();
     anomalies.relay(path.string(), own);
   }
 
@@ -69,12 +70,12 @@ struct Source {
 };
 
 struct Side {
-  Side(const std::vector<std::string>& paths, Anomalies& anomalies) {
+  Side(const std::vector<std::string>& paths, bool is_drawn, Anomalies& anomalies) {
     std::optional<size_t> incomplete;
     for (const std::string& path : paths) {
       const int32_t ranks = typical ? typical->report.ranks : 0;
       typical.reset();
-      typical = std::make_unique<Source>(path, anomalies);
+      typical = std::make_unique<Source>(path, is_drawn, anomalies);
       const Report& report = typical->report;
       if (ranks != 0 && report.ranks != ranks)
         throw Refusal("{} has {} ranks and {} has {}, so they are not runs of one side", paths[0],
@@ -85,7 +86,7 @@ struct Side {
     // One run at a time is in memory, so the chosen one may be read again.
     Anomalies reported_above;
     if (const size_t chosen = incomplete.value_or(typical_run(elapsed)); chosen + 1 < paths.size())
-      typical = std::make_unique<Source>(paths[chosen], reported_above);
+      typical = std::make_unique<Source>(paths[chosen], is_drawn, reported_above);
   }
 
   const Report& report() const { return typical->report; }
@@ -97,14 +98,16 @@ struct Side {
 
 int diff(const DiffArguments& arguments, Context& context) {
   Anomalies& anomalies = context.anomalies;
-  const Side base(arguments.base, anomalies), changed(arguments.changed, anomalies);
+  const bool is_drawn = !arguments.html.empty();
+  const Side base(arguments.base, is_drawn, anomalies),
+      changed(arguments.changed, is_drawn, anomalies);
   if (base.report().partial != changed.report().partial)
     throw Refusal("{} is a report of a window or of some ranks, and the other side is a whole run",
                   (base.report().partial ? base : changed).report().trace);
   const Comparison comparison =
       compare({&base.report(), &changed.report()}, {base.elapsed, changed.elapsed},
               arguments.fail_above.value_or(0.05));
-  if (!arguments.html.empty())
+  if (is_drawn)
     write_html_page(arguments.html, std::array{base.shown(), changed.shown()}, &comparison);
   print_answer(arguments.style, comparison);
   if (!arguments.fail_above) return 0;

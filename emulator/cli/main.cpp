@@ -1,4 +1,6 @@
 // Runs the command that the arguments name, and turns its end into messages and an exit status.
+#include <malloc.h>
+
 #include <csignal>
 
 #include "emulator/cli/commands.hpp"
@@ -50,6 +52,9 @@ int execute(const Command& command) {
 
 int run_command_line(int argc, char** argv) {
   reserve_standard_descriptors();
+  // Left alone, glibc raises the first limit, and then keeps the room of each table that has grown.
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
   CLI::App app("weft traces MPI programs and explains them, in words and as Paraver timelines.",
                "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);

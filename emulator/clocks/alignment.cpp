@@ -49,7 +49,7 @@ class Causes : public Listener {
       return member.posted.function != members[0].posted.function &&
              base_name(member.posted.function) != name;
     };
-    const Communicator& comm = communicators_.all[operation.comm];
+    const Groups& comm = communicators_.groups_of(operation.comm);
     if (comm.is_inter() || std::ranges::any_of(members, differs)) return;
     std::vector<const Participant*> by_slot;
     for (const Participant& member : members) {

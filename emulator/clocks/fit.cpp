@@ -78,6 +78,7 @@ void fit_group(size_t first, const std::vector<size_t>& group,
         slack.terms[term++] = {unknown_of[loom] + 1, with_drift ? sign * time / half_span : 0};
       }
     }
+    const size_t causes = slacks.size();
     for (const auto& [loom, unknown] : unknown_of) {
       for (const double sign : {1.0, -1.0})
         slacks.push_back({most_drift * half_span, {{{unknown + 1, sign}}}, 1, true});
@@ -88,12 +89,16 @@ void fit_group(size_t first, const std::vector<size_t>& group,
       lines[loom] = {x[unknown], x[unknown + 1] / half_span};
       largest_drift = std::max(largest_drift, std::abs(lines[loom].drift));
     }
-    const bool fits =
-        std::ranges::all_of(slacks, [&](const Slack& slack) { return slack.at(x) >= 0; });
-    return std::pair(fits, largest_drift);
+    double margin = INFINITY;
+    for (const Slack& slack : std::span(slacks).first(causes))
+      margin = std::min(margin, slack.at(x));
+    return std::pair(margin, largest_drift);
   };
-  // A drift that runs up to its bound is not in the data: it only widens the margin.
-  if (fit(true).second > 0.7 * most_drift && !fit(false).first) fit(true);
+  const auto [margin, drift] = fit(true);
+  if (drift < 0.1 * most_drift) return;
+  // A large drift is not in the data if it runs up to its bound, or hardly widens the margin.
+  const double without = fit(false).first;
+  if (without < 0 || (drift <= 0.7 * most_drift && without < 0.9 * margin)) fit(true);
 }
 
 // Between groups, causes run one way. The later group moves no more than it must. Each

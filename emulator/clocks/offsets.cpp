@@ -7,16 +7,14 @@
 namespace weft {
 namespace {
 
-std::string host_of(const std::string& name) { return name.substr(0, name.find('.')); }
+using Offsets = std::map<std::string, int64_t>;
 
-std::map<std::string, int64_t> read_offsets(const fs::path& table) {
-  std::map<std::string, int64_t> offsets;
-  std::istringstream lines(read_text_file(table));
+Offsets read_offsets(const fs::path& table) {
+  Offsets offsets;
   bool is_first = true;
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
+  for (int number = 0; const std::string& line : read_lines(table)) {
     ++number;
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    if (line.find_first_not_of(" \t") == std::string::npos) continue;
     std::istringstream words(line);
     int64_t rank = 0;
     std::string host;
@@ -29,12 +27,26 @@ std::map<std::string, int64_t> read_offsets(const fs::path& table) {
           "in ns",
           table.string(), number);
     }
-    if (!offsets.emplace(host_of(host), static_cast<int64_t>(median)).second) {
+    if (!offsets.emplace(host, static_cast<int64_t>(median)).second) {
       throw Refusal("{}, line {}: host {} is listed twice", table.string(), number, host);
     }
   }
   if (offsets.empty()) throw Refusal("{} lists no host", table.string());
   return offsets;
+}
+
+// The table may give a host's domain where the trace does not, or the other way round. And ovni
+// names a loom by its host's short name and a suffix.
+Offsets::const_iterator find_host(const Offsets& offsets, std::string name, Format format) {
+  for (bool is_whole = true;; is_whole = false) {
+    if (offsets.contains(name)) return offsets.find(name);
+    const bool is_address = name.find_first_not_of("0123456789.") == std::string::npos;
+    const auto first = offsets.lower_bound(name + '.'), last = offsets.lower_bound(name + '/');
+    if ((is_whole || format == Format::ovni) && !is_address && std::distance(first, last) == 1)
+      return first;
+    if (name.find('.') == std::string::npos) return offsets.end();
+    name.erase(name.rfind('.'));
+  }
 }
 
 }  // namespace
@@ -44,14 +56,16 @@ bool set_clocks(Trace& trace, fs::path table, Anomalies& anomalies) {
     table = trace.folder / "clock-offsets.txt";
     if (!fs::exists(table)) return false;
   }
-  const std::map<std::string, int64_t> offsets = read_offsets(table);
+  const Offsets offsets = read_offsets(table);
   std::set<std::string> hosts;
   for (Loom& loom : trace.looms) {
-    const auto offset = offsets.find(host_of(loom.name));
+    const auto offset = find_host(offsets, loom.name, trace.format);
     loom.clock = {offset == offsets.end() ? 0 : offset->second};
-    if (hosts.insert(host_of(loom.name)).second && offset == offsets.end()) {
-      anomalies.add(Anomaly::host_without_offset, fmt::format("{} has no offset for host {}",
-                                                              table.string(), host_of(loom.name)));
+    if (offset != offsets.end()) {
+      hosts.insert(offset->first);
+    } else {
+      anomalies.add(Anomaly::host_without_offset,
+                    fmt::format("{} has no offset for host {}", table.string(), loom.name));
     }
   }
   for (const auto& [host, offset] : offsets) {

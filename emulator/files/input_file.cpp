@@ -1,5 +1,7 @@
 #include "emulator/files/input_file.hpp"
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,6 +44,14 @@ std::string read_text_file(const fs::path& path) {
   text.resize(file.read(0, std::as_writable_bytes(std::span(text))).size());
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   return text;
+}
+
+std::string with_plain_line_ends(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+}
+
+std::vector<std::string> read_lines(const fs::path& path) {
+  return absl::StrSplit(with_plain_line_ends(read_text_file(path)), '\n');
 }
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "tracer/format/record.hpp"
 
@@ -39,5 +40,8 @@ class InputFile {
 
 // A whole text file of at most 64 MiB, without a byte-order mark.
 std::string read_text_file(const fs::path& path);
+// Lines may end with LF, CR or both.
+std::string with_plain_line_ends(const std::string& text);
+std::vector<std::string> read_lines(const fs::path& path);
 
 }  // namespace weft

@@ -9,7 +9,7 @@
 namespace weft {
 
 // Copying a value recurses, so its depth is limited. Other faults throw the library's exceptions.
-inline nlohmann::json parse_json(std::string_view text, const std::filesystem::path& source) {
+nlohmann::json parse_json(auto&& text, const std::filesystem::path& source) {
   // A callback of the parser would make long arrays quadratic.
   nlohmann::json value = nlohmann::json::parse(text, nullptr, true, true);
   std::vector<const nlohmann::json*> level = {&value};

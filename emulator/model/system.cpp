@@ -86,9 +86,9 @@ void System::add_label(size_t channel, int64_t value, const std::string& label) 
 void System::set_counter(ThreadId thread, size_t channel, int64_t value) {
   const auto [state, cpu] = threads_[thread];
   if (is_one_of(state, channels_[channel].shown_while))
-    thread_view.forget(thread, own_channels + channel);
+    thread_view.expect(thread, own_channels + channel, value);
   if (state == ThreadState::running && cpus_[cpu].running == 1)
-    cpu_view.forget(cpu, own_channels + channel);
+    cpu_view.expect(cpu, own_channels + channel, value);
   set(thread, channel, value);
 }
 

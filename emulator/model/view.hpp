@@ -39,8 +39,10 @@ class View {
   }
 
   int64_t shown(uint32_t row, size_t channel) const { return shown_[row * width_ + channel]; }
-  // The next value is written even if it is the one that shows.
-  void forget(uint32_t row, size_t channel) { shown_[row * width_ + channel] = INT64_MIN; }
+  // This value, which comes next, is written even if it is the one that shows.
+  void expect(uint32_t row, size_t channel, int64_t value) {
+    shown_[row * width_ + channel] = ~value;
+  }
   void add_label(size_t channel, int64_t value, const std::string& label) {
     channels_[channel].labels[value] = label;
   }

@@ -15,7 +15,7 @@ bool defines_communicator(Code code) {
 
 CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomalies)
     : trace_(trace), anomalies_(anomalies), members_(trace.processes.size()) {
-  result_.memberships.resize(trace.threads.size());
+  result_.seats.resize(trace.threads.size());
   possible_members_ = 2 * std::ssize(trace.processes);
   std::map<int32_t, std::map<int32_t, ProcessId>> jobs;
   for (const ProcessId process : trace.processes.ids()) {
@@ -25,18 +25,17 @@ CommunicatorIdentity::CommunicatorIdentity(const Trace& trace, Anomalies& anomal
   for (const auto& [job, processes] : jobs) {
     const int32_t size = trace.processes[processes.begin()->second].ranks;
     all_ranks_ += size;
+    traced_ranks_ += std::ssize(processes);
     const CommId world = communicator({Origin::world, job, 0, 0, 0, 0}, {size, 0}, unknown_comm);
-    result_.all[world].kind = Communicator::Kind::world;
-    result_.all[world].name =
-        job == 0 ? "MPI_COMM_WORLD" : fmt::format("MPI_COMM_WORLD of job {}", job);
+    result_.groups[result_.all[world].groups].is_world = true;
+    result_.all[world].name = result_.names.add(
+        job == 0 ? "MPI_COMM_WORLD" : fmt::format("MPI_COMM_WORLD of job {}", job));
     for (const auto& [rank, process] : processes) {
       process_ = process;
       join({Origin::world, job, 0, 0, 0, 0}, {rank, size, 0, false}, unknown_comm);
-      Communicator& self =
-          result_
-              .all[join({Origin::self, process, 0, 0, 0, 0}, {0, 1, 0, false}, unknown_comm).comm];
-      self.kind = Communicator::Kind::self;
-      self.name = "MPI_COMM_SELF of " + trace.process_name(process);
+      const Seat self = join({Origin::self, process, 0, 0, 0, 0}, {0, 1, 0, false}, unknown_comm);
+      result_.all[self.comm].name =
+          result_.names.add("MPI_COMM_SELF of " + trace.process_name(process));
     }
   }
 }
@@ -68,6 +67,7 @@ void CommunicatorIdentity::add(ThreadId thread, const Event& event) {
     case Rule::CommOfGroup:
       return keep(event::CommOfGroup{});
     case Rule::CommParent:
+      if (!member.parent) member.parent = load<event::CommParent>(payload);
       return keep(event::CommParent{});
     case Rule::CommFree:
       return keep(event::CommFree{});
@@ -92,9 +92,9 @@ void CommunicatorIdentity::add_bridge(ThreadId thread, int64_t time, event::Comm
   const auto link = static_cast<Link>(bridge.link);
   if (link == Link::accept || link == Link::connect)
     bridge.tag = port_uses_[{int32_t{bridge.link}, uint64_t{bridge.via}}]++;
+  Step& step = members_[process].steps.emplace_back(Step{thread, bridge});
   if (link == Link::spawn)
-    spawns_.push_back({process, members_[process].steps.size(), spawning_since_[thread], time});
-  members_[process].steps.push_back({thread, bridge});
+    spawns_.push_back({&std::get<event::CommBridge>(step.what), spawning_since_[thread], time});
 }
 
 // A job belongs to the spawn of its shape during which it started. That job takes the place of
@@ -102,19 +102,15 @@ void CommunicatorIdentity::add_bridge(ThreadId thread, int64_t time, event::Comm
 void CommunicatorIdentity::link_spawns() {
   std::set<int32_t> jobs;
   for (const ProcessId process : trace_.processes.ids()) {
-    const std::vector<Step>& steps = members_[process].steps;
-    const auto step = std::ranges::find_if(
-        steps, [](const Step& s) { return std::holds_alternative<event::CommParent>(s.what); });
+    const std::optional<event::CommParent>& child = members_[process].parent;
     const int32_t job = trace_.processes[process].job;
-    if (step == steps.end() || !jobs.insert(job).second) continue;
-    const auto child = std::get<event::CommParent>(step->what);
+    if (!child || !jobs.insert(job).second) continue;
     std::vector<event::CommBridge*> fitting, meanwhile;
-    for (const Spawn& spawn : spawns_) {
-      auto& bridge = std::get<event::CommBridge>(members_[spawn.process].steps[spawn.step].what);
-      if (bridge.size != child.remote_size || bridge.remote_size != child.size) continue;
-      fitting.push_back(&bridge);
+    for (const auto& [bridge, begin, end] : spawns_) {
+      if (bridge->size != child->remote_size || bridge->remote_size != child->size) continue;
+      fitting.push_back(bridge);
       const int64_t start = members_[process].first_time.value_or(0);
-      if (spawn.begin <= start && start <= spawn.end) meanwhile.push_back(&bridge);
+      if (begin <= start && start <= end) meanwhile.push_back(bridge);
     }
     if (fitting.size() > 1) fitting = meanwhile;
     if (fitting.size() == 1) {
@@ -129,8 +125,33 @@ void CommunicatorIdentity::link_spawns() {
   }
 }
 
+void CommunicatorIdentity::settle() {
+  while (advance(false)) {
+  }
+  absl::erase_if(ids_, [&](const auto& entry) {
+    const auto& [key, id] = entry;
+    const Groups& groups = result_.groups_of(id);
+    if (std::get<Origin>(key) == Origin::world || std::get<Origin>(key) == Origin::self ||
+        groups.traced_members < std::min(std::ssize(groups.members), traced_ranks_))
+      return false;
+    share_groups(id);
+    return true;
+  });
+}
+
+void CommunicatorIdentity::share_groups(CommId id) {
+  uint32_t& index = result_.all[id].groups;
+  const Groups& groups = result_.groups[index];
+  const auto [shared, is_new] =
+      shared_groups_.try_emplace({groups.sizes[0], groups.members}, index);
+  if (is_new) return;
+  spare_groups_.push_back(index);
+  index = shared->second;
+}
+
 Communicators CommunicatorIdentity::resolve() && {
   link_spawns();
+  has_all_jobs_ = true;
   // When all wait, some leader is not in the trace, and one process goes on without it.
   while (advance(false) || advance(true)) {
   }
@@ -142,8 +163,8 @@ bool CommunicatorIdentity::advance(bool force_one) {
   may_wait_ = !force_one;
   for (const ProcessId process : trace_.processes.ids()) {
     process_ = process;
-    for (Member& current = member(); current.next < current.steps.size(); ++current.next) {
-      const Step& step = current.steps[current.next];
+    for (std::deque<Step>& steps = member().steps; !steps.empty(); steps.pop_front()) {
+      const Step& step = steps.front();
       thread_ = step.thread;
       if (!std::visit([&](const auto& what) { return take(what); }, step.what)) break;
       moved = may_wait_ = true;
@@ -153,7 +174,7 @@ bool CommunicatorIdentity::advance(bool force_one) {
 }
 
 bool CommunicatorIdentity::is_in_second_group(const Membership& membership) const {
-  return membership.slot >= result_.all[membership.comm].sizes[0];
+  return membership.slot >= result_.groups_of(membership.comm).sizes[0];
 }
 
 CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2> sizes,
@@ -163,14 +184,18 @@ CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2>
     if ((claimed_members_ += sizes[0] + sizes[1]) > limit::untraced_members + possible_members_)
       throw Refusal("{} claims communicators with more than {} members that it has nothing of",
                     trace_.folder.string(), limit::untraced_members);
-    result_.all.add({.parent = parent,
-                     .sizes = sizes,
-                     .members = std::vector(sizes[0] + sizes[1], no_process)});
+    if (spare_groups_.empty()) {
+      spare_groups_.push_back(result_.groups.size());
+      result_.groups.emplace_back();
+    }
+    result_.groups[spare_groups_.back()] = {sizes, std::vector(sizes[0] + sizes[1], no_process)};
+    result_.all.add({.groups = spare_groups_.back(), .parent = parent});
+    spare_groups_.pop_back();
   }
   return found->second;
 }
 
-Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent) {
+Seat CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent) {
   // A job that was launched apart, and connected to, can add ranks that the trace does not know.
   const int64_t largest = all_ranks_ + limit::untraced_ranks;
   if (shape.rank >= 0 && shape.rank < shape.size && shape.remote_size >= 0 &&
@@ -178,13 +203,13 @@ Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent
     std::array sizes = {shape.size, shape.remote_size};
     if (shape.is_second_group) std::swap(sizes[0], sizes[1]);
     const CommId id = communicator(key, sizes, parent);
-    Communicator& comm = result_.all[id];
+    Groups& comm = result_.groups[result_.all[id].groups];
     const int32_t slot = shape.rank + (shape.is_second_group ? sizes[0] : 0);
     if (comm.sizes == sizes &&
         (comm.members[slot] == no_process || comm.members[slot] == process_)) {
-      comm.traced_members += std::exchange(comm.members[slot], process_) == no_process ? 1 : 0;
-      const bool faces_second = comm.is_inter() && !shape.is_second_group;
-      return {id, slot, faces_second ? sizes[0] : 0, sizes[faces_second ? 1 : 0]};
+      if (comm.members[slot] == no_process) ++comm.traced_members;
+      comm.members[slot] = process_;
+      return {id, slot};
     }
   }
   anomalies_.add(
@@ -195,9 +220,9 @@ Membership CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent
   return {};
 }
 
-bool CommunicatorIdentity::bind(uint64_t handle, Membership membership) {
-  member().handles.bind(handle, membership);
-  result_.memberships[thread_].push_back(membership);
+bool CommunicatorIdentity::bind(uint64_t handle, Seat seat) {
+  member().handles.bind(handle, result_.membership_of(seat));
+  result_.seats[thread_].push_back(seat);
   return true;
 }
 
@@ -211,7 +236,7 @@ bool CommunicatorIdentity::take(const event::World& world) {
 bool CommunicatorIdentity::take(const event::CommCopy& copy) {
   const Membership parent = find(copy.parent);
   if (parent.comm == unknown_comm) return bind(copy.comm, {});
-  const auto sizes = result_.all[parent.comm].sizes;
+  const auto sizes = result_.groups_of(parent.comm).sizes;
   const bool second = is_in_second_group(parent);
   return bind(copy.comm, join({Origin::child, parent.comm, next_child(parent), 0, 0, 0},
                               {parent.slot - (second ? sizes[0] : 0), sizes[second ? 1 : 0],
@@ -246,10 +271,11 @@ bool CommunicatorIdentity::take(const event::CommOfGroup& made) {
 }
 
 bool CommunicatorIdentity::take(const event::CommBridge& bridge) {
+  const auto link = static_cast<Link>(bridge.link);
+  if (link == Link::spawn && !has_all_jobs_) return false;
   const Membership local = find(bridge.parent);
   if (local.comm == unknown_comm) return bind(bridge.comm, {});
   const std::pair half{local.comm, member().made[{Origin::child, local.comm, 0, 0, 0, 0}]};
-  const auto link = static_cast<Link>(bridge.link);
   if (link == Link::not_leader && may_wait_ && !links_.contains(half)) return false;
 
   std::pair<Key, bool> meeting{{Origin::alone, half.first, half.second, 0, 0, 0}, false};
@@ -282,15 +308,17 @@ bool CommunicatorIdentity::take(const event::CommParent& parent) {
 }
 
 bool CommunicatorIdentity::take(const event::CommFree& freed) {
-  member().handles.free(freed);
+  if (const auto left = member().handles.free(freed))
+    member().made.erase({Origin::child, left->comm, 0, 0, 0, 0});
   return true;
 }
 
 bool CommunicatorIdentity::take(const Named& named) {
   const CommId id = find(named.comm).comm;
   if (id == unknown_comm) return true;
-  Communicator& comm = result_.all[id];
-  if (comm.name.empty() || comm.name.starts_with("MPI_COMM_")) comm.name = named.name;
+  uint32_t& name = result_.all[id].name;
+  if (name == 0 || result_.names.own(name).starts_with("MPI_COMM_"))
+    name = result_.names.add(named.name);
   return true;
 }
 

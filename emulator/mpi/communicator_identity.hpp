@@ -8,6 +8,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <variant>
 
 #include "emulator/mpi/communicators.hpp"
@@ -21,6 +22,8 @@ class CommunicatorIdentity {
 
   // Takes every definition, in time order.
   void add(ThreadId thread, const Event& event);
+  // Resolves what it can of those so far, and forgets what no later one needs.
+  void settle();
   Communicators resolve() &&;
 
  private:
@@ -38,15 +41,14 @@ class CommunicatorIdentity {
         what;
   };
   struct Member {
-    std::vector<Step> steps;
-    size_t next = 0;
+    std::deque<Step> steps;  // Yet to be taken.
+    std::optional<event::CommParent> parent;
     std::optional<int64_t> first_time;
     CommHandles handles;
     absl::flat_hash_map<Key, uint64_t> made;  // How many it has made with each key so far.
   };
   struct Spawn {
-    ProcessId process;
-    size_t step;
+    event::CommBridge* bridge;  // Its step waits until all jobs are known.
     int64_t begin, end;
   };
   struct Shape {
@@ -57,6 +59,7 @@ class CommunicatorIdentity {
   void add_bridge(ThreadId thread, int64_t time, event::CommBridge bridge);
   void link_spawns();
   bool advance(bool force_one);
+  void share_groups(CommId id);
   Member& member() { return members_[process_]; }
   Membership find(uint64_t handle) { return member().handles.find(handle); }
   uint64_t next_number(const Key& key) { return member().made[key]++; }
@@ -65,8 +68,8 @@ class CommunicatorIdentity {
   }
   bool is_in_second_group(const Membership& membership) const;
   CommId communicator(const Key& key, std::array<int32_t, 2> sizes, CommId parent);
-  Membership join(const Key& key, Shape shape, CommId parent);
-  bool bind(uint64_t handle, Membership membership);
+  Seat join(const Key& key, Shape shape, CommId parent);
+  bool bind(uint64_t handle, Seat seat);
 
   // Each is false if the process must wait for another's steps.
   bool take(const event::World& world);
@@ -82,9 +85,12 @@ class CommunicatorIdentity {
   Anomalies& anomalies_;
   Communicators result_;
   std::vector<Member> members_;
-  int64_t all_ranks_ = 0;
+  int64_t all_ranks_ = 0, traced_ranks_ = 0;
   int64_t claimed_members_ = 0, possible_members_ = 0;  // The second is what the definitions fill.
-  absl::flat_hash_map<Key, CommId> ids_;
+  absl::flat_hash_map<Key, CommId> ids_;                // Of those that may get more members.
+  // The groups of the others, by the size of the first and all members.
+  absl::flat_hash_map<std::pair<int32_t, std::vector<ProcessId>>, uint32_t> shared_groups_;
+  std::vector<uint32_t> spare_groups_;
   // What a bridge's leader has learnt, for the rest of its side: by parent and number.
   absl::flat_hash_map<std::pair<CommId, uint64_t>, std::pair<Key, bool>> links_;
   absl::flat_hash_map<std::pair<int32_t, uint64_t>, int32_t> port_uses_;
@@ -92,7 +98,7 @@ class CommunicatorIdentity {
   std::vector<Spawn> spawns_;
   ProcessId process_{};
   ThreadId thread_{};
-  bool may_wait_ = true;
+  bool may_wait_ = true, has_all_jobs_ = false;
 };
 
 }  // namespace weft::mpi

@@ -6,28 +6,35 @@
 #include <array>
 
 #include "emulator/trace/trace.hpp"
+#include "emulator/workers/numbering.hpp"
 #include "tracer/events/payloads.hpp"
 
 namespace weft::mpi {
 
-struct Communicator {
-  enum class Kind : uint8_t { world, self, made };
-
-  Kind kind = Kind::made;
-  std::string name;  // The first that a member gave it.
-  CommId parent = unknown_comm;
+// Who is in a communicator. Programs make many with the same members, and those share this.
+struct Groups {
   std::array<int32_t, 2> sizes{};  // An intercommunicator has a second group.
   // The process in each slot: the first group by rank, then the second.
   std::vector<ProcessId> members;
   uint32_t traced_members = 0;
+  bool is_world = false;
 
   bool is_inter() const { return sizes[1] > 0; }
 };
 
-// What a handle means to one process.
-struct Membership {
+struct Communicator {
+  uint32_t groups = 0, name = 0;  // Indices; see Communicators.
+  CommId parent = unknown_comm;
+};
+
+// A process's place in a communicator.
+struct Seat {
   CommId comm = unknown_comm;
   int32_t slot = 0;
+};
+
+// What a handle means to one process.
+struct Membership : Seat {
   int32_t first_peer = 0;  // The slot of the rank 0 that it sends to.
   int32_t peers = 0;
 };
@@ -44,14 +51,13 @@ class CommHandles {
 
   // A handle works until the call that frees it succeeds, as callbacks may use it. But by the time
   // that is recorded, another thread may have been given the handle anew.
-  void free(const event::CommFree& fact) {
+  // Returns the seat that the process has thereby left for good, if any.
+  std::optional<Seat> free(const event::CommFree& fact) {
     const auto found = entries_.find(uint64_t{fact.comm});
-    if (found == entries_.end()) return;
-    if (fact.done == 0) {
-      found->second.is_going = true;
-    } else if (found->second.is_going) {
-      entries_.erase(found);
-    }
+    if (found == entries_.end()) return std::nullopt;
+    if (fact.done == 0) found->second.is_going = true;
+    if (fact.done == 0 || !found->second.is_going) return std::nullopt;
+    return entries_.extract(found).mapped().membership;
   }
 
  private:
@@ -64,18 +70,31 @@ class CommHandles {
 
 struct Communicators {
   Table<CommId, Communicator> all;  // A job's world first, then its MPI_COMM_SELFs, as in Extrae.
+  std::vector<Groups> groups;
+  Numbering<std::string> names{""};  // A communicator has the first that a member gave it.
   // For each thread, what each of its definitions of a handle means, in turn.
-  std::vector<std::vector<Membership>> memberships;
+  std::vector<std::vector<Seat>> seats;
+
+  const Groups& groups_of(CommId comm) const { return groups[all[comm].groups]; }
+
+  Membership membership_of(Seat seat) const {
+    if (seat.comm == unknown_comm) return {};
+    const auto [first, second] = groups_of(seat.comm).sizes;
+    const bool faces_second = second > 0 && seat.slot < first;
+    return {seat, faces_second ? first : 0, faces_second ? second : first};
+  }
 
   ProcessId process_in(CommId comm, int32_t slot) const {
-    const bool exists = comm != unknown_comm && slot >= 0 && slot < std::ssize(all[comm].members);
-    return exists ? all[comm].members[slot] : no_process;
+    if (comm == unknown_comm) return no_process;
+    const std::vector<ProcessId>& members = groups_of(comm).members;
+    return slot >= 0 && slot < std::ssize(members) ? members[slot] : no_process;
   }
 
   // Its name, or else its number as the mpi view shows it.
   std::string label(CommId comm) const {
     if (comm == unknown_comm) return "an unknown communicator";
-    return all[comm].name.empty() ? fmt::format("communicator {}", comm + 1) : all[comm].name;
+    return all[comm].name == 0 ? fmt::format("communicator {}", comm + 1)
+                               : names.own(all[comm].name);
   }
 };
 

@@ -220,7 +220,7 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
       work.details.root = fact.root;
       if (work.details.comm == unknown_comm) return begin_details(open);
       work.details.operation = operations_.next_number(work.collective);
-      const bool is_inter = definitions_.communicators.all[work.details.comm].is_inter();
+      const bool is_inter = definitions_.communicators.groups_of(work.details.comm).is_inter();
       work.details.slot = work.collective.slot;
       work.details.is_root = fact.root == (is_inter ? root_here : work.collective.slot);
       if (!work.is_persistent)
@@ -248,15 +248,16 @@ void Model::apply_definition(Rule rule, const Event& event) {
   const auto handle = load<uint64_t>(payload);
   OpenCall* open = stacks_[thread_].innermost;
   if (defines_communicator(event.code)) {
-    const std::vector<Membership>& resolved = definitions_.communicators.memberships[thread_];
+    const std::vector<Seat>& seats = definitions_.communicators.seats[thread_];
     const auto next = [&] {
-      const size_t index = stacks_[thread_].memberships_taken++;
-      return index < resolved.size() ? resolved[index] : Membership{};
+      const size_t index = stacks_[thread_].seats_taken++;
+      return definitions_.communicators.membership_of(index < seats.size() ? seats[index] : Seat{});
     };
     handles().comms.bind(handle, next());
     if (rule == Rule::World) handles().comms.bind(load<event::World>(payload).self, next());
   } else if (rule == Rule::CommFree) {
-    handles().comms.free(load<event::CommFree>(payload));
+    if (const auto left = handles().comms.free(load<event::CommFree>(payload)))
+      operations_.forget(*left);
   } else if (rule == Rule::NewType || rule == Rule::TypeName) {
     datatypes_.apply(thread_, rule, payload,
                      open != nullptr ? open->call.function : Function::none);

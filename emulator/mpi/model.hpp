@@ -100,7 +100,7 @@ class Model {
     std::vector<OpenCall> calls;
     size_t depth = 0, exact_depth = 0;
     OpenCall* innermost = nullptr;
-    size_t memberships_taken = 0;
+    size_t seats_taken = 0;
     // The long arrays of requests that the thread waits on, as its calls have changed them.
     absl::flat_hash_map<uint32_t, absl::btree_multiset<uint64_t>> awaited_lists;
   };

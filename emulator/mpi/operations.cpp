@@ -23,7 +23,7 @@ bool agree(const Participant& a, const Participant& b, bool is_inter) {
 void Operations::add(uint64_t start, const Participant& participant) {
   if (share_.is_all()) return take(start, participant);
   const Details& details = participant.details;
-  const uint32_t worker = communicators_.all[details.comm].traced_members == 1
+  const uint32_t worker = communicators_.groups_of(details.comm).traced_members == 1
                               ? share_.worker
                               : (details.comm + details.operation + start) % share_.worker_count;
   mail_.post(worker, {start, participant});
@@ -40,7 +40,7 @@ void Operations::settle(Workers& workers) {
 }
 
 bool Operations::lacks_only_the_gone(const Operation& operation) const {
-  const Communicator& comm = communicators_.all[operation.comm];
+  const Groups& comm = communicators_.groups_of(operation.comm);
   if (operation.participants.size() + gone_.size() < comm.traced_members) return false;
   std::vector<ProcessId> absent = comm.members;
   for (const Participant& member : operation.participants) absent[member.details.slot] = no_process;
@@ -51,7 +51,7 @@ bool Operations::lacks_only_the_gone(const Operation& operation) const {
 void Operations::take(uint64_t start, const Participant& participant) {
   const CommId id = participant.details.comm;
   const uint64_t number = participant.details.operation;
-  const Communicator& comm = communicators_.all[id];
+  const Groups& comm = communicators_.groups_of(id);
   const auto found = open_.try_emplace({id, number, start}, Operation{id, number, start, {}}).first;
   std::vector<Participant>& participants = found->second.participants;
   if (!participants.empty() && !agree(participants[0], participant, comm.is_inter())) {
@@ -73,7 +73,7 @@ void Operations::give_up(const Operation& operation) {
       fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
                   operation.number, communicators_.label(operation.comm),
                   describe_call(trace_, operation.participants[0]), operation.participants.size(),
-                  communicators_.all[operation.comm].traced_members));
+                  communicators_.groups_of(operation.comm).traced_members));
   listener_.operation(operation);
 }
 

@@ -22,6 +22,7 @@ class Operations {
   // Members make their collective calls on a communicator in one order, so a count names each.
   uint64_t next_number(const Membership& member) { return ++numbers_[{member.comm, member.slot}]; }
   void take_back_number(const Membership& member) { --numbers_[{member.comm, member.slot}]; }
+  void forget(Seat left) { numbers_.erase({left.comm, left.slot}); }
 
   void add(uint64_t start, const Participant& participant);
   // It has no more events, so no operation is kept open for it.

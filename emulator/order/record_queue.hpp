@@ -23,6 +23,7 @@ class RecordQueue {
 
   RecordQueue(const Trace& trace, const Share& share, uint64_t events_a_round, bool is_scout)
       : is_scout_(is_scout),
+        events_a_round_(events_a_round),
         patience_(std::max<uint64_t>(150'000, 6 * events_a_round)),
         overhang_([&trace](const Record& record) { return trace.owner_of(record.thread); }),
         current_{.first = share.first_serial()} {}
@@ -68,7 +69,9 @@ class RecordQueue {
       for (const auto& [place, open] : scouted_) far_ends_.emplace(place, open.second);
     }
     if (spares_.empty()) return;
-    current_.records.swap(spares_.back());
+    // The room that a burst has needed is given back.
+    if (spares_.back().capacity() <= 3 * std::max<uint64_t>(last.size, events_a_round_))
+      current_.records.swap(spares_.back());
     current_.records.clear();
     spares_.pop_back();
   }
@@ -120,6 +123,7 @@ class RecordQueue {
   }
 
   bool is_scout_, has_ended_ = false;
+  uint64_t events_a_round_;
   uint64_t patience_;  // In events of all workers, so that it does not depend on their number.
   uint64_t events_ = 0;
   Overhang<Record> overhang_;

@@ -78,10 +78,10 @@ void ImportedThread::begin(int64_t time, const Process* process) {
 
 void ImportedThread::add_start(const ImportedMessage& message, bool is_send) {
   if (message.number != 0) add(time_, event::Paired{message.number});
-  is_send
-      ? add(time_, event::Send{message.comm, byte_type, message.bytes, message.peer, message.tag})
-      : add(time_,
-            event::Receive{message.comm, byte_type, message.bytes, message.peer, message.tag});
+  if (is_send)
+    return add(time_,
+               event::Send{message.comm, byte_type, message.bytes, message.peer, message.tag});
+  add(time_, event::Receive{message.comm, byte_type, message.bytes, message.peer, message.tag});
 }
 
 void ImportedThread::add_hidden(int64_t time, mpi::Function function, const auto& add_facts) {
@@ -98,7 +98,8 @@ void ImportedThread::add_call(const ImportedCall& call) {
   release_probe(!call.receives.empty() ? call.receives.data()
                 : !call.posts.empty()  ? call.posts.data()
                                        : nullptr);
-  call.function == mpi::Function::MPI_Probe_ ? void(probe_ = call) : write_call(call, nullptr);
+  if (call.function != mpi::Function::MPI_Probe_) return write_call(call, nullptr);
+  probe_ = call;
 }
 
 // A call's own facts hold one send and one receive. Further ones are hidden calls inside it.

@@ -45,7 +45,7 @@ struct SoFar {
 };
 
 // For each slot, of it and those below. A traced member that never joins does so at `never`.
-std::vector<Latest> prefixes_of(const mpi::Operation& operation, const mpi::Communicator& comm) {
+std::vector<Latest> prefixes_of(const mpi::Operation& operation, const mpi::Groups& comm) {
   std::vector<const mpi::Participant*> by_slot(comm.members.size());
   for (const mpi::Participant& member : operation.participants)
     by_slot[member.details.slot] = &member;
@@ -65,7 +65,7 @@ std::vector<Latest> prefixes_of(const mpi::Operation& operation, const mpi::Comm
 
 void describe_members(const mpi::Operation& operation, const mpi::Communicators& communicators,
                       const std::function<void(const mpi::Participant&, const Collective&)>& take) {
-  const mpi::Communicator& comm = communicators.all[operation.comm];
+  const mpi::Groups& comm = communicators.groups_of(operation.comm);
   const auto group_of = [&](int32_t slot) -> size_t { return slot < comm.sizes[0] ? 0 : 1; };
   absl::InlinedVector<std::tuple<int64_t, ThreadId, const mpi::Participant*>, 8> in_order;
   for (const mpi::Participant& member : operation.participants)

@@ -128,8 +128,8 @@ struct Collective {
   mpi::Edges edges(const mpi::Communicators& communicators, mpi::EagerLimit limit = {}) const {
     const mpi::Details details{
         .slot = slot, .is_root = is_root, .root = root, .sent = sent, .received = received};
-    return mpi::edges_of(mpi::Part::of_collective(function, details, communicators.all[comm].sizes),
-                         limit);
+    return mpi::edges_of(
+        mpi::Part::of_collective(function, details, communicators.groups_of(comm).sizes), limit);
   }
 };
 

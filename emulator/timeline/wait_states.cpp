@@ -25,11 +25,24 @@ void WaitStates::offer(const Location& at, CommId comm, WaitKind kind, const Arr
       at.calls.back().visibility == mpi::Visibility::paused)
     return;
   wait = {kind, partner.thread, partner.time, row.world_meeting};
-  const auto meetings = meetings_.find({at.process, comm});
-  if (meetings == meetings_.end()) return;
+  const auto meetings = meetings_[at.process].find(comm);
+  if (meetings == meetings_[at.process].end()) return;
   for (const int64_t meeting : meetings->second) {
     if (meeting <= at.stay.begin) wait.synchronised_at = std::max(wait.synchronised_at, meeting);
   }
+}
+
+// Communicators that have long been idle are forgotten, as most of those have been freed.
+void WaitStates::note_meeting(ProcessId process, CommId comm, int64_t time) {
+  constexpr size_t max_communicators = 4096;
+  auto& by_comm = meetings_[process];
+  if (Meetings& meetings = by_comm[comm]; time > meetings[0]) meetings = {time, meetings[0]};
+  if (by_comm.size() < max_communicators) return;
+  std::vector<int64_t> times;
+  for (const auto& [id, meetings] : by_comm) times.push_back(meetings[0]);
+  const auto median = times.begin() + max_communicators / 2;
+  std::ranges::nth_element(times, median);
+  absl::erase_if(by_comm, [&](const auto& entry) { return entry.second[0] <= *median; });
 }
 
 std::array<Wait, 2> WaitStates::end_stay(const Location& at) const {
@@ -71,9 +84,8 @@ void WaitStates::end(const Location& at, int64_t time, Collective& part) {
   if ((others.has_needed || !is_for_all) && ends_soon_after(at, time, others.last))
     offer(at, part.comm, held.kind, others.last);
   if (is_for_all && others.has_all && others.last.time >= 0) {
-    if (Meetings& meetings = meetings_[{at.process, part.comm}]; others.last.time > meetings[0])
-      meetings = {others.last.time, meetings[0]};
-    if (communicators.all[part.comm].traced_members == run_.trace.processes.size())
+    note_meeting(at.process, part.comm, others.last.time);
+    if (communicators.groups_of(part.comm).traced_members == run_.trace.processes.size())
       rows_[at.thread].world_meeting = others.last.time;
   }
   if (!was_away(at, others.last, back) || !ends_soon_after(at, time, back)) return;

@@ -8,7 +8,8 @@ namespace weft {
 
 class WaitStates {
  public:
-  WaitStates(const mpi::Run& run, const Share& share) : run_(run), rows_(share.threads) {}
+  WaitStates(const mpi::Run& run, const Share& share)
+      : run_(run), rows_(share.threads), meetings_(share.processes) {}
 
   void begin_stay(const Location& at) { rows_[at.thread].waits = {}; }
   // These leave only the arrivals that had happened by then, and a return only if it was waited
@@ -28,10 +29,11 @@ class WaitStates {
 
   bool ends_soon_after(const Location& at, int64_t time, const Arrival& partner) const;
   void offer(const Location& at, CommId comm, mpi::WaitKind kind, const Arrival& partner);
+  void note_meeting(ProcessId process, CommId comm, int64_t time);
 
   const mpi::Run& run_;
   Table<ThreadId, Row> rows_;
-  absl::flat_hash_map<std::pair<ProcessId, CommId>, Meetings> meetings_;
+  Table<ProcessId, absl::flat_hash_map<CommId, Meetings>> meetings_;
 };
 
 }  // namespace weft

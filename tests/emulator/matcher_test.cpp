@@ -27,11 +27,12 @@ class Race : public mpi::Listener {
   // For each receive, the index of its send. The matcher settles once in each `round` of time.
   std::vector<size_t> match(int64_t round = 1) {
     Trace trace{.looms = {{}, {.host = receiving_host}}};
-    mpi::Communicator world{.sizes = {2, 0}};
+    mpi::Groups world{.sizes = {2, 0}};
     for (const uint32_t loom : {0, 1}) world.members.push_back(trace.processes.add({.loom = loom}));
     for (uint32_t thread = 0; thread < 8; ++thread) trace.threads.add({ProcessId{thread / 4}});
     mpi::Communicators communicators;
-    communicators.all.add(world);
+    communicators.groups.push_back(world);
+    communicators.all.add({});
     const Share share(trace);
     mpi::Matcher matcher(trace, share, communicators, *this);
     std::deque<mpi::Matcher::Ticket> tickets;
@@ -192,7 +193,8 @@ class Halves : public testing::Test, mpi::Listener {
  protected:
   Halves() {
     for (const uint32_t process : {0, 1}) trace.threads.add({ProcessId{process}});
-    communicators.all.add(
+    communicators.all.add({});
+    communicators.groups.push_back(
         {.sizes = {3, 0},
          .members = {trace.processes.add({}), trace.processes.add({}), no_process}});
     matcher.emplace(trace, share.emplace(trace), communicators, static_cast<mpi::Listener&>(*this));

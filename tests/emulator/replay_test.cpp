@@ -142,6 +142,20 @@ TEST(Replay, TheFitFindsTheNetworkThatMadeTheTrace) {
   EXPECT_EQ(prediction.machine.latency_ns, 2000);
   EXPECT_NEAR(prediction.machine.bandwidth.value_or(0), 5e8, 1);
   EXPECT_NEAR(prediction.predicted_ns, now, 1e-3 * now);
+  EXPECT_THAT(prediction.findings,
+              testing::Contains("Inside a node, the latency and the bandwidth are fitted to the "
+                                "trace's messages."));
+}
+
+TEST(Replay, TheFitSaysWhatItAssumes) {
+  for (const auto& [bytes, assumption] : {std::pair(8, "bandwidth is assumed to be infinite"),
+                                          {1 << 20, "latency is assumed to be zero"}}) {
+    Script run(2);
+    run.receive(1, 0, 0, 3000, bytes);
+    run.send(0, 1, 1000, 3000, bytes);
+    run.finalize({3000, 3000});
+    EXPECT_THAT(predict(run, {}).findings, testing::Contains(HasSubstr(assumption)));
+  }
 }
 
 TEST(Replay, TheFitTakesNoWaitingForTheNetwork) {

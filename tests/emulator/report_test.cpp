@@ -211,6 +211,66 @@ TEST(Report, RegionsCountWhatIsInsideThemOnce) {
               ElementsAre(2, 300, 1, 10));
 }
 
+// The first turn of the loop follows MPI_Init, and the others follow a send.
+Report ten_late_messages(int64_t delay) {
+  Script run(2);
+  for (int64_t now = 0; now < 10 * delay; now += delay) {
+    run.receive(0, 1, now, now + delay);
+    run.send(1, 0, now + delay, now + delay);
+  }
+  run.finalize({10 * delay, 10 * delay});
+  return report_of(run);
+}
+
+TEST(Report, ACauseIsOneFindingWhateverCallItFollows) {
+  const Report report = ten_late_messages(1000);
+  EXPECT_EQ(report.waits.at(0).count, 10);
+  EXPECT_EQ(report.waits[0].cause_ns, 10'000);
+  EXPECT_EQ(report.findings.at(1).text,
+            "Rank 1 makes others wait for 10 us in all (50% of the ranks' time), by taking "
+            "longer in the code between MPI_Send (or MPI_Init) and MPI_Send. Rank 0 loses 10 us "
+            "to it in MPI_Recv (late sender).");
+  EXPECT_THAT(report.findings.at(2).text, testing::Not(testing::HasSubstr("others wait")));
+}
+
+TEST(Report, WaitsStayWholeWhenTheirCausesAreTooManyToKeep) {
+  constexpr int64_t steps = 30'000;
+  Script run(2);
+  for (int64_t now = 0; now < 10 * steps; now += 10) {
+    run.receive(0, 1, now, now + 10);
+    run.ranks[1].begin_region(fmt::format("step at {}", now), now);
+    run.ranks[1].add(event::RegionEnd{}, now + 10);
+    run.send(1, 0, now + 10, now + 10);
+  }
+  run.finalize({10 * steps, 10 * steps});
+  const WaitUsage wait = report_of(run).waits.at(0);
+  EXPECT_EQ(wait.count, steps);
+  EXPECT_EQ(wait.time_ns, 10 * steps);
+}
+
+// Each step is a region of its own, and one is longer by 5000.
+Report named_steps(int64_t slow_step) {
+  Script run(1);
+  int64_t now = 0;
+  for (int64_t step = 0; step < 10'500; ++step) {
+    run.ranks[0].begin_region(fmt::format("step {}", step), now);
+    run.ranks[0].add(event::RegionEnd{}, now += step == slow_step ? 5010 : 10);
+  }
+  run.finalize({now});
+  return report_of(run);
+}
+
+TEST(Report, StretchesTellTheLongestRegionsApartAndLoseNoTime) {
+  const Report report = named_steps(10'400);
+  EXPECT_EQ(report.regions.size(), 10'500);
+  EXPECT_EQ(report.regions.at("step 10499").time_ns, 10);
+  ASSERT_EQ(report.stretches.size(), 10'001);
+  EXPECT_EQ(report.stretches[0].region, "step 10400");
+  EXPECT_EQ(report.stretches[1].region, other_regions);
+  EXPECT_EQ(report.stretches[1].time_ns, 5000);
+  EXPECT_EQ(report.stretches[1].critical_ns, 5000);
+}
+
 // Enough calls to spill the log of spans, behind a send that is never received.
 TEST(Report, OnRandomRunsThePartsAddUp) {
   constexpr int size = 5;
@@ -268,6 +328,23 @@ TEST(Diff, NamesTheCauseApartFromTheWaitingAndFromIdleTimeUsedUp) {
     EXPECT_EQ(on_path, 600);
     EXPECT_NEAR(in_all, 600, 3);
     EXPECT_EQ(diff.functions.at(0).delta_ns, 0);
+  }
+}
+
+TEST(Diff, ACauseIsOneFindingWhateverCallItFollows) {
+  const Comparison diff = compare_runs(ten_late_messages(1000), ten_late_messages(2000));
+  EXPECT_THAT(diff.findings, testing::Contains(testing::StartsWith("Rank 1 spends")).Times(1));
+  EXPECT_THAT(diff.findings.at(1), testing::StartsWith("Rank 1 spends 10 us more in the code "
+                                                       "between MPI_Send (or MPI_Init) and"));
+}
+
+TEST(Diff, ARegionThatOneRunDoesNotTellApartIsNotBlamedForOthers) {
+  for (const bool is_base_slow : {false, true}) {
+    const Comparison diff = compare_runs(named_steps(is_base_slow ? 10'400 : -1),
+                                         named_steps(is_base_slow ? -1 : 10'400));
+    EXPECT_EQ(diff.regions.at(0).name, other_regions);
+    EXPECT_EQ(diff.regions[0].delta_ns, is_base_slow ? -5000 : 5000);
+    EXPECT_EQ(diff.regions.at(1).delta_ns, 0);
   }
 }
 

@@ -102,7 +102,7 @@ class BadInput(ProductTest):
             2**53 + 1,
             2**63 - 1,
             -1,
-            1 - 2**63,
+            -(2**63),
         ]
         self.assertEqual(self.convert().values(0, 1000)[:8], values)
 

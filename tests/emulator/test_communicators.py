@@ -26,6 +26,19 @@ class Communicators(MessageTest):
             {"number": "6", "name": "my\\x0acopy", "parent": "1", "members": "0 1 2 3"},
         )
 
+    def test_thousands_made_and_freed_in_a_chain(self):
+        self.mpirun(2, self.program("communicators.c"), "many")
+        rows = self.table("communicators")[4:]
+        self.assertEqual(
+            [(row["parent"], row["members"]) for row in rows],
+            [(str(4 + step), "0 1" if (step + 1) // 1000 % 2 else "1 0") for step in range(6000)],
+        )
+        self.convert()
+        self.assertEqual(
+            [(arrow.tag, arrow.send_row[1] - 1) for arrow in self.mpi_view().arrows],
+            [(step, int(row["members"][0])) for step, row in enumerate(rows)],
+        )
+
     @on_each_mpi_with("MPI_Session_init")
     def test_sessions(self):
         self.check_scenarios(4, "communicators.c", "sessions")

@@ -40,7 +40,7 @@ class Replay(PlantedTest):
         self.record(2, "late_sender")
         file = self.folder / "machine.txt"
         file.write_bytes(
-            "\ufeff# A cluster\r\n\r\nLatency = 2 us  # one way\r\n"
+            "\ufeff# A cluster\r\n\r\nLatency = 2 us  # one way\r"
             "bandwidth=100Gb/s\r\neager_limit = 8KiB".encode()
         )
         replay = self.answer(

@@ -40,6 +40,8 @@ class Report(PlantedTest):
         records = [
             text.split(":") for text in (self.trace / "critical-path.prv").read_text().splitlines()
         ]
+        listed = sum(record[0] == "c" for record in records)
+        self.assertEqual(records[0][-1].split(",")[-1], str(listed))
         events = [(int(r[5]), int(r[3]) - 1, int(r[7])) for r in records if r[0] == "2"]
         self.assertEqual(events[-1][0] - events[0][0], report["elapsed_ns"])
         _, (_, rank, value) = max((b[0] - a[0], a) for a, b in zip(events, events[1:]))
@@ -152,6 +154,11 @@ class Diff(PlantedTest):
         saved = ROOT / "tests/emulator/report_schema_1.json"
         diff = self.answer("diff", saved, self.record(2, "late_sender"))
         self.assertEqual(diff["elapsed_ns"]["base"], json.loads(saved.read_text())["elapsed_ns"])
+
+    def test_a_saved_report_of_any_size_opens(self):
+        text = (ROOT / "tests/emulator/report_schema_1.json").read_text()
+        (self.folder / "large.json").write_text(text.replace("\n", " " * (65 << 20), 1))
+        self.assertEqual(self.answer("diff", "large.json", "large.json")["change"], 0)
 
     def test_trouble_is_status_2(self):
         base = self.record(2, "phases", 0, name="a")

@@ -63,6 +63,7 @@ TEST_F(Timelines, ClockOffsetsReadTheSameHoweverTheFileWasSaved) {
   for (const char* table :
        {"rank host median mean std\n0 a 0 0 0\n1 b 1000 1000.5 2\n",
         "\xef\xbb\xbfrank host median mean std\r\n\r\n0\ta 0 0 0\r\n 1 b 1e3 0 0",
+        "rank host median mean std\r0 a 0 0 0\r1 b 1000 0 0\r",
         "\xef\xbb\xbf"
         "0 a 0 0 0\n1 b.cluster 1000 0 0\n\n"}) {
     trace.write("clock-offsets.txt", table);

@@ -217,9 +217,29 @@ static void spawns(void) {
   }
 }
 
+/* More than the emulator resolves at a time. Each is made from the last, which is then freed. */
+static void many(void) {
+  MPI_Comm comm, next;
+  MPI_Comm_split(WORLD, 0, -me, &comm);
+  for (int step = 0; step < 6000; step++) {
+    if (step % 1000 == 999) {
+      MPI_Comm_split(comm, 0, step / 1000 % 2 ? -me : me, &next);
+    } else {
+      MPI_Comm_dup(comm, &next);
+    }
+    MPI_Comm_free(&comm);
+    comm = next;
+    int rank;
+    PMPI_Comm_rank(comm, &rank);
+    if (rank == 0) MPI_Send(out, 1, MPI_BYTE, 1, step, comm);
+    if (rank == 1) MPI_Recv(in[0], 1, MPI_BYTE, 0, step, comm, MPI_STATUS_IGNORE);
+  }
+}
+
 int main(int argc, char** argv) {
   static const struct scenario all[] = {
-      SCENARIO(random_traffic), SCENARIO(late_idup), SCENARIO(topologies), SCENARIO(frees),
-      SCENARIO(sessions),       SCENARIO(ports),     SCENARIO(spawns),     {0}};
+      SCENARIO(random_traffic), SCENARIO(late_idup), SCENARIO(topologies),
+      SCENARIO(frees),          SCENARIO(sessions),  SCENARIO(ports),
+      SCENARIO(spawns),         SCENARIO(many),      {0}};
   return run_scenario(all, argc, argv);
 }

@@ -17,7 +17,7 @@ static void threads(void) {
 
 static void values(void) {
   const int64_t all[] = {INT32_MAX,       1LL << 31, UINT32_MAX, 1LL << 32,
-                         (1LL << 53) + 1, INT64_MAX, -1,         INT64_MIN + 1};
+                         (1LL << 53) + 1, INT64_MAX, -1,         INT64_MIN};
   for (int i = 0; i < 8; i++) weft_value("large", all[i]);
 }
 

@@ -9,11 +9,9 @@ namespace weft::test {
 // All ranks leave MPI_Init at time 0.
 class Script : public WeftFolder {
  public:
-  using enum mpi::Function;
-
   explicit Script(int size) : WeftFolder(size) {
     start();
-    for (Rank& rank : ranks) rank.call(MPI_Init_, 0, 0);
+    for (Rank& rank : ranks) rank.call(mpi::Function::MPI_Init_, 0, 0);
   }
 
   static event::Send to(int peer, int64_t bytes = 8, int tag = 0) {
@@ -24,10 +22,11 @@ class Script : public WeftFolder {
   }
 
   void send(int rank, int peer, int64_t entry, int64_t exit, int64_t bytes = 8) {
-    ranks[rank].call(MPI_Send_, entry, exit, to(peer, bytes));
+    ranks[rank].call(mpi::Function::MPI_Send_, entry, exit, to(peer, bytes));
   }
   void receive(int rank, int peer, int64_t entry, int64_t exit, int64_t bytes = 8) {
-    ranks[rank].call(MPI_Recv_, entry, exit, from(peer), event::Status{peer, 0, bytes});
+    ranks[rank].call(mpi::Function::MPI_Recv_, entry, exit, from(peer),
+                     event::Status{peer, 0, bytes});
   }
   // Each rank enters at its own time, and all leave at one.
   void collective(mpi::Function function, const std::vector<int64_t>& entries, int64_t exit,
@@ -38,7 +37,7 @@ class Script : public WeftFolder {
   }
   void finalize(const std::vector<int64_t>& entries) {
     for (size_t rank = 0; rank < ranks.size(); ++rank)
-      ranks[rank].call(MPI_Finalize_, entries[rank], std::ranges::max(entries) + 5);
+      ranks[rank].call(mpi::Function::MPI_Finalize_, entries[rank], std::ranges::max(entries) + 5);
   }
   void kill() {
     for (Rank& rank : ranks) rank.is_killed = true;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "emulator/analysis/diff/stretch_pairs.hpp"
 #include "emulator/analysis/report/findings.hpp"
@@ -81,10 +82,12 @@ class ComparisonBuilder {
 
  private:
   const Report& report_of(const StretchPair& pair) const {
-    return pair.changed.lead != nullptr ? changed_ : base_;
+    return &lead_of(pair) == pair.changed.lead ? changed_ : base_;
   }
+  // The stretch that names the pair.
   static const Stretch& lead_of(const StretchPair& pair) {
-    return pair.changed.lead != nullptr ? *pair.changed.lead : *pair.base.lead;
+    const bool is_of_many = pair.base.lead != nullptr && pair.base.lead->region == other_regions;
+    return pair.changed.lead == nullptr || is_of_many ? *pair.base.lead : *pair.changed.lead;
   }
 
   void add_differences() {
@@ -111,7 +114,8 @@ class ComparisonBuilder {
       add_to(functions[site.function]);
       if (pair.base.lead != nullptr)
         count(base_.sites[pair.base.lead->call], row.calls.base, row.bytes.base);
-      if (pair.changed.lead != nullptr) count(site, row.calls.changed, row.bytes.changed);
+      if (pair.changed.lead != nullptr)
+        count(changed_.sites[pair.changed.lead->call], row.calls.changed, row.bytes.changed);
     }
     const auto count_all = [](auto& rows, const auto& before, const auto& after) {
       for (auto& [name, row] : rows) {
@@ -172,6 +176,7 @@ class ComparisonBuilder {
       const auto alike = has_grown
                              ? deltas.end() - std::ranges::upper_bound(deltas, time.delta() / 2)
                              : std::ranges::lower_bound(deltas, time.delta() / 2) - deltas.begin();
+      pairs_by_description_.try_emplace(describe(report_of(pair), lead), &pair);
       (has_grown == (sign_ > 0) ? result_.causes : result_.offsets)
           .push_back({rank, lead.kind, lead.site, lead.from_site, lead.region,
                       label_of(report_of(pair), lead), describe(report_of(pair), lead), time,
@@ -214,6 +219,41 @@ class ComparisonBuilder {
                     duration_text(worst->changed.time), duration_text(worst->base.time)));
   }
 
+  // A rank's causes that end alike are told as one.
+  void add_causes() {
+    std::set<const StretchPair*> told;
+    size_t sentences = 0;
+    for (const Reason& cause : result_.causes) {
+      const StretchPair& pair = *pairs_by_description_.at(cause.description);
+      if (sentences == 3 ||
+          (sentences > 0 && std::abs(cause.delta_ns) * 10 < std::abs(result_.elapsed_ns.delta())))
+        break;
+      if (!told.insert(&pair).second) continue;
+      std::vector<const Stretch*> alike;
+      int64_t change = cause.time_ns.delta(), induced = cause.induced_wait_ns;
+      for (const Reason& other : result_.causes) {
+        const StretchPair& twin = *pairs_by_description_.at(other.description);
+        if (other.rank != cause.rank || std::abs(other.delta_ns) * 50 < std::abs(cause.delta_ns) ||
+            &report_of(twin) != &report_of(pair) || !end_alike(lead_of(twin), lead_of(pair)) ||
+            !told.insert(&twin).second)
+          continue;
+        alike.push_back(&lead_of(twin));
+        change += other.time_ns.delta();
+        induced += other.induced_wait_ns;
+      }
+      ++sentences;
+      result_.findings.push_back(fmt::format(
+          "Rank {} spends {} in {}{}.{}", cause.rank, signed_duration(change),
+          describe(report_of(pair), lead_of(pair), alike),
+          cause.ranks > 1
+              ? fmt::format(", and {} much the same", counted(cause.ranks - 1, "other rank"))
+              : "",
+          induced * sign_ * 20 > std::abs(cause.delta_ns)
+              ? fmt::format(" Other ranks wait {} for it in all.", signed_duration(induced))
+              : ""));
+    }
+  }
+
   void add_findings() {
     std::vector<std::string>& findings = result_.findings;
     const bool is_change =
@@ -224,24 +264,7 @@ class ComparisonBuilder {
           fmt::format("The {} trace is incomplete, so its time is only what it reached.",
                       result_.complete.changed ? "base" : "new"));
     if (base_.ranks != changed_.ranks) add_scaling();
-    std::vector<std::string_view> told;
-    for (const Reason& cause : is_change ? std::span(result_.causes) : std::span<Reason>()) {
-      if (told.size() == 3 ||
-          (!told.empty() && std::abs(cause.delta_ns) * 10 < std::abs(result_.elapsed_ns.delta())))
-        break;
-      if (std::ranges::count(told, cause.description) > 0) continue;
-      told.push_back(cause.description);
-      const bool has_induced = cause.induced_wait_ns * sign_ * 20 > std::abs(cause.delta_ns);
-      findings.push_back(fmt::format(
-          "Rank {} spends {} in {}{}.{}", cause.rank, signed_duration(cause.time_ns.delta()),
-          cause.description,
-          cause.ranks > 1
-              ? fmt::format(", and {} much the same", counted(cause.ranks - 1, "other rank"))
-              : "",
-          has_induced ? fmt::format(" Other ranks wait {} for it in all.",
-                                    signed_duration(cause.induced_wait_ns))
-                      : ""));
-    }
+    if (is_change) add_causes();
     const auto &messages = result_.messages["matched"], &bytes = result_.messages["bytes"];
     if (std::abs(messages.delta()) * 20 > messages.base ||
         std::abs(bytes.delta()) * 20 > bytes.base)
@@ -257,6 +280,7 @@ class ComparisonBuilder {
   const Report &base_, &changed_;
   Comparison& result_;
   const std::vector<StretchPair> pairs_;
+  std::map<std::string, const StretchPair*> pairs_by_description_;  // Of the reasons.
   int sign_;
   bool has_same_ranks_;
 };

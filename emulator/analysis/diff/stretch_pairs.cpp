@@ -10,7 +10,20 @@ namespace weft {
 namespace {
 
 // Calls are numbered as in the new run, and those that only the base has come after them.
-using Key = std::tuple<std::string, int32_t, int32_t, std::string>;
+using Key = std::tuple<std::string_view, int32_t, int32_t, std::string_view>;
+
+std::set<std::string_view> regions_of(const Report& report) {
+  std::set<std::string_view> names;
+  for (const Stretch& stretch : report.stretches) names.insert(stretch.region);
+  return names;
+}
+
+// A region that the other run does not tell apart cannot be told apart in this one.
+std::string_view shared_region(const Stretch& stretch, const std::set<std::string_view>& of_other) {
+  const bool is_hidden = !stretch.region.empty() && of_other.contains(other_regions) &&
+                         !of_other.contains(stretch.region);
+  return is_hidden ? other_regions : std::string_view(stretch.region);
+}
 
 // For each stretch of the base and then of the new run, the first of its group.
 std::vector<size_t> group(const Report& base, const Report& changed) {
@@ -22,12 +35,15 @@ std::vector<size_t> group(const Report& base, const Report& changed) {
                                  : static_cast<int32_t>(changed.sites.size()) + call;
   };
   std::map<Key, std::vector<size_t>> equal;
+  const Both<std::set<std::string_view>> regions{regions_of(base), regions_of(changed)};
   size_t count = 0;
   for (const Stretch& stretch : base.stretches)
-    equal[{stretch.kind, renumber(stretch.from_call), renumber(stretch.call), stretch.region}]
+    equal[{stretch.kind, renumber(stretch.from_call), renumber(stretch.call),
+           shared_region(stretch, regions.changed)}]
         .push_back(count++);
   for (const Stretch& stretch : changed.stretches)
-    equal[{stretch.kind, stretch.from_call, stretch.call, stretch.region}].push_back(count++);
+    equal[{stretch.kind, stretch.from_call, stretch.call, shared_region(stretch, regions.base)}]
+        .push_back(count++);
 
   std::vector<size_t> parent(count);
   std::iota(parent.begin(), parent.end(), 0);
@@ -39,7 +55,7 @@ std::vector<size_t> group(const Report& base, const Report& changed) {
     parent[std::max(root_of(a), root_of(b))] = std::min(root_of(a), root_of(b));
   };
   // Stretches without a twin belong together if they share a start or an end.
-  std::map<std::tuple<std::string, int32_t, bool>, size_t> by_end;
+  std::map<std::tuple<std::string_view, int32_t, bool>, size_t> by_end;
   for (const auto& [key, items] : equal) {
     for (const size_t item : items) unite(items[0], item);
     if (items.size() > 1) continue;
@@ -80,6 +96,9 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
     pairs[first].base.by_rank.resize(base.by_rank.size());
     pairs[first].changed.by_rank.resize(changed.by_rank.size());
   }
+  const auto merit = [](const Stretch& stretch) {
+    return std::pair(stretch.region == other_regions, stretch.time_ns);
+  };
   const auto add = [&](const Report& report, size_t first, StretchSum StretchPair::*side) {
     const auto sum_of = [&](size_t stretch) -> StretchSum& {
       return pairs[groups[first + stretch]].*side;
@@ -87,7 +106,7 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
     for (size_t i = 0; i < report.stretches.size(); ++i) {
       const Stretch& stretch = report.stretches[i];
       StretchSum& sum = sum_of(i);
-      if (sum.lead == nullptr || stretch.time_ns > sum.lead->time_ns) sum.lead = &stretch;
+      if (sum.lead == nullptr || merit(stretch) > merit(*sum.lead)) sum.lead = &stretch;
       sum.time += stretch.time_ns;
       sum.blocked += stretch.blocked_ns;
       sum.critical += stretch.critical_ns;

@@ -1,6 +1,7 @@
 // Pairs the stretches of code in two runs.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "emulator/analysis/diff/comparison.hpp"

@@ -77,7 +77,7 @@ void Dependences::gather() {
   }
 
   for (auto& [key, gathering] : gatherings) {
-    const mpi::Communicator& comm = communicators_.all[std::get<0>(key)];
+    const mpi::Groups& comm = communicators_.groups_of(std::get<0>(key));
     std::ranges::sort(gathering.members, {},
                       [](const mpi::Participant& member) { return member.details.slot; });
     std::vector<ProcessId> absent = comm.members;
@@ -98,7 +98,7 @@ void Dependences::gather() {
 }
 
 Dependences::Group Dependences::senders_to(const mpi::Envelope& envelope) const {
-  const mpi::Communicator& comm = communicators_.all[envelope.comm];
+  const mpi::Groups& comm = communicators_.groups_of(envelope.comm);
   const bool are_second = comm.is_inter() && envelope.destination < comm.sizes[0];
   const auto [senders, is_new] = senders_.try_emplace({envelope.comm, are_second});
   if (!is_new) return senders->second;
@@ -125,7 +125,7 @@ Dependences::Need Dependences::need_of_collective(ThreadId thread, const Part& p
   const auto found = gatherings.find({part.details.comm, part.details.operation, part.start});
   if (found == gatherings.end()) return {};
   const Gathering& gathering = found->second;
-  const mpi::Communicator& comm = communicators_.all[part.details.comm];
+  const mpi::Groups& comm = communicators_.groups_of(part.details.comm);
   const bool is_inter = comm.is_inter();
   if (gathering.is_mismatched)
     return {

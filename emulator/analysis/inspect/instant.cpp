@@ -146,7 +146,7 @@ void Instant::message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
 
 void Instant::operation(const mpi::Operation& operation) {
   if (first_disagreement) return;
-  const bool is_inter = run.definitions.communicators.all[operation.comm].is_inter();
+  const bool is_inter = run.definitions.communicators.groups_of(operation.comm).is_inter();
   const auto other =
       std::ranges::find_if(operation.participants, [&](const mpi::Participant& member) {
         return !mpi::agree(operation.participants[0], member, is_inter);

@@ -69,7 +69,7 @@ class SnapshotBuilder {
     const mpi::Envelope& envelope = part.envelope;
     status.communicator = use_communicator(envelope.comm);
     if (part.kind == Part::Kind::collective) {
-      const mpi::Communicator& comm = communicators_.all[envelope.comm];
+      const mpi::Groups& comm = communicators_.groups_of(envelope.comm);
       const int32_t first_peer =
           comm.is_inter() && envelope.source < comm.sizes[0] ? comm.sizes[0] : 0;
       if (part.details.is_root || part.details.root >= 0)
@@ -193,7 +193,7 @@ class SnapshotBuilder {
   void add_definitions(bool lists_all) {
     for (const CommId id : communicators_.all.ids()) {
       if (!lists_all && !used_communicators_.contains(id)) continue;
-      const mpi::Communicator& comm = communicators_.all[id];
+      const mpi::Groups& comm = communicators_.groups_of(id);
       auto& groups =
           snapshot_.communicators.emplace_back(CommunicatorMembers{communicators_.label(id)})
               .groups;

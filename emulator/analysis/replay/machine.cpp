@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "emulator/files/input_file.hpp"
 #include "emulator/text/quantities.hpp"
@@ -102,9 +101,8 @@ Machine with_settings(Machine machine, std::span<const Setting> settings) {
 
 std::vector<Setting> read_machine_file(const fs::path& path) {
   std::vector<Setting> settings;
-  std::istringstream lines(read_text_file(path));
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
+  for (int number = 0; std::string & line : read_lines(path)) {
+    ++number;
     line = trimmed(line.substr(0, line.find('#')));
     if (line.empty()) continue;
     const size_t equals = line.find('=');

@@ -15,10 +15,10 @@ Network::Network(const mpi::Run& run, const Share& share, const Machine& machine
 }
 
 const Network::Spread& Network::spread_of(CommId comm) {
-  const auto [spread, is_new] = spreads_.try_emplace(comm);
+  const mpi::Groups& group = run_.definitions.communicators.groups_of(comm);
+  const auto [spread, is_new] = spreads_.try_emplace(&group);
   if (!is_new) return spread->second;
   const Trace& trace = run_.trace;
-  const mpi::Communicator& group = run_.definitions.communicators.all[comm];
   std::set<uint32_t> nodes, others;
   Spread& made = spread->second;
   for (int32_t slot = 0; slot < std::ssize(group.members); ++slot) {
@@ -129,14 +129,14 @@ mpi::Edges Network::edges_of(const Op& op) const {
                              .is_root = op.is_root,
                              .root = op.tag,
                              .sent = op.amount};
-  const auto sizes = run_.definitions.communicators.all[op.comm].sizes;
+  const auto sizes = run_.definitions.communicators.groups_of(op.comm).sizes;
   return mpi::edges_of(mpi::Part::of_collective(op.call.function, details, sizes), eager_limit_);
 }
 
 void Network::join(const Op& op, Moment now) {
   Joins own{op.comm, op.id, op.is_root ? now : Moment{}, static_cast<double>(op.amount)};
   const size_t group =
-      std::cmp_less(op.peer, run_.definitions.communicators.all[op.comm].sizes[0]) ? 0 : 1;
+      std::cmp_less(op.peer, run_.definitions.communicators.groups_of(op.comm).sizes[0]) ? 0 : 1;
   own.last[group] = now;
   own.counts[group] = 1;
   if (edges_of(op).needed.whom == mpi::Whom::lower) own.slot = op.peer;
@@ -146,7 +146,7 @@ void Network::join(const Op& op, Moment now) {
 
 void Network::add_joins(const Joins& joins) {
   Operation& operation = operations_[{joins.comm, joins.id}];
-  const mpi::Communicator& comm = run_.definitions.communicators.all[joins.comm];
+  const mpi::Groups& comm = run_.definitions.communicators.groups_of(joins.comm);
   const Spread& spread = spread_of(joins.comm);
   operation.joins.add(joins);
   const uint32_t scanned = operation.scanned;
@@ -171,7 +171,7 @@ void Network::add_joins(const Joins& joins) {
 Moment Network::end_operation(ActorId actor, const Op& op, Moment now) {
   Operation& operation = operations_[{op.comm, op.id}];
   const Joins& joins = operation.joins;
-  const mpi::Communicator& comm = run_.definitions.communicators.all[op.comm];
+  const mpi::Groups& comm = run_.definitions.communicators.groups_of(op.comm);
   const Spread& spread = spread_of(op.comm);
   const Link& link = spread.is_inside ? machine_.inside : machine_.between;
   const bool has_all = joins.counts == spread.traced;

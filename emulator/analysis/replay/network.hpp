@@ -90,7 +90,7 @@ class Network {
   std::vector<uint32_t> nodes_;  // By thread.
   absl::flat_hash_map<uint64_t, Message> messages_;
   absl::flat_hash_map<std::pair<CommId, uint64_t>, Operation> operations_;
-  absl::node_hash_map<CommId, Spread> spreads_;
+  absl::node_hash_map<const mpi::Groups*, Spread> spreads_;
   Mail<Start> starts_;
   Mail<Joins> joins_;
   absl::flat_hash_map<std::tuple<CommId, uint64_t, uint32_t>, Joins> untold_;

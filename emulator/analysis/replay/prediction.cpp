@@ -159,7 +159,8 @@ class Replayer {
   void run() {
     if (!question_.is_ideal && trace_.has_mpi()) fit_network();
     // The second pass adds to the fit, so this is asked for now.
-    const auto origins = fit_ ? fit_->describe(question_.settings) : std::vector<std::string>();
+    const auto origins = fit_ && trace_.rank_count > 1 ? fit_->describe(question_.settings)
+                                                       : std::vector<std::string>();
     machines_ = machines_of(fit_ ? fit_->machine() : Machine{}, question_);
     translate();
     predict();

@@ -250,7 +250,7 @@ void Translator::collective_ends(At at, int64_t time, const Collective& part) {
       others.has_needed && held.strength != mpi::Strength::unknown && part.root != mpi::null_peer;
   Readiness ready{std::max<int64_t>(others.last.time, 0)};
   if (options_.fit != nullptr) {
-    const std::vector<ProcessId>& members = communicators.all[part.comm].members;
+    const std::vector<ProcessId>& members = communicators.groups_of(part.comm).members;
     const auto host_of = [&](ProcessId process) {
       return process == no_process ? UINT32_MAX
                                    : run_.trace.looms[run_.trace.processes[process].loom].host;

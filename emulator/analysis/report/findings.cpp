@@ -1,5 +1,8 @@
 #include "emulator/analysis/report/findings.hpp"
 
+#include <cmath>
+#include <map>
+
 #include "emulator/text/text.hpp"
 #include "emulator/timeline/code_names.hpp"
 
@@ -39,16 +42,11 @@ class Findings {
   }
 
   void add_causes_of_waiting() {
-    std::vector<int32_t> order;
-    for (int32_t id = 0; id < std::ssize(report_.stretches); ++id) {
-      if (report_.stretches[id].caused_ns > 0) order.push_back(id);
-    }
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](int32_t id) { return report_.stretches[id].caused_ns; });
-    for (size_t place = 0; place < std::min<size_t>(order.size(), 3); ++place) {
-      const int64_t caused = report_.stretches[order[place]].caused_ns;
-      if (share(caused) < (place == 0 ? 0.002 : 0.02)) break;
-      add_cause(order[place]);
+    std::vector<Cause> causes = find_causes();
+    std::ranges::stable_sort(causes, std::greater(), &Cause::time);
+    for (size_t place = 0; place < std::min<size_t>(causes.size(), 3); ++place) {
+      if (share(causes[place].time) < (place == 0 ? 0.002 : 0.02)) break;
+      add_cause(causes[place]);
     }
   }
 
@@ -63,8 +61,8 @@ class Findings {
     };
     const auto worst = std::ranges::max_element(report_.stretches, {}, excess);
     if (worst == report_.stretches.end() || excess(*worst) <= 0) return;
-    const auto mean = static_cast<int64_t>(report_.efficiency.load_balance *
-                                           static_cast<double>(busiest->running_ns));
+    const int64_t mean =
+        std::llround(report_.efficiency.load_balance * static_cast<double>(busiest->running_ns));
     add_at(*worst,
            fmt::format("Rank {} computes for {} and the mean rank for {}, so even work could save "
                        "up to {}. Its excess is largest in {}.",
@@ -128,33 +126,67 @@ class Findings {
   std::vector<Finding> found;
 
  private:
+  // Stretches that end alike, and in which one rank causes the most waiting.
+  struct Cause {
+    std::vector<const Stretch*> stretches;  // The largest first.
+    int32_t rank = 0;
+    int64_t time = 0, of_rank = 0;
+  };
+
+  std::vector<Cause> find_causes() const {
+    std::map<int32_t, const Portion*> leads;  // By stretch.
+    for (const Portion& portion : report_.wait_causes) leads.try_emplace(portion.stretch, &portion);
+    std::vector<std::pair<const Stretch*, const Portion*>> order;
+    for (const auto& [id, lead] : leads) order.emplace_back(&report_.stretches[id], lead);
+    std::ranges::stable_sort(order, std::greater(),
+                             [](const auto& entry) { return entry.first->caused_ns; });
+    constexpr size_t max_stretches = 1000;
+    order.resize(std::min(order.size(), max_stretches));
+    std::vector<Cause> causes;
+    for (const auto& [stretch, lead] : order) {
+      auto cause = causes.begin();
+      while (cause != causes.end() &&
+             (cause->rank != lead->rank || !end_alike(*cause->stretches[0], *stretch)))
+        ++cause;
+      if (cause == causes.end()) cause = causes.insert(cause, {.rank = lead->rank});
+      if (stretch->caused_ns * 50 < cause->time) continue;  // Too little to be named.
+      cause->stretches.push_back(stretch);
+      cause->time += stretch->caused_ns;
+      cause->of_rank += lead->time_ns;
+    }
+    return causes;
+  }
+
   double share(int64_t time) const { return ratio(time, all_time_); }
 
   void add_at(const Stretch& stretch, std::string text) {
     found.push_back({std::move(text), stretch.spread.max_rank, stretch.begin_ns, stretch.end_ns});
   }
 
-  void add_cause(int32_t id) {
-    const Stretch& stretch = report_.stretches[id];
-    const Portion& lead = *std::ranges::find(report_.wait_causes, id, &Portion::stretch);
-    const bool is_alone = lead.time_ns * 3 >= stretch.caused_ns * 2;
-    const int64_t caused = is_alone ? lead.time_ns : stretch.caused_ns;
+  void add_cause(const Cause& cause) {
+    const Stretch& stretch = *cause.stretches[0];
+    const bool is_alone = cause.of_rank * 3 >= cause.time * 2;
+    const int64_t caused = is_alone ? cause.of_rank : cause.time;
     Finding finding{
         fmt::format("{} others wait for {} in all ({} of the ranks' time), by taking longer in {}.",
-                    is_alone ? fmt::format("Rank {} makes", lead.rank)
-                             : fmt::format("Several ranks, rank {} most, make", lead.rank),
-                    duration_text(caused), percent_text(share(caused)), describe(report_, stretch)),
-        lead.rank, stretch.begin_ns, stretch.end_ns};
+                    is_alone ? fmt::format("Rank {} makes", cause.rank)
+                             : fmt::format("Several ranks, rank {} most, make", cause.rank),
+                    duration_text(caused), percent_text(share(caused)),
+                    describe(report_, stretch, std::span(cause.stretches).subspan(1))),
+        cause.rank, stretch.begin_ns, stretch.end_ns};
     const auto part = [&](const WaitUsage& row) {
-      return row.cause == id && row.caused_by_rank == lead.rank ? row.cause_ns : 0;
+      const bool is_of_cause =
+          row.caused_by_rank == cause.rank &&
+          std::ranges::count(cause.stretches, &report_.stretches[row.cause]) > 0;
+      return is_of_cause ? std::min(row.cause_ns, cause.of_rank) : 0;
     };
     const auto wait = std::ranges::max_element(report_.waits, {}, part);
     if (wait != report_.waits.end() &&
-        part(*wait) * 20 * std::ssize(report_.by_rank) > lead.time_ns) {
+        part(*wait) * 20 * std::ssize(report_.by_rank) > cause.of_rank) {
       finding = {fmt::format("{} Rank {} loses {} to it in {} ({}{}).", finding.text, wait->rank,
-                             duration_text(wait->cause_ns), describe(report_.sites[wait->call]),
+                             duration_text(part(*wait)), describe(report_.sites[wait->call]),
                              title_of_wait(wait->kind),
-                             wait->waited_for_rank == lead.rank
+                             wait->waited_for_rank == cause.rank
                                  ? ""
                                  : fmt::format(", by way of rank {}", wait->waited_for_rank)),
                  wait->rank, wait->begin_ns, wait->end_ns};
@@ -192,16 +224,24 @@ std::string describe(const SiteUsage& site) {
   return site.site == "unknown" ? site.function : site.function + " at " + place_of(site);
 }
 
-std::string describe(const Report& report, const Stretch& stretch) {
+bool end_alike(const Stretch& a, const Stretch& b) {
+  return a.call == b.call && a.kind == b.kind && a.region == b.region;
+}
+
+std::string describe(const Report& report, const Stretch& stretch,
+                     std::span<const Stretch* const> alike) {
   const auto end = [&](int32_t call, const char* otherwise) {
     return call >= 0 ? describe(report.sites[call]) : otherwise;
   };
   const std::string region =
       stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region);
   if (stretch.kind == "mpi") return end(stretch.call, "the time after its exit") + region;
+  std::string start = end(stretch.from_call, "the start");
+  if (alike.size() == 1) start += fmt::format(" (or {})", end(alike[0]->from_call, "the start"));
+  if (alike.size() > 1) start += fmt::format(" (or {} other calls)", alike.size());
   return fmt::format("the {} between {} and {}{}",
-                     stretch.kind == "paused" ? "unrecorded time" : "code",
-                     end(stretch.from_call, "the start"), end(stretch.call, "the end"), region);
+                     stretch.kind == "paused" ? "unrecorded time" : "code", start,
+                     end(stretch.call, "the end"), region);
 }
 
 std::string label_of(const Report& report, const Stretch& stretch) {
@@ -219,6 +259,30 @@ std::string label_of(const Report& report, const Stretch& stretch) {
 std::string_view title_of_wait(std::string_view kind) {
   const auto found = std::ranges::find(mpi::wait_kinds, kind, &mpi::WaitKindSpec::name);
   return found != mpi::wait_kinds.end() ? found->title : kind;
+}
+
+std::vector<Factor> factors_of(const Efficiency& efficiency) {
+  std::vector<Factor> factors;
+  const auto add = [&](const char* name, std::optional<double> value) {
+    if (value) factors.push_back({name, *value});
+  };
+  add("hybrid", efficiency.hybrid);
+  add("openmp", efficiency.openmp);
+  add("parallel", efficiency.parallel);
+  add("load_balance", efficiency.load_balance);
+  add("communication", efficiency.communication);
+  add("serialisation", efficiency.serialisation);
+  add("transfer", efficiency.transfer);
+  return factors;
+}
+
+std::string title_of_factor(const std::string& name) {
+  static const std::map<std::string, std::string> titles = {
+      {"hybrid", "MPI and OpenMP together"},        {"openmp", "OpenMP efficiency"},
+      {"parallel", "parallel efficiency"},          {"load_balance", "load balance"},
+      {"serialisation", "of which serialisation"},  {"transfer", "of which transfer"},
+      {"communication", "communication efficiency"}};
+  return titles.contains(name) ? titles.at(name) : name;
 }
 
 }  // namespace weft

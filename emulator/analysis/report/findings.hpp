@@ -1,6 +1,8 @@
 // Says in a few sentences what a report's figures mean.
 #pragma once
 
+#include <span>
+
 #include "emulator/analysis/report/report.hpp"
 
 namespace weft {
@@ -11,9 +13,21 @@ std::vector<Finding> find_findings(const Report& report, bool has_messages);
 // "MPI_Recv at heat.c:30".
 std::string describe(const SiteUsage& site);
 // "the code between MPI_Recv at heat.c:30 and MPI_Send at heat.c:34", or as above for a call.
-std::string describe(const Report& report, const Stretch& stretch);
+// `alike` are stretches that are told with it.
+std::string describe(const Report& report, const Stretch& stretch,
+                     std::span<const Stretch* const> alike = {});
+// Whether they differ only in the call before them, as a loop's first turn does from the others.
+bool end_alike(const Stretch& a, const Stretch& b);
 // "heat.c:30 .. heat.c:34", for a table.
 std::string label_of(const Report& report, const Stretch& stretch);
 std::string_view title_of_wait(std::string_view kind);
+
+struct Factor {
+  std::string name;
+  double value;
+};
+// Those that apply, each before its parts.
+std::vector<Factor> factors_of(const Efficiency& efficiency);
+std::string title_of_factor(const std::string& name);
 
 }  // namespace weft

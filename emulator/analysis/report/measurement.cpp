@@ -15,7 +15,7 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   const Share share(trace, workers);
   Profile profile(trace, share, window, measured.outline);
   StateTimes times(trace, share, window, measured.outline);
-  WaitCosts waits(trace, share, window);
+  WaitCosts waits(trace, share, window, measured.outline);
   CriticalPath path(trace, share, window, measured.outline);
   replay::IdealReplay ideal(measured.run, share, measured.outline);
   std::vector<Listener*> analyses = {&profile, &times, &waits, &path};

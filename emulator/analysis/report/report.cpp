@@ -185,19 +185,57 @@ class ReportBuilder {
                       [](const Traffic& flow) { return std::pair(flow.from, flow.to); });
   }
 
-  Stretch stretch_of(size_t id) {
+  // A name for each step of a run would make as many stretches, none of which says anything.
+  std::vector<bool> find_minor_regions() const {
+    std::vector<int64_t> times(measured_.outline.labels.size());
+    for (const ProcessId process : processes_) {
+      for (size_t id = 0; const auto& own : measured_.times.activities[process])
+        times[activities_[id++].region] += own.busy + own.blocked;
+    }
+    std::vector<uint32_t> order;
+    for (uint32_t label = 1; label < times.size(); ++label) {
+      if (times[label] > 0) order.push_back(label);
+    }
+    std::vector<bool> is_minor(times.size());
+    if (order.size() <= max_stretch_regions) return is_minor;
+    std::ranges::stable_sort(order, std::greater(), [&](uint32_t label) { return times[label]; });
+    for (const uint32_t label : std::span(order).subspan(max_stretch_regions))
+      is_minor[label] = true;
+    anomalies_.add(Anomaly::many_regions,
+                   fmt::format("of {} regions, stretches of code tell only the {} longest apart, "
+                               "and call the rest \"{}\"",
+                               order.size(), max_stretch_regions, other_regions));
+    return is_minor;
+  }
+
+  // The activities of each stretch.
+  std::vector<std::vector<ActivityId>> group_activities(const std::vector<bool>& is_minor) const {
+    std::vector<std::vector<ActivityId>> groups;
+    absl::flat_hash_map<Activity, size_t> of_minor;
+    for (uint32_t id = 0; id < activities_.size(); ++id) {
+      const auto [kind, from, to, region] = activities_[id];
+      const size_t group = is_minor[region]
+                               ? of_minor.try_emplace({kind, from, to}, groups.size()).first->second
+                               : groups.size();
+      grown(groups, group).push_back(ActivityId{id});
+    }
+    return groups;
+  }
+
+  Stretch stretch_of(const std::vector<ActivityId>& ids, bool is_minor) {
     constexpr std::array kinds = {"compute", "mpi", "paused"};
-    const Activity& activity = activities_[id];
+    const Activity& activity = activities_[ids[0]];
     Stretch stretch{kinds[static_cast<size_t>(activity.kind)], site_of(activity.from),
                     site_of(activity.to)};
     stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
     stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;
-    stretch.region = measured_.outline.labels[activity.region];
-    stretch.blocked_ns = blocked_[id];
+    stretch.region = is_minor ? other_regions : measured_.outline.labels[activity.region];
     for (int64_t most = -1; const ProcessId process : processes_) {
-      const StateTimes::OfActivity times = item_of(measured_.times.activities[process], id);
+      StateTimes::OfActivity times;
+      for (const ActivityId id : ids) times += item_of(measured_.times.activities[process], id);
       stretch.time_ns_by_rank.push_back(times.busy);
       stretch.time_ns += times.busy;
+      stretch.blocked_ns += times.blocked;
       if (times.busy > most)
         std::tie(most, stretch.begin_ns, stretch.end_ns) =
             std::tuple{times.busy, times.longest_begin, times.longest_end};
@@ -206,72 +244,93 @@ class ReportBuilder {
     return stretch;
   }
 
-  std::vector<Portion> shares_of(
-      const absl::flat_hash_map<std::pair<ActivityId, Rank>, int64_t>& times) const {
-    std::vector<Portion> shares;
+  using TimesByStretch = absl::flat_hash_map<std::pair<int32_t, Rank>, int64_t>;
+
+  std::vector<Portion> portions_of(const TimesByStretch& times,
+                                   const std::vector<int32_t>& places) const {
+    std::vector<Portion> portions;
     for (const auto& [key, time] : times) {
-      const int32_t stretch = stretch_ids_[key.first];
-      shares.push_back({key.second, stretch, report_.stretches[stretch].site, time});
+      const int32_t stretch = places[key.first];
+      portions.push_back({key.second, stretch, report_.stretches[stretch].site, time});
     }
-    std::ranges::sort(shares, {}, [](const Portion& share) {
-      return std::tuple(-share.time_ns, share.rank, share.stretch);
+    std::ranges::sort(portions, {}, [](const Portion& portion) {
+      return std::tuple(-portion.time_ns, portion.rank, portion.stretch);
     });
-    return shares;
+    return portions;
   }
 
   void add_stretches() {
-    absl::flat_hash_map<std::pair<ActivityId, Rank>, int64_t> path;
-    measured_.critical_path.read_backwards([&](const Span& span) {
-      path[{span.activity, trace_.rank_of(span.thread)}] += span.end - span.begin;
-    });
-
+    const std::vector<bool> is_minor = find_minor_regions();
     std::vector<Stretch> all;
-    for (size_t id = 0; id < activities_.size(); ++id) all.push_back(stretch_of(id));
-    for (const auto& [key, time] : measured_.waits.by_cause) all[key.first].caused_ns += time;
+    stretch_ids_.resize(activities_.size());
+    for (const std::vector<ActivityId>& ids : group_activities(is_minor)) {
+      for (const ActivityId id : ids) stretch_ids_[id] = static_cast<int32_t>(all.size());
+      all.push_back(stretch_of(ids, is_minor[activities_[ids[0]].region]));
+    }
+    TimesByStretch path, causes;
+    measured_.critical_path.read_backwards([&](const Span& span) {
+      path[{stretch_ids_[span.activity], trace_.rank_of(span.thread)}] += span.end - span.begin;
+    });
+    for (const auto& [key, time] : measured_.waits.by_cause)
+      causes[{stretch_ids_[key.first], key.second}] += time;
+    for (const auto& [key, time] : causes) all[key.first].caused_ns += time;
     for (const auto& [key, time] : path) {
       all[key.first].critical_ns += time;
       const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
       if (rank != report_.by_rank.end() && rank->rank == key.second) rank->critical_ns += time;
     }
-    std::vector<uint32_t> order(all.size());
+    const std::vector<int32_t> places = keep_longest_first(all);
+    for (int32_t& id : stretch_ids_) id = places[id];
+    report_.critical_path = portions_of(path, places);
+    report_.wait_causes = portions_of(causes, places);
+  }
+
+  // Moves those that have any time into the report, and returns where each is there.
+  std::vector<int32_t> keep_longest_first(std::vector<Stretch>& all) {
+    std::vector<int32_t> order(all.size()), places(all.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](uint32_t id) { return all[id].time_ns; });
-    stretch_ids_.resize(all.size());
-    for (const uint32_t id : order) {
+    std::ranges::stable_sort(order, std::greater(), [&](int32_t id) { return all[id].time_ns; });
+    report_.stretches.reserve(all.size());
+    for (const int32_t id : order) {
       Stretch& stretch = all[id];
       if (stretch.time_ns + stretch.blocked_ns + stretch.critical_ns + stretch.caused_ns == 0)
         continue;
-      stretch_ids_[id] = static_cast<int32_t>(report_.stretches.size());
+      places[id] = static_cast<int32_t>(report_.stretches.size());
       report_.stretches.push_back(std::move(stretch));
     }
-    report_.critical_path = shares_of(path);
-    report_.wait_causes = shares_of(measured_.waits.by_cause);
+    return places;
   }
 
   void add_waits() {
     for (size_t kind = 0; kind < mpi::wait_kinds.size(); ++kind)
       report_.wait_kinds[std::string(mpi::wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
-    std::vector<std::pair<WaitCosts::Key, WaitCosts::Cost>> rows;
-    for (const WaitCosts::Rows& own : measured_.waits.rows)
-      rows.insert(rows.end(), own.begin(), own.end());
+    std::vector<const WaitCosts::Rows::value_type*> rows;
+    for (const WaitCosts::Rows& own : measured_.waits.rows) {
+      for (const auto& row : own) rows.push_back(&row);
+    }
     std::ranges::sort(rows, {},
-                      [](const auto& row) { return std::pair(-row.second.time, row.first); });
+                      [](const auto* row) { return std::pair(-row->second.time, row->first); });
     absl::flat_hash_map<std::tuple<mpi::WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
-    for (const auto& [key, cost] : rows) {
+    for (const auto* row : rows) {
+      const auto& [key, cost] = *row;
       const Point call = activities_[key.call].to;
+      const int32_t cause = stretch_ids_[key.cause];
       const auto [place, is_new] = places.try_emplace(
           {key.kind, key.rank, call.key(), key.cause_rank}, report_.waits.size());
       if (!is_new) {
-        report_.waits[place->second].time_ns += cost.time;
-        report_.waits[place->second].count += cost.count;
+        WaitUsage& wait = report_.waits[place->second];
+        wait.time_ns += cost.time + cost.of_others;
+        wait.count += cost.count;
+        if (end_alike(report_.stretches[wait.cause], report_.stretches[cause]))
+          wait.cause_ns += cost.time;
         continue;
       }
       const SiteUsage& site = report_.sites[site_of(call)];
-      const int32_t cause = stretch_ids_[key.cause];
       report_.waits.push_back({std::string(mpi::wait_kinds[static_cast<size_t>(key.kind)].name),
                                key.rank, key.cause_rank, site_of(call), site.function, site.site,
-                               cost.time, cost.count, cause, report_.stretches[cause].site,
-                               cost.time, cost.partner_rank, cost.begin, cost.end});
+                               cost.time + cost.of_others, cost.count, cause,
+                               report_.stretches[cause].site, cost.time, cost.partner_rank,
+                               cost.begin, cost.end});
     }
     std::ranges::stable_sort(report_.waits, std::greater(), &WaitUsage::time_ns);
     report_.waits.resize(std::min(report_.waits.size(), max_waits));
@@ -343,34 +402,10 @@ class ReportBuilder {
   std::vector<int64_t> blocked_;                       // By activity.
   absl::flat_hash_map<uint64_t, int64_t> blocked_at_;  // By point.
   absl::flat_hash_map<uint64_t, int32_t> site_ids_;
-  std::vector<int32_t> stretch_ids_;
+  std::vector<int32_t> stretch_ids_;  // By activity.
 };
 
 }  // namespace
-
-std::vector<Factor> factors_of(const Efficiency& efficiency) {
-  std::vector<Factor> factors;
-  const auto add = [&](const char* name, std::optional<double> value) {
-    if (value) factors.push_back({name, *value});
-  };
-  add("hybrid", efficiency.hybrid);
-  add("openmp", efficiency.openmp);
-  add("parallel", efficiency.parallel);
-  add("load_balance", efficiency.load_balance);
-  add("communication", efficiency.communication);
-  add("serialisation", efficiency.serialisation);
-  add("transfer", efficiency.transfer);
-  return factors;
-}
-
-std::string title_of_factor(const std::string& name) {
-  static const std::map<std::string, std::string> titles = {
-      {"hybrid", "MPI and OpenMP together"},        {"openmp", "OpenMP efficiency"},
-      {"parallel", "parallel efficiency"},          {"load_balance", "load balance"},
-      {"serialisation", "of which serialisation"},  {"transfer", "of which transfer"},
-      {"communication", "communication efficiency"}};
-  return titles.contains(name) ? titles.at(name) : name;
-}
 
 Report make_report(const Measurement& measurement, Anomalies& anomalies) {
   return ReportBuilder(measurement, anomalies).build();

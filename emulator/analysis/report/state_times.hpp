@@ -18,6 +18,13 @@ class StateTimes : public Listener {
   struct OfActivity {
     int64_t busy = 0, blocked = 0;
     int64_t longest_begin = 0, longest_end = 0;  // Of its longest busy span.
+
+    void operator+=(const OfActivity& more) {
+      busy += more.busy;
+      blocked += more.blocked;
+      if (more.longest_end - more.longest_begin > longest_end - longest_begin)
+        std::tie(longest_begin, longest_end) = std::tie(more.longest_begin, more.longest_end);
+    }
   };
   struct Sums {
     Table<ThreadId, OfThread> threads;

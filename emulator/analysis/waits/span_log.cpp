@@ -1,33 +1,17 @@
 #include "emulator/analysis/waits/span_log.hpp"
 
+#include "emulator/files/spilled_pages.hpp"
+
 namespace weft {
-namespace {
-
-// Seven bits a byte, the lowest first.
-uint8_t* put(uint8_t* out, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) *out++ = static_cast<uint8_t>(value | 0x80);
-  *out++ = static_cast<uint8_t>(value);
-  return out;
-}
-
-uint64_t get(const uint8_t*& in) {
-  uint64_t value = 0;
-  for (int shift = 0;; shift += 7) {
-    value |= uint64_t{*in & 0x7fU} << shift;
-    if (*in++ < 0x80) return value;
-  }
-}
-
-}  // namespace
 
 void SpanLog::add(const Span& span) {
   const int64_t step = span.end - std::exchange(last_end_, span.end);
-  uint8_t bytes[50];
-  uint8_t* end = put(bytes, span.thread);
-  end = put(end, uint64_t{span.activity} << 2 | static_cast<uint8_t>(span.state));
-  end = put(end, static_cast<uint64_t>(std::abs(step)) << 1 | (step < 0 ? 1 : 0));
-  end = put(end, span.end - span.begin);
-  if (span.state == State::blocked) end = put(end, span.partner);
+  char bytes[5 * max_varint_bytes];
+  char* end = put_varint(bytes, span.thread);
+  end = put_varint(end, uint64_t{span.activity} << 2 | static_cast<uint8_t>(span.state));
+  end = put_varint(end, static_cast<uint64_t>(std::abs(step)) << 1 | (step < 0 ? 1 : 0));
+  end = put_varint(end, span.end - span.begin);
+  if (span.state == State::blocked) end = put_varint(end, span.partner);
   block_.insert(block_.end(), bytes, end);
   if (block_.size() < block_bytes) return;
   spill_.write(block_offsets_.back(), std::as_bytes(std::span(block_)));
@@ -39,7 +23,7 @@ void SpanLog::add(const Span& span) {
 std::optional<Span> SpanLog::Reader::previous() {
   while (spans_.empty() && blocks_left_ > 0) {
     const std::vector<uint64_t>& offsets = log_.block_offsets_;
-    std::vector<uint8_t> block;
+    std::vector<char> block;
     if (--blocks_left_ + 1 == offsets.size()) {
       block = log_.block_;
     } else {
@@ -47,14 +31,14 @@ std::optional<Span> SpanLog::Reader::previous() {
       log_.spill_.read(offsets[blocks_left_], std::as_writable_bytes(std::span(block)));
     }
     int64_t end = 0;
-    for (const uint8_t* in = block.data(); in != block.data() + block.size();) {
-      const auto thread = static_cast<ThreadId>(get(in));
-      const uint64_t what = get(in), step = get(in);
+    for (const char* in = block.data(); in != block.data() + block.size();) {
+      const auto thread = static_cast<ThreadId>(take_varint(in));
+      const uint64_t what = take_varint(in), step = take_varint(in);
       end += static_cast<int64_t>(step >> 1) * ((step & 1) != 0 ? -1 : 1);
       Span& span = spans_.emplace_back(Span{thread, static_cast<ActivityId>(what >> 2),
-                                            end - static_cast<int64_t>(get(in)), end,
+                                            end - static_cast<int64_t>(take_varint(in)), end,
                                             static_cast<State>(what & 3)});
-      if (span.state == State::blocked) span.partner = static_cast<ThreadId>(get(in));
+      if (span.state == State::blocked) span.partner = static_cast<ThreadId>(take_varint(in));
     }
   }
   if (spans_.empty()) return std::nullopt;

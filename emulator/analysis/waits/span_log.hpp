@@ -29,7 +29,7 @@ class SpanLog {
 
   SpillFile spill_;
   std::vector<uint64_t> block_offsets_{0};  // Of each spilled block, and of the next.
-  std::vector<uint8_t> block_;
+  std::vector<char> block_;
   int64_t last_end_ = 0;  // In this block.
 };
 

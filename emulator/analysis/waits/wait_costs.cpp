@@ -3,16 +3,6 @@
 #include <absl/container/inlined_vector.h>
 
 namespace weft {
-namespace {
-
-void drop_smaller_half(WaitCosts::Rows& rows) {
-  std::vector<std::pair<int64_t, WaitCosts::Key>> order;
-  for (const auto& [key, cost] : rows) order.emplace_back(cost.time, key);
-  std::ranges::nth_element(order, order.begin() + std::ssize(order) / 2);
-  for (const auto& [time, key] : std::span(order).first(order.size() / 2)) rows.erase(key);
-}
-
-}  // namespace
 
 void WaitCosts::Sums::merge(Sums& next) {
   rows.merge(next.rows);
@@ -20,13 +10,35 @@ void WaitCosts::Sums::merge(Sums& next) {
   for (const auto& [cause, time] : next.by_cause) by_cause[cause] += time;
 }
 
-WaitCosts::WaitCosts(const Trace& trace, const Share& share, const Selection& selection)
+WaitCosts::WaitCosts(const Trace& trace, const Share& share, const Selection& selection,
+                     const Outline& outline)
     : sums{Table<ProcessId, Rows>(share.processes)},
       trace_(trace),
       share_(share),
       selection_(selection),
+      outline_(outline),
       blame_(share),
-      max_rows_(std::max<size_t>(400'000 / trace.processes.size(), 100)) {}
+      max_rows_(std::clamp<size_t>(400'000 / trace.processes.size(), 100, 25'000)) {}
+
+// A row adds to a kept one of its rank, site and causing rank, if there is any.
+void WaitCosts::drop_smaller_half(Rows& rows) const {
+  std::vector<std::pair<int64_t, Key>> order;
+  for (const auto& [key, cost] : rows) order.emplace_back(cost.time + cost.of_others, key);
+  std::ranges::sort(order, std::greater());
+  absl::flat_hash_map<std::tuple<mpi::WaitKind, uint64_t, Rank>, Cost*> heirs;
+  for (size_t place = 0; const auto& [time, key] : order) {
+    const std::tuple wait(key.kind, outline_[key.call].to.key(), key.cause_rank);
+    if (place++ < order.size() / 2) {
+      heirs.try_emplace(wait, &rows.at(key));
+      continue;
+    }
+    const int64_t count = rows.extract(key).mapped().count;
+    const auto heir = heirs.find(wait);
+    if (heir == heirs.end()) continue;
+    heir->second->of_others += time;
+    heir->second->count += count;
+  }
+}
 
 void WaitCosts::settle(Workers& workers) {
   blame_.explain(workers);
@@ -56,7 +68,13 @@ void WaitCosts::add(const Blame::Item& item) {
     cost.count += std::ranges::count(counted, cause_rank) == 0 ? 1 : 0;
     counted.push_back(cause_rank);
     if (time > cost.largest)
-      cost = {cost.time, cost.count, time, span.begin, span.end, trace_.rank_of(item.wait.partner)};
+      cost = {cost.time,
+              cost.of_others,
+              cost.count,
+              time,
+              span.begin,
+              span.end,
+              trace_.rank_of(item.wait.partner)};
     if (rows.size() == max_rows_) drop_smaller_half(rows);
   }
 }

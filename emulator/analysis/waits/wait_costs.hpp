@@ -3,6 +3,7 @@
 
 #include "emulator/analysis/waits/blame.hpp"
 #include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/outline.hpp"
 #include "emulator/trace/selection.hpp"
 
 namespace weft {
@@ -26,7 +27,8 @@ class WaitCosts : public Listener {
   };
   struct Cost {
     int64_t time = 0;
-    int64_t count = 0;  // A wait with several causes on one rank counts for the first of them.
+    int64_t of_others = 0;  // From dropped rows that differed only in the cause and the region.
+    int64_t count = 0;      // A wait with several causes on one rank counts for the first of them.
     // Of the instance with the largest share.
     int64_t largest = 0, begin = 0, end = 0;
     Rank partner_rank{};
@@ -43,17 +45,20 @@ class WaitCosts : public Listener {
     void serialize(auto& archive) { archive(rows, by_kind, by_cause); }
   } sums;
 
-  WaitCosts(const Trace& trace, const Share& share, const Selection& selection);
+  WaitCosts(const Trace& trace, const Share& share, const Selection& selection,
+            const Outline& outline);
 
   void span(const Span& span, const Wait& wait) override { blame_.add(span, wait); }
   void settle(Workers& workers) override;
 
  private:
   void add(const Blame::Item& item);
+  void drop_smaller_half(Rows& rows) const;
 
   const Trace& trace_;
   const Share& share_;
   const Selection& selection_;
+  const Outline& outline_;
   Blame blame_;
   size_t max_rows_;  // Pairs of ranks times pairs of sites could fill any memory.
 };

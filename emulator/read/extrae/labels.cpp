@@ -8,12 +8,10 @@ namespace weft {
 namespace {
 
 std::vector<std::string> lines_of(const fs::path& path) {
-  std::vector<std::string> lines;
-  std::istringstream text(fs::exists(path) ? read_text_file(path) : "");
-  for (std::string line; std::getline(text, line);) {
-    absl::StripAsciiWhitespace(&line);
-    if (!line.empty()) lines.push_back(std::move(line));
-  }
+  if (!fs::exists(path)) return {};
+  std::vector<std::string> lines = read_lines(path);
+  for (std::string& line : lines) absl::StripAsciiWhitespace(&line);
+  std::erase(lines, "");
   return lines;
 }
 

@@ -80,6 +80,13 @@ enum Type : int64_t { WEFT_EXTRAE_TYPES(WEFT_ROW) };
 // Plus the level, which is 1 for the call itself.
 constexpr int64_t caller_function = 70000000, caller_line = 80000000;
 
+constexpr bool is_of_mpi_view(int64_t type) {
+#define WEFT_ROW(name, number, title) type == (number) ||
+  return WEFT_EXTRAE_TYPES(WEFT_ROW) type / 100 * 100 == caller_function ||
+         type / 100 * 100 == caller_line;
+#undef WEFT_ROW
+}
+
 enum MessageNote : uint8_t {
   unmatched_send = 1,
   unmatched_receive,

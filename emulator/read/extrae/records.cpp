@@ -14,25 +14,37 @@ ParaverFile::ParaverFile(const fs::path& path)
   read_header();
 }
 
+bool ParaverFile::read_block() {
+  block_.resize(1 << 16);
+  block_.resize(std::max(gzread(file_.get(), block_.data(), block_.size()), 0));
+  if (const int next = block_.ends_with('\r') ? gzgetc(file_.get()) : -1; next >= 0 && next != '\n')
+    gzungetc(next, file_.get());
+  block_ = with_plain_line_ends(block_);
+  at_ = 0;
+  return !block_.empty();
+}
+
 // Passes over blank lines.
 bool ParaverFile::read_line() {
   for (line_.clear(); line_.empty(); ++line_number_) {
-    for (char part[4096];
-         !line_.ends_with('\n') && gzgets(file_.get(), part, sizeof part) != nullptr;) {
-      if ((line_ += part).size() > limit::text_mib << 20)
+    while (!line_.ends_with('\n') && (at_ < block_.size() || read_block())) {
+      const size_t end = std::min(block_.find('\n', at_), block_.size() - 1) + 1;
+      line_.append(block_, at_, end - at_);
+      at_ = end;
+      if (line_.size() > limit::text_mib << 20)
         throw Refusal("{}:{}: the line is longer than {} MiB", path_.string(), line_number_ + 1,
                       limit::text_mib);
     }
     if (line_.empty()) return false;
     if (line_number_ == 0 && line_.starts_with("\xef\xbb\xbf")) line_.erase(0, 3);
     is_whole_line_ = line_.ends_with('\n');
-    line_.erase(line_.find_last_not_of(" \t\r\n") + 1);
+    line_.erase(line_.find_last_not_of(" \t\n") + 1);
   }
   return true;
 }
 
-// #Paraver
-// (date):duration[_ns]:nodes[(cpus,...)]:applications:tasks(threads:node,...)[,communicators]...
+// #Paraver (date):duration[_ns]:nodes[(cpus,...)]:applications:LIST
+// The list has tasks(threads:node,...)[,communicators] for each, with a colon or a comma between.
 void ParaverFile::read_header() {
   if (!read_line() || !line_.starts_with("#Paraver") || line_.find("):") == std::string::npos)
     throw Refusal("{} is not a Paraver trace: it does not begin with #Paraver and a date",
@@ -50,9 +62,11 @@ void ParaverFile::read_header() {
   int64_t all_threads = 0;
   for (int32_t application = 0; application < applications && text; ++application) {
     int32_t count = 0;
-    skip_to(':');
-    text >> count;
-    for (char mark = 0; count-- > 0 && text && all_threads <= limit::paraver_threads;) {
+    char mark = 0;
+    if (application > 0) text >> mark;
+    while (text >> mark >> count && text.peek() != '(') {  // That was the count of communicators.
+    }
+    while (count-- > 0 && text && all_threads <= limit::paraver_threads) {
       Task& task = tasks.emplace_back(Task{application});
       if (text >> mark >> task.threads >> mark >> task.node && task.threads < 1)
         text.setstate(std::ios::failbit);
@@ -67,7 +81,10 @@ void ParaverFile::read_header() {
 
 char ParaverFile::next(std::vector<int64_t>& numbers, Anomalies& anomalies) {
   while (read_line()) {
-    if (line_[0] == '#') continue;
+    if (line_[0] == '#') {
+      is_from_cutter = is_from_cutter || line_.find(":CUTTER:") != std::string::npos;
+      continue;
+    }
     numbers.clear();
     const char *at = line_.data() + 1, *end = line_.data() + line_.size();
     while (at != end && *at == ':') {

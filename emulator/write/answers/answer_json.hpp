@@ -2,21 +2,22 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
-#include "emulator/analysis/diff/comparison.hpp"
-#include "emulator/analysis/inspect/snapshot.hpp"
+#include "emulator/analysis/report/report.hpp"
 
 namespace weft {
 
-namespace replay {
-struct Prediction;
-}
+// Gives `take` the text piece by piece. Each item of a list or table has a line of its own, so that
+// a saved report suits a repository.
+template <class Answer>
+void write_json(const Answer& answer, const std::function<void(std::string_view)>& take);
 
-// Each item of a list or table has a line of its own, so that a saved report suits a repository.
-std::string json_of(const Report& report);
-std::string json_of(const Snapshot& snapshot);
-std::string json_of(const Comparison& comparison);
-std::string json_of(const replay::Prediction& prediction);
+std::string json_of(const auto& answer) {
+  std::string text;
+  write_json(answer, [&](std::string_view piece) { text += piece; });
+  return text;
+}
 
 Report read_report(const std::filesystem::path& path);
 

@@ -22,7 +22,8 @@ std::string member_name(const mpi::Run& run, CommId id, int32_t slot) {
   const mpi::Communicators& communicators = run.definitions.communicators;
   if (const ProcessId process = communicators.process_in(id, slot); process != no_process)
     return short_name(run.trace.processes[process]);
-  return id == 0 && slot >= 0 && slot < communicators.all[id].sizes[0] ? std::to_string(slot) : "?";
+  return id == 0 && slot >= 0 && slot < communicators.groups_of(id).sizes[0] ? std::to_string(slot)
+                                                                             : "?";
 }
 
 std::string or_unknown(int64_t bytes) { return bytes < 0 ? "?" : std::to_string(bytes); }
@@ -114,7 +115,7 @@ void print_communicators(const mpi::Run& run, const Rows& rows) {
   const mpi::Communicators& communicators = run.definitions.communicators;
   rows.print("number", "name", "parent", "members");
   for (const CommId id : communicators.all.ids()) {
-    const mpi::Communicator& comm = communicators.all[id];
+    const mpi::Groups& comm = communicators.groups_of(id);
     std::string members;
     for (int32_t slot = 0; slot < std::ssize(comm.members); ++slot) {
       members += (slot == 0               ? ""
@@ -122,8 +123,9 @@ void print_communicators(const mpi::Run& run, const Rows& rows) {
                                           : " ") +
                  member_name(run, id, slot);
     }
+    const CommId parent = communicators.all[id].parent;
     rows.print(id + 1, communicators.label(id),
-               comm.parent == unknown_comm ? "-" : std::to_string(comm.parent + 1), members);
+               parent == unknown_comm ? "-" : std::to_string(parent + 1), members);
   }
 }
 

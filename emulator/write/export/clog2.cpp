@@ -75,17 +75,16 @@ class Clog2Writer : public Listener {
     if (transfer.side == Transfer::Side::receive) add_message({at.thread, time}, transfer);
   }
   void collective_starts(At at, int64_t time, const Collective& part) override {
-    if (run_.definitions.communicators.all[part.comm].is_inter()) return;
+    if (run_.definitions.communicators.groups_of(part.comm).is_inter()) return;
     add({at.thread, time}, place_of({at.thread, time}, part.comm, at.thread), Type::collective,
         Fields().words({0, part.root, part.sent}));
   }
 
   void finish(Workers& /*workers*/) override {
     close_block(Type::end_log, 1e8);
-    Fields table = Fields().words({std::ssize(ids_) + 1});
-    for (int64_t id = 0; id <= std::ssize(ids_); ++id)
-      table.words({id}).text("", 28).words({id, 1});
-    file_.append(table.bytes);
+    file_.append(Fields().words({last_id_ + 1}).bytes);
+    for (int64_t id = 0; id <= last_id_; ++id)
+      file_.append(Fields().words({id}).text("", 28).words({id, 1}).bytes);
     const uint64_t offset = clog2::preamble_size + blocks_ * block_size;
     std::string preamble = fmt::format(
         "{} is_big_endian= TRUE_ is_finalzed= TRUE_ block_size= {} num_buffered_blocks= 128 "
@@ -169,16 +168,18 @@ class Clog2Writer : public Listener {
   Place place_of(When when, CommId on, ThreadId thread) {
     if (on == 0) return {0, run_.trace.rank_of(thread)};
     const auto [rank, is_second] = groups_.of(on, thread);
-    const auto [id, is_new] = ids_.try_emplace({on, is_second}, ids_.size() + 1);
-    const mpi::Communicator& comm = run_.definitions.communicators.all[on];
+    int32_t& id = ids_[on][is_second ? 1 : 0];
+    const bool is_new = id == 0;
+    if (is_new) id = ++last_id_;
+    const mpi::Groups& comm = run_.definitions.communicators.groups_of(on);
     for (int32_t member = 0; is_new && member < comm.sizes[is_second ? 1 : 0]; ++member) {
       const ProcessId process = comm.members[member + (is_second ? comm.sizes[0] : 0)];
       if (process == no_process) continue;
       const int32_t world_rank = run_.trace.processes[process].world_rank;
       add({run_.trace.threads_of(process).first, when.time}, {0, world_rank}, Type::communicator,
-          Fields().words({clog2::intra, id->second, member, world_rank, id->second}));
+          Fields().words({clog2::intra, id, member, world_rank, id}));
     }
-    return {id->second, rank};
+    return {id, rank};
   }
 
   const mpi::Run& run_;
@@ -187,7 +188,8 @@ class Clog2Writer : public Listener {
   GroupRanks groups_;
   std::vector<int32_t> numbers_;  // Of each thread in its process.
   std::map<std::pair<std::string, bool>, int32_t> events_;
-  std::map<std::pair<CommId, bool>, int32_t> ids_;
+  Table<CommId, std::array<int32_t, 2>> ids_{run_.definitions.communicators.all.ids()};
+  int32_t last_id_ = 0;
   std::string block_;
   uint64_t blocks_ = 0;
 };

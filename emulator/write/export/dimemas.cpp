@@ -50,7 +50,7 @@ class DimemasWriter {
     if (op.kind != Op::Kind::join || !has_root(op)) return;
     Joins& joins = unfinished_[operation];
     joins.has_root = joins.has_root || op.is_root;
-    if (++joins.count == run_.definitions.communicators.all[op.comm].members.size() &&
+    if (++joins.count == run_.definitions.communicators.groups_of(op.comm).members.size() &&
         joins.has_root)
       unfinished_.erase(operation);
   }
@@ -58,17 +58,17 @@ class DimemasWriter {
   void write() {
     program.flush();
     place_actors();
-    const auto& communicators = run_.definitions.communicators.all;
+    const mpi::Communicators& communicators = run_.definitions.communicators;
     std::vector<size_t> counts;
     for (const auto& actors : actors_) counts.push_back(actors.size());
     const auto header = [&](uint64_t offset) {
       return fmt::format("#DIMEMAS:\"weft\":1,{:020}:{}({}),{}\n", offset, counts.size(),
-                         fmt::join(counts, ","), communicators.size());
+                         fmt::join(counts, ","), communicators.all.size());
     };
     file_.append(header(0));
-    for (const CommId id : communicators.ids()) {
+    for (const CommId id : communicators.all.ids()) {
       std::vector<int32_t> ranks;
-      for (const ProcessId process : communicators[id].members) {
+      for (const ProcessId process : communicators.groups_of(id).members) {
         if (process != no_process) ranks.push_back(run_.trace.processes[process].world_rank);
       }
       file_.append(fmt::format("d:1:{}:{}:{}\n", id + 1, ranks.size(), fmt::join(ranks, ":")));

@@ -15,8 +15,8 @@ class GroupRanks {
   };
   Place of(CommId id, ThreadId thread) {
     if (id == unknown_comm || thread == no_thread) return {};
-    const auto [places, is_new] = places_.try_emplace(id);
-    const mpi::Communicator& comm = run_.definitions.communicators.all[id];
+    const mpi::Groups& comm = run_.definitions.communicators.groups_of(id);
+    const auto [places, is_new] = places_.try_emplace(&comm);
     for (int32_t slot = 0; is_new && slot < std::ssize(comm.members); ++slot)
       places->second[comm.members[slot]] =
           slot < comm.sizes[0] ? Place{slot} : Place{slot - comm.sizes[0], true};
@@ -25,7 +25,7 @@ class GroupRanks {
 
  private:
   const mpi::Run& run_;
-  absl::flat_hash_map<CommId, absl::flat_hash_map<ProcessId, Place>> places_;
+  absl::flat_hash_map<const mpi::Groups*, absl::flat_hash_map<ProcessId, Place>> places_;
 };
 
 }  // namespace weft

@@ -181,8 +181,8 @@ class Otf2Writer {
     for (const std::string& name : outline_.labels)
       longest_name = std::max(longest_name, name.size());
     for (const Loom& loom : trace_.looms) longest_name = std::max(longest_name, loom.name.size());
-    for (const mpi::Communicator& comm : run_.definitions.communicators.all)
-      longest_name = std::max(longest_name, comm.name.size());
+    for (const std::string& name : run_.definitions.communicators.names.all())
+      longest_name = std::max(longest_name, name.size());
     constexpr uint64_t header_room = 1024, most = OTF2_CHUNK_SIZE_MAX - header_room;
     if (longest_name > most)
       throw Refusal("OTF2 holds names of up to {} bytes, and {} has one of {}", most,
@@ -230,9 +230,15 @@ class Otf2Writer {
     check(OTF2_Archive_CloseDefFiles(archive_.get()));
   }
 
+  OTF2_StringRef new_string(const std::string& text) {
+    check(OTF2_GlobalDefWriter_WriteString(definitions_, string_count_, text.c_str()));
+    return string_count_++;
+  }
+
+  // For a text that may well come again.
   OTF2_StringRef string(const std::string& text) {
-    const auto [found, is_new] = strings_.try_emplace(text, strings_.size());
-    if (is_new) check(OTF2_GlobalDefWriter_WriteString(definitions_, found->second, text.c_str()));
+    const auto [found, is_new] = strings_.try_emplace(text);
+    if (is_new) found->second = new_string(text);
     return found->second;
   }
 
@@ -256,8 +262,8 @@ class Otf2Writer {
   void define_regions() {
     for (OTF2_RegionRef id = 0; const auto& [function, region] : events_.regions()) {
       const bool is_call = function != mpi::Function::none;
-      const OTF2_StringRef name = string(is_call ? std::string(mpi::spec_of(function).name())
-                                                 : outline_.labels[region]),
+      const OTF2_StringRef name = new_string(is_call ? std::string(mpi::spec_of(function).name())
+                                                     : outline_.labels[region]),
                            none = string("");
       check(OTF2_GlobalDefWriter_WriteRegion(
           definitions_, id++, name, name, none,
@@ -283,7 +289,7 @@ class Otf2Writer {
     define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, locations);
     const mpi::Communicators& communicators = run_.definitions.communicators;
     for (const CommId id : communicators.all.ids()) {
-      const mpi::Communicator& comm = communicators.all[id];
+      const mpi::Groups& comm = communicators.groups_of(id);
       std::array<std::vector<uint64_t>, 2> members;
       for (int32_t slot = 0; slot < std::ssize(comm.members); ++slot) {
         if (comm.members[slot] == no_process)
@@ -291,16 +297,17 @@ class Otf2Writer {
                         trace_.folder.string());
         members[slot < comm.sizes[0] ? 0 : 1].push_back(id_of_process_[comm.members[slot]]);
       }
-      const OTF2_StringRef name = string(communicators.label(id));
+      const OTF2_StringRef name = new_string(communicators.label(id));
       const OTF2_GroupRef first = define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[0]);
-      const bool has_parent = comm.parent < id && !communicators.all[comm.parent].is_inter();
+      const CommId parent = communicators.all[id].parent;
+      const bool has_parent = parent < id && !communicators.groups_of(parent).is_inter();
       check(comm.is_inter() ? OTF2_GlobalDefWriter_WriteInterComm(
                                   definitions_, id, name, first,
                                   define_group(OTF2_GROUP_TYPE_COMM_GROUP, members[1]),
                                   OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE)
                             : OTF2_GlobalDefWriter_WriteComm(
                                   definitions_, id, name, first,
-                                  has_parent ? OTF2_CommRef{comm.parent} : OTF2_UNDEFINED_COMM,
+                                  has_parent ? OTF2_CommRef{parent} : OTF2_UNDEFINED_COMM,
                                   OTF2_COMM_FLAG_NONE));
     }
   }
@@ -317,6 +324,7 @@ class Otf2Writer {
   std::vector<ProcessId> by_rank_;
   std::vector<uint32_t> id_of_process_;
   std::map<std::string, OTF2_StringRef> strings_;
+  OTF2_StringRef string_count_ = 0;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@ import { freshContext } from "./lane.js";
 import { colour } from "./palette.js";
 import { element, explainOnHover, percent, shape, size, whole } from "./text.js";
 
-/** @import { Flow } from "./data.js" */
+/** @import { Traffic } from "./answers.js" */
 
 /** Senders down, receivers across. More ranks than fit are summed in blocks. */
 export class Matrix {
@@ -44,7 +44,7 @@ export class Matrix {
       : `ranks ${low}–${Math.min(low + this.block - 1, this.last)}`;
   }
 
-  /** @param {Flow[]} flows @param {"messages" | "bytes"} measure */
+  /** @param {Traffic[]} flows @param {"messages" | "bytes"} measure */
   draw(flows, measure) {
     this.sums.clear();
     let most = 1;

@@ -2,29 +2,8 @@
 import { size } from "./text.js";
 
 /**
- * @typedef {{min_ns: number, mean_ns: number, max_ns: number, max_rank: number}} Spread
- * @typedef {{calls: number, time_ns: number, blocked_ns: number, bytes: number, spread: Spread}} Usage
+ * @import { Comparison, Report, Snapshot } from "./answers.js"
  * @typedef {{rank: number, begin_ns: number, end_ns: number}} Place
- * @typedef {{from: number, to: number, messages: number, bytes: number}} Flow
- * @typedef {{rank: number, host: string, running_ns: number, overhead_ns: number, blocked_ns: number,
- *   critical_ns: number}} RankUsage
- * @typedef {Place & {kind: string, site: string, cause_site: string, caused_by_rank: number,
- *   time_ns: number}} Wait
- * @typedef {{trace: string, program: string, ranks: number, begin_ns: number, elapsed_ns: number,
- *   complete: boolean, findings: (Place & {text: string})[], by_rank: RankUsage[], waits: Wait[],
- *   sites: (Usage & {function: string, site: string, caller: string})[],
- *   messages: {traffic: Flow[], sizes: {min_bytes: number, messages: number, bytes: number}[]}}
- *   & Record<"families" | "functions" | "regions" | "files", Record<string, Usage>>} Report
- * @typedef {{rank: number, state: string, call: ?string, site: ?string, last_call: ?string,
- *   last_site: ?string, peer: ?number, tag: ?number, waits_for: number[]}} RankStatus
- * @typedef {{findings: string[], deadlock: number[], ranks: RankStatus[]}} Snapshot
- * @typedef {{base: number, new: number}} Both
- * @typedef {{name: string, time_ns: Both, delta_ns: number, waiting_delta_ns: number,
- *   critical_delta_ns: number}} Difference
- * @typedef {Place & {name: string, description: string, time_ns: Both, delta_ns: number,
- *   induced_wait_ns: number}} Reason
- * @typedef {{findings: string[], causes: Reason[], offsets: Reason[]}
- *   & Record<"stretches" | "sites" | "functions" | "regions", Difference[]>} Comparison
  * @typedef {[lengths: number[], values: number[]]} Runs
  * @typedef {{tick: number, partLength: number, shortestArrow: number, path: Runs, arrows: number[][],
  *   rows: [rank: number, tid: number, cells: Runs, tasks: Runs, idle: Runs, last: number, parts: number[]][],

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "emulator/analysis/inspect/instant.hpp"
+#include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/picture/picture.hpp"
 #include "emulator/analysis/report/findings.hpp"
 #include "emulator/files/output_file.hpp"
@@ -85,7 +86,7 @@ json page_data(const Picture& picture, const mpi::Run& run) {
 void keep_first(auto& items, size_t most) { items.resize(std::min(items.size(), most)); }
 
 template <class Row>
-void keep_longest(std::map<std::string, Row>& rows, size_t most) {
+void keep_longest(ByName<Row>& rows, size_t most) {
   std::vector<std::pair<std::string, Row>> all(rows.begin(), rows.end());
   std::ranges::stable_sort(all, std::greater(), [](const auto& row) { return row.second.time_ns; });
   keep_first(all, most);

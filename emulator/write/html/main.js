@@ -8,7 +8,10 @@ import { timelineCard } from "./timeline.js";
 import { View } from "./view.js";
 import { waitGraphCard } from "./wait_graph.js";
 
-/** @import { Comparison, Page, Place, Reason, Run } from "./data.js" */
+/**
+ * @import { Comparison, Reason } from "./answers.js"
+ * @import { Page, Place, Run } from "./data.js"
+ */
 
 /** @param {View} view */
 function themeButton(view) {

@@ -1,7 +1,10 @@
 // Sortable tables, and those of a report and of a diff.
 import { button, change, choice, duration, element, size, whole } from "./text.js";
 
-/** @import { Comparison, Difference, Place, Reason, Run, Usage } from "./data.js" */
+/**
+ * @import { Comparison, Difference, Reason, Usage } from "./answers.js"
+ * @import { Place, Run } from "./data.js"
+ */
 
 /**
  * @template Item

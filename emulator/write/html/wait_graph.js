@@ -2,7 +2,7 @@
 import { card, element, rankList, shape } from "./text.js";
 
 /**
- * @import { RankStatus, Snapshot } from "./data.js"
+ * @import { RankStatus, Snapshot } from "./answers.js"
  * @typedef {{members: RankStatus[], isOnCycle: boolean, x: number, y: number}} Box
  */
 

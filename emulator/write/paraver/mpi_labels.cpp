@@ -41,8 +41,9 @@ void FunctionNumbers::update(const Sites& sites) {
   }
 }
 
-std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communicators,
-                    const MpiRecords& records, const FunctionNumbers& functions, bool reads_all) {
+void write_mpi_pcf(const fs::path& path, const mpi::Model& model,
+                   const mpi::Communicators& communicators, const MpiRecords& records,
+                   const FunctionNumbers& functions, bool reads_all) {
   std::map<int64_t, Labels> labels = {{extrae::application, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::flushing, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::tracing, {{0, "Disabled"}, {1, "Enabled"}}},
@@ -58,13 +59,17 @@ std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communica
     of_type[extrae::value_of(function)] =
         spec.extrae_value != 0 ? fmt::format("MPI_{}", mpi::base_name(function)) : spec.text;
   }
-  for (const CommId comm : communicators.all.ids())
-    labels[extrae::communicator][comm + 1] = communicators.label(comm);
 
-  std::string text = pcf_options() + state_sections();
+  OutputFile file(path);
+  file.append(pcf_options() + state_sections());
   const auto add = [&](int64_t type, std::string title) {
     if (type == extrae::operation && !reads_all) title += ", among those read for the window";
-    text += pcf_event_type(type, title, labels[type]);
+    if (type != extrae::communicator || communicators.all.empty())
+      return file.append(pcf_event_type(type, title, labels[type]));
+    file.append(pcf_type_title(type, title) + "VALUES\n");
+    for (const CommId comm : communicators.all.ids())
+      file.append(pcf_value(comm + 1, communicators.label(comm)));
+    file.append("\n\n");
   };
 #define WEFT_ROW(name, number, title) add(number, title);
   WEFT_EXTRAE_TYPES(WEFT_ROW)
@@ -78,12 +83,12 @@ std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communica
                             site.line > 0 ? fmt::format(":{}", site.line) : "", site.function);
   }
   for (int level = 1; level <= records.deepest_caller(); ++level) {
-    text += pcf_event_type(extrae::caller_function + level,
-                           fmt::format("Caller at level {}", level), function_names);
-    text += pcf_event_type(extrae::caller_line + level,
-                           fmt::format("Caller line at level {}", level), lines);
+    file.append(pcf_event_type(extrae::caller_function + level,
+                               fmt::format("Caller at level {}", level), function_names));
+    file.append(pcf_event_type(extrae::caller_line + level,
+                               fmt::format("Caller line at level {}", level), lines));
   }
-  return text;
+  file.commit();
 }
 
 void write_mpi_cfgs(const fs::path& folder) {

@@ -21,8 +21,9 @@ class FunctionNumbers {
 // The labels and colours of Extrae's states.
 std::string state_sections();
 
-std::string mpi_pcf(const mpi::Model& model, const mpi::Communicators& communicators,
-                    const MpiRecords& records, const FunctionNumbers& functions, bool reads_all);
+void write_mpi_pcf(const fs::path& path, const mpi::Model& model,
+                   const mpi::Communicators& communicators, const MpiRecords& records,
+                   const FunctionNumbers& functions, bool reads_all);
 void write_mpi_cfgs(const fs::path& folder);
 
 }  // namespace weft

@@ -30,8 +30,9 @@ MpiLayout::MpiLayout(const mpi::Run& run) : run_(run), objects_(run.trace.thread
 
 // Paraver keeps a communicator inside one application, so one that spans jobs has a line in each.
 // An intercommunicator's groups get numbers of their own, after all others.
-std::string MpiLayout::communicator_lines() const {
-  const auto& all = run_.definitions.communicators.all;
+void MpiLayout::list_communicators(const std::function<void(std::string_view)>& take) const {
+  constexpr size_t block_bytes = 1 << 20;
+  const mpi::Communicators& communicators = run_.definitions.communicators;
   std::string lines;
   const auto add_group = [&](size_t id, std::span<const ProcessId> members, bool is_world) {
     std::map<int32_t, std::vector<int32_t>> tasks;
@@ -49,12 +50,13 @@ std::string MpiLayout::communicator_lines() const {
     }
     return tasks;
   };
-  size_t last_id = all.size();
-  for (size_t id = 1; id <= all.size(); ++id) {
-    const mpi::Communicator& comm = all[static_cast<CommId>(id - 1)];
+  size_t last_id = communicators.all.size();
+  for (size_t id = 1; id <= communicators.all.size(); ++id) {
+    if (lines.size() > block_bytes) take(std::exchange(lines, {}));
+    const mpi::Groups& comm = communicators.groups_of(static_cast<CommId>(id - 1));
     const std::span<const ProcessId> members = comm.members;
     if (!comm.is_inter()) {
-      add_group(id, members, comm.kind == mpi::Communicator::Kind::world);
+      add_group(id, members, comm.is_world);
       continue;
     }
     const auto first = add_group(++last_id, members.first(comm.sizes[0]), false);
@@ -64,7 +66,14 @@ std::string MpiLayout::communicator_lines() const {
     lines += fmt::format("i:{}:{}:{}:{}:{}:{}\n", application_of_job_.at(job), id, last_id - 1,
                          tasks[0], last_id, second.begin()->second[0]);
   }
-  return lines;
+  take(lines);
+}
+
+void MpiLayout::write_communicators(PrvFile& file, Workers& workers) const {
+  std::string room;
+  list_communicators([&](std::string_view lines) {
+    file.append(workers.is_first() ? file.encode(lines, room) : "");
+  });
 }
 
 std::string MpiLayout::header() const {
@@ -82,8 +91,9 @@ std::string MpiLayout::header() const {
     }
     text += fmt::format(":{}({})", tasks.size(), fmt::join(shapes, ","));
   }
-  const std::string lines = communicator_lines();
-  return fmt::format("{},{}\n{}", text, std::ranges::count(lines, '\n'), lines);
+  size_t count = 0;
+  list_communicators([&](std::string_view lines) { count += std::ranges::count(lines, '\n'); });
+  return fmt::format("{},{}\n", text, count);
 }
 
 std::string MpiLayout::row_file() const {

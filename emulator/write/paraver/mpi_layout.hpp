@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emulator/mpi/run.hpp"
+#include "emulator/write/paraver/prv_file.hpp"
 
 namespace weft {
 
@@ -12,8 +13,9 @@ class MpiLayout {
 
   // ":cpu:application:task:thread"; empty for a thread of a process that has no rank.
   const std::string& object(ThreadId thread) const { return objects_[thread]; }
-  // The header from its resources on, and the lines of the communicators.
-  std::string header() const;
+  std::string header() const;  // From its resources on.
+  // Their lines must follow the header. All the file's workers call this.
+  void write_communicators(PrvFile& file, Workers& workers = Workers::alone()) const;
   std::string row_file() const;
 
  private:
@@ -21,7 +23,8 @@ class MpiLayout {
     std::vector<ThreadId> threads;  // None for a rank that is not in the trace.
   };
 
-  std::string communicator_lines() const;
+  // A block of lines at a time.
+  void list_communicators(const std::function<void(std::string_view)>& take) const;
 
   const mpi::Run& run_;
   std::map<int32_t, std::vector<Task>> jobs_;

@@ -40,6 +40,7 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const Destination& destination
           },
           anomalies, workers) {
   const MpiLayout layout(run);
+  layout.write_communicators(prv, workers);
   for (const ThreadId thread : run.trace.threads.ids())
     objects_.emplace_back(layout.object(thread));
   if (!window.is_all()) cut_.emplace(run.trace, window);
@@ -121,8 +122,8 @@ fs::path MpiViewWriter::finish(int64_t duration, Workers& workers) {
   const mpi::Model& model = records_.furthest().model;
   functions_.update(model.sites());
   if (workers.is_first()) {
-    write_file(folder_ / "mpi.pcf", mpi_pcf(model, run_.definitions.communicators, *records_,
-                                            functions_, selection_.from == 0));
+    write_mpi_pcf(folder_ / "mpi.pcf", model, run_.definitions.communicators, *records_, functions_,
+                  selection_.from == 0);
     write_file(folder_ / "mpi.row", MpiLayout(run_).row_file());
     write_mpi_cfgs(folder_ / "cfg/mpi");
     // A list from an earlier conversion must not pass for this one's.

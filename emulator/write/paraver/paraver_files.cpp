@@ -34,12 +34,19 @@ std::string pcf_colour(int64_t value, uint32_t rgb) {
   return fmt::format("{:<4} {{{},{},{}}}\n", value, rgb >> 16, rgb >> 8 & 0xff, rgb & 0xff);
 }
 
+std::string pcf_type_title(int64_t type, std::string_view title) {
+  return fmt::format("EVENT_TYPE\n0 {:<10} {}\n", type, printable(title));
+}
+
+std::string pcf_value(int64_t value, std::string_view label) {
+  return fmt::format("{:<4} {}\n", value, printable(label));
+}
+
 std::string pcf_event_type(int64_t type, std::string_view title,
                            const std::map<int64_t, std::string>& labels) {
-  std::string text = fmt::format("EVENT_TYPE\n0 {:<10} {}\n", type, printable(title));
+  std::string text = pcf_type_title(type, title);
   if (!labels.empty()) text += "VALUES\n";
-  for (const auto& [value, label] : labels)
-    text += fmt::format("{:<4} {}\n", value, printable(label));
+  for (const auto& [value, label] : labels) text += pcf_value(value, label);
   return text + "\n\n";
 }
 

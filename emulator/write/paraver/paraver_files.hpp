@@ -10,6 +10,8 @@ namespace weft {
 // A .pcf starts with this, and goes on with colours and event types.
 std::string pcf_options();
 std::string pcf_colour(int64_t value, uint32_t rgb);
+std::string pcf_type_title(int64_t type, std::string_view title);
+std::string pcf_value(int64_t value, std::string_view label);
 std::string pcf_event_type(int64_t type, std::string_view title,
                            const std::map<int64_t, std::string>& labels = {});
 

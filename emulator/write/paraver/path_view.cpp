@@ -26,6 +26,7 @@ fs::path write_path_view(const Measurement& measurement, const Destination& dest
   const MpiLayout layout(measurement.run);
 
   PrvFile prv(destination, "critical-path", measurement.run.trace.start_date, layout.header());
+  layout.write_communicators(prv);
   std::string text, room;
   std::map<int64_t, std::string> labels = {{0, "Off the critical path"}};
   std::optional<Span> last;

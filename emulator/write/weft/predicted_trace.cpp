@@ -83,7 +83,9 @@ class Writer {
     const Range<ThreadId> threads = trace_.threads_of(process);
     for (const ThreadId thread : threads) {
       visit(thread, threads, [&](const Mark& place, Code code, Bytes payload) {
-        events_.add(place.actor, {static_cast<uint64_t>(place.predicted), code}, text_of(payload));
+        events_.add(place.actor,
+                    {static_cast<uint64_t>(place.predicted), static_cast<uint32_t>(code)},
+                    text_of(payload));
       });
     }
     events_.flush();
@@ -208,7 +210,7 @@ fs::path write_predicted_trace(const replay::Replay& replay, const fs::path& fol
     // The hosts' times are on one clock already, and a table of zeros keeps them from being fitted.
     std::string offsets = "rank hostname offset_median offset_mean offset_std\n";
     std::set<std::string> hosts;
-    for (const Loom& loom : trace.looms) hosts.insert(loom.name.substr(0, loom.name.find('.')));
+    for (const Loom& loom : trace.looms) hosts.insert(loom.name);
     for (const std::string& host : hosts) offsets += fmt::format("0 {} 0 0 0\n", host);
     if (trace.looms.size() > 1) write_file(draft / "clock-offsets.txt", offsets);
   });

@@ -1,0 +1,27 @@
+// One thread's part of a .prv, and the events that it becomes.
+#pragma once
+
+#include "emulator/read/extrae/pairs.hpp"
+#include "emulator/read/imported_thread.hpp"
+
+namespace weft::extrae {
+
+// They are kept until the whole file has been read.
+struct ThreadRecords {
+  SpilledBytes pairs, messages;  // Of Pairs and of MessageEnds.
+  int64_t first = INT64_MAX, last = 0;
+  CallNesting nesting;
+};
+
+// A task's rank in each communicator, and its size, by the file's id.
+using TaskCommunicators = std::map<int64_t, std::pair<int32_t, int32_t>>;
+
+// Whether calls are made from pairs of this type.
+bool is_needed(int64_t type);
+
+void define_communicators(const TaskCommunicators& communicators, ImportedThread& thread);
+// In a piece of a run, the calls that its edges cut begin or end there.
+void add_calls(const ThreadRecords& records, const TaskCommunicators& communicators, bool is_piece,
+               PairNames& names, ImportedThread& thread);
+
+}  // namespace weft::extrae
