@@ -107,9 +107,9 @@ def show_shapes(program: Path) -> None:
 def show_mpi4py() -> None:
     tests = os.environ.get("MPI4PY_TESTS")
     if not tests:
-        print("\nmpi4py's tests: skipped, as MPI4PY_TESTS does not name their folder")
+        print("\nmpi4py's tests: skipped, as MPI4PY_TESTS does not name the script that runs them")
         return
-    suite = [sys.executable, Path(tests) / "main.py", "--quiet"]
+    suite = [sys.executable, tests, "--quiet"]
     launch = ["weft", "run", "-o", "mpi4py", "--", "mpirun", "-n", "2", *suite]
     # A test that fails leaves a trace all the same.
     subprocess.run([str(word) for word in launch], capture_output=True, timeout=1800)

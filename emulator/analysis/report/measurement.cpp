@@ -1,5 +1,7 @@
 #include "emulator/analysis/report/measurement.hpp"
 
+#include <cereal/types/deque.hpp>
+
 #include "emulator/analysis/replay/ideal_replay.hpp"
 #include "emulator/analysis/waits/critical_path.hpp"
 #include "emulator/timeline/pass.hpp"

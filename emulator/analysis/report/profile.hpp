@@ -1,6 +1,8 @@
 // Counts calls, time and bytes: by call site, user region, file, message size and pair of ranks.
 #pragma once
 
+#include <deque>
+
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
 
@@ -19,9 +21,8 @@ struct Tally {
   Tally operator-() const { return {-calls, -time, -sent, -received}; }
 };
 
-// The item at an index, made if the vector is shorter.
-template <class Item>
-Item& grown(std::vector<Item>& items, size_t index) {
+// The item at an index, made if the list is shorter.
+auto& grown(auto& items, size_t index) {
   if (index >= items.size()) [[unlikely]]
     items.resize(index + 1);
   return items[index];
@@ -37,7 +38,7 @@ class Profile : public Listener {
   struct OfProcess {
     std::vector<Tally>
         calls;  // By index of `points`. A call inside another counts only for itself.
-    std::vector<OfRegion> regions;
+    std::deque<OfRegion> regions;
     std::vector<Tally> files;
     int64_t flush_time = 0, marks = 0;
     int64_t idle_polls = 0;  // Those in a row, with no work between them.

@@ -11,9 +11,9 @@ namespace {
 
 constexpr size_t max_waits = 10'000;
 
-template <class Item>
-Item item_of(const std::vector<Item>& items, size_t index) {
-  return index < items.size() ? items[index] : Item{};
+template <class Items>
+auto item_of(const Items& items, size_t index) {
+  return index < items.size() ? items[index] : typename Items::value_type{};
 }
 
 class ReportBuilder {
@@ -44,10 +44,10 @@ class ReportBuilder {
     report_.elapsed_ns = measured_.end() - measured_.begin();
     add_ranks();
     add_calls();
-    add_regions_and_files();
     add_messages();
     add_stretches();
     add_waits();
+    add_regions_and_files();
     add_efficiency();
     add_tracer_cost();
     report_.complete = is_complete(trace_, anomalies_);
@@ -263,7 +263,9 @@ class ReportBuilder {
     const std::vector<bool> is_minor = find_minor_regions();
     std::vector<Stretch> all;
     stretch_ids_.resize(activities_.size());
-    for (const std::vector<ActivityId>& ids : group_activities(is_minor)) {
+    const auto groups = group_activities(is_minor);
+    all.reserve(groups.size());
+    for (const std::vector<ActivityId>& ids : groups) {
       for (const ActivityId id : ids) stretch_ids_[id] = static_cast<int32_t>(all.size());
       all.push_back(stretch_of(ids, is_minor[activities_[ids[0]].region]));
     }

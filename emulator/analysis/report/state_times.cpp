@@ -7,7 +7,7 @@ namespace weft {
 StateTimes::StateTimes(const Trace& trace, const Share& share, const Selection& selection,
                        const Outline& outline)
     : sums{Table<ThreadId, OfThread>(share.threads),
-           Table<ProcessId, std::vector<OfActivity>>(share.processes)},
+           Table<ProcessId, std::deque<OfActivity>>(share.processes)},
       selection_(selection),
       outline_(outline),
       is_chosen_(selection.threads_of(trace)),
