@@ -4,6 +4,7 @@
 
 #include "emulator/analysis/report/findings.hpp"
 #include "emulator/analysis/report/measurement.hpp"
+#include "emulator/analysis/report/stretch_groups.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {
@@ -185,54 +186,19 @@ class ReportBuilder {
                       [](const Traffic& flow) { return std::pair(flow.from, flow.to); });
   }
 
-  // A name for each step of a run would make as many stretches, none of which says anything.
-  std::vector<bool> find_minor_regions() const {
-    std::vector<int64_t> times(measured_.outline.labels.size());
-    for (const ProcessId process : processes_) {
-      for (size_t id = 0; const auto& own : measured_.times.activities[process])
-        times[activities_[id++].region] += own.busy + own.blocked;
-    }
-    std::vector<uint32_t> order;
-    for (uint32_t label = 1; label < times.size(); ++label) {
-      if (times[label] > 0) order.push_back(label);
-    }
-    std::vector<bool> is_minor(times.size());
-    if (order.size() <= max_stretch_regions) return is_minor;
-    std::ranges::stable_sort(order, std::greater(), [&](uint32_t label) { return times[label]; });
-    for (const uint32_t label : std::span(order).subspan(max_stretch_regions))
-      is_minor[label] = true;
-    anomalies_.add(Anomaly::many_regions,
-                   fmt::format("of {} regions, stretches of code tell only the {} longest apart, "
-                               "and call the rest \"{}\"",
-                               order.size(), max_stretch_regions, other_regions));
-    return is_minor;
-  }
-
-  // The activities of each stretch.
-  std::vector<std::vector<ActivityId>> group_activities(const std::vector<bool>& is_minor) const {
-    std::vector<std::vector<ActivityId>> groups;
-    absl::flat_hash_map<Activity, size_t> of_minor;
-    for (uint32_t id = 0; id < activities_.size(); ++id) {
-      const auto [kind, from, to, region] = activities_[id];
-      const size_t group = is_minor[region]
-                               ? of_minor.try_emplace({kind, from, to}, groups.size()).first->second
-                               : groups.size();
-      grown(groups, group).push_back(ActivityId{id});
-    }
-    return groups;
-  }
-
-  Stretch stretch_of(const std::vector<ActivityId>& ids, bool is_minor) {
+  Stretch stretch_of(const StretchGroup& group) {
     constexpr std::array kinds = {"compute", "mpi", "paused"};
-    const Activity& activity = activities_[ids[0]];
+    const Activity& activity = activities_[group.activities[0]];
     Stretch stretch{kinds[static_cast<size_t>(activity.kind)], site_of(activity.from),
                     site_of(activity.to)};
     stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
     stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;
-    stretch.region = is_minor ? other_regions : measured_.outline.labels[activity.region];
+    stretch.region =
+        group.is_of_other_regions ? other_regions : measured_.outline.labels[activity.region];
     for (int64_t most = -1; const ProcessId process : processes_) {
       StateTimes::OfActivity times;
-      for (const ActivityId id : ids) times += item_of(measured_.times.activities[process], id);
+      for (const ActivityId id : group.activities)
+        times += item_of(measured_.times.activities[process], id);
       stretch.time_ns_by_rank.push_back(times.busy);
       stretch.time_ns += times.busy;
       stretch.blocked_ns += times.blocked;
@@ -260,14 +226,14 @@ class ReportBuilder {
   }
 
   void add_stretches() {
-    const std::vector<bool> is_minor = find_minor_regions();
     std::vector<Stretch> all;
     stretch_ids_.resize(activities_.size());
-    const auto groups = group_activities(is_minor);
+    const std::vector<StretchGroup> groups = group_activities(measured_, anomalies_);
     all.reserve(groups.size());
-    for (const std::vector<ActivityId>& ids : groups) {
-      for (const ActivityId id : ids) stretch_ids_[id] = static_cast<int32_t>(all.size());
-      all.push_back(stretch_of(ids, is_minor[activities_[ids[0]].region]));
+    for (const StretchGroup& group : groups) {
+      for (const ActivityId id : group.activities)
+        stretch_ids_[id] = static_cast<int32_t>(all.size());
+      all.push_back(stretch_of(group));
     }
     TimesByStretch path, causes;
     measured_.critical_path.read_backwards([&](const Span& span) {

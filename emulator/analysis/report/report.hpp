@@ -13,8 +13,7 @@ constexpr int32_t report_schema = 1;
 #define WEFT_ANSWER "emulator/analysis/report/report.def"
 #include "emulator/text/declare_answer.inc"
 
-// Stretches tell only this many regions apart, the longest. The rest go by one name.
-constexpr size_t max_stretch_regions = 10'000;
+// The region of a stretch that sums those of many short regions.
 constexpr const char* other_regions = "(other regions)";
 
 Report make_report(const Measurement& measurement, Anomalies& anomalies);
