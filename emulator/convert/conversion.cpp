@@ -76,7 +76,7 @@ class Converter {
                 const std::function<bool()>& emulate_round) {
     // One thread emulates, and it keeps no more than this many busy with formatting and writing.
     const uint32_t threads = thread_count(conversion_.threads, rounds.are_large() ? 3 : 8);
-    const uint32_t spare = threads > 1 && !rounds.are_large() ? 1 : 0;
+    const uint32_t spare = threads > 1 && !rounds.are_large() ? 2 : 0;
     std::vector<std::vector<std::unique_ptr<ViewWriter::Part>>> slots(
         workers_.is_alone() ? threads + spare : 1);
     for (auto& parts : slots) {
@@ -100,7 +100,7 @@ class Converter {
       for (size_t i = 0; i < writers.size(); ++i) writers[i]->write(*slots[slot][i]);
       return true;
     };
-    Pipeline{fill, format, write}.run(slots.size());
+    Pipeline{fill, format, write}.run(threads, slots.size());
     ++passes_done_;
   }
 

@@ -3,7 +3,7 @@
 namespace weft::mpi {
 namespace {
 
-Edge edge_of_kind(Flow flow) {
+constexpr Edge edge_of_kind(Flow flow) {
   const auto* spec = std::ranges::find(wait_kinds, flow, &WaitKindSpec::flow);
   assert(spec != wait_kinds.end());
   return {static_cast<WaitKind>(spec - wait_kinds.begin()), spec->whom};
@@ -18,7 +18,8 @@ Strength strength_of_send(const Part& part, EagerLimit limit) {
 Edges edges_of_message(const Part& part, EagerLimit limit) {
   if (part.flow == Flow::out && part.mode == SendMode::buffered) return {};
   const Strength of_send = strength_of_send(part, limit);
-  Edge edge = edge_of_kind(part.flow);
+  constexpr Edge sending = edge_of_kind(Flow::out), receiving = edge_of_kind(Flow::in);
+  Edge edge = part.flow == Flow::out ? sending : receiving;
   edge.strength = part.flow == Flow::out ? of_send : Strength::required;
   edge.needs_progress = of_send >= Strength::likely;
   return {edge};
@@ -46,6 +47,19 @@ Edge needed_members(const Part& part) {
   return edge;
 }
 
+[[gnu::noinline]] Edges edges_of_collective(const Part& part, EagerLimit limit) {
+  // On an intercommunicator, the root's own group takes no part.
+  const Edge needed = part.root == null_peer ? Edge{} : needed_members(part);
+  Edge held{WaitKind::late_member, Whom::everyone, Strength::possible, 0,
+            part.group_sizes[0] + part.group_sizes[1]};
+  if (part.flow == Flow::neighbours) {
+    held.strength = Strength::unknown;
+  } else if (!needed && part.root != null_peer) {
+    held.strength = strength_of_send(part, limit);
+  }
+  return {needed, held};
+}
+
 }  // namespace
 
 Part Part::of_collective(Function function, const Details& details,
@@ -62,17 +76,8 @@ Part Part::of_collective(Function function, const Details& details,
 }
 
 Edges edges_of(const Part& part, EagerLimit limit) {
-  if (part.flow == Flow::out || part.flow == Flow::in) return edges_of_message(part, limit);
-  // On an intercommunicator, the root's own group takes no part.
-  const Edge needed = part.root == null_peer ? Edge{} : needed_members(part);
-  Edge held{WaitKind::late_member, Whom::everyone, Strength::possible, 0,
-            part.group_sizes[0] + part.group_sizes[1]};
-  if (part.flow == Flow::neighbours) {
-    held.strength = Strength::unknown;
-  } else if (!needed && part.root != null_peer) {
-    held.strength = strength_of_send(part, limit);
-  }
-  return {needed, held};
+  const bool is_message = part.flow == Flow::out || part.flow == Flow::in;
+  return is_message ? edges_of_message(part, limit) : edges_of_collective(part, limit);
 }
 
 }  // namespace weft::mpi

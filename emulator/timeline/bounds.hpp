@@ -13,7 +13,10 @@ class Bounds {
 
   // For a batch that is not in the order of time, before it is applied.
   void foresee(std::span<const Step> batch, Workers& workers);
-  // A call begins, or ends.
+  // A call begins, or ends. Few need to be noted.
+  bool may_move(ProcessId process, Point point) const {
+    return !processes_[process].has_started || point.function == mpi::Function::MPI_Finalize_;
+  }
   void note_call(ThreadId thread, int64_t time, Point point, bool has_returned);
   void note_thread_end(ThreadId thread, int64_t time);
   // `time` is that of the last step. Afterwards all is known of all processes.

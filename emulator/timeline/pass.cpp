@@ -78,7 +78,8 @@ void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener
       anomalies, workers);
   Tracker tracker(run, batches.maker->rounds.share(), window, outline, listeners, has_spans);
   // One batch is made while another is applied, unless both take exchanges.
-  std::vector<Batch> slots(workers.is_alone() ? 2 : 1);
+  const size_t spare = batches.maker->rounds.are_large() ? 0 : 1;
+  std::vector<Batch> slots(workers.is_alone() ? 2 + spare : 1);
   std::optional<int64_t> stopped_at;
   const auto apply = [&](uint32_t slot) {
     Batch& batch = slots[slot];
@@ -97,7 +98,7 @@ void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener
   Pipeline pipeline{.fill = [&](uint32_t slot) { return batches.fill(slots[slot], workers); },
                     .deliver = apply};
   if (order == Order::time) pipeline.prepare = [&](uint32_t slot) { sort_by_time(slots[slot]); };
-  pipeline.run(slots.size());
+  pipeline.run(2, slots.size());
   outline.reached = std::min(stopped_at.value_or(never),
                              batches.maker->rounds.has_ended() ? batches.maker->now : never);
   outline.extra_frames = static_cast<int>(workers.most(batches.maker->extra_frames));

@@ -46,7 +46,8 @@ void Tracker::finish(Workers& workers) {
   for (Listener* listener : listeners_) listener->finish(workers);
 }
 
-void Tracker::note_call(Location& at, int64_t time, Point point, bool has_returned) {
+inline void Tracker::note_call(Location& at, int64_t time, Point point, bool has_returned) {
+  if (!outline_.bounds.may_move(at.process, point)) return;
   const ThreadId main = outline_.bounds.main_thread(at.process);
   outline_.bounds.note_call(at.thread, time, point, has_returned);
   if (outline_.bounds.main_thread(at.process) != main) std::swap(at.kind, locations_[main].kind);

@@ -25,8 +25,10 @@ void WaitStates::offer(const Location& at, CommId comm, WaitKind kind, const Arr
       at.calls.back().visibility == mpi::Visibility::paused)
     return;
   wait = {kind, partner.thread, partner.time, row.world_meeting};
-  const auto meetings = meetings_[at.process].find(comm);
-  if (meetings == meetings_[at.process].end()) return;
+  const auto& [latest, by_comm] = meetings_[at.process];
+  if (latest <= row.world_meeting) return;
+  const auto meetings = by_comm.find(comm);
+  if (meetings == by_comm.end()) return;
   for (const int64_t meeting : meetings->second) {
     if (meeting <= at.stay.begin) wait.synchronised_at = std::max(wait.synchronised_at, meeting);
   }
@@ -35,7 +37,8 @@ void WaitStates::offer(const Location& at, CommId comm, WaitKind kind, const Arr
 // Communicators that have long been idle are forgotten, as most of those have been freed.
 void WaitStates::note_meeting(ProcessId process, CommId comm, int64_t time) {
   constexpr size_t max_communicators = 4096;
-  auto& by_comm = meetings_[process];
+  auto& [latest, by_comm] = meetings_[process];
+  latest = std::max(latest, time);
   if (Meetings& meetings = by_comm[comm]; time > meetings[0]) meetings = {time, meetings[0]};
   if (by_comm.size() < max_communicators) return;
   std::vector<int64_t> times;

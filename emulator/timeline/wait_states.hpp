@@ -22,6 +22,10 @@ class WaitStates {
  private:
   // When a group's members were last all in one operation, and the time before.
   using Meetings = std::array<int64_t, 2>;
+  struct OfProcess {
+    int64_t latest = 0;
+    absl::flat_hash_map<CommId, Meetings> by_comm;
+  };
   struct Row {
     int64_t world_meeting = 0;
     std::array<Wait, 2> waits;
@@ -33,7 +37,7 @@ class WaitStates {
 
   const mpi::Run& run_;
   Table<ThreadId, Row> rows_;
-  Table<ProcessId, absl::flat_hash_map<CommId, Meetings>> meetings_;
+  Table<ProcessId, OfProcess> meetings_;
 };
 
 }  // namespace weft

@@ -53,6 +53,105 @@ void on_threads(uint32_t count, const std::function<void(uint32_t index)>& work)
   work(0);
 }
 
+// One run of a pipeline. Batch n is in slot n % slots.
+class Schedule {
+ public:
+  Schedule(const Pipeline& stages, uint32_t slots) : stages_(stages), slots_(slots) {}
+
+  // A thread keeps to one end as far as it can, so that this end's state stays in its cache.
+  void work(bool prefers_delivering) {
+    std::unique_lock lock(mutex_);
+    while (!is_done()) {
+      const bool has_worked = prefers_delivering ? deliver(lock) || prepare(lock) || fill(lock)
+                                                 : fill(lock) || prepare(lock) || deliver(lock);
+      if (has_worked) {
+        changed_.notify_all();
+      } else {
+        changed_.wait(lock);
+      }
+    }
+  }
+
+  void rethrow() const {
+    for (const End* end : {&delivering_, &filling_}) {
+      if (end->failure) std::rethrow_exception(end->failure);
+    }
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  struct End {
+    uint64_t batches = 0;
+    bool is_busy = false, is_over = false;
+    std::exception_ptr failure;
+  };
+  struct Slot {
+    bool is_prepared = false;
+    std::exception_ptr failure;
+  };
+
+  bool is_full() const { return filling_.batches == delivering_.batches + slots_.size(); }
+  bool is_done() const {
+    if (delivering_.is_over) return filling_.is_over || is_full();
+    return filling_.is_over && delivering_.batches == filling_.batches;
+  }
+
+  static std::exception_ptr unlocked(Lock& lock, const auto& work) {
+    std::exception_ptr failure;
+    lock.unlock();
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    return failure;
+  }
+
+  void advance(End& end, Lock& lock, const std::function<bool(uint32_t)>& stage) {
+    const uint32_t slot = end.batches % slots_.size();
+    bool goes_on = false;
+    end.is_busy = true;
+    end.failure = unlocked(lock, [&] { goes_on = stage(slot); });
+    end.is_busy = false;
+    end.is_over = !goes_on;
+    if (goes_on) ++end.batches;
+  }
+
+  // These three return whether there was such work.
+  bool fill(Lock& lock) {
+    if (filling_.is_busy || filling_.is_over || is_full()) return false;
+    advance(filling_, lock, stages_.fill);
+    return true;
+  }
+
+  bool prepare(Lock& lock) {
+    if (prepared_ == filling_.batches || delivering_.is_over) return false;
+    const uint32_t slot = prepared_++ % slots_.size();
+    if (stages_.prepare) slots_[slot].failure = unlocked(lock, [&] { stages_.prepare(slot); });
+    slots_[slot].is_prepared = true;
+    return true;
+  }
+
+  bool deliver(Lock& lock) {
+    Slot& next = slots_[delivering_.batches % slots_.size()];
+    if (delivering_.is_busy || delivering_.is_over || !next.is_prepared) return false;
+    next.is_prepared = false;
+    advance(delivering_, lock, [&](uint32_t slot) {
+      if (next.failure) std::rethrow_exception(next.failure);
+      return stages_.deliver(slot);
+    });
+    return true;
+  }
+
+  const Pipeline& stages_;
+  std::vector<Slot> slots_;
+  End filling_, delivering_;
+  uint64_t prepared_ = 0;  // Or being prepared.
+  std::mutex mutex_;
+  std::condition_variable changed_;
+};
+
 }  // namespace
 
 uint32_t thread_count(int allowed, uint32_t useful) {
@@ -78,54 +177,10 @@ void work_as_team(uint32_t count, const std::function<void(Workers&)>& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-void Pipeline::run(uint32_t threads) const {
-  // Batch n is in slot n % threads, and passes a stage once the one before it has.
-  struct Stage {
-    uint64_t turn = 0;
-    bool is_over = false;
-    std::exception_ptr failure;
-  } filling, delivering;
-  std::mutex mutex;
-  std::condition_variable turned;
-  const auto pass = [&](Stage& stage, uint64_t batch, const std::function<bool()>& work) {
-    std::unique_lock lock(mutex);
-    turned.wait(lock, [&] { return stage.turn == batch || stage.is_over; });
-    if (stage.is_over) return false;
-    lock.unlock();
-    bool goes_on = false;
-    try {
-      goes_on = work();
-    } catch (...) {
-      stage.failure = std::current_exception();
-    }
-    lock.lock();
-    stage.is_over = !goes_on;
-    ++stage.turn;
-    lock.unlock();
-    turned.notify_all();
-    return goes_on;
-  };
-  on_threads(threads, [&](uint32_t slot) {
-    for (uint64_t batch = slot; pass(filling, batch, [&] { return fill(slot); });
-         batch += threads) {
-      std::exception_ptr failure;
-      try {
-        if (prepare) prepare(slot);
-      } catch (...) {
-        failure = std::current_exception();
-      }
-      const auto hand_over = [&] {
-        if (failure) std::rethrow_exception(failure);
-        return deliver(slot);
-      };
-      if (pass(delivering, batch, hand_over)) continue;
-      pass(filling, batch + threads, [] { return false; });
-      return;
-    }
-  });
-  for (const Stage* stage : {&delivering, &filling}) {
-    if (stage->failure) std::rethrow_exception(stage->failure);
-  }
+void Pipeline::run(uint32_t threads, uint32_t slots) const {
+  Schedule schedule(*this, slots);
+  on_threads(std::min(threads, slots), [&](uint32_t index) { schedule.work(index == 0); });
+  schedule.rethrow();
 }
 
 }  // namespace weft

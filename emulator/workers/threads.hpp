@@ -12,7 +12,7 @@ uint32_t thread_count(int allowed, uint32_t useful);
 // first one to fail has thrown.
 void work_as_team(uint32_t count, const std::function<void(Workers&)>& work);
 
-// Each thread takes one batch after the other through all stages, in a slot of its own.
+// Batches go through three stages, each batch in a slot. Spare slots keep the threads from waiting.
 struct Pipeline {
   std::function<bool(uint32_t slot)> fill;     // One at a time; false at the end.
   std::function<void(uint32_t slot)> prepare;  // Beside anything else; may be empty.
@@ -20,7 +20,7 @@ struct Pipeline {
   // however the threads' times fall, and nothing is delivered.
   std::function<bool(uint32_t slot)> deliver;
 
-  void run(uint32_t threads) const;
+  void run(uint32_t threads, uint32_t slots) const;
 };
 
 }  // namespace weft

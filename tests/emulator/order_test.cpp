@@ -87,7 +87,7 @@ class Pipelines : public testing::TestWithParam<uint32_t> {
 };
 
 TEST_P(Pipelines, DeliverInTheOrderOfFilling) {
-  pipeline.run(GetParam());
+  pipeline.run(3, GetParam());
   std::vector<int> expected(100);
   std::iota(expected.begin(), expected.end(), 0);
   EXPECT_EQ(delivered, expected);
@@ -95,7 +95,7 @@ TEST_P(Pipelines, DeliverInTheOrderOfFilling) {
 
 TEST_P(Pipelines, FillEachOtherSlotOnceAfterAStop) {
   pipeline.deliver = [this](uint32_t slot) { return slots[slot] < 2 * 10; };
-  pipeline.run(GetParam());
+  pipeline.run(3, GetParam());
   EXPECT_EQ(filled, 10 + GetParam());
 }
 
@@ -103,12 +103,12 @@ TEST_P(Pipelines, PassAFailureOnInItsTurn) {
   pipeline.prepare = [this](uint32_t slot) {
     if (slots[slot] >= 3) throw Refusal("at {}", slots[slot]);
   };
-  EXPECT_THAT([&] { pipeline.run(GetParam()); },
+  EXPECT_THAT([&] { pipeline.run(3, GetParam()); },
               testing::ThrowsMessage<Refusal>(testing::StrEq("at 3")));
   EXPECT_EQ(delivered.size(), 3);
 }
 
-INSTANTIATE_TEST_SUITE_P(Threads, Pipelines, testing::Values(1, 2, 5));
+INSTANTIATE_TEST_SUITE_P(Slots, Pipelines, testing::Values(1, 2, 5));
 
 }  // namespace
 }  // namespace weft::test

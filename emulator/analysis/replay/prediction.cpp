@@ -176,7 +176,7 @@ class Replayer {
     Outline outline(trace_);
     Translator translator(run_, outline,
                           {.take = [](ActorId, const Op&) {}, .fit = &fit_.emplace()});
-    Pass{}.run(run_, outline, {&translator}, reported_by_the_replay);
+    Pass{.order = Pass::Order::process}.run(run_, outline, {&translator}, reported_by_the_replay);
   }
 
   // Only the first machine's run can be written.

@@ -4,28 +4,28 @@
 
 namespace weft {
 
-void SpanLog::add(const Span& span) {
+[[gnu::flatten]] void SpanLog::add(const Span& span) {
   const int64_t step = span.end - std::exchange(last_end_, span.end);
-  char bytes[5 * max_varint_bytes];
-  char* end = put_varint(bytes, span.thread);
+  if (block_.empty()) block_.resize(block_bytes + 5 * max_varint_bytes);
+  char* end = put_varint(&block_[filled_], span.thread);
   end = put_varint(end, uint64_t{span.activity} << 2 | static_cast<uint8_t>(span.state));
   end = put_varint(end, static_cast<uint64_t>(std::abs(step)) << 1 | (step < 0 ? 1 : 0));
   end = put_varint(end, span.end - span.begin);
   if (span.state == State::blocked) end = put_varint(end, span.partner);
-  block_.insert(block_.end(), bytes, end);
-  if (block_.size() < block_bytes) return;
-  spill_.write(block_offsets_.back(), std::as_bytes(std::span(block_)));
-  block_offsets_.push_back(block_offsets_.back() + block_.size());
-  block_.clear();
+  filled_ = end - block_.data();
+  if (filled_ < block_bytes) return;
+  spill_.write(block_offsets_.back(), std::as_bytes(std::span(block_).first(filled_)));
+  block_offsets_.push_back(block_offsets_.back() + filled_);
+  filled_ = 0;
   last_end_ = 0;
 }
 
-std::optional<Span> SpanLog::Reader::previous() {
+[[gnu::flatten]] void SpanLog::Reader::refill() {
   while (spans_.empty() && blocks_left_ > 0) {
     const std::vector<uint64_t>& offsets = log_.block_offsets_;
     std::vector<char> block;
     if (--blocks_left_ + 1 == offsets.size()) {
-      block = log_.block_;
+      block.assign(log_.block_.data(), log_.block_.data() + log_.filled_);
     } else {
       block.resize(offsets[blocks_left_ + 1] - offsets[blocks_left_]);
       log_.spill_.read(offsets[blocks_left_], std::as_writable_bytes(std::span(block)));
@@ -41,10 +41,6 @@ std::optional<Span> SpanLog::Reader::previous() {
       if (span.state == State::blocked) span.partner = static_cast<ThreadId>(take_varint(in));
     }
   }
-  if (spans_.empty()) return std::nullopt;
-  const Span span = spans_.back();
-  spans_.pop_back();
-  return span;
 }
 
 void SpanLog::read_backwards(const std::function<void(const Span&)>& take) const {

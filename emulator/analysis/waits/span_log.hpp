@@ -16,9 +16,17 @@ class SpanLog {
   class Reader {
    public:
     explicit Reader(const SpanLog& log) : log_(log), blocks_left_(log.block_offsets_.size()) {}
-    std::optional<Span> previous();
+    std::optional<Span> previous() {
+      if (spans_.empty()) refill();
+      if (spans_.empty()) return std::nullopt;
+      const Span span = spans_.back();
+      spans_.pop_back();
+      return span;
+    }
 
    private:
+    void refill();
+
     const SpanLog& log_;
     size_t blocks_left_;
     std::vector<Span> spans_;
@@ -30,6 +38,7 @@ class SpanLog {
   SpillFile spill_;
   std::vector<uint64_t> block_offsets_{0};  // Of each spilled block, and of the next.
   std::vector<char> block_;
+  size_t filled_ = 0;
   int64_t last_end_ = 0;  // In this block.
 };
 

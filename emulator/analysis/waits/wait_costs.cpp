@@ -18,7 +18,7 @@ WaitCosts::WaitCosts(const Trace& trace, const Share& share, const Selection& se
       selection_(selection),
       outline_(outline),
       blame_(share),
-      max_rows_(std::clamp<size_t>(400'000 / trace.processes.size(), 100, 25'000)) {}
+      max_rows_(std::clamp<size_t>(400'000 / trace.processes.size(), 100, 14'000)) {}
 
 // A row adds to a kept one of its rank, site and causing rank, if there is any.
 void WaitCosts::drop_smaller_half(Rows& rows) const {

@@ -16,8 +16,9 @@ constexpr size_t block_size = 65536;
 struct Fields {
   template <class Number>
   Fields& number(Number value) {
-    const auto little = std::bit_cast<std::array<char, sizeof value>>(value);
-    bytes.append(little.rbegin(), little.rend());
+    auto digits = std::bit_cast<std::array<char, sizeof value>>(value);
+    std::ranges::reverse(digits);
+    bytes.append(digits.data(), digits.size());
     return *this;
   }
   Fields& words(std::initializer_list<int64_t> values) {

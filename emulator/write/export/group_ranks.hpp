@@ -16,6 +16,7 @@ class GroupRanks {
   Place of(CommId id, ThreadId thread) {
     if (id == unknown_comm || thread == no_thread) return {};
     const mpi::Groups& comm = run_.definitions.communicators.groups_of(id);
+    if (comm.is_world) return {run_.trace.process_of(thread).rank};
     const auto [places, is_new] = places_.try_emplace(&comm);
     for (int32_t slot = 0; is_new && slot < std::ssize(comm.members); ++slot)
       places->second[comm.members[slot]] =

@@ -62,7 +62,7 @@ class PerfettoWriter : public Listener {
 
   void call_begins(At at, const Call& call) override {
     if (!call.is_shown()) return;
-    add(at, call.entry, slice::begins, std::string(mpi::spec_of(call.point.function).name()),
+    add(at, call.entry, slice::begins, mpi::spec_of(call.point.function).name(),
         [&](pbf_writer& event) {
           if (call.point.site != no_site)
             annotate(event, "site")
@@ -109,15 +109,20 @@ class PerfettoWriter : public Listener {
     });
   }
 
-  void add(At at, int64_t time, int type, const std::string& name,
-           const std::function<void(pbf_writer&)>& fill = {}, uint64_t uuid = 0) {
+  void add(At at, int64_t time, int type, std::string_view name) {
+    add(at, time, type, name, [](pbf_writer& /*event*/) {});
+  }
+
+  // protozero appends a byte at a time, which must be inlined.
+  [[gnu::flatten]] void add(At at, int64_t time, int type, std::string_view name, const auto& fill,
+                            uint64_t uuid = 0) {
     add_packet([&](pbf_writer& body) {
       body.add_uint64(packet::timestamp, time);
       pbf_writer event(body, packet::track_event);
       event.add_enum(slice::type, type);
       event.add_uint64(slice::track, uuid != 0 ? uuid : at.thread + 1);
-      if (!name.empty()) event.add_string(slice::name, name);
-      if (fill) fill(event);
+      if (!name.empty()) event.add_string(slice::name, name.data(), name.size());
+      fill(event);
     });
   }
 
