@@ -111,7 +111,7 @@ def show_mpi4py() -> None:
     if not tests:
         print("\nmpi4py's tests: skipped, as MPI4PY_TESTS does not name the script that runs them")
         return
-    suite = [sys.executable, tests, "--quiet", "--exclude", "spawn"]  # Open MPI 4 can hang there.
+    suite = [sys.executable, tests, "-q", "-e", "spawn"]  # Open MPI 4 can hang in those.
     launch = ["weft", "run", "-o", "mpi4py", "--", "mpirun", "-n", "2", *suite]
     # A test that fails leaves a trace all the same.
     subprocess.run([str(word) for word in launch], capture_output=True, timeout=1800)

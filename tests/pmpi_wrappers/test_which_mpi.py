@@ -19,7 +19,7 @@ opens_deeply = not_sanitized
 
 # The steps of _mpiabi.py, by which mpi4py's wheels choose their extension module.
 WHEEL = """
-import ctypes, sys
+import ctypes, os, sys
 try:
     library = ctypes.CDLL(None)
     library.MPI_Get_version
@@ -29,7 +29,8 @@ major, minor = ctypes.c_int(0), ctypes.c_int(0)
 if hasattr(library, "MPI_Abi_get_version"):
     assert library.MPI_Abi_get_version(ctypes.byref(major), ctypes.byref(minor)) == 0
 abi = "openmpi" if hasattr(library, "ompi_mpi_comm_self") else "mpich"
-print("mpiabi" if major.value > 0 else abi, flush=True)
+# In one write, or the lines of the ranks could mix.
+os.write(1, f"{'mpiabi' if major.value > 0 else abi}\\n".encode())
 sys.exit(ctypes.CDLL(sys.argv[2]).run())
 """
 
