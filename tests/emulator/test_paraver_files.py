@@ -36,12 +36,16 @@ class ParaverFiles(PlantedTest):
             report = self.report_on("1:2(1:1,1:1),0", records, end)
             self.assertEqual((report["complete"], report["elapsed_ns"]), (True, 1000))
             self.assertEqual([rank["running_ns"] for rank in report["by_rank"]], [500, 800])
+        self.assertFalse(self.report_on("1:3(1:1,1:1,1:1),0", records)["complete"])
 
     def test_a_start_without_an_end_is_a_killed_run_unless_the_cutter_made_it(self):
         records = ["1:1:1:1:1:0:1000:1", *call(1, INIT, 0, 100)]
         self.assertFalse(self.report_on("1:1(1:1),0", records)["complete"])
         note = "#20260101000000:CUTTER:ORIGINAL:whole.prv:0:0:1000"
         self.assertTrue(self.report_on("1:1(1:1),0", [note, *records])["complete"])
+        self.assertFalse(self.report_on("1:1(1:1),0", [note, *records[1:]])["complete"])
+        records[1:] = ["2:1:1:1:1:0:40000001:1", *call(1, BARRIER, 0, 100)]
+        self.assertFalse(self.report_on("1:1(1:1),0", records)["complete"])
 
     def test_applications_are_parted_by_a_comma_or_a_colon(self):
         records = [

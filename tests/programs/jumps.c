@@ -49,7 +49,13 @@ static void within_a_callback(void) {
   send_one();
 }
 
-static void end_thread(MPI_Comm* comm, int* code, ...) { pthread_exit(NULL); }
+/* ASan does not notice pthread_exit, and would keep the guards of the frames that it leaves. */
+void __asan_handle_no_return(void) __attribute__((weak));
+
+static void end_thread(MPI_Comm* comm, int* code, ...) {
+  if (__asan_handle_no_return) __asan_handle_no_return();
+  pthread_exit(NULL);
+}
 static void* send_wrongly(void* unused) {
   return MPI_Send(out, -1, MPI_BYTE, !me, 0, WORLD), unused;
 }

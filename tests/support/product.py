@@ -28,6 +28,7 @@ QUICK_START = {
 # leaks count only in the programs that have a file in leaks/; test_leaks covers the tracer.
 ASAN_OPTIONS = (
     "verify_asan_link_order=0:handle_segv=0:use_sigaltstack=0:exitcode=99:detect_leaks=0:"
+    f"suppressions='{ROOT}/tests/support/asan.txt':"
     f"include_if_exists='{ROOT}/tests/support/leaks/%b'"
 )
 # Killed ranks leave their shared memory behind.

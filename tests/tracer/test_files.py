@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from support.product import LIBRARY, ROOT, ProductTest, compiled, not_sanitized, on_each_mpi
-from support.product import MPIS, require
+from support.product import require
 
 OWN_PIDS = ["unshare", "-rpf", "--mount-proc"]
 HAS_PID_NAMESPACES = subprocess.run([*OWN_PIDS, "true"], capture_output=True).returncode == 0
@@ -99,9 +99,8 @@ print(os.open(".", os.O_RDONLY))"""
         self.assertEqual((result.stdout, len(self.notices(result))), ("0\n", 1))
 
     def test_a_rank_that_waits_for_the_note_can_be_terminated(self):
-        self.abi = "mpich" if "mpich" in MPIS else self.abi  # Open MPI would ask for a launcher.
         program = [self.program("process.c"), "polls", 1]
-        rank = {"ALPS_APP_PE": 1, "ALPS_APP_ID": 7}
+        rank = {"PALS_RANKID": 1, "PALS_APID": 7}
         self.execute(*program, **rank)
         [note] = self.trace.glob(".launch-*")
         note.write_text("")

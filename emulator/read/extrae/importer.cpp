@@ -44,11 +44,11 @@ class ExtraeReader {
       throw Refusal("{} has no MPI calls in Extrae's numbering", trace_.folder.string());
     if (without_mpi > 0) left_out_["applications without MPI calls"] = without_mpi;
     const bool is_cut = latest_ + file_.unit < file_.duration && !all_finalize();
-    if (is_cut && !file_.is_from_cutter)
+    if (is_cut)
       anomalies_.add(Anomaly::damaged_file,
                      fmt::format("{} is cut: its records end at {} ns, and its header says {}",
                                  trace_.folder.string(), latest_, file_.duration));
-    is_piece_ = file_.is_from_cutter || (!has_init_ && !is_cut);
+    is_piece_ = !is_cut && (file_.is_from_cutter || !has_start_);
     for (int32_t job = 0; job < std::ssize(applications_); ++job) {
       for (int32_t rank = 0; rank < std::ssize(applications_[job].tasks); ++rank)
         add_process(job, rank);
@@ -164,14 +164,15 @@ class ExtraeReader {
     } else if (!extrae::is_of_mpi_view(pair.type)) {
       ++other_pairs_;
     }
+    if (pair.type == extrae::application && pair.value != 0) has_start_ = true;
     if (!pair.is_of_call()) return;
     own.nesting.take(pair);
     applications_[application - 1].has_calls = true;
     if (pair.value == 0) return;
     const mpi::Function function = names_.function_of(pair);
-    has_init_ = has_init_ || function == mpi::Function::MPI_Init_ ||
-                function == mpi::Function::MPI_Init_thread_ ||
-                function == mpi::Function::MPI_Session_init_;
+    has_start_ = has_start_ || function == mpi::Function::MPI_Init_ ||
+                 function == mpi::Function::MPI_Init_thread_ ||
+                 function == mpi::Function::MPI_Session_init_;
     if (function == mpi::Function::MPI_Finalize_) task_at(application, task)->has_finalized = true;
   }
 
@@ -191,7 +192,8 @@ class ExtraeReader {
                     .job = job,
                     .rank = rank,
                     .ranks = static_cast<int32_t>(applications_[job].tasks.size())};
-    if (!task.has_finalized && !is_piece_) {
+    const bool has_records = task.threads[0].first != INT64_MAX;
+    if (!task.has_finalized && !(is_piece_ && has_records)) {
       process.ending = Ending::cut;
       process.unfinished = "did not finish: the file has no MPI_Finalize";
     }
@@ -235,8 +237,8 @@ class ExtraeReader {
   int64_t latest_ = 0;
   uint32_t messages_ = 0;
   int32_t threads_so_far_ = 0;
-  bool has_init_ = false;
-  bool is_piece_ = false;  // Of a run, which need not reach MPI_Finalize.
+  bool has_start_ = false;  // Of the program, or of its MPI.
+  bool is_piece_ = false;   // Of a run, which need not reach MPI_Finalize.
 };
 
 }  // namespace
