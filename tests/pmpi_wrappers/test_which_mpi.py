@@ -131,8 +131,12 @@ class WhichMpi(MessageTest):
     @on_each_mpi
     def test_a_finalized_mpi_can_be_unloaded_and_another_loaded(self):
         own = self.program("plugin.c", *SHARED_OBJECT)
+        symbols = exports(MPIS[self.abi]["library"])
+        is_open_mpi_5 = self.abi == "openmpi" and "MPI_Session_init" in symbols
         for second in [own] + [self.for_other_mpi("plugin.c") for _ in list(MPIS)[1:2]]:
             with self.subTest(second=second):
+                if second != own and is_open_mpi_5:
+                    self.skipTest("after Open MPI 5, another MPI fails or hangs untraced too")
                 plugins = f"!~{own}", f"!~{second}"
                 if self.load(*plugins, traced=False, status=None).returncode != 0:
                     self.skipTest("this MPI cannot be unloaded")
