@@ -1,5 +1,6 @@
 // Runs the command that the arguments name, and turns its end into messages and an exit status.
 #include <malloc.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -34,7 +35,10 @@ int execute(const Command& command) {
     const int status = command.run(context);
     if (!flush_output()) throw Refusal("cannot write the output: {}", std::strerror(errno));
     context.workers->meet();
-    if (context.workers->is_first()) warn_of(context.anomalies);
+    if (!context.workers->is_first()) return status;
+    // Open MPI 5's mpirun can lose part of a line of stdout if stderr comes while it forwards that.
+    if (!context.workers->is_alone()) usleep(100'000);
+    warn_of(context.anomalies);
     return status;
   } catch (const Dismissed&) {
     return refused;
