@@ -176,10 +176,11 @@ class ComparisonBuilder {
       const auto alike = has_grown
                              ? deltas.end() - std::ranges::upper_bound(deltas, time.delta() / 2)
                              : std::ranges::lower_bound(deltas, time.delta() / 2) - deltas.begin();
-      pairs_by_description_.try_emplace(describe(report_of(pair), lead), &pair);
+      const std::string description = describe(report_of(pair), lead);
+      pairs_by_description_.try_emplace(description, &pair);
       (has_grown == (sign_ > 0) ? result_.causes : result_.offsets)
           .push_back({rank, lead.kind, lead.site, lead.from_site, lead.region,
-                      label_of(report_of(pair), lead), describe(report_of(pair), lead), time,
+                      label_of(report_of(pair), lead), description, time,
                       has_grown ? effect : -effect, caused(pair.changed) - caused(pair.base),
                       static_cast<int32_t>(alike), slower.lead->begin_ns, slower.lead->end_ns});
     }

@@ -10,7 +10,7 @@ namespace weft {
 
 // One run's side of a pair. It sums several stretches where a call or a region has come between.
 struct StretchSum {
-  const Stretch* lead = nullptr;  // The longest of them, if there is any.
+  const Stretch* lead = nullptr;  // That of `other_regions`, or else the longest; or none.
   int64_t time = 0, blocked = 0, critical = 0, caused = 0;
   std::vector<int64_t> by_rank;
   std::set<int32_t> critical_ranks;

@@ -159,7 +159,7 @@ class ExtraeReader {
   }
 
   void add_pair(ThreadRecords& own, int64_t application, int64_t task, const Pair& pair) {
-    if (extrae::is_needed(pair.type)) {
+    if (extrae::is_needed(pair)) {
       keep(own.pairs, pair);
     } else if (!extrae::is_of_mpi_view(pair.type)) {
       ++other_pairs_;

@@ -141,8 +141,9 @@ class CallMaker {
 
 }  // namespace
 
-bool is_needed(int64_t type) {
-  return (type >= point_to_point && type <= io) || (type >= send_size && type <= communicator) ||
+bool is_needed(const Pair& pair) {
+  const int64_t type = pair.type;
+  return pair.is_of_call() || (type >= send_size && type <= communicator) ||
          type == caller_function + 1 || type == caller_line + 1 || is_of_polls(type) ||
          type == flushing || type == tracing || type == user_function;
 }

@@ -16,8 +16,8 @@ struct ThreadRecords {
 // A task's rank in each communicator, and its size, by the file's id.
 using TaskCommunicators = std::map<int64_t, std::pair<int32_t, int32_t>>;
 
-// Whether calls are made from pairs of this type.
-bool is_needed(int64_t type);
+// Whether calls are made from it.
+bool is_needed(const Pair& pair);
 
 void define_communicators(const TaskCommunicators& communicators, ImportedThread& thread);
 // In a piece of a run, the calls that its edges cut begin or end there.
