@@ -35,6 +35,7 @@ void start_if_due(Function function) {
   record::describe({{format::attribute::mpi_state, format::mpi_state::starting}});
   apply_start_setting();
   report_earlier_tool();
+  report_openshmem();
   // Each reads its setting now, while nothing can interrupt that.
   is_selected(function);
   wants_callers();
@@ -146,7 +147,7 @@ void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
   const mpi::FunctionSpec& spec = mpi::spec_of(function_);
   OpenCall& open = open_calls.innermost();
   open.mode = mode_ = mode;
-  if (mode == Mode::shown_with_extras) record::end_burst();
+  if (mode == Mode::shown_with_extras) clock = record::end_burst(clock);
   if (mode == Mode::shown || mode == Mode::shown_with_extras) {
     if (clock != record::now || !record::try_append<true>(outer_scope_, spec.entry, site)) {
       record::set_scope(is_outermost_ ? 0 : outer_scope_);

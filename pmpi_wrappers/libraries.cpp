@@ -132,7 +132,8 @@ std::vector<std::string_view> Library::needed() const {
   return names;
 }
 
-// Only MPI's names are of interest, and a large program has a hundred thousand others.
+// Only MPI's and OpenSHMEM's names are of interest, and a large program has a hundred thousand
+// others.
 template <class Visit>
 void Library::for_each_import(Visit visit) const {
   const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
@@ -146,7 +147,7 @@ void Library::for_each_import(Visit visit) const {
       if (std::ranges::count(address_relocations, ELF64_R_TYPE(relocation.r_info)) == 0) continue;
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
       const char* name = names + symbol.st_name;
-      if (*name != 'M' && *name != 'P' && *name != 'm') continue;
+      if (*name != 'M' && *name != 'P' && *name != 'm' && *name != 's') continue;
       const uint64_t place = bias_ + relocation.r_offset;
       if (relocation.r_addend != 0 || place % sizeof(void*) != 0 || !is_data(place)) continue;
       auto** const slot = reinterpret_cast<void**>(place);

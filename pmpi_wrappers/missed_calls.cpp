@@ -39,6 +39,7 @@ std::vector<std::string> started_mpis(const Library* except) {
 }
 
 void report_unseen_mpi() {
+  if (report_openshmem()) return;  // It starts Open MPI by itself.
   if (has_passed_calls_through() || !record::is_loaded("libmpi") || !is_first_copy()) return;
   if (started_mpis(nullptr).empty()) return;
   record::report_gap("unseen MPI",
@@ -63,6 +64,23 @@ void report_deep_second_mpi() {
 }
 
 }  // namespace
+
+bool report_openshmem() {
+  if (!record::is_loaded("liboshmem.") && !record::is_loaded("libsma.")) return false;
+  const auto starts_openshmem = [](const Library::Import& import) {
+    const std::string_view name = import.name;
+    return name.starts_with("shmem_init") || name.starts_with("start_pes");
+  };
+  bool is_used = false;
+  with_libraries([&](const Libraries& all) {
+    for (const Library& library : all) is_used = is_used || library.any_import(starts_openshmem);
+  });
+  if (is_used)
+    record::report_gap("OpenSHMEM",
+                       "the program uses OpenSHMEM, whose calls weft does not record. A trace can "
+                       "hold only its calls of MPI, and time in OpenSHMEM counts as running");
+  return is_used;
+}
 
 void report_earlier_tool() {
   std::string found;

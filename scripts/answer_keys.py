@@ -79,7 +79,8 @@ def manual(answers: list[list[Record]]) -> str:
 
 
 def main() -> None:
-    answers = [records_in(file) for file in sorted(ROOT.glob("emulator/analysis/*/*.def"))]
+    files = [*sorted(ROOT.glob("emulator/analysis/*/*.def")), ROOT / "emulator/trace/identity.def"]
+    answers = [records_in(file) for file in files]
     for name, text in [
         ("emulator/write/html/answers.d.ts", page_types(answers)),
         ("docs/json.md", manual(answers)),

@@ -24,7 +24,7 @@ EMULATOR = [
     under("emulator", "mpi"),
     under("emulator", "clocks"),
     under("emulator", "run timeline"),
-    under("emulator/analysis", "waits inspect"),
+    under("emulator/analysis", "waits inspect runs"),
     under("emulator/analysis", "replay"),
     under("emulator/analysis", "report"),
     under("emulator/analysis", "diff picture"),

@@ -31,6 +31,7 @@ Command make_command(CLI::App& app, CLI::App* (*add)(CLI::App&, Arguments&),
 }
 
 Command run_command(CLI::App& app);
+Command runs_command(CLI::App& app);
 Command report_command(CLI::App& app);
 Command inspect_command(CLI::App& app);
 Command diff_command(CLI::App& app);
@@ -45,8 +46,8 @@ Command man_command(CLI::App& app);
 inline std::vector<Command> define_commands(CLI::App& app) {
   std::vector<Command> commands;
   for (const auto define :
-       {run_command, report_command, inspect_command, diff_command, replay_command, convert_command,
-        dump_command, export_command, doctor_command, events_command, man_command})
+       {run_command, runs_command, report_command, inspect_command, diff_command, replay_command,
+        convert_command, dump_command, export_command, doctor_command, events_command, man_command})
     commands.push_back(define(app));
   return commands;
 }

@@ -51,6 +51,16 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   return command;
 }
 
+void warn_of_size(const ConvertArguments& arguments, const Trace& trace, int64_t bytes) {
+  std::string advice = "--from, --to and --ranks choose a part";
+  if (!arguments.compresses) advice += "; -z compresses them";
+  if (trace.has_messages() && arguments.views != std::vector<std::string>{"mpi"})
+    advice += "; --views mpi leaves out the thread and cpu views, which show every poll";
+  if (trace.has_messages()) advice += "; a longer --poll-gap folds more polls in the mpi view";
+  print_notice("weft: the timelines will take about {:.1f} GB or more. {}\n",
+               static_cast<double>(bytes) / 1e9, advice);
+}
+
 int convert_trace(const ConvertArguments& arguments, Context& context) {
   if (arguments.sharing.is_wanted) context.workers = join_workers(arguments.sharing.mpi);
   Workers& workers = *context.workers;
@@ -60,6 +70,8 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
       open_run(arguments.trace, {arguments.clock_offsets, arguments.threads, arguments.all_models},
                anomalies, workers);
   const Trace& trace = run.trace;
+  if (trace.run_count > 1 && workers.is_first())
+    fmt::print("{}\n", printable(describe_choice(trace)));
 
   const fs::path own =
       trace.importer.empty() ? fs::path(arguments.trace) : fs::absolute(trace.folder).parent_path();
@@ -83,7 +95,11 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
                                            arguments.breakdowns,
                                            std::ref(progress),
                                            arguments.selection,
-                                           arguments.compresses},
+                                           arguments.compresses,
+                                           [&](int64_t bytes) {
+                                             progress.clear();
+                                             warn_of_size(arguments, trace, bytes);
+                                           }},
                                           anomalies, workers);
   progress.clear();
   anomalies.pool(workers);
@@ -92,6 +108,9 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
              counted(trace.processes.size(), "process"), counted(trace.threads.size(), "thread"),
              counted(result.events, "event"),
              result.is_whole ? "in " + duration_text(result.duration) : "read for the window");
+  if (trace.run_count == 1) fmt::print("{}\n", printable(describe(identity_of(trace))));
+  if (result.replaces_another_run)
+    fmt::print("removed the timelines of another run from {}\n", printable(folder.string()));
   if (!result.bursts.empty()) fmt::print("burst stats: {}\n", result.bursts);
   if (!run.clocks.empty()) fmt::print("clocks: {}\n", run.clocks);
   if (const auto& messages = result.messages) {

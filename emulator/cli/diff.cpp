@@ -1,6 +1,7 @@
 // weft diff
 #include "emulator/cli/answer.hpp"
 #include "emulator/cli/progress.hpp"
+#include "emulator/run/alike_runs.hpp"
 #include "emulator/write/html/html_page.hpp"
 
 namespace weft::cli {
@@ -30,7 +31,8 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
             "Several runs for " + name + ", to tell change from noise")
         ->type_name("RUN");
   };
-  add_side("BASE", "--base", arguments.base, "A trace, or a saved `weft report --json`");
+  add_side("BASE", "--base", arguments.base,
+           "A run, a folder of runs, or a saved `weft report --json`");
   add_side("NEW", "--new", arguments.changed, "The same, for the run to judge");
   add_parsed(command, "--fail-above", arguments.fail_above, parse_fraction, "a share such as 5%",
              "Exit with 1 if NEW is slower by more than this, and than the noise")
@@ -43,7 +45,7 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
   });
   command->footer(
       "The exit status is 1 for a regression, and 2 for trouble.\n\nExample:\n  weft diff "
-      "weft-trace/run-001 weft-trace/run-002\n  weft diff --base old/run-* --new weft-trace/run-* "
+      "weft-trace/run-001 weft-trace/run-002\n  weft diff before after "
       "--fail-above 5% --markdown");
   return command;
 }
@@ -69,6 +71,18 @@ struct Source {
   Report report;
 };
 
+// A folder of runs stands for all that repeat its newest.
+std::vector<std::string> choose_runs(const std::vector<std::string>& arguments) {
+  std::vector<std::string> paths;
+  for (const std::string& argument : arguments) {
+    const AlikeRuns runs = find_alike_runs(argument);
+    paths.insert(paths.end(), runs.taken.begin(), runs.taken.end());
+    if (runs.taken.size() > 1 || !runs.left_out.empty())
+      print_notice("weft: {}\n", printable(describe_choice(argument, runs)));
+  }
+  return paths;
+}
+
 struct Side {
   Side(const std::vector<std::string>& paths, bool is_drawn, Anomalies& anomalies) {
     std::optional<size_t> incomplete;
@@ -82,6 +96,7 @@ struct Side {
                       ranks, path, report.ranks);
       if (!report.complete) incomplete = elapsed.size();
       elapsed.push_back(report.elapsed_ns);
+      runs.push_back(report.run);
     }
     // One run at a time is in memory, so the chosen one may be read again.
     Anomalies reported_above;
@@ -93,20 +108,22 @@ struct Side {
   ShownRun shown() const { return {&typical->report, typical->measurement.get()}; }
 
   std::vector<int64_t> elapsed;
+  std::vector<RunIdentity> runs;
   std::unique_ptr<Source> typical;  // Or one that is incomplete, which must not go unseen.
 };
 
 int diff(const DiffArguments& arguments, Context& context) {
   Anomalies& anomalies = context.anomalies;
   const bool is_drawn = !arguments.html.empty();
-  const Side base(arguments.base, is_drawn, anomalies),
-      changed(arguments.changed, is_drawn, anomalies);
+  const Side base(choose_runs(arguments.base), is_drawn, anomalies),
+      changed(choose_runs(arguments.changed), is_drawn, anomalies);
   if (base.report().partial != changed.report().partial)
     throw Refusal("{} is a report of a window or of some ranks, and the other side is a whole run",
                   (base.report().partial ? base : changed).report().trace);
-  const Comparison comparison =
+  Comparison comparison =
       compare({&base.report(), &changed.report()}, {base.elapsed, changed.elapsed},
               arguments.fail_above.value_or(0.05));
+  comparison.runs = {base.runs, changed.runs};
   if (is_drawn)
     write_html_page(arguments.html, std::array{base.shown(), changed.shown()}, &comparison);
   print_answer(arguments.style, comparison);

@@ -32,12 +32,13 @@ CLI::App* add_dump(CLI::App& app, DumpArguments& arguments) {
   return command;
 }
 
-void print_dump(const DumpArguments& arguments, Anomalies& anomalies) {
+void print_dump(const DumpArguments& arguments, Context& context) {
+  Anomalies& anomalies = context.anomalies;
   const bool wants_table =
       arguments.messages || arguments.collectives || arguments.communicators || arguments.datatypes;
   if (!wants_table && is_clog2(arguments.trace))
     return write_clog2_records(clog2::File(arguments.trace), arguments.summary, stdout, anomalies);
-  const mpi::Run run = open_run(arguments.trace, {}, anomalies);
+  const mpi::Run run = open_argument(arguments.trace, {}, context);
   if (arguments.messages) return write_mpi_table(run, MpiTable::messages, stdout, anomalies);
   if (arguments.collectives) return write_mpi_table(run, MpiTable::collectives, stdout, anomalies);
   if (arguments.communicators)
@@ -48,7 +49,7 @@ void print_dump(const DumpArguments& arguments, Anomalies& anomalies) {
 }
 
 int dump(const DumpArguments& arguments, Context& context) {
-  print_dump(arguments, context.anomalies);
+  print_dump(arguments, context);
   return 0;
 }
 

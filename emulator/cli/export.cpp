@@ -43,7 +43,7 @@ int export_trace(const ExportArguments& arguments, Context& context) {
                             ? fs::path(arguments.output)
                             : fs::path(arguments.output).parent_path();
   if (!is_vacant(path, format)) throw Refusal("{} exists already", path.string());
-  const mpi::Run run = open_run(arguments.trace, {}, anomalies);
+  const mpi::Run run = open_argument(arguments.trace, {}, context);
   const auto write = [&](const fs::path& target) { format.write(run, target, anomalies); };
   if (format.is_folder) {
     write_folder(path, write);

@@ -29,7 +29,7 @@ CLI::App* add_inspect(CLI::App& app, InspectArguments& arguments) {
 
 int inspect(const InspectArguments& arguments, Context& context) {
   Anomalies& anomalies = context.anomalies;
-  const mpi::Run run = open_run(arguments.trace, {arguments.clock_offsets}, anomalies);
+  const mpi::Run run = open_argument(arguments.trace, {arguments.clock_offsets}, context);
   arguments.selection.check_ranks(run.trace);
   const Instant instant(run, arguments.at, anomalies);
   print_answer(arguments.style, take_snapshot(instant, arguments.lists_all, anomalies),

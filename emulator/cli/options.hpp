@@ -2,10 +2,12 @@
 #pragma once
 
 #include "emulator/cli/commands.hpp"
+#include "emulator/cli/standard_streams.hpp"
 #include "emulator/run/open_run.hpp"
 #include "emulator/run/open_trace.hpp"
 #include "emulator/text/quantities.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/trace/identity.hpp"
 #include "emulator/trace/selection.hpp"
 
 namespace weft::cli {
@@ -65,6 +67,15 @@ inline void add_trace(CLI::App* command, std::string& trace) {
       ->type_name("");
 }
 
+// Opens what TRACE names, and says which run that is if there is a choice. Stdout may be for a
+// program.
+inline mpi::Run open_argument(const fs::path& path, const OpenOptions& options, Context& context) {
+  mpi::Run run = open_run(path, options, context.anomalies, *context.workers);
+  if (run.trace.run_count > 1 && context.workers->is_first())
+    print_notice("weft: {}\n", printable(describe_choice(run.trace)));
+  return run;
+}
+
 inline void add_clock_offsets(CLI::App* command, std::string& file) {
   command
       ->add_option("-c,--clock-offsets", file,
@@ -79,9 +90,13 @@ inline CLI::Option* add_html(CLI::App* command, std::string& file) {
       ->type_name("FILE");
 }
 
-inline void add_style(CLI::App* command, AnswerStyle& style) {
+inline void add_format(CLI::App* command, AnswerStyle& style) {
   CLI::Option* json = command->add_flag("--json", style.is_json, "Print JSON");
   command->add_flag("--markdown", style.is_markdown, "Print Markdown")->excludes(json);
+}
+
+inline void add_style(CLI::App* command, AnswerStyle& style) {
+  add_format(command, style);
   command
       ->add_option("--top", style.most_rows,
                    fmt::format("Rows a table; 0 for all (default: {})", style.most_rows))

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <string>
 #include <utility>
@@ -31,7 +32,7 @@ class Progress {
   }
 
   void clear() {
-    if (std::exchange(is_shown_, false)) std::fputs("\r\033[K", stderr);
+    if (is_shown_.exchange(false)) std::fputs("\r\033[K", stderr);
   }
 
  private:
@@ -39,7 +40,7 @@ class Progress {
 
   std::string activity_;
   bool on_terminal_;
-  bool is_shown_ = false;
+  std::atomic<bool> is_shown_ = false;  // Any thread may clear the line.
   Clock::time_point start_ = Clock::now(), last_ = start_;
 };
 

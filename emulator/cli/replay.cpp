@@ -91,17 +91,21 @@ int predict(const ReplayArguments& arguments, Context& context) {
     question.settings = replay::read_machine_file(arguments.machine_file);
   question.settings.insert(question.settings.end(), arguments.settings.begin(),
                            arguments.settings.end());
-  const mpi::Run run = open_run(arguments.trace, {arguments.clock_offsets}, anomalies);
+  const mpi::Run run = open_argument(arguments.trace, {arguments.clock_offsets}, context);
   // A prediction must not pass for the newest real run.
   if (std::error_code error; fs::equivalent(arguments.output, run.trace.folder / "..", error) &&
                              format::run_number(run.trace.folder.filename().string()))
     throw Refusal("{} holds the measured runs; name another folder", arguments.output);
   const replay::Replay replay = replay::replay_run(run, question, anomalies);
   std::vector<fs::path> written;
-  if (!arguments.output.empty()) written = {write_predicted_trace(replay, arguments.output)};
-  if (!arguments.output.empty() && replay.program.has_tasks())
-    written.insert(written.end(), {write_task_timeline(replay, arguments.output),
-                                   write_task_graph(replay, arguments.output)});
+  if (!arguments.output.empty()) {
+    written = {write_predicted_trace(replay, arguments.output)};
+    Anomalies reported_above;
+    const ViewFolder folder(arguments.output, open_trace(written[0], reported_above));
+    if (replay.program.has_tasks())
+      written.insert(written.end(),
+                     {write_task_timeline(replay, folder), write_task_graph(replay, folder)});
+  }
   print_answer(arguments.style, replay.prediction);
   for (const fs::path& path : written) print_notice("wrote {}\n", printable(path.string()));
   return 0;

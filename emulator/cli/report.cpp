@@ -32,7 +32,7 @@ int report(const ReportArguments& arguments, Context& context) {
   Workers& workers = *context.workers;
   Anomalies& anomalies = context.anomalies;
   const mpi::Run run =
-      open_run(arguments.trace, {arguments.clock_offsets, arguments.threads}, anomalies, workers);
+      open_argument(arguments.trace, {arguments.clock_offsets, arguments.threads}, context);
   Progress progress("analysing");
   const auto measurement = measure(
       run, {arguments.selection, std::ref(progress), arguments.threads}, anomalies, workers);

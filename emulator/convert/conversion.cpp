@@ -32,7 +32,9 @@ class Converter {
         until_(anomalies.is_strict() ? never : selection_.to) {}
 
   ConversionResult run() && {
-    selection_.check_ranks(trace_);
+    if (std::ranges::count(selection_.threads_of(trace_), true) == 0)
+      throw Refusal("{} has nothing of the chosen ranks", trace_.folder.string());
+    names_ = find_mark_names(run_, until_, workers_);
     const bool has_mpi = trace_.has_messages(),
                wants_path = conversion_.views.contains("critical-path");
     if (!has_mpi && (conversion_.views.contains("mpi") || wants_path) && workers_.is_first()) {
@@ -47,15 +49,12 @@ class Converter {
     passes_ = (emulates ? 1 : 0) + (wants_mpi ? 1 : 0);
     if (emulates) emulate();
     if (wants_mpi) follow_mpi();
-    for (const Output& output : outputs_)
-      result_.files.push_back(
-          output.writer->finish(selection_.overlap(0, output.duration), workers_));
-    if (has_mpi && wants_path) {
-      Anomalies reported_above;
-      const auto measurement = measure(
-          run_, {selection_, conversion_.progress, conversion_.threads}, reported_above, workers_);
-      if (measurement) result_.files.push_back(write_path_view(*measurement, destination_));
-    }
+    Anomalies reported_above;
+    const auto path = has_mpi && wants_path
+                          ? measure(run_, {selection_, conversion_.progress, conversion_.threads},
+                                    reported_above, workers_)
+                          : nullptr;
+    publish(path.get());
     return std::move(result_);
   }
 
@@ -65,6 +64,31 @@ class Converter {
     std::unique_ptr<ViewWriter> writer;
     int64_t duration = 0;
   };
+
+  void publish(const Measurement* path) {
+    for (const Output& output : outputs_)
+      output.writer->seal(selection_.overlap(0, output.duration));
+    std::optional<ViewFolder> folder;
+    if (workers_.is_first() && (!outputs_.empty() || path != nullptr))
+      result_.replaces_another_run = folder.emplace(destination_.folder, trace_).held_another_run();
+    for (const Output& output : outputs_)
+      result_.files.push_back(output.writer->finish(folder ? &*folder : nullptr, workers_));
+    if (path != nullptr && folder)
+      result_.files.push_back(write_path_view(*path, destination_, *folder));
+  }
+
+  // The pass's files grow in step with the reading, once they are large enough to tell.
+  void watch_size(std::span<ViewWriter* const> writers, size_t next_bytes, double fraction_done) {
+    if (has_warned_of_size_ || !workers_.is_first()) return;
+    auto own = static_cast<double>(next_bytes * workers_.count()), all = own;
+    for (const ViewWriter* writer : writers) own += static_cast<double>(writer->size());
+    for (const Output& output : outputs_) all += static_cast<double>(output.writer->size());
+    const auto limit = static_cast<double>(conversion_.large_output);
+    if (own > limit / 50 && selection_.from == 0 && selection_.to == never)
+      all += own * (1 / std::max(fraction_done, 1e-6) - 1);
+    has_warned_of_size_ = all > limit;
+    if (has_warned_of_size_) conversion_.warn_of_size(static_cast<int64_t>(all));
+  }
 
   bool is_wanted(const std::string& view) const {
     return conversion_.views.empty() || conversion_.views.contains(view);
@@ -82,12 +106,16 @@ class Converter {
     for (auto& parts : slots) {
       for (const ViewWriter* writer : writers) parts.push_back(writer->make_part());
     }
+    std::vector<double> fractions_done(slots.size());
     const auto fill = [&](uint32_t slot) {
       for (;;) {
         bool is_ready = false;
         for (size_t i = 0; i < writers.size(); ++i)
           is_ready = writers[i]->take(*slots[slot][i], workers_);
-        if (is_ready) return true;
+        if (is_ready) {
+          fractions_done[slot] = rounds.fraction_done();
+          return true;
+        }
         if (rounds.has_ended() || !emulate_round()) return false;
         if (rounds.count() % 8 == 0 && workers_.is_first())
           conversion_.progress(std::min((passes_done_ + rounds.fraction_done()) / passes_, 1.0));
@@ -97,6 +125,9 @@ class Converter {
       for (size_t i = 0; i < writers.size(); ++i) writers[i]->format(*slots[slot][i]);
     };
     const auto write = [&](uint32_t slot) {
+      size_t bytes = 0;
+      for (const auto& part : slots[slot]) bytes += ViewWriter::size_of(*part);
+      watch_size(writers, bytes, fractions_done[slot]);
       for (size_t i = 0; i < writers.size(); ++i) writers[i]->write(*slots[slot][i]);
       return true;
     };
@@ -120,7 +151,7 @@ class Converter {
                   {.without_facts = true, .shortcuts = selection_.shortcuts}, anomalies_, workers_);
     Emulator& emulator = emulator_.emplace(
         trace_, anomalies_,
-        Emulator::Options{conversion_.breakdowns,
+        Emulator::Options{names_, conversion_.breakdowns,
                           label_sites(run_.trace, run_.definitions.modules, anomalies_)});
     std::vector<ViewWriter*> writers;
     for (View* view : emulator.views()) {
@@ -152,9 +183,10 @@ class Converter {
   }
 
   void follow_mpi() {
-    auto owned = std::make_unique<MpiViewWriter>(run_, destination_, selection_,
+    auto owned = std::make_unique<MpiViewWriter>(run_, names_, destination_, selection_,
                                                  conversion_.poll_gap, anomalies_, workers_);
     MpiViewWriter& writer = *owned;
+    outputs_.insert(outputs_.begin(), {std::move(owned)});
     const Rounds& rounds = writer.rounds();
     run_pass(rounds, std::array<ViewWriter*, 1>{&writer}, [&] {
       if (writer.has_passed_selection() && until_ != never) return false;
@@ -164,8 +196,7 @@ class Converter {
     result_.messages = writer.model().count_messages(workers_);
     result_.collectives = writer.model().count_operations(workers_);
     if (!emulator_ && workers_.any(writer.has_seen_faults())) emulate();
-    outputs_.insert(outputs_.begin(),
-                    {std::move(owned), note_extent(rounds, rounds.frontier().latest)});
+    outputs_[0].duration = note_extent(rounds, rounds.frontier().latest);
   }
 
   const mpi::Run& run_;
@@ -177,6 +208,8 @@ class Converter {
   Anomalies& anomalies_;
   int64_t until_;  // Nothing after it needs to be read.
   int passes_ = 1, passes_done_ = 0;
+  bool has_warned_of_size_ = false;
+  MarkNames names_;
   std::optional<Emulator> emulator_;
   std::vector<Output> outputs_;
   ConversionResult result_;

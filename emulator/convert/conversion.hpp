@@ -17,6 +17,9 @@ struct Conversion {
   std::function<void(double fraction)> progress = [](double) {};
   Selection selection;  // The views then start at the beginning of its window.
   bool compresses = false;
+  // Once, with an estimate of their bytes, before the files pass `large_output`.
+  std::function<void(int64_t bytes)> warn_of_size = [](int64_t) {};
+  int64_t large_output = 1'000'000'000;
 };
 
 struct ConversionResult {
@@ -27,6 +30,7 @@ struct ConversionResult {
   uint64_t collectives = 0;
   std::string bursts;
   std::vector<fs::path> files;
+  bool replaces_another_run = false;
 };
 
 // All workers call it together. Only the first gets the whole result.

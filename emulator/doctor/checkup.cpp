@@ -18,6 +18,7 @@
 #include "emulator/read/weft/folder.hpp"
 #include "emulator/run/open_trace.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/trace/identity.hpp"
 #include "tracer/format/loader_paths.hpp"
 #include "tracer/format/platform.hpp"
 #include "tracer/format/variables.hpp"
@@ -111,9 +112,15 @@ void Checkup::check_program(const std::string& name) {
     problem(program + " is setuid or setgid, so the loader ignores LD_PRELOAD for other users");
 
   static const std::regex found(R"(\s*(lib\S*mpi\S*) => (.*?)( \(0x\w+\))?)");
+  static const std::regex openshmem(R"(\s*lib(oshmem|sma)\.so.*)");
+  const auto libraries = lines_from("LC_ALL=C LD_PRELOAD= ldd -- " + for_shell(program) + " 2>&1");
+  if (std::ranges::any_of(
+          libraries, [](const std::string& line) { return std::regex_match(line, openshmem); }))
+    problem(program +
+            " is linked with OpenSHMEM, whose calls weft does not record; a trace can hold only "
+            "its calls of MPI");
   bool is_dynamic = false;
-  for (const std::string& line :
-       lines_from("LC_ALL=C LD_PRELOAD= ldd -- " + for_shell(program) + " 2>&1")) {
+  for (const std::string& line : libraries) {
     is_dynamic = is_dynamic || line.find(" => ") != std::string::npos;
     std::smatch parts;
     if (!std::regex_match(line, parts, found)) continue;
@@ -183,11 +190,12 @@ void Checkup::check_environment() {
 
 void Checkup::check_trace() {
   const fs::path folder = trace_folder();
-  if (!fs::is_directory(folder) || !find_weft_run(folder))
+  if (!fs::is_directory(folder) || list_weft_runs(folder).empty())
     return note(folder.string() + " holds no run yet");
   Anomalies anomalies;
   try {
     const Trace trace = open_trace(folder, anomalies);
+    if (trace.run_count > 1) note(describe_choice(trace));
     note(fmt::format("{} holds {} on {}", trace.folder.string(),
                      counted(trace.processes.size(), "process"),
                      counted(trace.looms.size(), "host")));

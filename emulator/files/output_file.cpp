@@ -122,16 +122,19 @@ void OutputFile::finish(Descriptor& descriptor) {
   if (descriptor.number >= 0 && close(std::exchange(descriptor.number, -1)) != 0) fail();
 }
 
-void OutputFile::commit() {
+void OutputFile::seal() {
   write_at(size_, {});
   finish(file_);
   workers_.meet();
   if (draft_ && stream_.number >= 0) {
     copy_to_stream(*draft_);
-  } else if (draft_) {
-    draft_->publish();
+    draft_.reset();
   }
   finish(stream_);
+}
+
+void OutputFile::publish() const {
+  if (draft_) draft_->publish();
 }
 
 void write_folder(const std::filesystem::path& path,

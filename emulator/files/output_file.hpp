@@ -29,7 +29,13 @@ class OutputFile {
 
   void append(std::string_view text);
   void write_at(uint64_t offset, std::string_view text);
-  void commit();
+  void commit() {
+    seal();
+    publish();
+  }
+  // Its two halves. Only the first waits, for other workers or the reader of a stream.
+  void seal();
+  void publish() const;
   uint64_t size() const { return size_; }
 
   const std::filesystem::path& path() const { return path_; }

@@ -22,9 +22,10 @@ Emulator::Emulator(const Trace& trace, Anomalies& anomalies, Options options)
   set_up_tasks();
   region_ = system_.channel(ModelId::user, "region");
   instant_ = system_.channel(ModelId::user, "instant");
-  for (const size_t channel : {region_, instant_}) {
-    if (channel < system_.channels().size()) names_.try_emplace(channel, "");
-  }
+  for (const auto& [number, name] : options_.names.regions.by_number())
+    system_.add_label(region_, number, name);
+  for (const auto& [number, name] : options_.names.instants.by_number())
+    system_.add_label(instant_, number, name);
   if (options_.with_breakdowns) add_breakdowns();
   if (!breakdowns_.empty()) std::ranges::fill(plain_channels_, absent);
 }

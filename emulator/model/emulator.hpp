@@ -7,7 +7,7 @@
 #include "emulator/model/system.hpp"
 #include "emulator/model/tasks.hpp"
 #include "emulator/order/rounds.hpp"
-#include "emulator/workers/numbering.hpp"
+#include "emulator/trace/stable_numbers.hpp"
 #include "tracer/events/payloads.hpp"
 
 namespace weft {
@@ -16,6 +16,7 @@ namespace weft {
 class Emulator {
  public:
   struct Options {
+    const MarkNumbers& names;  // They outlive the emulator.
     bool with_breakdowns;
     std::function<std::string(ProcessId process, std::string label)>
         rewrite_label;  // May be empty.
@@ -85,7 +86,6 @@ class Emulator {
   void place(ThreadId thread, ThreadState state, System::CpuRow cpu);
 
   // user_rules.cpp
-  int64_t number_of_name(size_t channel);
   void apply_user_mark(Rule rule);
 
   // task_rules.cpp
@@ -126,7 +126,6 @@ class Emulator {
   std::vector<ThreadId> moved_threads_;
   Options options_;
   size_t region_ = 0, instant_ = 0;
-  std::map<size_t, Numbering<std::string>> names_;  // By channel.
   size_t first_counter_ = 0, context_switch_ = 0;
   std::vector<TaskModel> task_models_;
   std::map<int64_t, std::string> task_labels_;

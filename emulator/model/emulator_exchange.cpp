@@ -1,28 +1,14 @@
 // The emulator's part that joins what the looms, and so the workers, have in common.
 #include "emulator/model/emulator.hpp"
-#include "emulator/workers/numbering_exchange.hpp"
+#include "emulator/workers/packing.hpp"
 
 namespace weft {
 
 void Emulator::end_round(const Frontier& frontier, Workers& workers) {
   for (Breakdown& breakdown : breakdowns_) breakdown.end_round(frontier, workers);
-  if (workers.is_alone()) return;
-  for (auto& [channel, names] : names_) {
-    names.agree(workers);
-    for (View* view : {&system_.thread_view, &system_.cpu_view}) {
-      for (Change& change : view->changes) {
-        if (change.paraver_type == system_.channels()[channel].paraver_type)
-          change.value = names.common(workers.index(), change.value);
-      }
-    }
-  }
 }
 
 void Emulator::gather_labels(Workers& workers) {
-  for (const auto& [channel, names] : names_) {
-    for (size_t number = 1; number < names.all().size(); ++number)
-      system_.add_label(channel, static_cast<int64_t>(number), names.all()[number]);
-  }
   for (const TaskModel& model : task_models_) {
     const size_t channel = model.type;
     gather(workers, Workers::To::first, system_.channels()[channel].labels,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "emulator/text/text.hpp"
 #include "tracer/events/mpi_functions.hpp"
 #include "tracer/events/payloads.hpp"
 
@@ -92,7 +93,7 @@ class PollFolder : public StreamReader {
     if (poll == nullptr) return out_.push_back(event);
     poll_ = poll;
     poll_entry_ = event.time;
-    poll_site_ = options_.counts_polls_by_site ? load<uint64_t>(event.payload()) : 0;
+    poll_site_ = load<uint64_t>(event.payload());
     hold(event);
   }
 
@@ -101,11 +102,13 @@ class PollFolder : public StreamReader {
     if (run_.empty() || poll_entry_ - run_exit_ - flushing_ > options_.poll_gap) {
       end_run();
       release_held();
-      run_exit_code_ = poll->exit;
+      run_entry_ = poll_entry_;
+      first_exit_ = exit;
     }
     const auto function = static_cast<uint32_t>(poll - mpi::function_specs);
     auto polls = std::ranges::find_if(run_, [&](const auto& known) {
-      return known.function == function && known.site == poll_site_;
+      return known.function == function &&
+             (known.site == poll_site_ || !options_.counts_polls_by_site);
     });
     if (polls == run_.end()) polls = run_.insert(polls, {function, 0, 0, poll_site_});
     ++polls->count;
@@ -132,12 +135,29 @@ class PollFolder : public StreamReader {
     flushing_ = 0;
   }
 
+  // A run of several functions becomes a call of each, with shares of the run as of its polls'
+  // time.
   void end_run() {
-    if (run_.empty()) return;
-    const int64_t time = run_exit_;
-    for (const event::FailedPolls& polls : run_) emit(time, polls.code, polls, sizeof polls);
-    out_.push_back({time, run_exit_code_, 0, nullptr});
-    run_.clear();
+    int64_t in_all = 0, in_given = 0;
+    for (const event::FailedPolls& polls : run_) in_all += polls.nanoseconds;
+    while (!run_.empty()) {
+      const uint32_t function = run_[0].function;
+      const std::span own(std::stable_partition(run_.begin(), run_.end(),
+                                                [&](const event::FailedPolls& polls) {
+                                                  return polls.function != function;
+                                                }),
+                          run_.end());
+      for (const event::FailedPolls& polls : own) in_given += polls.nanoseconds;
+      const auto rest = static_cast<int64_t>(ratio(in_all - in_given, in_all) *
+                                             static_cast<double>(run_exit_ - run_entry_));
+      const int64_t time = std::max(run_exit_ - rest, first_exit_);
+      for (const event::FailedPolls& polls : own) emit(time, polls.code, polls, sizeof polls);
+      out_.push_back({time, mpi::function_specs[function].exit, 0, nullptr});
+      run_.resize(run_.size() - own.size());
+      if (run_.empty()) return;
+      emit(time, mpi::function_specs[run_[0].function].entry, uint64_t{run_[0].site},
+           sizeof(uint64_t));
+    }
   }
 
   const Catalog& catalog_ = Catalog::get();
@@ -149,8 +169,7 @@ class PollFolder : public StreamReader {
   std::deque<std::array<std::byte, sizeof(event::FailedPolls)>> payloads_;
 
   std::vector<event::FailedPolls> run_;  // Its entry has gone out; its exit has not.
-  int64_t run_exit_ = 0;
-  Code run_exit_code_{};
+  int64_t run_entry_ = 0, first_exit_ = 0, run_exit_ = 0;
   // What has come since the run's last exit, while it may yet be part of the run.
   std::vector<Held> held_;
   const mpi::FunctionSpec* poll_ = nullptr;

@@ -10,8 +10,9 @@ namespace weft {
 
 constexpr int64_t default_poll_gap = 5000;
 
-// A run keeps its first entry and its last exit, with a FailedPolls fact for each of its functions
-// in between. A gap of more than `poll_gap`, flushes aside, is real work and ends the run.
+// A run keeps its first entry and its last exit. Between them is one call of each of its functions,
+// with FailedPolls facts. A gap of more than `poll_gap`, flushes aside, is real work and ends the
+// run.
 std::unique_ptr<StreamReader> fold_polls(std::unique_ptr<StreamReader> stream,
                                          const ReadOptions& options);
 

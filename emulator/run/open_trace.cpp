@@ -6,6 +6,7 @@
 #include "emulator/read/ovni/folder.hpp"
 #include "emulator/read/weft/folder.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/trace/identity.hpp"
 
 namespace weft {
 namespace {
@@ -34,8 +35,11 @@ bool is_paraver(const fs::path& path) {
 
 Trace read_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   if (fs::is_directory(path)) {
-    const auto run = find_weft_run(path);
-    return run ? read_weft_trace(*run, anomalies, workers) : read_ovni_trace(path, anomalies);
+    const std::vector<fs::path> runs = list_weft_runs(path);
+    if (runs.empty()) return read_ovni_trace(path, anomalies);
+    Trace trace = read_weft_trace(runs.back(), anomalies, workers);
+    trace.run_count = runs.size();
+    return trace;
   }
   Trace trace =
       is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
@@ -64,6 +68,12 @@ bool is_trace(const fs::path& path) {
   return fs::is_directory(path) || is_paraver(path) || is_clog2(path);
 }
 
+std::vector<fs::path> runs_in(const fs::path& path) {
+  std::error_code error;
+  const auto runs = fs::is_directory(path, error) ? list_weft_runs(path) : std::vector<fs::path>();
+  return runs.empty() ? std::vector{path} : runs;
+}
+
 Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   std::error_code error;
   if (!fs::exists(fs::status(path, error)) || !is_trace(path))
@@ -72,6 +82,7 @@ Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
         error ? error.message() : "not a trace; name a trace's folder, a .prv or a .clog2");
   Trace trace = read_trace(path, anomalies, workers);
   number_ranks(trace);
+  trace.id = make_run_id(trace);
   report_unfinished(trace, anomalies);
   return trace;
 }

@@ -9,6 +9,9 @@ namespace weft {
 bool is_trace(const fs::path& path);
 bool is_clog2(const fs::path& path);
 
+// The oldest first. Any path but a folder of runs is one run.
+std::vector<fs::path> runs_in(const fs::path& path);
+
 // Finds out the format. A folder of runs means its newest.
 // Afterwards all workers have the same anomalies.
 Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers = Workers::alone());

@@ -20,7 +20,7 @@ void Sites::load(ProcessId process, const Module& module) {
   });
 }
 
-SiteId Sites::resolve(ProcessId process, uint64_t address) {
+SiteId Sites::resolve(ProcessId process, uint64_t address, bool starts_construct) {
   if (address - 1 < named_.size())
     return numbers.add(Site{named_[address - 1].function, named_[address - 1].place, "",
                             named_[address - 1].line});
@@ -40,7 +40,9 @@ SiteId Sites::resolve(ProcessId process, uint64_t address) {
   const uint64_t offset = address - module->bias - 1;
   const auto [known, is_new] = binary->second.ids.try_emplace(offset);
   if (!is_new) return known->second;
-  const Symbols::Place place = binary->second.symbols.find(offset);
+  const Symbols& symbols = binary->second.symbols;
+  const Symbols::Place place =
+      starts_construct ? symbols.find_construct(offset) : symbols.find(offset);
   const std::string unnamed =
       fmt::format("{}+{:#x}", fs::path(module->path).filename().string(), offset);
   const bool has_line = place.line > 0;
@@ -48,7 +50,7 @@ SiteId Sites::resolve(ProcessId process, uint64_t address) {
              place.function.empty() ? unnamed : place.function,
              has_line ? fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line)
                       : unnamed,
-             has_line ? place.file : module->path, place.line});
+             has_line ? place.file : module->path, place.line, module->build_id, offset});
 }
 
 }  // namespace weft

@@ -15,13 +15,19 @@ struct Site {
   std::string place;     // "file.c:37", or "binary+0xOFFSET".
   std::string path;      // Of the source file, or else of the binary.
   int line = 0;
+  // Of the first call that was met there: its binary's id, and its address in that.
+  std::string build_id;
+  uint64_t offset = 0;
 
-  bool operator==(const Site&) const = default;
+  bool operator==(const Site& other) const {
+    return std::tie(function, place, path, line) ==
+           std::tie(other.function, other.place, other.path, other.line);
+  }
   template <class State>
   friend State AbslHashValue(State state, const Site& site) {
     return State::combine(std::move(state), site.function, site.place);
   }
-  void serialize(auto& archive) { archive(function, place, path, line); }
+  void serialize(auto& archive) { archive(function, place, path, line, build_id, offset); }
 };
 
 class Sites {
@@ -32,9 +38,9 @@ class Sites {
   void load(ProcessId process, const Module& module);
 
   // By this worker's own number.
-  SiteId find(ProcessId process, uint64_t address) {
+  SiteId find(ProcessId process, uint64_t address, bool starts_construct = false) {
     const auto [found, is_new] = processes_[process].ids.try_emplace(address);
-    if (is_new) found->second = resolve(process, address);
+    if (is_new) found->second = resolve(process, address, starts_construct);
     return found->second;
   }
 
@@ -55,7 +61,7 @@ class Sites {
     absl::flat_hash_map<uint64_t, SiteId> ids;
   };
 
-  SiteId resolve(ProcessId process, uint64_t address);
+  SiteId resolve(ProcessId process, uint64_t address, bool starts_construct);
 
   Anomalies& anomalies_;
   const std::vector<NamedSite>& named_;

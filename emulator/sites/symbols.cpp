@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <span>
 
+#include "emulator/sites/first_argument.hpp"
 #include "tracer/format/file_stamp.hpp"
 #endif
 
@@ -104,6 +105,35 @@ Symbols::Place Symbols::find(uint64_t address) const {
   return place;
 }
 
+// GCC gives that call the line of some code nearby. But its first argument is the function that GCC
+// has made of the construct, which begins at the directive.
+Symbols::Place Symbols::find_construct(uint64_t address) const {
+  Place place = find(address);
+  const auto symbol_at = [&](uint64_t where, GElf_Off& offset) -> std::string_view {
+    GElf_Sym symbol{};
+    const char* name =
+        dwfl_module_addrinfo(module_, where, &offset, &symbol, nullptr, nullptr, nullptr);
+    return name != nullptr ? name : "";
+  };
+  GElf_Off in_function = 0;
+  if (place.line == 0 || symbol_at(address, in_function).empty()) return place;
+  Dwarf_Addr in_section = address, bias = 0;
+  const Elf_Data* section =
+      elf_getdata(dwfl_module_address_section(module_, &in_section, &bias), nullptr);
+  if (section == nullptr || section->d_buf == nullptr || in_section >= section->d_size ||
+      in_function > in_section)
+    return place;
+  const Bytes code(static_cast<const std::byte*>(section->d_buf) + in_section - in_function,
+                   in_function + 1);
+  const auto outlined = find_first_argument(code, address - in_function, [&](uint64_t target) {
+    GElf_Off offset = 0;
+    return symbol_at(target, offset).find("._omp_fn.") != std::string_view::npos && offset == 0;
+  });
+  if (const Place directive = outlined ? find(*outlined) : Place{}; directive.line > 0)
+    return {place.function, directive.file, directive.line};
+  return place;
+}
+
 #else
 
 Symbols::Symbols(const std::string& path, const std::string& /*build_id*/, Anomalies& anomalies) {
@@ -112,6 +142,7 @@ Symbols::Symbols(const std::string& path, const std::string& /*build_id*/, Anoma
 }
 
 Symbols::Place Symbols::find(uint64_t /*address*/) const { return {}; }
+Symbols::Place Symbols::find_construct(uint64_t /*address*/) const { return {}; }
 
 #endif
 

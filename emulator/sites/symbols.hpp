@@ -22,6 +22,8 @@ class Symbols {
   };
   // The address is the binary's own, before it was moved in memory.
   Place find(uint64_t address) const;
+  // The same for a call that starts an OpenMP construct, with the line of its directive.
+  Place find_construct(uint64_t address) const;
 
  private:
   std::shared_ptr<Dwfl> session_;

@@ -12,6 +12,11 @@ namespace weft {
 // end a line, steer a terminal nor spoil a file.
 std::string printable(std::string_view text);
 
+// For the name of a mark.
+inline std::string_view or_unnamed(std::string_view name) {
+  return name.empty() ? "(unnamed)" : name;
+}
+
 std::string capitalised(std::string text);
 
 // "0-2, 7". A long list ends with how many more there are.

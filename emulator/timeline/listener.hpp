@@ -12,8 +12,11 @@ class Listener {
   using At = const Location&;
   virtual ~Listener() = default;
 
+  virtual void thread_begins(At /*at*/, int64_t /*time*/) {}
   virtual void thread_ends(At /*at*/, int64_t /*time*/) {}  // Its open regions end with it.
+  virtual void trace_ends(At /*at*/, int64_t /*time*/) {}   // Or the pass does; for each location.
   virtual void recording_changes(At /*at*/, int64_t /*time*/) {}
+  virtual void flush_begins(At /*at*/, int64_t /*time*/) {}
   virtual void flush(At /*at*/, int64_t /*begin*/, int64_t /*end*/) {}
 
   // A stay begins before its first call, and ends before its last.
@@ -30,8 +33,8 @@ class Listener {
   virtual void region_begins(At /*at*/, const Region& /*region*/) {}
   virtual void region_ends(At /*at*/, int64_t /*time*/, const Region& /*region*/) {}
   virtual void instant(At /*at*/, int64_t /*time*/, LabelId /*label*/) {}
-  // Also a counter's, for the last burst.
   virtual void value(At /*at*/, int64_t /*time*/, LabelId /*label*/, int64_t /*value*/) {}
+  virtual void burst_ends(At /*at*/, const Burst& /*burst*/) {}
   virtual void openmp_changes(At /*at*/, int64_t /*time*/) {}
   virtual void task_event(At /*at*/, int64_t /*time*/, const task::Event& /*event*/) {}
 

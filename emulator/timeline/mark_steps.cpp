@@ -4,31 +4,47 @@
 #include "emulator/workers/numbering_exchange.hpp"
 
 namespace weft {
+namespace {
 
-MarkSteps::MarkSteps(const mpi::Run& run, const Share& share, RecordQueue<Step>& queue,
-                     Anomalies& anomalies)
+Counts counts_in(Bytes payload) {
+  Counts counts;
+  for (size_t i = 0; i < std::min(max_counters, payload.size() / sizeof(int64_t)); ++i)
+    counts.values[i] = load<int64_t>(payload.subspan(i * sizeof(int64_t)));
+  return counts;
+}
+
+}  // namespace
+
+MarkSteps::MarkSteps(const mpi::Run& run, const Share& share, Take take, Anomalies& anomalies)
     : trace_(run.trace),
-      queue_(queue),
+      take_(std::move(take)),
       name_site_(label_sites(run.trace, run.definitions.modules, anomalies)),
       rows_(share.threads) {
   using enum task::Sync;
   constexpr uint64_t any_section = UINT64_MAX;  // The trace does not tell OpenMP's apart.
+  using enum OpenmpState;
   const std::pair<const char*, Construct> meanings[] = {
-      {"PWd", {true}},
-      {"PWc", {true}},
-      {"PWy", {true}},
-      {"PWs", {true}},
-      {"PWe", {true}},
-      {"PWi", {true}},
-      {"PT[", {true}},
-      {"PTi", {true}},
-      {"PI[", {true, task::Lock{any_section, true}, task::Lock{any_section, false}}},
-      {"PMu", {true, team_member}},
-      {"PCf", {false, task::Sync::fork, fork_ends}},
-      {"PBj", {false, team_barrier}},
-      {"PBb", {false, team_barrier}},
-      {"PTt", {false, children}},
-      {"PTg", {false, std::nullopt, descendants}}};
+      {"PWd", {working}},
+      {"PWc", {working}},
+      {"PWy", {working}},
+      {"PWs", {working}},
+      {"PWe", {working}},
+      {"PWi", {working}},
+      {"PT[", {working}},
+      {"PTi", {working}},
+      {"PI[", {working, task::Lock{any_section, true}, task::Lock{any_section, false}}},
+      {"PMu", {working, team_member}},
+      {"PCf", {scheduling, task::Sync::fork, fork_ends}},
+      {"PBj", {synchronising, team_barrier}},
+      {"PBb", {synchronising, team_barrier}},
+      {"PTt", {synchronising, children}},
+      {"PTg", {synchronising, std::nullopt, descendants}},
+      {"PBt", {synchronising}},
+      {"PTw", {synchronising}},
+      {"PIa", {synchronising}},
+      {"PBf", {idle}},
+      {"PH[", {idle}},
+      {"PA[", {outside}}};
   for (const EventSpec& spec : Catalog::get().events()) {
     if (spec.model == ModelId::openmp)
       constructs_.resize(std::max<size_t>(constructs_.size(), spec.value + 1));
@@ -38,6 +54,12 @@ MarkSteps::MarkSteps(const mpi::Run& run, const Share& share, RecordQueue<Step>&
 }
 
 void MarkSteps::agree_on_labels(Workers& workers) { labels.agree(workers); }
+
+LabelId MarkSteps::label_of_type(ProcessId process, uint32_t type) {
+  auto& [text, label] = types_[{process, type}];
+  if (label == no_label) label = id_of(name_site_(process, text));
+  return label;
+}
 
 void MarkSteps::apply(ThreadId thread, const EventSpec& spec, const Event& event) {
   thread_ = thread;
@@ -67,11 +89,11 @@ void MarkSteps::apply_mark(Rule rule, Bytes payload) {
       return push(
           step::Value{id_of(event::text_after<event::Value>(payload)), load<int64_t>(payload)});
     case Rule::BurstCounters:
-      for (size_t i = 0; i < std::min(trace_.counters.size(), payload.size() / sizeof(int64_t));
-           ++i)
-        push(step::Value{id_of(trace_.counters[i]),
-                         load<int64_t>(payload.subspan(i * sizeof(int64_t)))});
-      return;
+      if (trace_.counters.empty()) return;
+      return push(counts_in(payload));
+    case Rule::LockWait:
+    case Rule::LockTaken:
+      return show_openmp_state(rule == Rule::LockWait);
     case Rule::TaskAccess: {
       const auto access = load<event::TaskAccess>(payload);
       return push(task::Event(
@@ -101,9 +123,7 @@ void MarkSteps::apply_openmp(const EventSpec& spec, Bytes payload) {
       return;
     case Rule::OpenmpCreate: {
       const auto made = load<event::OpenmpCreate>(payload);
-      auto& [text, label] = types_[{process, uint32_t{made.type}}];
-      if (label == no_label) label = id_of(name_site_(process, text));
-      return push(task::Event(task::Created{made.task, label}));
+      return push(task::Event(task::Created{made.task, label_of_type(process, made.type)}));
     }
     case Rule::OpenmpExecute:
       return push(task::Event(task::Runs{load<uint32_t>(payload)}));
@@ -116,14 +136,24 @@ void MarkSteps::apply_openmp(const EventSpec& spec, Bytes payload) {
 
 void MarkSteps::apply_construct(const EventSpec& spec) {
   Row& row = rows_[thread_];
-  const bool begins = spec.rule == Rule::begin;
-  if (begins) row.constructs.push_back(spec.value);
-  if (!begins && !row.constructs.empty()) row.constructs.pop_back();
   const Construct& construct = constructs_[spec.value];
+  const bool begins = spec.rule == Rule::begin;
+  // Only a worker takes part in a region that it has not forked.
+  if (spec.code == code_of("PH[") || (spec.code == code_of("PMu") && row.states.empty()))
+    row.is_worker = true;
+  // After its part in a region, a worker is idle, and the primary thread joins the team.
+  const bool is_after_its_part = spec.code == code_of("PBj") && row.state != OpenmpState::working;
+  if (begins) row.states.push_back(is_after_its_part ? row.state : construct.state);
+  if (!begins && !row.states.empty()) row.states.pop_back();
   if (const auto& event = begins ? construct.at_begin : construct.at_end) push(*event);
-  const OpenmpState state = row.constructs.empty()                       ? OpenmpState::outside
-                            : constructs_[row.constructs.back()].is_work ? OpenmpState::working
-                                                                         : OpenmpState::in_runtime;
+  show_openmp_state(false);
+}
+
+void MarkSteps::show_openmp_state(bool is_locking) {
+  Row& row = rows_[thread_];
+  OpenmpState state = row.is_worker ? OpenmpState::idle : OpenmpState::outside;
+  if (!row.states.empty()) state = row.states.back();
+  if (is_locking) state = OpenmpState::locking;
   if (state != row.state) push(state);
   row.state = state;
 }

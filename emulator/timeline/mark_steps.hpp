@@ -3,15 +3,16 @@
 
 #include "emulator/model/tasks.hpp"
 #include "emulator/mpi/run.hpp"
-#include "emulator/order/record_queue.hpp"
+#include "emulator/text/text.hpp"
 #include "emulator/timeline/step.hpp"
+#include "emulator/trace/share.hpp"
 
 namespace weft {
 
 class MarkSteps {
  public:
-  MarkSteps(const mpi::Run& run, const Share& share, RecordQueue<Step>& queue,
-            Anomalies& anomalies);
+  using Take = std::function<void(const Step&)>;
+  MarkSteps(const mpi::Run& run, const Share& share, Take take, Anomalies& anomalies);
 
   static bool takes(ModelId model) {
     using enum ModelId;
@@ -19,33 +20,38 @@ class MarkSteps {
   }
   void apply(ThreadId thread, const EventSpec& spec, const Event& event);
   void agree_on_labels(Workers& workers);
+  // Of a parallel region or a task, by OpenMP's number for its type.
+  LabelId label_of_type(ProcessId process, uint32_t type);
 
   Numbering<std::string, LabelId> labels{""};
 
  private:
   // What a span of the OpenMP subsystem means.
   struct Construct {
-    bool is_work = false;  // The program's own code.
+    OpenmpState state = OpenmpState::scheduling;
     std::optional<task::Event> at_begin, at_end;
   };
   struct Row {
-    std::vector<int64_t> constructs;
+    std::vector<OpenmpState> states;  // Of the open constructs.
     OpenmpState state = OpenmpState::outside;
+    bool is_worker = false;
   };
 
-  void push(const Step::What& what) { queue_.push({thread_, time_, what}); }
+  void push(const Step::What& what) { take_({thread_, time_, what}); }
   LabelId id_of(std::string_view name) {
-    return labels.add(name.empty() ? "(unnamed)" : absl::string_view(name.data(), name.size()));
+    name = or_unnamed(name);
+    return labels.add(absl::string_view(name.data(), name.size()));
   }
   void apply_mark(Rule rule, Bytes payload);
   void apply_openmp(const EventSpec& spec, Bytes payload);
   void apply_construct(const EventSpec& spec);
+  void show_openmp_state(bool is_locking);
   void apply_runtime(const EventSpec& spec, Bytes payload);
   void move_task(ModelId model, Transition transition, Bytes payload);
   Tasks& tasks_of(ModelId model) { return runtimes_[model == ModelId::nosv ? 0 : 1]; }
 
   const Trace& trace_;
-  RecordQueue<Step>& queue_;
+  Take take_;
   std::function<std::string(ProcessId, std::string)> name_site_;
   std::vector<Construct> constructs_;  // By the subsystem's value.
   Table<ThreadId, Row> rows_;

@@ -43,6 +43,7 @@ struct Value {
   LabelId label;
   int64_t value;
 };
+struct FlushBegins {};
 struct Flush {
   int64_t begin;
 };
@@ -55,8 +56,8 @@ struct Step {
   using What =
       std::variant<step::Nothing, step::ThreadBegins, step::ThreadEnds, step::Enter, step::Leave,
                    step::Starts, step::Ends, step::Sent, step::Joins, step::Joined, step::Polls,
-                   step::RegionBegins, step::RegionEnds, step::Instant, step::Value, step::Flush,
-                   step::Recording, OpenmpState, task::Event>;
+                   step::RegionBegins, step::RegionEnds, step::Instant, step::Value, Counts,
+                   step::FlushBegins, step::Flush, step::Recording, OpenmpState, task::Event>;
   ThreadId thread{};
   int64_t time = 0;
   What what;

@@ -17,7 +17,8 @@ StepMaker::StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_sc
     : rounds(run.trace, Rounds::Unit::process, options, anomalies, workers),
       queue(run.trace, rounds.share(), rounds.events_a_round(), is_scout),
       model(run, rounds.share(), *this, anomalies),
-      marks(run, rounds.share(), queue, anomalies),
+      marks(
+          run, rounds.share(), [this](const Step& step) { queue.push(step); }, anomalies),
       run_(run),
       share_(rounds.share()),
       anomalies_(anomalies),
@@ -112,7 +113,8 @@ void StepMaker::recording(ProcessId process, int64_t /*time*/, bool is_on) {
 
 void StepMaker::flush(ThreadId thread, int64_t time, bool begins) {
   const int64_t began = std::exchange(rows_[thread].flush_begin, time);
-  if (!begins) queue.push({thread, time, step::Flush{began}});
+  if (begins) return queue.push({thread, time, step::FlushBegins{}});
+  queue.push({thread, time, step::Flush{began}});
 }
 
 void StepMaker::caller(const mpi::Call& /*call*/, int64_t /*time*/, int level, SiteId /*site*/) {

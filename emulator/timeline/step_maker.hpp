@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emulator/mpi/model.hpp"
+#include "emulator/order/record_queue.hpp"
 #include "emulator/timeline/mark_steps.hpp"
 #include "emulator/timeline/stays.hpp"
 

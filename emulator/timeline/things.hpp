@@ -133,7 +133,32 @@ struct Collective {
   }
 };
 
-enum class OpenmpState : uint8_t { outside, working, in_runtime };
+enum class OpenmpState : uint8_t {
+  outside,
+  working,        // In the program's own code.
+  locking,        // It waits for one of the program's locks.
+  synchronising,  // It waits at a barrier, for tasks or for a critical section.
+  scheduling,
+  idle,  // A worker between parallel regions.
+};
+constexpr bool is_in_runtime(OpenmpState state) { return state >= OpenmpState::synchronising; }
+
+// By the index of Trace::counters.
+constexpr size_t max_counters = 8;
+struct Counts {
+  std::array<int64_t, max_counters> values{};
+  void operator+=(const Counts& more) {
+    for (size_t i = 0; i < max_counters; ++i) values[i] += more.values[i];
+  }
+};
+
+// The time outside MPI for which the counters were read. It is in one region and one OpenMP state,
+// unless it is mixed: then it also holds the edge of a region, or a call that WEFT_EXCLUDE names.
+struct Burst {
+  int64_t begin = 0, end = 0;
+  Counts counts;
+  bool is_mixed = false, has_pause = false;
+};
 
 // A row of the timeline, as it is at one moment.
 struct Location {
@@ -144,7 +169,8 @@ struct Location {
   ThreadId thread{};
   ProcessId process{};
   Kind kind = Kind::thread;
-  bool is_in_mpi = false, is_paused = false, uses_openmp = false;
+  bool is_alive = false, is_in_mpi = false, is_paused = false, is_flushing = false;
+  bool uses_openmp = false;
   OpenmpState openmp = OpenmpState::outside;
   Stay stay;                    // The latest.
   std::vector<Call> calls;      // The outermost first.

@@ -12,6 +12,7 @@ Tracker::Tracker(const mpi::Run& run, const Share& share, const Selection& windo
       locations_(outline.locations),
       waits_(run, share),
       spans_(share, outline, listeners_, has_spans) {
+  if (!trace_.counters.empty()) bursts_ = Table<ThreadId, OpenBurst>(share.threads);
   locations_ = Table<ThreadId, Location>(share.threads);
   for (const ThreadId thread : share.threads) {
     locations_[thread] = {
@@ -39,6 +40,7 @@ bool Tracker::has_passed(int64_t time, Workers& workers) const {
 void Tracker::finish(Workers& workers) {
   outline_.bounds.finish(outline_.reached, share_, workers);
   for (Location& at : locations_) {
+    tell(&Listener::trace_ends, at, outline_.reached);
     if (trace_.processes[at.process].ending == Ending::unrecorded) at.is_paused = true;
     spans_.finish(at);
   }
@@ -55,6 +57,8 @@ inline void Tracker::note_call(Location& at, int64_t time, Point point, bool has
 
 void Tracker::take(Location& at, int64_t time, step::ThreadBegins /*begins*/) {
   spans_.start(at, time);
+  tell(&Listener::thread_begins, at, time);
+  at.is_alive = true;
 }
 
 void Tracker::take(Location& at, int64_t time, step::ThreadEnds /*ends*/) {
@@ -62,6 +66,7 @@ void Tracker::take(Location& at, int64_t time, step::ThreadEnds /*ends*/) {
   spans_.end_thread(at, time);
   tell(&Listener::thread_ends, at, time);
   at.regions.clear();
+  at.is_alive = false;
 }
 
 void Tracker::take(Location& at, int64_t time, const step::Enter& enter) {
@@ -78,6 +83,7 @@ void Tracker::take(Location& at, int64_t time, const step::Enter& enter) {
   Call call{enter.point, enter.visibility, time};
   tell(&Listener::call_begins, at, call);
   at.calls.push_back(std::move(call));
+  at.is_alive = true;
 }
 
 void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
@@ -98,6 +104,10 @@ void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
     at.is_in_mpi = false;
   }
   tell(&Listener::call_ends, at, call);
+  if (!bursts_.empty()) {
+    if (call.is_shown()) bursts_[at.thread] = {{.begin = time, .has_pause = at.is_paused}};
+    if (call.visibility == mpi::Visibility::filtered) bursts_[at.thread].is_mixed = true;
+  }
   if (at.calls.size() > 1) {
     Call& outer = at.calls.end()[-2];
     outer.inner_time += call.is_shown() ? window_.overlap(call.entry, time) : call.inner_time;
@@ -147,7 +157,24 @@ void Tracker::take(Location& at, int64_t time, step::Joined part) {
   tell(&Listener::collective_ends, at, time, part);
 }
 
+void Tracker::note_region_edge(const Location& at) {
+  if (bursts_.empty()) return;
+  OpenBurst& burst = bursts_[at.thread];
+  burst.is_mixed = burst.is_mixed || !burst.is_fresh;
+  burst.is_fresh = false;
+}
+
+void Tracker::take(Location& at, int64_t time, const Counts& counts) {
+  Burst burst = bursts_[at.thread];
+  bursts_[at.thread] = {{.begin = time, .has_pause = at.is_paused}, true};
+  if (counts.values == Counts().values) return;
+  burst.end = time;
+  burst.counts = counts;
+  tell(&Listener::burst_ends, at, burst);
+}
+
 void Tracker::take(Location& at, int64_t time, step::RegionBegins region) {
+  note_region_edge(at);
   region.begin = time;
   region.is_recursive =
       std::ranges::find(at.regions, region.label, &Region::label) != at.regions.end();
@@ -158,6 +185,7 @@ void Tracker::take(Location& at, int64_t time, step::RegionBegins region) {
 
 // A task can pause while regions of its own are open.
 void Tracker::take(Location& at, int64_t time, step::RegionEnds ends) {
+  note_region_edge(at);
   spans_.end_piece(at, time);
   const auto region =
       std::ranges::find(at.regions.rbegin(), at.regions.rend(), ends.is_task, &Region::is_task);
@@ -174,14 +202,21 @@ void Tracker::take(Location& at, int64_t time, step::Value value) {
   tell(&Listener::value, at, time, value.label, value.value);
 }
 
+void Tracker::take(Location& at, int64_t time, step::FlushBegins /*begins*/) {
+  tell(&Listener::flush_begins, at, time);
+  at.is_flushing = true;
+}
+
 void Tracker::take(Location& at, int64_t time, step::Flush flush) {
   tell(&Listener::flush, at, flush.begin, time);
+  at.is_flushing = false;
 }
 
 void Tracker::take(Location& at, int64_t time, step::Recording recording) {
   spans_.end_piece(at, time);
   tell(&Listener::recording_changes, at, time);
   at.is_paused = !recording.is_on;
+  if (!bursts_.empty()) bursts_[at.thread].has_pause = true;
 }
 
 void Tracker::take(Location& at, int64_t time, OpenmpState state) {

@@ -20,11 +20,16 @@ class Tracker {
   void finish(Workers& workers);
 
  private:
+  struct OpenBurst : Burst {
+    bool is_fresh = false;  // The counters have just been read, for the edge that comes next.
+  };
+
   template <class... Parameters>
   void tell(void (Listener::*event)(Parameters...), const auto&... arguments) const {
     for (Listener* listener : listeners_) (listener->*event)(arguments...);
   }
   void note_call(Location& at, int64_t time, Point point, bool has_returned);
+  void note_region_edge(const Location& at);
 
   void take(Location& /*at*/, int64_t /*time*/, step::Nothing /*nothing*/) {}
   void take(Location& at, int64_t time, step::ThreadBegins /*begins*/);
@@ -41,6 +46,8 @@ class Tracker {
   void take(Location& at, int64_t time, step::RegionEnds ends);
   void take(Location& at, int64_t time, step::Instant instant);
   void take(Location& at, int64_t time, step::Value value);
+  void take(Location& at, int64_t time, const Counts& counts);
+  void take(Location& at, int64_t time, step::FlushBegins /*begins*/);
   void take(Location& at, int64_t time, step::Flush flush);
   void take(Location& at, int64_t time, step::Recording recording);
   void take(Location& at, int64_t time, OpenmpState state);
@@ -52,6 +59,7 @@ class Tracker {
   Outline& outline_;
   std::vector<Listener*> listeners_;
   Table<ThreadId, Location>& locations_;
+  Table<ThreadId, OpenBurst> bursts_;  // Empty without counters.
   WaitStates waits_;
   SpanCutter spans_;
   absl::flat_hash_map<uint64_t, Transfer> active_sends_;  // By id.

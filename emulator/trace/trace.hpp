@@ -95,10 +95,13 @@ struct Process {
   int32_t job = 0;  // Spawned jobs count up from 1.
   int32_t rank = -1;
   int32_t ranks = 0;
-  std::string program;
+  std::string key;         // Tells it from the processes of all runs, where the format has that.
+  std::string program;     // The executable's path.
+  std::string command;     // Empty if it is not recorded.
   std::string unfinished;  // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
   Ending ending = Ending::in_order;
-  bool has_one_mpi_thread = false;  // At a time, as its thread level promises.
+  std::optional<bool> was_running = false;  // When it was read; known only on its own host.
+  bool has_one_mpi_thread = false;          // At a time, as its thread level promises.
   // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the
   // number of the process, and else none for a process without MPI.
   Rank world_rank = no_rank;
@@ -129,7 +132,9 @@ struct NamedSite {
 
 struct Trace {
   Format format{};
-  fs::path folder;  // Of this run.
+  fs::path folder;       // Of this run.
+  std::string id;        // See identity.hpp.
+  size_t run_count = 1;  // In the folder that it was chosen from.
   // The format of the one file that `folder` names, if its records became weft's events; or empty.
   std::string importer;
   std::vector<NamedSite> named_sites;  // An imported call's address counts these from 1.
@@ -145,6 +150,7 @@ struct Trace {
   std::map<int32_t, ChannelSpec> marks;  // By mark type.
   std::set<std::string> values;          // The names that weft_value was given.
   std::vector<std::string> counters;     // Their names.
+  bool counts_calls = false;             // Their counts in MPI are recorded too.
   bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
   ProcessId owner_of(ThreadId thread) const { return threads[thread].process; }

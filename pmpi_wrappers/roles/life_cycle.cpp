@@ -37,6 +37,7 @@ void describe_start(uint64_t instance, MPI_Group job) {
                     {key::mpi_state, format::mpi_state::started}});
   record::expect_descendants();
   record::affinity_changed();  // Some MPIs bind the process while they start.
+  record::note_cpu();
 }
 
 // The flush leaves nothing of worth on node-local storage if the process never exits in order.

@@ -64,7 +64,7 @@ class Commands(ProductTest):
         self.weft("convert", "--views", "cpu", self.trace, "-o", "two", "-j", 2)
         self.assertEqual(
             sorted(file.name for file in (self.folder / "two").iterdir()),
-            ["cfg", "cpu.pcf", "cpu.prv", "cpu.row"],
+            ["cfg", "cpu.pcf", "cpu.prv", "cpu.row", "weft-run.txt"],
         )
         self.assertEqual(
             (self.folder / "one/cpu.prv").read_bytes(), (self.folder / "two/cpu.prv").read_bytes()

@@ -1,7 +1,8 @@
 """weft doctor says whether a program can be traced, and why nothing was recorded."""
 import shutil
 
-from support.product import LIBRARY, WEFT, ProductTest, compiled, on_each_mpi, tool
+from support.product import LIBRARY, WEFT, ProductTest, compiled, not_sanitized, on_each_mpi
+from support.product import require, tool
 
 
 class Doctor(ProductTest):
@@ -47,6 +48,16 @@ class Doctor(ProductTest):
         self.assertIn("its ABI is neither", self.doctor(user, LD_LIBRARY_PATH=self.folder))
         self.assertIn("links no MPI", self.doctor("ls", status=0))
         self.assertIn("cannot open nowhere", self.weft("doctor", "nowhere", status=1).stderr)
+
+    @not_sanitized
+    def test_openshmem_is_said_to_go_unrecorded(self):
+        require("oshcc", "mpirun.openmpi")
+        program = compiled("oshcc", "openshmem.c")
+        self.assertRegex(self.doctor(program), "problem: .* OpenSHMEM, whose calls weft does not")
+        # Open MPI 4's OpenSHMEM crashes at its end with the patcher, also untraced.
+        result = self.execute("mpirun.openmpi", "-n", 1, program, OMPI_MCA_memory="^patcher")
+        [notice] = self.notices(result)
+        self.assertIn("uses OpenSHMEM, whose calls weft does not record", notice)
 
     def test_an_environment_that_records_nothing(self):
         self.assertIn("cannot load", self.doctor(LD_PRELOAD="/nowhere/libtrace.so"))

@@ -1,7 +1,9 @@
 """A .prv is read as Extrae and Paraver's cutter write it."""
 import json
+import re
 
 from support.planted import PlantedTest
+from support.product import require_library
 
 INIT, FINALIZE, BARRIER, WAIT = "50000003:31", "50000003:32", "50000002:8", "50000001:5"
 
@@ -73,6 +75,26 @@ class ParaverFiles(PlantedTest):
         barrier = call(1, BARRIER, 400, 500, ":70000001:1:80000001:1")
         report = self.report_on("1:1(1:1),0", whole_run(1, *barrier))
         self.assertEqual({site["site"] for site in report["sites"]}, {"unknown"})
+
+    def test_a_comment_in_the_labels_drops_none(self):
+        (self.folder / "run.pcf").write_text(
+            "EVENT_TYPE\n# mine\n0 60000019 User function\nVALUES\n 1 a\n # of rank 0\n2 b\n"
+        )
+        regions = [f"2:1:1:1:1:{200 + i}:60000019:{value}" for i, value in enumerate([1, 0, 2, 0])]
+        report = self.report_on("1:1(1:1),0", whole_run(1, *regions))
+        self.assertEqual(list(report["regions"]), ["a", "b"])
+
+    def test_a_flow_in_perfetto_never_ends_before_it_starts(self):
+        require_library("PROTOZERO")
+        send, receive = call(1, "50000001:1", 500, 600), call(2, "50000001:2", 200, 300)
+        arrow = "3:1:1:1:1:500:500:1:1:2:1:200:300:8:0"
+        records = [*whole_run(1, send[0], arrow, send[1]), *whole_run(2, *receive)]
+        self.report_on("1:2(1:1,1:1),0", sorted(records, key=lambda line: int(line.split(":")[5])))
+        result = self.weft("export", "run.prv", "--to", "perfetto", "-o", "out")
+        self.assertIn("arrive before they are sent", result.stderr)
+        text = self.execute("sh", "-c", "protoc --decode_raw < out", traced=False).stdout
+        ends = re.findall(r"(?s)\n  8: (\d+)\n  11 {(?:(?!\n}).)*\n    (4[78]):", text)
+        self.assertEqual(ends, [("500", "47"), ("500", "48")])
 
     def test_a_call_inside_another_counts_for_itself(self):
         for name, *pairs in [

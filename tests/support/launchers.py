@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from support.mpi_view import MessageTest
-from support.product import MPIS, ROOT, compiled, tool
+from support.product import MPIS, ROOT, SANITIZER, compiled, tool
 
 sys.path.append(str(ROOT / "scripts/compatibility"))
 import slurm  # noqa: E402, F401
@@ -50,6 +50,8 @@ class LauncherTest(MessageTest):
             return
         if name == self.abi:
             self.skipTest(f"this build has no {name}")
+        if SANITIZER and self.abi not in MPIS:
+            self.skipTest(f"the sanitized build has no back end for {name}")
         require_stack(name)
         self.stack = stacks.intel() if name == "intel" else stacks.from_conda(name)
         self.variables = self.stack.variables

@@ -8,13 +8,13 @@ import unittest
 from support.product import ROOT, WEFT, ProductTest, has, tool
 
 
-def line(name):
+def line(name, source="faults.c"):
     """The place of the line that ends with this comment."""
     if not has("LIBDW"):
         raise unittest.SkipTest("this build has no LIBDW")
-    lines = (ROOT / "tests/programs/faults.c").read_text().splitlines()
+    lines = (ROOT / "tests/programs" / source).read_text().splitlines()
     (number,) = [i + 1 for i, text in enumerate(lines) if f"/* {name} */" in text]
-    return f"faults.c:{number}"
+    return f"{source}:{number}"
 
 
 class PlantedTest(ProductTest):

@@ -33,6 +33,8 @@ ASAN_OPTIONS = (
 )
 # Killed ranks leave their shared memory behind.
 SEGMENTS = tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir="/dev/shm")
+# Hydra's mpirun passes the end of its input on, and dies of SIGPIPE if the job has ended by then.
+SILENT_INPUT, _ = os.pipe()
 
 replace_missing_compilers()
 ENVIRONMENT = {
@@ -181,10 +183,11 @@ class ProductTest(unittest.TestCase):
         if SANITIZER and "--distributed" in command:  # weft then loads an MPI.
             variables.setdefault("ASAN_OPTIONS", f"{ASAN_OPTIONS}:detect_leaks=0")
         environment = {**ENVIRONMENT, **preload, **variables}
+        has_launcher = any(re.search("mpirun|mpiexec", str(word)) for word in command)
         process = subprocess.Popen(
             [str(word) for word in command],
             cwd=self.folder,
-            stdin=subprocess.DEVNULL,
+            stdin=SILENT_INPUT if has_launcher else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -70,11 +70,12 @@ class Starts(ProductTest):
         [notice] = self.notices(result)
         self.assertIn(notice.removeprefix("weft: "), self.weft("convert", self.trace).stderr)
         dump = self.weft("dump", self.trace).stdout
+        # Counts come before each call. Those before the first are zeros, where counting starts.
         return result.stdout, notice, dump.count("enters MPI_") - dump.count("wC=")
 
     def test_a_counters_descriptor_that_the_program_takes_over_is_left_to_it(self):
         read, notice, bursts_without_counts = self.with_counter("takes_counters")
-        self.assertEqual((read, bursts_without_counts), ("8\n", 2))
+        self.assertEqual((read, bursts_without_counts), ("8\n", 1))
         self.assertIn("page-faults was closed by the program", notice)
 
     @not_sanitized
@@ -82,4 +83,4 @@ class Starts(ProductTest):
         kernel = compiled("cc", "odd_system.c", "-DLOSES_COUNTER", "-shared", "-fPIC")
         _, notice, without_counts = self.with_counter("plain", LD_PRELOAD=f"{LIBRARY} {kernel}")
         self.assertIn("page-faults was taken away by the kernel", notice)
-        self.assertEqual(without_counts, 2)
+        self.assertEqual(without_counts, 1)

@@ -123,6 +123,7 @@ constexpr std::string_view pid = "pid";
 constexpr std::string_view tid = "tid";
 constexpr std::string_view streams = "streams";  // That the process has made so far.
 constexpr std::string_view program = "program";
+constexpr std::string_view command = "command";  // As a shell would read it.
 constexpr std::string_view cpus = "cpus";
 constexpr std::string_view buffer = "buffer";
 constexpr std::string_view has_buffer = "has_buffer";  // 0 until the thread records something.
@@ -136,8 +137,10 @@ constexpr std::string_view mpi_library = "mpi.library";
 constexpr std::string_view mpi_state = "mpi.state";
 constexpr std::string_view mpi_threads = "mpi.threads";  // "one" below MPI_THREAD_MULTIPLE.
 constexpr std::string_view counters = "counters";
-// These three add up.
-constexpr std::string_view gap = "gap";  // A sentence on something that went unrecorded.
+constexpr std::string_view counts_calls = "counters.calls";  // 1 if the time in calls is counted.
+// These four add up.
+constexpr std::string_view launch = "launch";  // The processes of one run are linked by these.
+constexpr std::string_view gap = "gap";        // A sentence on something that went unrecorded.
 constexpr std::string_view ovni = "ovni";
 constexpr std::string_view value_name = "value";
 }  // namespace attribute

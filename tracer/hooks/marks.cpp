@@ -3,6 +3,7 @@
 
 #include "tracer/hooks/include/weft.h"
 #include "tracer/record/append.hpp"
+#include "tracer/record/perf.hpp"
 #include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"
 
@@ -33,11 +34,11 @@ void weft_mark(int kind, const char* name, size_t length, int64_t value) {
   using namespace weft;
   if (record::state() == record::State::idle) record::start_without_mpi();
   const std::string_view text(name, std::min(length, record::max_text));
-  if (kind == WEFT_REGION_BEGIN) record::append(event::RegionBegin{}, text);
-  if (kind == WEFT_REGION_END) record::append(event::RegionEnd{});
+  if (kind == WEFT_REGION_BEGIN) record::append(event::RegionBegin{}, text, record::split_burst());
+  if (kind == WEFT_REGION_END) record::append(event::RegionEnd{}, {}, record::split_burst());
   if (kind == WEFT_INSTANT) record::append(event::Instant{}, text);
-  if (kind == WEFT_TASK_BEGIN) record::append(event::TaskBegin{}, text);
-  if (kind == WEFT_TASK_END) record::append(event::TaskEnd{});
+  if (kind == WEFT_TASK_BEGIN) record::append(event::TaskBegin{}, text, record::split_burst());
+  if (kind == WEFT_TASK_END) record::append(event::TaskEnd{}, {}, record::split_burst());
   static_assert(WEFT_TASK_COMMUTATIVE - WEFT_TASK_IN + 1 ==
                 static_cast<int>(event::Access::mutexinoutset));
   if (kind >= WEFT_TASK_IN && kind <= WEFT_TASK_COMMUTATIVE)

@@ -36,18 +36,21 @@ constexpr Span fork = span("PCf", "PCF"), microtask = span("PMu", "PMU"), task =
                dynamic_loop = span("PWc", "PWC", true), barrier = span("PBb", "PBB"),
                join = span("PBj", "PBJ"), taskwait = span("PTt", "PTT"),
                taskgroup = span("PTg", "PTG"), acquiring = span("PIa", "PIA"),
-               critical = span("PI[", "PI]");
+               critical = span("PI[", "PI]"), worker = span("PH[", "PH]");
 
 // The runtime does not report every end (none for a `single` that GCC compiled), and the recording
 // may start inside a construct. So each thread keeps what it has begun, and ends only that.
 struct Frame {
   const Span* span;
   uint32_t label, task;
+  const void* code;  // Of a fork.
+  bool has_ended;    // In the trace, though the runtime has yet to say so.
 };
 struct Frames {
   static constexpr size_t deepest = 500;  // The emulator's stacks hold 512.
   Frame items[deepest];
   size_t count = 0, too_deep = 0;
+  uint64_t lock_asked_at = 0;
   int generation = 0;  // A forked child has begun none of its parent's.
   std::tuple<const char*, const void*, uint32_t> recent_labels[32];
 };
@@ -98,27 +101,34 @@ uint32_t label_of(const char* kind, const void* code) {
   return label = found->second;
 }
 
-void pop(Frames& open) {
-  const Frame& frame = open.items[--open.count];
-  if (frame.task != 0) record::append(event::OpenmpEnd{frame.task});
-  if (frame.label != 0) record::append(event::OpenmpWorkEnd{frame.label});
-  record::append(frame.span->end, {});
+void record_end(Frame& frame) {
+  if (std::exchange(frame.has_ended, true)) return;
+  const uint64_t clock = record::split_burst();
+  if (frame.task != 0) record::append(event::OpenmpEnd{frame.task}, {}, clock);
+  if (frame.label != 0) record::append(event::OpenmpWorkEnd{frame.label}, {}, clock);
+  record::append(frame.span->end, {}, {}, clock);
 }
 
-void begin(const Span& what, uint32_t label = 0, uint32_t task_id = 0) {
+void pop(Frames& open) { record_end(open.items[--open.count]); }
+
+// Worksharings neither nest nor hold a barrier, so one that is still open by then has ended.
+void end_work(Frames& open) {
+  if (open.count > 0 && open.items[open.count - 1].span->is_work) pop(open);
+}
+
+void begin(const Span& what, uint32_t label = 0, uint32_t task_id = 0, const void* code = nullptr) {
   Frames* open = frames();
   if (open == nullptr) return;
   if (open->count == Frames::deepest) {
     ++open->too_deep;
     return;
   }
-  // Worksharings neither nest nor hold a barrier, so one that is still open has ended.
-  const bool ends_work = what.is_work || &what == &barrier || &what == &join;
-  if (ends_work && open->count > 0 && open->items[open->count - 1].span->is_work) pop(*open);
-  open->items[open->count++] = {&what, label, task_id};
-  record::append(what.begin, {});
-  if (label != 0) record::append(event::OpenmpWorkBegin{label});
-  if (task_id != 0) record::append(event::OpenmpExecute{task_id});
+  if (what.is_work || &what == &barrier) end_work(*open);
+  open->items[open->count++] = {&what, label, task_id, code, false};
+  const uint64_t clock = record::split_burst();
+  record::append(what.begin, {}, {}, clock);
+  if (label != 0) record::append(event::OpenmpWorkBegin{label}, {}, clock);
+  if (task_id != 0) record::append(event::OpenmpExecute{task_id}, {}, clock);
 }
 
 void end(const Span& what) {
@@ -141,7 +151,7 @@ void end(const Span& what) {
 void on_parallel_begin(ompt_data_t*, const ompt_frame_t*, ompt_data_t* region, unsigned, int,
                        const void* code) {
   region->value = frames() != nullptr ? label_of("parallel", code) : 0;
-  begin(fork);
+  begin(fork, 0, 0, code);
 }
 
 void on_parallel_end(ompt_data_t*, ompt_data_t*, int, const void*) { end(fork); }
@@ -151,6 +161,7 @@ void on_implicit_task(ompt_scope_endpoint_t point, ompt_data_t* region, ompt_dat
   if ((flags & ompt_task_initial) != 0) return;
   point == ompt_scope_begin ? begin(microtask, static_cast<uint32_t>(region->value))
                             : end(microtask);
+  if (point == ompt_scope_begin) record::note_cpu();
   record::collect_context_switches();
 }
 
@@ -167,31 +178,77 @@ void on_work(ompt_work_t kind, ompt_scope_endpoint_t point, ompt_data_t*, ompt_d
   point == ompt_scope_begin ? begin(what) : end(what);
 }
 
+// Before OpenMP 5.1 all implicit barriers are of one kind. That at the end of a parallel region has
+// the region's address on the primary thread, and none on the others.
+bool ends_region(Frames& open, int kind, const void* code) {
+  constexpr int implicit = 2, implicit_parallel = 9;  // Not in every header.
+  if ((kind != implicit && kind != implicit_parallel) || open.too_deep > 0) return false;
+  end_work(open);
+  return kind == implicit_parallel || code == nullptr ||
+         (open.count >= 2 && open.items[open.count - 2].code == code);
+}
+
+// The runtime ends a worker's part in a region only when the next region begins. The program's
+// code is over at the last barrier, so the part ends there, as it does in ovni's own runtime.
+void begin_barrier(int kind, const void* code) {
+  Frames* open = frames();
+  if (open == nullptr || !ends_region(*open, kind, code)) return begin(barrier);
+  if (open->count > 0 && open->items[open->count - 1].span == &microtask)
+    record_end(open->items[open->count - 1]);
+  begin(join);
+}
+
+void end_barrier() {
+  const Frames* open = frames();
+  if (open != nullptr)
+    end(open->count > 0 && open->items[open->count - 1].span == &join ? join : barrier);
+}
+
 void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t point, ompt_data_t*, ompt_data_t*,
-             const void*) {
-  constexpr int implicit = 2, implicit_workshare = 8,
-                implicit_parallel = 9;  // Not in every header.
-  const int number = kind;
-  const Span& what =
-      kind == ompt_sync_region_taskwait    ? taskwait
-      : kind == ompt_sync_region_taskgroup ? taskgroup
-      : number == implicit || number == implicit_workshare || number == implicit_parallel ? join
-                                                                                          : barrier;
+             const void* code) {
+  if (kind != ompt_sync_region_taskwait && kind != ompt_sync_region_taskgroup)
+    return point == ompt_scope_begin ? begin_barrier(kind, code) : end_barrier();
+  const Span& what = kind == ompt_sync_region_taskwait ? taskwait : taskgroup;
   point == ompt_scope_begin ? begin(what) : end(what);
 }
 
+void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t point, ompt_data_t*,
+                    ompt_data_t*, const void*) {
+  if (kind != ompt_sync_region_taskgroup || frames() == nullptr) return;
+  record::append(
+      point == ompt_scope_begin ? event::TaskgroupBegin::code : event::TaskgroupEnd::code, {});
+}
+
+bool is_lock(ompt_mutex_t kind) { return kind != ompt_mutex_critical && kind != ompt_mutex_atomic; }
+
+// A runtime may report a test of a lock as a wait, and no end follows if the test fails. So the
+// wait is recorded only once it is over.
 void on_acquire(ompt_mutex_t kind, unsigned, unsigned, ompt_wait_id_t, const void*) {
   if (kind == ompt_mutex_critical) begin(acquiring);
+  Frames* open = is_lock(kind) ? frames() : nullptr;
+  if (open == nullptr) return;
+  record::note_cpu();  // So the thread has its buffer, which says what clock to read.
+  const uint64_t clock = record::split_burst();
+  open->lock_asked_at = clock != record::now ? clock : record::now_for(record::writer.buffer);
 }
 
-void on_acquired(ompt_mutex_t kind, ompt_wait_id_t, const void*) {
-  if (kind != ompt_mutex_critical) return;
-  end(acquiring);
-  begin(critical);
+void on_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void*) {
+  if (kind == ompt_mutex_critical) {
+    end(acquiring);
+    begin(critical);
+  }
+  Frames* open = is_lock(kind) ? frames() : nullptr;
+  if (open == nullptr) return;
+  const event::LockWait wait{lock, kind == ompt_mutex_ordered ? 1U : 0U};
+  if (const uint64_t since = std::exchange(open->lock_asked_at, 0); since != 0)
+    record::append(wait, {}, since);
+  record::append(event::LockTaken{lock, wait.is_ordered}, {}, record::split_burst());
 }
 
-void on_released(ompt_mutex_t kind, ompt_wait_id_t, const void*) {
+void on_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void*) {
   if (kind == ompt_mutex_critical) end(critical);
+  if (is_lock(kind) && frames() != nullptr)
+    record::append(event::LockReleased{lock, kind == ompt_mutex_ordered ? 1U : 0U});
 }
 
 // Tasks that are not recorded keep the id 0.
@@ -236,6 +293,10 @@ void on_edge(ompt_data_t* first, ompt_data_t* second) {
     record::append(event::TaskEdge{id_of(first), id_of(second)});
 }
 
+void on_thread_begin(ompt_thread_t kind, ompt_data_t*) {
+  if (kind == ompt_thread_worker) begin(worker);
+}
+
 void on_thread_end(ompt_data_t*) {
   for (Frames* open = own_frames; open != nullptr && open->count > 0;) pop(*open);
 }
@@ -250,11 +311,13 @@ int initialize(ompt_function_lookup_t lookup, int /*device*/, ompt_data_t* /*too
   const auto on = [&](ompt_callbacks_t event, auto* callback) {
     set(event, reinterpret_cast<ompt_callback_t>(callback));
   };
+  on(ompt_callback_thread_begin, on_thread_begin);
   on(ompt_callback_thread_end, on_thread_end);
   on(ompt_callback_parallel_begin, on_parallel_begin);
   on(ompt_callback_parallel_end, on_parallel_end);
   on(ompt_callback_implicit_task, on_implicit_task);
   on(ompt_callback_work, on_work);
+  on(ompt_callback_sync_region, on_sync_region);
   on(ompt_callback_sync_region_wait, on_wait);
   on(ompt_callback_mutex_acquire, on_acquire);
   on(ompt_callback_mutex_acquired, on_acquired);

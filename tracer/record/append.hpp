@@ -161,8 +161,8 @@ Bytes fields_of(const Payload& payload) {
 }
 
 template <class Payload>
-void append(const Payload& payload, std::string_view text = {}) {
-  append(Payload::code, fields_of(payload), text);
+void append(const Payload& payload, std::string_view text = {}, uint64_t clock = now) {
+  append(Payload::code, fields_of(payload), text, clock);
 }
 
 // A record without a clock, inside a call.

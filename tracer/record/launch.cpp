@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <optional>
 
+#include "tracer/format/checksum.hpp"
 #include "tracer/format/variables.hpp"
 #include "tracer/record/small_file.hpp"
 #include "tracer/record/words.hpp"
@@ -196,6 +197,10 @@ Launch identify() {
 }
 
 }  // namespace
+
+std::string Launch::family_id() const {
+  return std::to_string(format::checksum(bytes_of(family.empty() ? key : family)));
+}
 
 Launch this_launch() {
   const Launch launch = identify();

@@ -12,6 +12,9 @@ struct Launch {
   std::string family{};  // What spawned jobs know of it, if less than the key.
   int rank = -1;         // -1 without a launcher.
   int ranks = 0;         // 0 if the launcher does not say.
+
+  // Equal in the first job and in those that it spawns.
+  std::string family_id() const;
 };
 
 Launch this_launch();

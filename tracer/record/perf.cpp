@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 
 #include "tracer/record/append.hpp"
@@ -68,6 +69,7 @@ struct Request {
   size_t count = 0;
 
   Request() {
+    const KeptErrno kept;
     for (const std::string& word : list_setting(variable::perf)) {
       const Counter* counter = std::ranges::find(counters, word, &Counter::name);
       if (word == "switches") {
@@ -145,6 +147,11 @@ class OpenCounter {
   uint64_t id_ = 0;
 };
 
+uint64_t latest_or(uint64_t clock) {
+  const uint64_t latest = last_clock(writer.buffer);
+  return latest != 0 ? latest : clock;
+}
+
 class ThreadPerf {
  public:
   ThreadPerf() {
@@ -153,7 +160,8 @@ class ThreadPerf {
       counters_[i].open(*request().chosen[i]);
       names += std::string(i > 0 ? "," : "") + std::string(request().chosen[i]->name);
     }
-    if (!names.empty()) describe({{format::attribute::counters, names}});
+    if (!names.empty())
+      describe({{format::attribute::counters, names}, {format::attribute::counts_calls, "1"}});
     if (request().switches) open_log();
   }
   ThreadPerf(const ThreadPerf&) = delete;
@@ -166,13 +174,15 @@ class ThreadPerf {
   // A forked child has its parent's counters, and no log.
   bool is_inherited() const { return generation_ != generation; }
 
-  void begin_burst() { has_start_ = read_into(start_); }
-
-  void end_burst() {
-    Values now{};
-    if (!std::exchange(has_start_, false) || !read_into(now)) return;
-    for (size_t i = 0; i < request().count; ++i) now[i] -= start_[i];
-    append(event::BurstCounters::code, std::as_bytes(std::span(now).first(request().count)));
+  // Records the counts since the last time. The first are zeros, which show where counting starts.
+  uint64_t count(Code code, uint64_t clock) {
+    Values counts = start_;
+    const bool is_first = !std::exchange(has_counted_, true), had_start = has_start_;
+    has_start_ = read_into(start_);
+    if (!has_start_ || !(had_start || is_first)) return clock;
+    for (size_t i = 0; i < request().count; ++i) counts[i] = is_first ? 0 : start_[i] - counts[i];
+    append(code, std::as_bytes(std::span(counts).first(request().count)), {}, clock);
+    return latest_or(clock);
   }
 
   // The switches lie in the past, so they go into an unordered region.
@@ -236,14 +246,13 @@ class ThreadPerf {
   int generation_ = generation;
   std::array<OpenCounter, counters.size()> counters_;
   Values start_{};
-  bool has_start_ = false, is_out_ = false;
+  bool has_start_ = false, has_counted_ = false, is_out_ = false;
   uint64_t last_switch_ = 0;
   perf_event_mmap_page* log_ = nullptr;
 };
 
-void with_own_perf(void (ThreadPerf::*action)()) {
-  if (state() != State::recording || !wants_perf()) return;
-  const KeptErrno kept;
+// Null if there is no memory for it.
+ThreadPerf* own_perf() {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
     pthread_key_create(&made, [](void* own) {
@@ -256,7 +265,13 @@ void with_own_perf(void (ThreadPerf::*action)()) {
     const Undisturbed undisturbed;
     pthread_setspecific(key, own = new (std::nothrow) ThreadPerf);
   }
-  if (own != nullptr) (own->*action)();
+  return own;
+}
+
+void with_own_perf(auto action) {
+  if (state() != State::recording || !wants_perf()) return;
+  const KeptErrno kept;
+  if (ThreadPerf* own = own_perf()) std::invoke(action, *own);
 }
 
 }  // namespace
@@ -265,14 +280,22 @@ bool wants_perf() { return request().switches || request().count > 0; }
 
 void collect_context_switches() { with_own_perf(&ThreadPerf::collect); }
 
-void end_burst() {
-  with_own_perf(&ThreadPerf::end_burst);
+uint64_t end_burst(uint64_t clock) {
   collect_context_switches();
+  with_own_perf([&](ThreadPerf& own) { clock = own.count(event::BurstCounters::code, clock); });
+  return clock;
+}
+
+uint64_t split_burst() {
+  uint64_t clock = now;
+  if (writer.scope == 0 && state() == State::recording && request().count > 0)
+    with_own_perf([&](ThreadPerf& own) { clock = own.count(event::BurstCounters::code, clock); });
+  return clock;
 }
 
 void begin_burst() {
+  with_own_perf([](ThreadPerf& own) { own.count(event::CallCounters::code, latest_or(now)); });
   collect_context_switches();
-  with_own_perf(&ThreadPerf::begin_burst);
 }
 
 }  // namespace weft::record

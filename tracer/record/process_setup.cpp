@@ -2,6 +2,7 @@
 
 #include <sys/sysinfo.h>
 
+#include "tracer/format/checksum.hpp"
 #include "tracer/record/clock.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/small_file.hpp"
@@ -58,6 +59,31 @@ std::string clock_id() {
   return boot.substr(0, boot.find('\n')) + " " + read_link("/proc/thread-self/ns/time");
 }
 
+std::string quoted(std::string_view word) {
+  const auto is_plain = [](char letter) {
+    return static_cast<unsigned char>(letter) > ' ' &&
+           std::string_view("!\"#$&'()*;<>?[\\]^`{|}~").find(letter) == std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string text = "'";
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return text + "'";
+}
+
+// Every stream holds it, so a long one is cut. Its checksum still tells it from others.
+std::string command_line() {
+  constexpr size_t longest = 1000;
+  const std::string words = read_small_file("/proc/thread-self/cmdline");
+  std::string line;
+  for (std::string_view rest = words; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find('\0'));
+    line += (line.empty() ? "" : " ") + quoted(word);
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  if (line.size() <= longest) return line;
+  return line.substr(0, longest) + " ... #" + std::to_string(format::checksum(bytes_of(line)));
+}
+
 }  // namespace
 
 ProcessSetup::ProcessSetup(bool is_rank)
@@ -74,6 +100,8 @@ ProcessSetup::ProcessSetup(bool is_rank)
       .add(key::process_id, std::to_string(random_id()))
       .add(key::pid, getpid())
       .add(key::program, executable_path())
+      .add(key::command, command_line())
+      .add(key::launch, launch.family_id())
       .add(key::job, launch.job);
 }
 

@@ -1,5 +1,7 @@
 #include "tracer/record/recorder.hpp"
 
+#include <sched.h>
+
 #include <climits>
 #include <cstdlib>
 #include <list>
@@ -31,6 +33,7 @@ struct Thread {
   Row* row = nullptr;
   bool ended = false;
   int destructor_rounds = 0;
+  int seen_cpu = -1;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Thread this_thread;
 
@@ -298,8 +301,18 @@ void expect_descendants() noexcept {
   if (state() != State::recording || process->setup.launch.rank >= 0) return;
   guarded([] {
     const Launch now = this_launch();
-    if (now.key != process->setup.launch.key) process->setup.files.open_run_to(now);
+    if (now.key == process->setup.launch.key) return;
+    process->setup.files.open_run_to(now);
+    if (ThreadStream* stream = opened_stream())
+      stream->describe(format::Attributes().add(format::attribute::launch, now.family_id()));
   });
+}
+
+void note_cpu() noexcept {
+  if (state() != State::recording) return;
+  const KeptErrno kept;
+  const int cpu = sched_getcpu();
+  if (cpu >= 0 && std::exchange(this_thread.seen_cpu, cpu) != cpu) append(event::CpuSeen{cpu});
 }
 
 void affinity_changed() noexcept {

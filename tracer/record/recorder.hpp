@@ -61,6 +61,8 @@ void expect_descendants() noexcept;
 
 // Some thread's CPU binding may have changed. The caller looks now, the others at their next event.
 void affinity_changed() noexcept;
+// Records the CPU that the thread is on, if it has moved since the last time.
+void note_cpu() noexcept;
 
 // How many streams this process has opened.
 int stream_count() noexcept;

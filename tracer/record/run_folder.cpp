@@ -36,9 +36,9 @@ std::string run_name(int number) {
 // A run holds an empty marker file for its launch. The first job also asks for its size to agree,
 // which makes a chance repeat of a key harmless; the jobs that it spawns do not know that size.
 std::string marker(const Launch& launch, bool with_size) {
-  const std::string& key = with_size || launch.family.empty() ? launch.key : launch.family;
-  return ".launch-" + std::to_string(format::checksum(bytes_of(key))) +
-         (with_size ? "-" + std::to_string(launch.ranks) : "");
+  if (!with_size) return ".launch-" + launch.family_id();
+  return ".launch-" + std::to_string(format::checksum(bytes_of(launch.key))) + "-" +
+         std::to_string(launch.ranks);
 }
 
 std::string note_path(const std::string& folder, const Launch& launch, int turn) {

@@ -46,6 +46,16 @@ std::string signed_duration(int64_t time) {
   return duration_text(std::abs(time)) + (time < 0 ? " less" : " more");
 }
 
+ByName<Both<double>> common_factors(const Efficiency& base, const Efficiency& changed) {
+  ByName<Both<double>> common;
+  const auto factors = factors_of(changed);
+  for (const auto& [name, value] : factors_of(base)) {
+    const auto other = std::ranges::find(factors, name, &Factor::name);
+    if (other != factors.end()) common[name] = {value, other->value};
+  }
+  return common;
+}
+
 class ComparisonBuilder {
  public:
   ComparisonBuilder(const Both<const Report*>& reports, Comparison& result)
@@ -72,11 +82,8 @@ class ComparisonBuilder {
         {"bytes", {before.bytes, after.bytes}},
         {"unmatched_sends", {before.unmatched_sends, after.unmatched_sends}},
         {"unmatched_receives", {before.unmatched_receives, after.unmatched_receives}}};
-    const auto factors = factors_of(changed_.efficiency);
-    for (const auto& [name, value] : factors_of(base_.efficiency)) {
-      const auto other = std::ranges::find(factors, name, &Factor::name);
-      if (other != factors.end()) result_.efficiency[name] = {value, other->value};
-    }
+    result_.efficiency = common_factors(base_.efficiency, changed_.efficiency);
+    add_programs();
     add_findings();
   }
 
@@ -88,6 +95,25 @@ class ComparisonBuilder {
   static const Stretch& lead_of(const StretchPair& pair) {
     const bool is_of_many = pair.base.lead != nullptr && pair.base.lead->region == other_regions;
     return pair.changed.lead == nullptr || is_of_many ? *pair.base.lead : *pair.changed.lead;
+  }
+
+  void add_programs() {
+    for (const ProgramUsage& program : changed_.programs)
+      result_.programs[program.name].ranks.changed = program.ranks;
+    for (const ProgramUsage& program : base_.programs) {
+      ProgramChange& change = result_.programs[program.name];
+      change.ranks.base = program.ranks;
+      const auto other = std::ranges::find(changed_.programs, program.name, &ProgramUsage::name);
+      if (other != changed_.programs.end())
+        change.efficiency = common_factors(program.efficiency, other->efficiency);
+    }
+  }
+
+  // With the base's name, if that lies between other calls.
+  std::string name_of(const StretchPair& pair) const {
+    std::string name = label_of(report_of(pair), lead_of(pair));
+    if (!pair.changed.has_other_ends) return name;
+    return fmt::format("{} (was {})", name, label_of(base_, *pair.base.lead));
   }
 
   void add_differences() {
@@ -105,7 +131,7 @@ class ComparisonBuilder {
         row.critical_delta_ns += pair.changed.critical - pair.base.critical;
       };
       const Stretch& lead = lead_of(pair);
-      add_to(result_.stretches.emplace_back(Difference{label_of(report_of(pair), lead)}));
+      add_to(result_.stretches.emplace_back(Difference{name_of(pair)}));
       if (!lead.region.empty()) add_to(regions[lead.region]);
       if (lead.kind != "mpi" || lead.call < 0) continue;
       const SiteUsage& site = report_of(pair).sites[lead.call];
@@ -179,10 +205,10 @@ class ComparisonBuilder {
       const std::string description = describe(report_of(pair), lead);
       pairs_by_description_.try_emplace(description, &pair);
       (has_grown == (sign_ > 0) ? result_.causes : result_.offsets)
-          .push_back({rank, lead.kind, lead.site, lead.from_site, lead.region,
-                      label_of(report_of(pair), lead), description, time,
-                      has_grown ? effect : -effect, caused(pair.changed) - caused(pair.base),
-                      static_cast<int32_t>(alike), slower.lead->begin_ns, slower.lead->end_ns});
+          .push_back({rank, lead.kind, lead.site, lead.from_site, lead.region, name_of(pair),
+                      description, time, has_grown ? effect : -effect,
+                      caused(pair.changed) - caused(pair.base), static_cast<int32_t>(alike),
+                      slower.lead->begin_ns, slower.lead->end_ns});
     }
   }
 
@@ -244,7 +270,7 @@ class ComparisonBuilder {
       }
       ++sentences;
       result_.findings.push_back(fmt::format(
-          "Rank {} spends {} in {}{}.{}", cause.rank, signed_duration(change),
+          "{} spends {} in {}{}.{}", name_rank(changed_, cause.rank), signed_duration(change),
           describe(report_of(pair), lead_of(pair), alike),
           cause.ranks > 1
               ? fmt::format(", and {} much the same", counted(cause.ranks - 1, "other rank"))
@@ -253,6 +279,28 @@ class ComparisonBuilder {
               ? fmt::format(" Other ranks wait {} for it in all.", signed_duration(induced))
               : ""));
     }
+  }
+
+  // Of those that take a hundredth of either run, the longest of each kind.
+  void add_changed_sites() {
+    const auto time_of = [](const Difference& site) {
+      return std::abs(site.delta_ns + site.waiting_delta_ns);
+    };
+    const Difference *gone = nullptr, *added = nullptr;
+    for (const Difference& site : result_.sites) {
+      if ((site.calls.base == 0) == (site.calls.changed == 0)) continue;
+      const bool is_new = site.calls.base == 0;
+      const Difference*& longest = is_new ? added : gone;
+      if (time_of(site) * 100 >= (is_new ? changed_ : base_).elapsed_ns &&
+          (longest == nullptr || time_of(site) > time_of(*longest)))
+        longest = &site;
+    }
+    if (gone != nullptr)
+      result_.findings.push_back(
+          fmt::format("{} is gone: it had {}.", gone->name, counted(gone->calls.base, "call")));
+    if (added != nullptr)
+      result_.findings.push_back(
+          fmt::format("{} is new, with {}.", added->name, counted(added->calls.changed, "call")));
   }
 
   void add_findings() {
@@ -266,6 +314,7 @@ class ComparisonBuilder {
                       result_.complete.changed ? "base" : "new"));
     if (base_.ranks != changed_.ranks) add_scaling();
     if (is_change) add_causes();
+    if (is_change) add_changed_sites();
     const auto &messages = result_.messages["matched"], &bytes = result_.messages["bytes"];
     if (std::abs(messages.delta()) * 20 > messages.base ||
         std::abs(bytes.delta()) * 20 > bytes.base)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 namespace weft {
 namespace {
@@ -11,6 +12,12 @@ using Indices = std::vector<int32_t>;
 
 // Without a symbol, the caller is an offset like the site.
 bool has_name(const SiteUsage& site) { return site.caller != site.site; }
+
+bool has_binary(const Report& report, const SiteUsage& site) {
+  return !site.build_id.empty() && std::ranges::any_of(report.binaries, [&](const auto& binary) {
+    return binary.second == site.build_id;
+  });
+}
 
 // For each site, the mean rank's time in the code before it, and in that after it.
 using Around = std::vector<std::array<double, 2>>;
@@ -32,15 +39,39 @@ class Alignment {
       : partners(base.sites.size(), -1),
         sites_{&base.sites, &changed.sites},
         around_{work_around(base), work_around(changed)},
-        is_taken_(changed.sites.size()) {}
+        is_open_{std::vector(base.sites.size(), true), std::vector(changed.sites.size(), true)} {}
+
+  // In a binary that both runs have, a site is its address, or the line that it is a copy of.
+  void pair_unchanged(const Report& base, const Report& changed) {
+    std::map<std::tuple<std::string, std::string, int64_t>, int32_t> by_address;
+    std::map<std::tuple<std::string, std::string, std::string>, int32_t> by_name;
+    for (int32_t i = 0; const SiteUsage& site : changed.sites) {
+      by_address[{site.function, site.build_id, site.offset}] = i;
+      by_name[{site.function, site.caller, site.site}] = i;
+      is_open_[1][i++] = !has_binary(base, site);
+    }
+    std::set<int32_t> taken;
+    for (size_t i = 0; i < base.sites.size(); ++i) {
+      const SiteUsage& site = base.sites[i];
+      if (!has_binary(changed, site)) continue;
+      is_open_[0][i] = false;
+      const auto same = by_address.find({site.function, site.build_id, site.offset});
+      const auto namesake = by_name.find({site.function, site.caller, site.site});
+      const int32_t partner = same != by_address.end()    ? same->second
+                              : namesake != by_name.end() ? namesake->second
+                                                          : -1;
+      if (partner < 0 || !taken.insert(partner).second) continue;
+      partners[i] = partner;
+      is_open_[1][partner] = false;
+    }
+  }
 
   // Aligns what is left within each group. `key_of` gives a site's group, or "" for none.
   void align_groups(auto key_of, bool in_source_order) {
     std::map<std::string, std::array<Indices, 2>> groups;
     for (const size_t side : {0, 1}) {
       for (int32_t i = 0; i < std::ssize(*sites_[side]); ++i) {
-        if (side == 0 ? partners[i] < 0 : !is_taken_[i])
-          groups[key_of((*sites_[side])[i])][side].push_back(i);
+        if (is_open_[side][i]) groups[key_of((*sites_[side])[i])][side].push_back(i);
       }
     }
     groups.erase("");
@@ -83,7 +114,7 @@ class Alignment {
     for (size_t i = 0, j = 0; i < left.size() && j < right.size();) {
       const int like = likeness(left[i], right[j]), here = best[i * width + j];
       if (like > 0 && here == best[(i + 1) * width + j + 1] + like) {
-        is_taken_[right[j]] = true;
+        is_open_[0][left[i]] = is_open_[1][right[j]] = false;
         partners[left[i++]] = right[j++];
       } else {
         here == best[(i + 1) * width + j] ? ++i : ++j;
@@ -93,7 +124,7 @@ class Alignment {
 
   std::array<const std::vector<SiteUsage>*, 2> sites_;
   std::array<Around, 2> around_;
-  std::vector<bool> is_taken_;
+  std::array<std::vector<bool>, 2> is_open_;  // Whether each site may yet get a partner.
 };
 
 }  // namespace
@@ -102,6 +133,7 @@ class Alignment {
 // and then the order in which the run first reached the calls must do.
 std::vector<int32_t> align_sites(const Report& base, const Report& changed) {
   Alignment alignment(base, changed);
+  alignment.pair_unchanged(base, changed);
   const auto file_of = [](const SiteUsage& site) {
     return site.site.substr(0, site.site.find_last_of(":+"));
   };

@@ -26,8 +26,8 @@ std::string_view shared_region(const Stretch& stretch, const std::set<std::strin
 }
 
 // For each stretch of the base and then of the new run, the first of its group.
-std::vector<size_t> group(const Report& base, const Report& changed) {
-  const std::vector<int32_t> partners = align_sites(base, changed);
+std::vector<size_t> group(const Report& base, const Report& changed,
+                          const std::vector<int32_t>& partners) {
   const std::set<int32_t> shared(partners.begin(), partners.end());
   const auto renumber = [&](int32_t call) {
     return call < 0              ? call
@@ -90,7 +90,8 @@ std::vector<size_t> group(const Report& base, const Report& changed) {
 }  // namespace
 
 std::vector<StretchPair> pair_stretches(const Report& base, const Report& changed) {
-  const std::vector<size_t> groups = group(base, changed);
+  const std::vector<int32_t> partners = align_sites(base, changed);
+  const std::vector<size_t> groups = group(base, changed, partners);
   std::map<size_t, StretchPair> pairs;
   for (const size_t first : groups) {
     pairs[first].base.by_rank.resize(base.by_rank.size());
@@ -122,7 +123,16 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
   add(base, 0, &StretchPair::base);
   add(changed, base.stretches.size(), &StretchPair::changed);
   std::vector<StretchPair> listed;
-  for (auto& [first, pair] : pairs) listed.push_back(std::move(pair));
+  const auto differ = [&](int32_t before, int32_t after) {
+    return before >= 0 && partners[before] != after;
+  };
+  for (auto& [first, pair] : pairs) {
+    const Stretch *before = pair.base.lead, *after = pair.changed.lead;
+    pair.changed.has_other_ends = before != nullptr && after != nullptr &&
+                                  differ(before->from_call, after->from_call) &&
+                                  differ(before->call, after->call);
+    listed.push_back(std::move(pair));
+  }
   return listed;
 }
 

@@ -15,6 +15,7 @@ struct StretchSum {
   std::vector<int64_t> by_rank;
   std::set<int32_t> critical_ranks;
   std::map<int32_t, int64_t> caused_by;
+  bool has_other_ends = false;  // In the new run: the leads have neither of their calls in common.
 };
 using StretchPair = Both<StretchSum>;
 

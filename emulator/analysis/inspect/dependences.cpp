@@ -35,17 +35,15 @@ Dependences::Dependences(const Instant& instant)
     if (instant.threads[thread].has_ended) has_lost_thread[process] = true;
     if (call && call->call.function == mpi::Function::MPI_Abort_) is_gone_[process] = true;
   }
-  std::vector<std::optional<bool>> is_running;
-  for (const ProcessId process : trace_.processes.ids())
-    is_running.push_back(instant.is_running(process));
-  is_live_ = instant.is_last && std::ranges::count(is_running, std::optional(true)) > 0;
+  is_live_ = instant.is_last &&
+             std::ranges::count(trace_.processes, std::optional(true), &Process::was_running) > 0;
 
   std::map<int32_t, std::vector<ProcessId>> before_finalize;
   for (const ProcessId process : trace_.processes.ids()) {
     const Process& known = trace_.processes[process];
     const bool has_exited = has_lost_thread[process] && !has_thread[process];
     if (has_finalized(process) || has_exited || instant.returned_aborts.contains(process) ||
-        (is_live_ && is_running[process] == false && known.ending != Ending::unrecorded) ||
+        (is_live_ && known.was_running == false && known.ending != Ending::unrecorded) ||
         (instant.is_last && known.ending == Ending::exited_early)) {
       is_gone_[process] = true;
     }

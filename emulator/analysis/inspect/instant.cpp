@@ -1,11 +1,9 @@
 #include "emulator/analysis/inspect/instant.hpp"
 
 #include <deque>
-#include <fstream>
 
 #include "emulator/order/merge.hpp"
 #include "emulator/order/poll_folding.hpp"
-#include "tracer/format/layout.hpp"
 
 namespace weft {
 
@@ -92,24 +90,6 @@ std::span<const mpi::PendingHalf* const> Instant::unmet_sends_to(CommId comm, in
   const auto found = unmet_sends_.find({comm, slot});
   if (found == unmet_sends_.end()) return {};
   return found->second;
-}
-
-// A process that records has its buffer mapped, which tells it from a later one with its pid.
-std::optional<bool> Instant::is_running(ProcessId process) const {
-  static const std::string boot = [] {
-    std::string id;
-    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-    return id;
-  }();
-  const Process& asked = run.trace.processes[process];
-  if (asked.ending != Ending::cut) return false;
-  if (boot.empty() || !run.trace.looms[asked.loom].boot.starts_with(boot)) return std::nullopt;
-  std::ifstream maps(fmt::format("/proc/{}/maps", asked.pid));
-  if (!maps && errno != ENOENT) return std::nullopt;
-  for (std::string line; std::getline(maps, line);) {
-    if (line.ends_with(format::buffer_suffix)) return true;
-  }
-  return false;
 }
 
 void Instant::thread_begins(ThreadId thread, int64_t /*time*/) {

@@ -34,8 +34,6 @@ class Instant : mpi::Listener {
   }
   // The sends without a receive to one slot, in order.
   std::span<const mpi::PendingHalf* const> unmet_sends_to(CommId comm, int32_t slot) const;
-  // Whether it still exists; known only on the host that ran it.
-  std::optional<bool> is_running(ProcessId process) const;
 
   const mpi::Run& run;
   const Share share;

@@ -19,6 +19,7 @@ class SnapshotBuilder {
 
   Snapshot build(bool lists_all, const Anomalies& anomalies) && {
     snapshot_.trace = trace_.folder.string();
+    snapshot_.run = identity_of(trace_);
     snapshot_.at_ns = instant_.time;
     snapshot_.complete = is_complete(trace_, anomalies);
     if (dependences_.is_live()) {

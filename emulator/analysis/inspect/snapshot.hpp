@@ -1,7 +1,7 @@
 // A job at one instant.
 #pragma once
 
-#include "emulator/text/answer_keys.hpp"
+#include "emulator/trace/identity.hpp"
 
 namespace weft {
 

@@ -101,7 +101,7 @@ class Painter : Listener {
     ThreadNow& now = threads_[at.thread];
     const int64_t since = std::exchange(now.openmp_since, time);
     if (now.row == nullptr) return;
-    if (at.openmp == OpenmpState::in_runtime ||
+    if (is_in_runtime(at.openmp) || at.openmp == OpenmpState::locking ||
         (at.openmp == OpenmpState::outside && !now.row->is_main))
       now.row->idle.add(picture_.grid, since, time, [&] { return ++runs_, 1; });
   }
@@ -217,9 +217,11 @@ class Painter : Listener {
       return true;
     Anomalies left_to_convert;
     Merge merge(trace_, left_to_convert);
-    Emulator emulator(trace_, left_to_convert,
-                      {false, label_sites(measured_.run.trace, measured_.run.definitions.modules,
-                                          left_to_convert)});
+    const MarkNumbers not_drawn;
+    Emulator emulator(
+        trace_, left_to_convert,
+        {not_drawn, false,
+         label_sites(measured_.run.trace, measured_.run.definitions.modules, left_to_convert)});
     View& view = emulator.system().thread_view;
     emulator.system().cpu_view.is_wanted = false;
     std::map<int32_t, const ChannelSpec*> channels;

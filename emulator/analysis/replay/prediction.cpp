@@ -248,6 +248,7 @@ class Replayer {
   void predict() {
     Prediction& prediction = replay_.prediction;
     prediction.trace = trace_.folder.string();
+    prediction.run = identity_of(trace_);
     prediction.complete = is_complete(trace_, anomalies_);
     prediction.measured_ns = outline_.bounds.end() - outline_.bounds.begin();
     prediction.machine = figures_of(machines_[0]);

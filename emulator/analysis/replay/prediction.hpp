@@ -3,7 +3,7 @@
 
 #include "emulator/analysis/replay/marks.hpp"
 #include "emulator/analysis/replay/simulator.hpp"
-#include "emulator/text/answer_keys.hpp"
+#include "emulator/trace/identity.hpp"
 
 namespace weft::replay {
 

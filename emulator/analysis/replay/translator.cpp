@@ -84,8 +84,8 @@ void Translator::advance(At at, int64_t time) {
   const int64_t length = time - std::exchange(row.since, time);
   // With tasks, the runtime's waiting is what the replay works out anew.
   const bool is_idle =
-      options_.tasks != nullptr && (at.openmp == OpenmpState::in_runtime ||
-                                    (at.openmp == OpenmpState::outside && row.is_worker));
+      options_.tasks != nullptr &&
+      (is_in_runtime(at.openmp) || (at.openmp == OpenmpState::outside && row.is_worker));
   const bool is_fixed = at.is_paused || !bounds_.has_started(at.thread) || row.has_stopped;
   if (!is_idle)
     emit(at.thread, {.kind = is_fixed ? Op::Kind::fixed : Op::Kind::compute,

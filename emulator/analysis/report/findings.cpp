@@ -32,9 +32,13 @@ class Findings {
                           : efficiency.transfer < efficiency.serialisation
                               ? "the cost of communication"
                               : "ranks that take turns to wait for each other");
-    add(fmt::format("{} runs for {} on {}. It computes for {} of that time{}.",
-                    report_.program.empty() ? "The program" : report_.program,
-                    duration_text(report_.elapsed_ns), counted(report_.ranks, "rank"),
+    const bool are_several = report_.programs.size() > 1;
+    std::string subject = report_.program.empty() ? "The program" : report_.program;
+    if (are_several) subject = list_programs(report_);
+    add(fmt::format("{} {} for {} on {}. {} for {} of that time{}.", subject,
+                    are_several ? "run" : "runs", duration_text(report_.elapsed_ns),
+                    counted(report_.ranks, "rank"),
+                    are_several ? "The launch computes" : "It computes",
                     percent_text(efficiency.parallel), loss));
     if (report_.complete) return;
     add("The trace is incomplete, so the figures cover only what it holds. `weft inspect` shows "
@@ -169,7 +173,7 @@ class Findings {
     const int64_t caused = is_alone ? cause.of_rank : cause.time;
     Finding finding{
         fmt::format("{} others wait for {} in all ({} of the ranks' time), by taking longer in {}.",
-                    is_alone ? fmt::format("Rank {} makes", cause.rank)
+                    is_alone ? name_rank(report_, cause.rank) + " makes"
                              : fmt::format("Several ranks, rank {} most, make", cause.rank),
                     duration_text(caused), percent_text(share(caused)),
                     describe(report_, stretch, std::span(cause.stretches).subspan(1))),
@@ -218,6 +222,26 @@ std::vector<Finding> find_findings(const Report& report, bool has_messages) {
   }
   findings.add_doubts();
   return std::move(findings.found);
+}
+
+std::string list_programs(const Report& report) {
+  constexpr size_t max_named = 4;
+  const size_t count = report.programs.size();
+  std::string text;
+  for (size_t i = 0; i < count; ++i) {
+    if (i == max_named) return fmt::format("{} and {} more", text, count - i);
+    if (i > 0) text += i + 1 == count ? " and " : ", ";
+    text += fmt::format("{} ({})", report.programs[i].name, name_ranks(report.programs[i].ranks));
+  }
+  return text;
+}
+
+std::string name_rank(const Report& report, int32_t rank) {
+  for (const ProgramUsage& program : report.programs) {
+    if (report.programs.size() > 1 && std::ranges::binary_search(program.ranks, rank))
+      return fmt::format("Rank {} ({})", rank, program.name);
+  }
+  return fmt::format("Rank {}", rank);
 }
 
 std::string describe(const SiteUsage& site) {

@@ -10,6 +10,10 @@ namespace weft {
 // The most important first. Without `has_messages`, nothing is known of waits.
 std::vector<Finding> find_findings(const Report& report, bool has_messages);
 
+// "ocean (ranks 0-3) and ice (rank 4)".
+std::string list_programs(const Report& report);
+// "Rank 4", or "Rank 4 (ice)" in a launch of several programs.
+std::string name_rank(const Report& report, int32_t rank);
 // "MPI_Recv at heat.c:30".
 std::string describe(const SiteUsage& site);
 // "the code between MPI_Recv at heat.c:30 and MPI_Send at heat.c:34", or as above for a call.

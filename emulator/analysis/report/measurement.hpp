@@ -1,7 +1,9 @@
 // One pass over a run that feeds every analysis behind a report.
 #pragma once
 
+#include "emulator/analysis/report/counter_totals.hpp"
 #include "emulator/analysis/report/profile.hpp"
+#include "emulator/analysis/report/row_states.hpp"
 #include "emulator/analysis/report/state_times.hpp"
 #include "emulator/analysis/waits/span_log.hpp"
 #include "emulator/analysis/waits/wait_costs.hpp"
@@ -16,6 +18,8 @@ struct Measurement {
   Outline outline{run.trace};
   Profile::Sums profile;
   StateTimes::Sums times;
+  RowStates::Sums row_states;
+  CounterTotals::Sums counters;
   WaitCosts::Sums waits;
   SpanLog critical_path;  // Read backwards, it runs from the start to the end.
   // On an ideal network; known for all of a complete run with messages.

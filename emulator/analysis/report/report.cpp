@@ -2,8 +2,9 @@
 
 #include <numeric>
 
+#include "emulator/analysis/report/efficiencies.hpp"
 #include "emulator/analysis/report/findings.hpp"
-#include "emulator/analysis/report/measurement.hpp"
+#include "emulator/analysis/report/report_counts.hpp"
 #include "emulator/analysis/report/stretch_groups.hpp"
 #include "emulator/text/text.hpp"
 
@@ -17,6 +18,19 @@ auto item_of(const Items& items, size_t index) {
   return index < items.size() ? items[index] : typename Items::value_type{};
 }
 
+// In the order of their ranks.
+std::vector<ProcessId> chosen_processes(const Trace& trace, const Selection& selection) {
+  std::vector<ProcessId> processes;
+  for (const ProcessId process : trace.processes.ids()) {
+    const Rank rank = trace.processes[process].world_rank;
+    if (rank >= 0 && selection.has_rank(rank)) processes.push_back(process);
+  }
+  std::ranges::sort(processes, {},
+                    [&](ProcessId process) { return trace.processes[process].world_rank; });
+  if (processes.empty()) throw Refusal("{} has nothing of the chosen ranks", trace.folder.string());
+  return processes;
+}
+
 class ReportBuilder {
  public:
   ReportBuilder(const Measurement& measured, Anomalies& anomalies)
@@ -24,20 +38,15 @@ class ReportBuilder {
         trace_(measured.run.trace),
         profile_(measured.profile),
         activities_(measured.outline.activities.all()),
-        anomalies_(anomalies) {
-    for (const ProcessId process : trace_.processes.ids()) {
-      const Rank rank = trace_.processes[process].world_rank;
-      if (rank >= 0 && measured.window.has_rank(rank)) processes_.push_back(process);
-    }
-    std::ranges::sort(processes_, {},
-                      [&](ProcessId process) { return trace_.processes[process].world_rank; });
-    if (processes_.empty())
-      throw Refusal("{} has nothing of the chosen ranks", trace_.folder.string());
-  }
+        anomalies_(anomalies),
+        processes_(chosen_processes(trace_, measured.window)),
+        counts_(measured, processes_, anomalies) {}
 
   Report build() && {
     report_.trace = trace_.folder.string();
-    report_.program = fs::path(trace_.processes[processes_[0]].program).filename();
+    report_.run = identity_of(trace_);
+    for (const auto& build : builds_of(measured_.run.definitions.modules))
+      report_.binaries.insert(build);
     report_.ranks = measured_.window.ranks.empty() ? trace_.rank_count
                                                    : static_cast<int32_t>(processes_.size());
     report_.partial = !measured_.window.is_all();
@@ -49,8 +58,11 @@ class ReportBuilder {
     add_stretches();
     add_waits();
     add_regions_and_files();
-    add_efficiency();
-    add_tracer_cost();
+    add_threads();
+    counts_.fill(report_);
+    add_efficiencies(measured_, processes_, report_);
+    add_tracer_cost(measured_, processes_, report_);
+    name_programs();
     report_.complete = is_complete(trace_, anomalies_);
     report_.findings = find_findings(report_, trace_.has_messages());
     return std::move(report_);
@@ -88,6 +100,7 @@ class ReportBuilder {
       report_.by_rank.push_back({trace_.processes[process].world_rank, trace_.loom_of(main).name,
                                  running, overhead, blocked, unrecorded, sum.calls, sum.time,
                                  sum.sent + sum.received});
+      counts_.fill(report_.by_rank.back(), process);
       for (size_t id = 0; id < measured_.times.activities[process].size(); ++id)
         blocked_[id] += measured_.times.activities[process][id].blocked;
       for (const ThreadId thread : trace_.threads_of(process)) {
@@ -100,6 +113,26 @@ class ReportBuilder {
                                    trace_.thread_name(thread)));
       }
     }
+  }
+
+  void add_threads() {
+    for (const ProcessId process : processes_) {
+      for (int32_t number = 0; const ThreadId thread : trace_.threads_of(process)) {
+        ThreadStates& row = report_.threads.emplace_back(
+            ThreadStates{trace_.rank_of(thread), ++number, trace_.threads[thread].tid});
+        for (size_t state = 0; state < extrae::states.size(); ++state) {
+          const int64_t time = measured_.row_states[thread][state];
+          if (time > 0) row.states[std::string(extrae::states[state].label)] = time;
+        }
+      }
+    }
+  }
+
+  void name_programs() {
+    for (const ProgramUsage& program : report_.programs)
+      report_.program += (report_.program.empty() ? "" : ", ") + program.name;
+    if (report_.programs.size() == 1)
+      report_.program = fs::path(trace_.processes[processes_[0]].program).filename();
   }
 
   Usage usage_of_points(const std::vector<uint32_t>& ids) const {
@@ -123,7 +156,8 @@ class ReportBuilder {
     const Site& site = measured_.outline.sites[point.site];
     if (is_new)
       report_.sites.push_back({usage, std::string(mpi::spec_of(point.function).name()), site.place,
-                               site.function, site.path, site.line});
+                               site.function, site.path, site.line, site.build_id,
+                               static_cast<int64_t>(site.offset)});
     return found->second;
   }
 
@@ -159,6 +193,7 @@ class ReportBuilder {
       region.mpi_calls = mpi.calls;
       region.mpi_ns = mpi.time;
       region.blocked_ns = blocked[id];
+      counts_.fill(region, id);
       if (region.calls > 0 || region.time_ns > 0) report_.regions[names[id]] = region;
     }
     const auto& files = measured_.outline.files;
@@ -207,6 +242,7 @@ class ReportBuilder {
             std::tuple{times.busy, times.longest_begin, times.longest_end};
     }
     stretch.spread = spread_of(stretch.time_ns_by_rank);
+    counts_.fill(stretch, group.activities);
     return stretch;
   }
 
@@ -304,68 +340,13 @@ class ReportBuilder {
     report_.waits.resize(std::min(report_.waits.size(), max_waits));
   }
 
-  // POP's multiplicative model, over the time that was recorded.
-  void add_efficiency() {
-    double sum = 0, most = 0, thread_sum = 0;
-    int threads = 0;
-    bool is_hybrid = false;
-    for (size_t i = 0; i < processes_.size(); ++i) {
-      const int64_t recorded = report_.elapsed_ns - report_.by_rank[i].unrecorded_ns;
-      const double useful = ratio(report_.by_rank[i].running_ns, recorded);
-      sum += useful;
-      most = std::max(most, useful);
-      for (const ThreadId thread : trace_.threads_of(processes_[i])) {
-        if (!measured_.times.threads[thread].uses_openmp &&
-            !measured_.outline.bounds.is_main(thread))
-          continue;
-        is_hybrid = is_hybrid || measured_.times.threads[thread].uses_openmp;
-        thread_sum += ratio(measured_.times.threads[thread].work, recorded);
-        ++threads;
-      }
-    }
-    Efficiency& efficiency = report_.efficiency;
-    efficiency.parallel = sum / static_cast<double>(processes_.size());
-    efficiency.communication = most;
-    efficiency.load_balance = most > 0 ? std::min(efficiency.parallel / most, 1.0) : 1;
-    if (measured_.ideal_time && report_.elapsed_ns > 0) {
-      efficiency.transfer = std::clamp(ratio(*measured_.ideal_time, report_.elapsed_ns), most, 1.0);
-      efficiency.serialisation = most > 0 ? most / *efficiency.transfer : 1;
-    }
-    if (!is_hybrid) return;
-    efficiency.hybrid = thread_sum / threads;
-    efficiency.openmp = sum > 0 ? std::min(*efficiency.hybrid / efficiency.parallel, 1.0) : 1;
-  }
-
-  // Flushes are measured. The rest is counted, at the costs in docs/performance.md.
-  void add_tracer_cost() {
-    if (trace_.format != Format::weft || !trace_.importer.empty()) return;
-    constexpr int64_t a_call = 45, a_frame = 150, a_counter_read = 600, a_mark = 25;
-    const int64_t each_call = a_call + a_frame * measured_.outline.extra_frames +
-                              (trace_.counters.empty() ? 0 : a_counter_read);
-    TracerCost& cost = report_.tracer;
-    for (size_t i = 0; i < processes_.size(); ++i) {
-      const Profile::OfProcess& process = profile_.processes[processes_[i]];
-      const Range<ThreadId> threads = trace_.threads_of(processes_[i]);
-      const int64_t sharing = std::max<int64_t>(
-          std::ranges::count_if(
-              threads,
-              [&](ThreadId thread) { return measured_.times.threads[thread].uses_openmp; }),
-          1);
-      // A poll in vain only delays the next one.
-      cost.time_ns =
-          std::max(cost.time_ns, (report_.by_rank[i].calls - process.idle_polls) * each_call +
-                                     (process.marks * a_mark + process.flush_time) / sharing);
-    }
-    cost.fraction = std::min(ratio(cost.time_ns, report_.elapsed_ns), 1.0);
-    cost.distorts = cost.fraction > 0.05;
-  }
-
   const Measurement& measured_;
   const Trace& trace_;
   const Profile::Sums& profile_;
   const std::vector<Activity>& activities_;
   Anomalies& anomalies_;
   std::vector<ProcessId> processes_;  // In the order of `by_rank`.
+  ReportCounts counts_;
   Report report_;
   std::vector<int64_t> blocked_;                       // By activity.
   absl::flat_hash_map<uint64_t, int64_t> blocked_at_;  // By point.

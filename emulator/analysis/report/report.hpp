@@ -1,7 +1,7 @@
 // Why a run takes as long as it does.
 #pragma once
 
-#include "emulator/text/answer_keys.hpp"
+#include "emulator/trace/identity.hpp"
 
 namespace weft {
 

@@ -161,7 +161,7 @@ class ExtraeReader {
   void add_pair(ThreadRecords& own, int64_t application, int64_t task, const Pair& pair) {
     if (extrae::is_needed(pair)) {
       keep(own.pairs, pair);
-    } else if (!extrae::is_of_mpi_view(pair.type)) {
+    } else if (!extrae::is_about_mpi(pair.type)) {
       ++other_pairs_;
     }
     if (pair.type == extrae::application && pair.value != 0) has_start_ = true;

@@ -11,7 +11,7 @@ std::vector<std::string> lines_of(const fs::path& path) {
   if (!fs::exists(path)) return {};
   std::vector<std::string> lines = read_lines(path);
   for (std::string& line : lines) absl::StripAsciiWhitespace(&line);
-  std::erase(lines, "");
+  std::erase_if(lines, [](const std::string& line) { return line.empty() || line[0] == '#'; });
   return lines;
 }
 

@@ -10,13 +10,16 @@
 namespace weft::extrae {
 
 enum State : uint8_t {
+  idle = 0,
   running = 1,
+  not_created = 2,
+  synchronisation = 5,
+  fork_join = 7,
   blocked = 9,
   immediate_receive = 11,
-  others = 15,
-  not_created = 2,
   input_output = 12,
-  tracing_disabled = 14
+  tracing_disabled = 14,
+  others = 15
 };
 
 struct StateSpec {
@@ -48,6 +51,7 @@ inline constexpr std::array<StateSpec, 18> states = {{{"Idle", 0x75c3ff},
   ROW(application, 40000001, "Application")                                \
   ROW(flushing, 40000003, "Flushing Traces")                               \
   ROW(tracing, 40000012, "Tracing")                                        \
+  ROW(cpu, 40000033, "Executing CPU")                                      \
   ROW(point_to_point, 50000001, "MPI Point-to-point")                      \
   ROW(collective, 50000002, "MPI Collective Comm")                         \
   ROW(other, 50000003, "MPI Other")                                        \
@@ -71,18 +75,51 @@ inline constexpr std::array<StateSpec, 18> states = {{{"Idle", 0x75c3ff},
   ROW(operation, 50200001, "Number of the collective on its communicator") \
   ROW(window, 50200002, "MPI window")                                      \
   ROW(file, 50200003, "MPI-IO file")                                       \
-  ROW(message_note, 50200004, "Message without a plain arrow")
+  ROW(message_note, 50200004, "Message without a plain arrow")             \
+  ROW(more_calls, 50200008, "Calls that this one stands for, less one")    \
+  ROW(poll_gaps, 50200009, "Billionths of a run of polls between the calls")
 
-#define WEFT_ROW(name, number, title) name = (number),
-enum Type : int64_t { WEFT_EXTRAE_TYPES(WEFT_ROW) };
+// Those of the program's marks and of OpenMP. After the title: how a value holds.
+#define WEFT_EXTRAE_MARK_TYPES(ROW)                                                              \
+  ROW(instant, 50200010, "User instant", until_next)                                             \
+  ROW(off_cpu, 50200011, "Context switch", until_next)                                           \
+  ROW(parallel, 60000001, "Parallel (OMP)", until_zero)                                          \
+  ROW(worksharing, 60000002, "Worksharing (OMP)", until_zero)                                    \
+  ROW(barrier, 60000005, "OpenMP barrier", until_zero)                                           \
+  ROW(named_lock, 60000006, "OpenMP named-Lock", until_next)                                     \
+  ROW(unnamed_lock, 60000007, "OpenMP unnamed-Lock", until_next)                                 \
+  ROW(parallel_function, 60000018, "Executed OpenMP parallel function", until_zero)              \
+  ROW(user_function, 60000019, "User function", until_zero)                                      \
+  ROW(taskwait, 60000022, "OMP taskwait", until_zero)                                            \
+  ROW(task_function, 60000023, "Executed OpenMP task function", until_zero)                      \
+  ROW(created_function, 60000024, "Instantiated OpenMP task function", for_an_instant)           \
+  ROW(taskgroup_call, 60000025, "Taskgroup calls", until_next)                                   \
+  ROW(in_taskgroup, 60000027, "Within Taskgroup region", until_zero)                             \
+  ROW(task_id, 60000028, "Task Identifier", until_next)                                          \
+  ROW(lock_name, 60000032, "OpenMP named-Lock address name", until_next)                         \
+  ROW(ordered, 60000033, "OpenMP ordered section", until_next)                                   \
+  ROW(parallel_line, 60000118, "Executed OpenMP parallel function line and file", until_zero)    \
+  ROW(task_line, 60000123, "Executed OpenMP task function line and file", until_zero)            \
+  ROW(created_line, 60000124, "Instantiated OpenMP task function line and file", for_an_instant) \
+  ROW(tasks_created, 65000000, "Number of OpenMP instantiated tasks", until_next)                \
+  ROW(tasks_executed, 65000001, "Number of OpenMP executed tasks", until_next)
+
+#define WEFT_ROW(name, number, ...) name = (number),
+enum Type : int64_t { WEFT_EXTRAE_TYPES(WEFT_ROW) WEFT_EXTRAE_MARK_TYPES(WEFT_ROW) };
 #undef WEFT_ROW
+
+// Its value is the run's id while a thread lives. Its title in any .pcf describes the run.
+constexpr int64_t run_identity = 50200000;
+
+// The values of the types of locks, and of `ordered`.
+enum LockStatus : uint8_t { unlocked = 0, locking = 3, unlocking = 5, locked = 6 };
 
 // Plus the level, which is 1 for the call itself.
 constexpr int64_t caller_function = 70000000, caller_line = 80000000;
 
-constexpr bool is_of_mpi_view(int64_t type) {
+constexpr bool is_about_mpi(int64_t type) {
 #define WEFT_ROW(name, number, title) type == (number) ||
-  return WEFT_EXTRAE_TYPES(WEFT_ROW) type / 100 * 100 == caller_function ||
+  return WEFT_EXTRAE_TYPES(WEFT_ROW) type == run_identity || type / 100 * 100 == caller_function ||
          type / 100 * 100 == caller_line;
 #undef WEFT_ROW
 }
@@ -110,6 +147,12 @@ constexpr int64_t type_of(const mpi::FunctionSpec& function) {
 constexpr int64_t value_of(mpi::Function function) {
   const int64_t known = mpi::spec_of(function).extrae_value;
   return known != 0 ? known : 1000 + static_cast<int64_t>(function);
+}
+
+// Extrae's send size of an Alltoall is that of the piece for one member.
+constexpr bool counts_one_piece(mpi::Function function) {
+  const std::string_view name = mpi::base_name(function);
+  return name == "Alltoall" || name == "Ialltoall" || name == "Alltoall_init";
 }
 
 // The type that counts its failures. The next one has their time.

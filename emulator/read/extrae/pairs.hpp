@@ -6,8 +6,6 @@
 
 namespace weft::extrae {
 
-constexpr int64_t user_function = 60000019;
-
 struct Pair {
   int64_t time, type, value;
 

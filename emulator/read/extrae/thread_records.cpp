@@ -101,7 +101,9 @@ class CallMaker {
     if (member != communicators_.end()) {
       call.collective = {handle_of(member->first),
                          values_[root] != 0 ? member->second.first : mpi::no_peer};
-      call.transfer = {values_[send_size], values_[receive_size]};
+      // An Alltoall sends as much as it receives.
+      call.transfer = {values_[counts_one_piece(call.function) ? receive_size : send_size],
+                       values_[receive_size]};
     }
     for (const mpi::Function poll :
          {call.function, MPI_Iprobe_, MPI_Improbe_, MPI_Request_get_status_, MPI_Test_}) {

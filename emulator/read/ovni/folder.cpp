@@ -50,6 +50,14 @@ class Builder {
       fault(Anomaly::bad_metadata, fmt::format("process {} has no app_id above 0", process.pid));
       process.app = 1;
     }
+    std::map<std::pair<int32_t, int32_t>, int32_t> pids;  // By application and rank.
+    for (const Process& process : trace_.processes) {
+      const auto [first, is_new] = pids.try_emplace({process.app, process.rank}, process.pid);
+      if (process.rank >= 0 && !is_new)
+        throw Refusal(
+            "{} holds two processes of rank {}, {} and {}, so its streams are of two launches",
+            trace_.folder.string(), process.rank, first->second, process.pid);
+    }
     trace_.arrange();
     return std::move(trace_);
   }
@@ -136,18 +144,55 @@ class Builder {
   OvniMetadata merger_{trace_, anomalies_};
 };
 
+// Follows links, but none to a folder that it has seen or that holds the trace.
+class StreamFinder {
+ public:
+  StreamFinder(const fs::path& trace, Anomalies& anomalies) : anomalies_(anomalies) {
+    for (fs::path above = fs::canonical(trace); above.has_relative_path();)
+      seen_.insert(above = above.parent_path());
+    seen_.erase(fs::canonical(trace));
+  }
+
+  void search(const fs::path& folder) {
+    if (!seen_.insert(fs::canonical(folder)).second) return;
+    std::error_code error;
+    std::set<fs::path> entries;
+    for (const auto& entry : fs::directory_iterator(folder, error)) entries.insert(entry.path());
+    if (error) report_lost(folder, error);
+    for (const fs::path& path : entries) {
+      const std::string name = path.filename();
+      if (name == "stream.json" || name == "stream.obs" ||
+          (name.starts_with("thread.") && name.ends_with(".obs"))) {
+        streams.insert(fs::path(path).replace_extension(".obs"));
+      } else if (fs::is_directory(fs::status(path, error))) {
+        search(path);
+      } else if (error) {
+        report_lost(path, error);
+      }
+    }
+  }
+
+  std::set<fs::path> streams;
+
+ private:
+  void report_lost(const fs::path& path, std::error_code error) {
+    const std::string name = path.filename();
+    if (name.starts_with("loom.") || name.starts_with("proc.") || name.starts_with("thread."))
+      anomalies_.add(Anomaly::missing_stream,
+                     fmt::format("the trace is incomplete: {} cannot be read: {}", path.string(),
+                                 error.message()));
+  }
+
+  Anomalies& anomalies_;
+  std::set<fs::path> seen_;
+};
+
 }  // namespace
 
 Trace read_ovni_trace(const fs::path& folder, Anomalies& anomalies) {
-  std::set<fs::path> streams;
-  for (const auto& entry :
-       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    const std::string name = entry.path().filename();
-    if (name == "stream.json" || name == "stream.obs" ||
-        (name.starts_with("thread.") && name.ends_with(".obs"))) {
-      streams.insert(fs::path(entry.path()).replace_extension(".obs"));
-    }
-  }
+  StreamFinder finder(folder, anomalies);
+  finder.search(folder);
+  const std::set<fs::path>& streams = finder.streams;
   if (streams.empty()) {
     throw Refusal("{} is not a trace: it has no weft run and no ovni stream.json", folder.string());
   }

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "emulator/files/limits.hpp"
+#include "emulator/read/weft/liveness.hpp"
 #include "emulator/read/weft/runtime_metadata.hpp"
 #include "emulator/read/weft/shared_index.hpp"
+#include "emulator/read/weft/strangers.hpp"
 #include "emulator/read/weft/stream.hpp"
 #include "emulator/text/text.hpp"
 
@@ -27,6 +29,25 @@ std::vector<fs::path> stream_files(const fs::path& folder) {
   return paths;
 }
 
+// What is wrong with a copy does not count, so the others are indexed again without it.
+Streams index_run(const fs::path& run, Anomalies& anomalies, Workers& workers) {
+  std::vector<fs::path> paths = workers.is_first() ? stream_files(run) : std::vector<fs::path>();
+  Anomalies found(anomalies.is_strict());
+  Streams streams = index_streams(paths, found, workers);
+  const std::map<fs::path, fs::path> copies = find_copies(streams);
+  for (const auto& [copy, original] : copies)
+    anomalies.add(Anomaly::duplicate_stream, fmt::format("{} is a copy of {}, and is left out",
+                                                         copy.string(), original.string()));
+  if (!copies.empty()) {
+    std::erase_if(paths, [&](const fs::path& path) { return copies.contains(path); });
+    found.clear();
+    streams = index_streams(paths, found, workers);
+  }
+  anomalies.add_all(found);
+  refuse_two_launches(streams);
+  return streams;
+}
+
 template <class Number>
 Number number(const std::string& text, Number otherwise = 0) {
   std::from_chars(text.data(), text.data() + text.size(), otherwise);
@@ -37,8 +58,8 @@ Number number(const std::string& text, Number otherwise = 0) {
 struct ProcessFacts {
   std::map<std::string, StreamIndex::Attribute, std::less<>> attributes;
   bool all_closed = true;
-  int stop_errno = 0, streams_found = 0, streams_made = 0;
-  fs::path first_stream;
+  int stop_errno = 0, streams_made = 0;
+  std::vector<const StreamIndex*> streams;
   std::set<std::string> gaps;
 
   void add(const StreamIndex& stream) {
@@ -50,7 +71,7 @@ struct ProcessFacts {
       auto& known = attributes[attribute.key];
       if (known.written_at <= attribute.written_at) known = attribute;
     }
-    if (streams_found++ == 0) first_stream = stream.path;
+    streams.push_back(&stream);
     all_closed = all_closed && stream.is_closed;
     stop_errno = std::max(stop_errno, stream.stop_errno);
   }
@@ -84,8 +105,13 @@ struct ProcessFacts {
     // Under a launcher that its MPI does not speak to, each process is a singleton: a job of one.
     if (process.job == 0 && process.ranks == 1)
       process.job = std::max(number(facts[key::launch_rank], 0), 0);
+    process.key = facts[key::process_id];
     process.program = facts[key::program];
+    process.command = facts[key::command];
     std::tie(process.ending, process.unfinished) = ending();
+    if (process.ending == Ending::cut)
+      process.was_running = was_running(process.pid, facts[key::clock_id], streams);
+    if (process.was_running == true) process.unfinished = "had not finished yet";
     process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
   }
 };
@@ -113,8 +139,8 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
   for (Process& process : trace.processes) {
     if (process.rank < 0) continue;
     if (!jobs[process.job].emplace(process.rank, &process).second) {
-      throw Refusal("{} holds two processes of rank {}, so it mixes runs", trace.folder.string(),
-                    process.rank);
+      throw Refusal("{} holds two processes of rank {}, so its streams are of two launches",
+                    trace.folder.string(), process.rank);
     }
   }
   int32_t taken = 0;
@@ -150,15 +176,17 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
 
 }  // namespace
 
-std::optional<fs::path> find_weft_run(const fs::path& folder) {
-  if (!stream_files(folder).empty()) return folder;
-  std::map<int, fs::path> runs;
+std::vector<fs::path> list_weft_runs(const fs::path& folder) {
+  if (!stream_files(folder).empty()) return {folder};
+  std::vector<fs::path> runs;
+  const auto number_of = [](const fs::path& run) {
+    return format::run_number(run.filename().string());
+  };
   for (const auto& entry : fs::directory_iterator(folder)) {
-    const auto run = format::run_number(entry.path().filename().string());
-    if (run && entry.is_directory()) runs[*run] = entry.path();
+    if (number_of(entry.path()) && entry.is_directory()) runs.push_back(entry.path());
   }
-  if (runs.empty()) return std::nullopt;
-  return runs.rbegin()->second;
+  std::ranges::sort(runs, {}, [&](const fs::path& run) { return std::pair(number_of(run), run); });
+  return runs;
 }
 
 void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
@@ -175,8 +203,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   std::map<std::string, ProcessId> process_of_id;
   std::vector<std::vector<format::Anchor>> anchors;
   std::vector<ProcessFacts> facts;
-  const auto streams = index_streams(
-      workers.is_first() ? stream_files(run) : std::vector<fs::path>(), anomalies, workers);
+  const Streams streams = index_run(run, anomalies, workers);
 
   for (const auto& stream : streams) {
     const std::string host = stream->attribute(key::host);
@@ -210,6 +237,7 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
     for (const auto& attribute : stream->attributes) {
       if (attribute.key == key::value_name) trace.values.insert(attribute.value);
     }
+    trace.counts_calls = trace.counts_calls || stream->attribute(key::counts_calls) == "1";
     std::istringstream counters(trace.counters.empty() ? stream->attribute(key::counters) : "");
     for (std::string name; std::getline(counters, name, ',');) trace.counters.push_back(name);
   }
@@ -228,12 +256,12 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   }
   for (const ProcessId i : trace.processes.ids()) {
     facts[i].fill(trace.processes[i]);
-    if (facts[i].streams_found >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
+    if (std::ssize(facts[i].streams) >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
     anomalies.add(
         Anomaly::missing_stream,
         fmt::format("the trace is incomplete: {} wrote {} streams, and there are {} like {}",
-                    trace.process_name(i), facts[i].streams_made, facts[i].streams_found,
-                    facts[i].first_stream.string()));
+                    trace.process_name(i), facts[i].streams_made, facts[i].streams.size(),
+                    facts[i].streams[0]->path.string()));
   }
   report_gaps(trace, facts, anomalies);
   apply_runtime_metadata(trace, streams, anomalies);

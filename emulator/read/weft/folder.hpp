@@ -1,14 +1,12 @@
 // Reads a run that libtrace.so recorded.
 #pragma once
 
-#include <optional>
-
 #include "emulator/trace/trace.hpp"
 
 namespace weft {
 
-// The folder itself if it holds streams, else its newest run; null if it has neither.
-std::optional<fs::path> find_weft_run(const fs::path& folder);
+// The folder itself if it holds streams, else its runs, the oldest first.
+std::vector<fs::path> list_weft_runs(const fs::path& folder);
 
 // The last steps for any trace with weft's events: its models, its order, and its missing ranks.
 void complete_weft_trace(Trace& trace, Anomalies& anomalies);

@@ -54,6 +54,7 @@ class Indexer {
     }
     if (fault != nullptr) anomalies_.add(Anomaly::damaged_file, index_.path.string() + " " + fault);
     index_.intact_size = sizeof header_;
+    index_.stream_id = header_.stream_id;
     index_.anchors = {header_.anchor};
     return fault == nullptr;
   }
@@ -61,6 +62,7 @@ class Indexer {
   void walk_chunks() {
     const InputFile file(index_.path);
     damage_.clear();
+    index_.file_size = file.size();
     while (index_.intact_size < file.size() && !index_.is_closed) {
       format::ChunkHeader chunk;
       const bool whole = file.read(index_.intact_size, chunk);

@@ -16,6 +16,8 @@ struct StreamIndex {
   };
 
   fs::path path;
+  uint64_t stream_id = 0;
+  uint64_t file_size = 0;        // When it was last looked at.
   uint64_t intact_size = 0;      // The chunks end here.
   uint64_t definitions_end = 0;  // And the last that holds a definition.
   std::vector<Attribute> attributes;

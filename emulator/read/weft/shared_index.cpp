@@ -9,8 +9,9 @@ void serialize(auto& archive, StreamIndex::Attribute& attribute) {
 }
 
 void serialize(auto& archive, StreamIndex& index) {
-  archive(index.intact_size, index.definitions_end, index.attributes, index.anchors,
-          index.is_closed, index.has_regions, index.stop_errno, index.unflushed_size);
+  archive(index.stream_id, index.file_size, index.intact_size, index.definitions_end,
+          index.attributes, index.anchors, index.is_closed, index.has_regions, index.stop_errno,
+          index.unflushed_size);
 }
 
 std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> paths,

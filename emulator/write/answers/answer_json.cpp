@@ -5,6 +5,7 @@
 #include "emulator/analysis/diff/comparison.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/prediction.hpp"
+#include "emulator/analysis/runs/run_list.hpp"
 #include "emulator/files/input_file.hpp"
 #include "emulator/files/json.hpp"
 #include "emulator/write/answers/record_json.hpp"
@@ -83,6 +84,7 @@ void write_json(const Answer& answer, const Take& take) {
 }
 
 template void write_json(const Report&, const Take&);
+template void write_json(const RunList&, const Take&);
 template void write_json(const Snapshot&, const Take&);
 template void write_json(const Comparison&, const Take&);
 template void write_json(const replay::Prediction&, const Take&);

@@ -1,8 +1,9 @@
-// Lays out the answers of report, inspect, diff and replay.
+// Lays out the answers of report, inspect, diff, replay and runs.
 #pragma once
 
 #include "emulator/analysis/diff/comparison.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
+#include "emulator/analysis/runs/run_list.hpp"
 #include "emulator/trace/selection.hpp"
 #include "emulator/write/answers/page.hpp"
 
@@ -13,6 +14,7 @@ struct Prediction;
 }
 
 void lay_out(const replay::Prediction& prediction, Page& page);
+void lay_out(const RunList& list, Page& page);
 void lay_out(const Report& report, Page& page);
 void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page);
 void lay_out(const Comparison& comparison, Page& page);

@@ -50,6 +50,40 @@ void add_differences(Page& page, const std::string& name, const std::vector<Diff
   });
 }
 
+void add_program_changes(const Comparison& comparison, Page& page) {
+  const bool has_several = std::ranges::any_of(comparison.programs, [&](const auto& program) {
+    const auto is_part = [](const std::vector<int32_t>& own, int32_t all) {
+      return !own.empty() && std::ssize(own) < all;
+    };
+    return is_part(program.second.ranks.base, comparison.ranks.base) ||
+           is_part(program.second.ranks.changed, comparison.ranks.changed);
+  });
+  if (!has_several || comparison.programs.size() < 2) return;
+  std::vector<Row> rows;
+  for (const auto& [name, program] : comparison.programs) {
+    Row& row = rows.emplace_back(1, name);
+    for (const std::vector<int32_t>& ranks : {program.ranks.base, program.ranks.changed})
+      row.push_back(ranks.empty() ? "-" : list_ranks(ranks));
+    for (const char* factor : {"parallel", "load_balance", "communication"}) {
+      const auto found = program.efficiency.find(factor);
+      row.push_back(found == program.efficiency.end() ? "-"
+                                                      : percent_text(found->second.base) + " to " +
+                                                            percent_text(found->second.changed));
+    }
+  }
+  page.whole_table("Programs",
+                   {"program", "base ranks", "new ranks", ">parallel efficiency", ">load balance",
+                    ">communication"},
+                   rows);
+}
+
+// A report that was saved without a run's identity has an empty one.
+std::string describe_side(const char* side, const std::vector<RunIdentity>& runs) {
+  return fmt::format("{}: {}{}", side,
+                     runs.size() > 1 ? fmt::format("{} runs, the last of them ", runs.size()) : "",
+                     runs.back().id.empty() ? "a saved report" : describe(runs.back()));
+}
+
 }  // namespace
 
 void lay_out(const Comparison& comparison, Page& page) {
@@ -66,12 +100,15 @@ void lay_out(const Comparison& comparison, Page& page) {
   totals.push_back({"messages", std::to_string(messages.base), std::to_string(messages.changed)});
   totals.push_back({"bytes in messages", size_text(bytes.base), size_text(bytes.changed)});
   page.whole_table("Totals", {"figure", ">base", ">new"}, totals);
+  add_program_changes(comparison, page);
   add_reasons(page, "Causes", comparison.causes);
   add_reasons(page, "Changes the other way", comparison.offsets);
   add_differences(page, "stretch of code", comparison.stretches, false);
   add_differences(page, "region", comparison.regions, true);
   add_differences(page, "function", comparison.functions, true);
   add_differences(page, "call site", comparison.sites, true);
+  page.footer(describe_side("Base", comparison.runs.base));
+  page.footer(describe_side("New", comparison.runs.changed));
 }
 
 }  // namespace weft

@@ -16,6 +16,8 @@ class Page {
       : style_(style), most_rows_(most_rows == 0 ? SIZE_MAX : most_rows) {}
 
   void sentences(const std::vector<std::string>& all);
+  // Which run the answer is about, after a blank line.
+  void footer(const std::string& text) { text_ += "\n" + safe(text) + "\n"; }
   // A column whose name starts with '>' is set to the right. A table without rows is left out.
   // `row_at` is asked only for the rows that show.
   template <class RowAt>

@@ -46,6 +46,7 @@ void lay_out(const replay::Prediction& prediction, Page& page) {
                     {"overhead", duration_text(machine.overhead_ns)},
                     {"contention", machine.contention ? "on" : "off"},
                     {"cpu-ratio", fmt::format("{:g}", machine.cpu_ratio)}});
+  page.footer(capitalised(describe(prediction.run)));
 }
 
 }  // namespace weft

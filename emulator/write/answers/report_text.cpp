@@ -1,4 +1,6 @@
 // The tables of weft report.
+#include <map>
+
 #include "emulator/analysis/report/findings.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_text.hpp"
@@ -70,6 +72,86 @@ void add_rank_table(const Report& report, Page& page) {
         if (has_pauses) row.push_back(cell(rank.unrecorded_ns));
         return row;
       });
+}
+
+void add_programs(const Report& report, Page& page) {
+  if (report.programs.size() < 2) return;
+  page.table(
+      "Programs",
+      {"program", "ranks", ">parallel efficiency", ">load balance", ">communication", ">OpenMP"},
+      report.programs.size(), [&](size_t i) {
+        const auto& [name, command, ranks, efficiency] = report.programs[i];
+        return Row{name,
+                   list_ranks(ranks),
+                   percent_text(efficiency.parallel),
+                   percent_text(efficiency.load_balance),
+                   percent_text(efficiency.communication),
+                   efficiency.openmp ? percent_text(*efficiency.openmp) : "-"};
+      });
+}
+
+// States that take under a thousandth of the time have no column.
+void add_thread_table(const Report& report, Page& page) {
+  if (!report.efficiency.hybrid) return;
+  std::map<std::string, int64_t> totals;
+  int64_t all = 0;
+  for (const ThreadStates& thread : report.threads) {
+    for (const auto& [state, time] : thread.states) {
+      totals[state] += time;
+      all += time;
+    }
+  }
+  std::vector<std::string> states;
+  for (const auto& [state, time] : totals) {
+    if (time >= all / 1000) states.push_back(state);
+  }
+  std::ranges::stable_sort(states, std::greater(),
+                           [&](const auto& state) { return totals[state]; });
+  Row columns = {">rank", ">thread"};
+  for (const std::string& state : states) columns.push_back(">" + state);
+  page.table(
+      "Threads, by Paraver's states, with the start and end of MPI", columns, report.threads.size(),
+      [&](size_t i) {
+        const ThreadStates& thread = report.threads[i];
+        Row row = {std::to_string(thread.rank), std::to_string(thread.thread)};
+        for (const std::string& state : states)
+          row.push_back(time_cell(thread.states.contains(state) ? thread.states.at(state) : 0));
+        return row;
+      });
+}
+
+void add_counter_tables(const Report& report, Page& page) {
+  if (report.counters.empty()) return;
+  struct Counted {
+    std::string name;
+    const ByName<int64_t>* counters;
+    std::optional<double> ipc;
+  };
+  const auto add_table = [&](const std::string& kind, std::vector<Counted> rows) {
+    std::erase_if(rows, [](const Counted& row) { return row.counters->empty(); });
+    Row columns = {kind};
+    for (const auto& [name, total] : report.counters) columns.push_back(">" + name);
+    if (report.ipc) columns.emplace_back(">IPC");
+    page.table("Counters by " + kind, columns, rows.size(), [&](size_t i) {
+      Row row = {rows[i].name};
+      for (const auto& [name, count] : *rows[i].counters)
+        row.push_back(name == "task-clock" ? duration_text(count) : std::to_string(count));
+      if (report.ipc) row.push_back(rows[i].ipc ? fmt::format("{:.2f}", *rows[i].ipc) : "-");
+      return row;
+    });
+  };
+  std::vector<Counted> ranks, regions, stretches;
+  for (const RankUsage& rank : report.by_rank)
+    ranks.push_back({std::to_string(rank.rank), &rank.counters, rank.ipc});
+  for (const auto& [name, region] : report.regions)
+    regions.push_back({name, &region.counters, region.ipc});
+  std::ranges::stable_sort(regions, std::greater(),
+                           [&](const Counted& row) { return report.regions.at(row.name).time_ns; });
+  for (const Stretch& stretch : report.stretches)
+    stretches.push_back({label_of(report, stretch), &stretch.counters, stretch.ipc});
+  add_table("rank", ranks);
+  add_table("region", regions);
+  add_table("stretch of code", stretches);
 }
 
 void add_waits(const Report& report, Page& page) {
@@ -161,10 +243,13 @@ void lay_out(const Report& report, Page& page) {
   if (report.tracer.time_ns > 0)
     factors.push_back({"(the tracer's share, estimated)", percent_text(report.tracer.fraction)});
   page.whole_table("Efficiency", {"factor", ">value"}, factors);
+  add_programs(report, page);
   add_rank_table(report, page);
+  add_thread_table(report, page);
   add_waits(report, page);
   add_stretches(report, page);
   add_usages(page, "Regions", "region", named(report.regions));
+  add_counter_tables(report, page);
   add_usages(page, "MPI by family", "family", named(report.families));
   add_usages(page, "MPI by function", "function", named(report.functions));
   Named sites;
@@ -185,6 +270,7 @@ void lay_out(const Report& report, Page& page) {
                           size_cell(usage.bytes_received),
                           at_rank(usage.spread.max_ns, usage.spread.max_rank)};
              });
+  page.footer(capitalised(describe(report.run)));
 }
 
 }  // namespace weft

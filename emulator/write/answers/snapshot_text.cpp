@@ -160,6 +160,7 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
                return Row{type.name.empty() ? "-" : type.name, std::to_string(type.size),
                           std::to_string(type.extent), type.layout};
              });
+  page.footer(capitalised(describe(snapshot.run)));
 }
 
 }  // namespace weft

@@ -48,6 +48,9 @@ class Clog2Writer : public Listener {
         add({thread, 0}, {0, rank}, Type::communicator,
             Fields().words({clog2::world, 0, rank, rank}).words({0}));
     }
+    constexpr int constant_event = -201;
+    add({ThreadId{0}, 0}, {0, 0}, Type::constant,
+        Fields().words({constant_event, 0}).text("weft run " + run.trace.id, 32));
   }
 
   void call_begins(At at, const Call& call) override {

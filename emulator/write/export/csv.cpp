@@ -1,9 +1,13 @@
-// Tables of calls and of messages, as RFC 4180 has them.
+// Tables of calls, messages, states and counters, as RFC 4180 has them.
 #include <absl/strings/str_replace.h>
+#include <fmt/ranges.h>
 
+#include "emulator/analysis/report/counter_totals.hpp"
+#include "emulator/analysis/report/row_states.hpp"
 #include "emulator/files/output_file.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/timeline/pass.hpp"
+#include "emulator/trace/identity.hpp"
 #include "emulator/write/export/formats.hpp"
 
 namespace weft {
@@ -88,12 +92,71 @@ class CsvTables : public Listener {
   OutputFile calls_, messages_;
 };
 
+std::string states_table(const Trace& trace, const RowStates::Sums& sums) {
+  std::string text = "rank,thread,state,time_ns\n";
+  for (const ThreadId thread : trace.threads.ids()) {
+    for (size_t state = 0; state < extrae::states.size(); ++state) {
+      if (sums[thread][state] > 0)
+        text += fmt::format("{},{},{},{}\n", trace.rank_of(thread), trace.threads[thread].tid,
+                            extrae::states[state].label, sums[thread][state]);
+    }
+  }
+  return text;
+}
+
+std::string counters_table(const Trace& trace, const Outline& outline,
+                           const CounterTotals::Sums& sums) {
+  const size_t counters = std::min(trace.counters.size(), max_counters);
+  const auto cells_of = [&](Point point) -> std::string {
+    if (point.function == mpi::Function::none) return ",";
+    return fmt::format("{},{}", mpi::spec_of(point.function).name(),
+                       point.site == no_site ? "" : csv_text(outline.sites[point.site].place));
+  };
+  std::string text = "rank,region,from_function,from_site,function,site";
+  for (size_t i = 0; i < counters; ++i) text += "," + csv_text(trace.counters[i]);
+  text += ",ipc\n";
+  for (const ProcessId process : trace.processes.ids()) {
+    std::multiset<std::string> lines;
+    for (const auto& [stretch, counts] : sums[process].stretches) {
+      const std::optional<double> ipc = ipc_of(trace, counts);
+      lines.insert(fmt::format("{},{},{},{},{},{}\n", trace.processes[process].world_rank,
+                               stretch == CounterTotals::mixed
+                                   ? "(several stretches)"
+                                   : csv_text(outline.labels[stretch.region]),
+                               cells_of(stretch.from), cells_of(stretch.to),
+                               fmt::join(std::span(counts.values).first(counters), ","),
+                               ipc ? fmt::format("{:.3f}", *ipc) : ""));
+    }
+    for (const std::string& line : lines) text += line;
+  }
+  return text;
+}
+
+// These take a pass of their own, in which polls are folded as in the report and mpi.prv.
+void write_totals(const mpi::Run& run, const fs::path& folder) {
+  const Share share(run.trace);
+  const Selection all;
+  Outline outline(run.trace);
+  RowStates states(share, all);
+  CounterTotals counters(share, all, outline);
+  Anomalies reported_by_the_other_pass;
+  Pass{.order = Pass::Order::process}.run(run, outline, {&states, &counters},
+                                          reported_by_the_other_pass);
+  write_file(folder / "states.csv", states_table(run.trace, states.sums));
+  if (!run.trace.counters.empty())
+    write_file(folder / "counters.csv", counters_table(run.trace, outline, counters.sums));
+}
+
 }  // namespace
 
 void export_csv(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Outline outline(run.trace);
   CsvTables tables(run, outline, path);
   Pass{.poll_gap = 0}.run(run, outline, {&tables}, anomalies);
+  write_totals(run, path);
+  const auto [id, date, command] = identity_of(run.trace);
+  write_file(path / "run.csv", fmt::format("id,date,command,ranks\n{},{},{},{}\n", id, date,
+                                           csv_text(command), run.trace.rank_count));
 }
 
 }  // namespace weft

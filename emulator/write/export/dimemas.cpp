@@ -62,8 +62,8 @@ class DimemasWriter {
     std::vector<size_t> counts;
     for (const auto& actors : actors_) counts.push_back(actors.size());
     const auto header = [&](uint64_t offset) {
-      return fmt::format("#DIMEMAS:\"weft\":1,{:020}:{}({}),{}\n", offset, counts.size(),
-                         fmt::join(counts, ","), communicators.all.size());
+      return fmt::format("#DIMEMAS:\"weft_run_{}\":1,{:020}:{}({}),{}\n", run_.trace.id, offset,
+                         counts.size(), fmt::join(counts, ","), communicators.all.size());
     };
     file_.append(header(0));
     for (const CommId id : communicators.all.ids()) {
@@ -192,6 +192,7 @@ class DimemasWriter {
         return;
       case Op::Kind::send:
         if (mpi::semantics_of(op.call.function).returns_at_once ||
+            op.mode == mpi::SendMode::buffered ||
             mpi::base_name(op.call.function).starts_with("Sendrecv"))
           return add_message(send, immediate_send);
         return add_message(send, op.mode == mpi::SendMode::synchronous ? rendezvous : 0);

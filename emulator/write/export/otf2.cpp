@@ -8,7 +8,9 @@
 #include <bit>
 #include <cstring>
 
+#include "emulator/text/text.hpp"
 #include "emulator/timeline/pass.hpp"
+#include "emulator/trace/identity.hpp"
 #include "emulator/write/export/otf2_events.hpp"
 
 namespace weft {
@@ -95,6 +97,11 @@ OTF2_ErrorCode write_event(OTF2_EvtWriter* writer, const Otf2Event& event,
       return OTF2_EvtWriter_NonBlockingCollectiveComplete(writer, nullptr, time,
                                                           operation_of(function), comm,
                                                           root_of(tag), bytes, bytes_in, request);
+    case metric: {
+      const OTF2_Type type = OTF2_TYPE_INT64;
+      const OTF2_MetricValue value{.signed_int = bytes};
+      return OTF2_EvtWriter_Metric(writer, nullptr, time, subject, 1, &type, &value);
+    }
   }
   return OTF2_ERROR_INVALID;
 }
@@ -146,6 +153,7 @@ class Otf2Writer {
         definitions_, 1'000'000'000, 0, outline_.reached + 1, OTF2_UNDEFINED_TIMESTAMP));
     define_system(counts);
     define_regions();
+    define_metrics();
     define_communicators();
     check(OTF2_Archive_Close(archive_.release()));
   }
@@ -202,6 +210,8 @@ class Otf2Writer {
     check(OTF2_Archive_SetMemoryCallbacks(archive_.get(), &one_chunk, nullptr));
     check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_.get()));
     check(OTF2_Archive_SetCreator(archive_.get(), "weft " WEFT_VERSION));
+    check(OTF2_Archive_SetDescription(archive_.get(),
+                                      printable(describe(identity_of(trace_))).c_str()));
   }
 
   // Returns how many each thread has.
@@ -269,6 +279,23 @@ class Otf2Writer {
           definitions_, id++, name, name, none,
           is_call ? role_of(function) : OTF2_RegionRole{OTF2_REGION_ROLE_CODE},
           is_call ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, none, 0, 0));
+    }
+  }
+
+  void define_metrics() {
+    const size_t counters = events_.counters();
+    for (OTF2_MetricRef id = 0; id < counters + events_.values().size(); ++id) {
+      const bool is_counter = id < counters;
+      const std::string& name =
+          is_counter ? trace_.counters[id] : outline_.labels[events_.values()[id - counters]];
+      const OTF2_StringRef label = string(name), unit = string(name == "task-clock" ? "ns" : "#");
+      check(OTF2_GlobalDefWriter_WriteMetricMember(
+          definitions_, id, label, label,
+          is_counter ? OTF2_METRIC_TYPE_OTHER : OTF2_METRIC_TYPE_USER,
+          is_counter ? OTF2_METRIC_ACCUMULATED_START : OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_INT64,
+          OTF2_BASE_DECIMAL, 0, unit));
+      check(OTF2_GlobalDefWriter_WriteMetricClass(
+          definitions_, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU));
     }
   }
 

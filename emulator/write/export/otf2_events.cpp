@@ -24,7 +24,23 @@ void Otf2Events::Row::leave_region(int64_t time) {
 
 Otf2Events::Otf2Events(const mpi::Run& run, const fs::path& spill_folder)
     : groups_(run),
-      rows_(run.trace.threads.size(), {SpilledBytes(std::make_shared<SpillFile>(spill_folder))}) {}
+      rows_(run.trace.threads.size(), {SpilledBytes(std::make_shared<SpillFile>(spill_folder))}),
+      counters_(run.trace.models.contains(ModelId::nosv)
+                    ? 0
+                    : std::min(run.trace.counters.size(), max_counters)) {}
+
+// As Score-P writes them: the totals so far.
+void Otf2Events::add_counts(Row& row, int64_t time) const {
+  for (uint32_t i = 0; i < counters_; ++i)
+    row.add({time, Otf2Event::Kind::metric, i}, {.bytes = row.counts.values[i]});
+}
+
+void Otf2Events::value(At at, int64_t time, LabelId label, int64_t value) {
+  const size_t index = std::ranges::find(values_, label) - values_.begin();
+  if (index == values_.size()) values_.push_back(label);
+  rows_[at.thread].add({time, Otf2Event::Kind::metric, static_cast<uint32_t>(counters_ + index)},
+                       {.bytes = value});
+}
 
 void Otf2Events::leave_all(int64_t time) {
   for (Row& row : rows_) {

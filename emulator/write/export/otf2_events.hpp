@@ -27,17 +27,18 @@ struct Otf2Event {
     collective_end,
     collective_request,
     collective_complete,
+    metric,
   };
   struct Arguments {
     uint64_t request = 0;
-    int64_t bytes = 0, bytes_in = 0;
+    int64_t bytes = 0, bytes_in = 0;  // Of a metric: its value.
     CommId comm{};
     int32_t tag = 0;  // Of a collective: the root, as the call names it.
   };
 
   int64_t time;
   Kind kind;
-  uint32_t subject = 0;  // The region, the peer's rank, or the collective's mpi::Function.
+  uint32_t subject = 0;  // The region, the metric, the peer's rank, or a collective's function.
 
   bool has_arguments() const { return kind >= Kind::send; }
 };
@@ -54,7 +55,9 @@ class Otf2Events : public Listener {
       enter_region(rows_[at.thread], call.entry, {call.point.function, no_label});
   }
   void call_ends(At at, const Call& call) override {
-    if (call.is_shown()) rows_[at.thread].leave_region(call.exit);
+    if (!call.is_shown()) return;
+    rows_[at.thread].leave_region(call.exit);
+    add_counts(rows_[at.thread], call.exit);
   }
   void region_begins(At at, const Region& region) override {
     enter_region(rows_[at.thread], region.begin, {mpi::Function::none, region.label});
@@ -70,9 +73,17 @@ class Otf2Events : public Listener {
   void collective_ends(At at, int64_t time, const Collective& part) override {
     add_collective(at, time, part, false);
   }
+  void value(At at, int64_t time, LabelId label, int64_t value) override;
+  void burst_ends(At at, const Burst& burst) override {
+    rows_[at.thread].counts += burst.counts;
+    add_counts(rows_[at.thread], burst.end);
+  }
   void leave_all(int64_t time);
 
   const std::vector<Code>& regions() const { return regions_; }
+  // The metrics are the counters, and then these values.
+  size_t counters() const { return counters_; }
+  const std::vector<LabelId>& values() const { return values_; }
   void for_each(
       ThreadId thread,
       const std::function<void(const Otf2Event&, const Otf2Event::Arguments&)>& take) const;
@@ -81,17 +92,21 @@ class Otf2Events : public Listener {
   struct Row {
     SpilledBytes events;
     std::vector<uint32_t> open_regions;  // OTF2 has one stack for calls and regions.
+    Counts counts;                       // Since its start.
 
     void add(const Otf2Event& event, const Otf2Event::Arguments& arguments = {});
     void leave_region(int64_t time);
   };
 
   void enter_region(Row& row, int64_t time, const Code& code);
+  void add_counts(Row& row, int64_t time) const;
   void add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer);
   void add_collective(At at, int64_t time, const Collective& part, bool begins);
 
   GroupRanks groups_;
   std::vector<Row> rows_;
+  size_t counters_;
+  std::vector<LabelId> values_;
   std::vector<Code> regions_;
   absl::flat_hash_map<Code, uint32_t> region_ids_;
   // By communicator, operation and member.

@@ -1,4 +1,5 @@
 // An ovni trace, which ovniemu accepts.
+#include "emulator/timeline/mark_names.hpp"
 #include "emulator/write/export/formats.hpp"
 
 #include <unistd.h>
@@ -31,7 +32,8 @@ class OvniWriter {
         anomalies_(anomalies),
         name_sites_(label_sites(run.trace, run.definitions.modules, anomalies)),
         merge_(trace_, anomalies),
-        emulator_(trace_, anomalies, {}),
+        names_(find_mark_names(run)),
+        emulator_(trace_, anomalies, {names_}),
         streams_(trace_.threads.size()),
         taken_(emulator_.system().cpu_count()) {
     for (View* view : emulator_.views()) view->is_wanted = false;
@@ -85,6 +87,7 @@ class OvniWriter {
     }
     Json metadata = {
         {"version", 3}, {"ovni", ovni}, {"nosv", {{"can_breakdown", trace_.nosv_can_breakdown}}}};
+    metadata["weft"]["run"] = trace_.id;
     for (size_t i = 0; trace_.models.contains(ModelId::nosv) && i < trace_.counters.size(); ++i)
       metadata["nosv"]["hwc"][std::to_string(i)]["name"] = trace_.counters[i];
     const fs::path folder =
@@ -236,6 +239,7 @@ class OvniWriter {
   bool has_plain_ranks_ = std::ranges::all_of(
       trace_.processes, [](const Process& p) { return p.rank >= 0 && p.job == 0; });
   Merge merge_;
+  MarkNames names_;
   Emulator emulator_;
   std::vector<Stream> streams_;
   std::vector<int> taken_;  // The running threads of each CPU, as written.

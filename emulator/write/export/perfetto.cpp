@@ -18,7 +18,7 @@ enum : uint8_t { timestamp = 8, sequence = 10, track_event = 11, track_descripto
 }
 namespace track {
 enum : uint8_t { uuid = 1, name = 2, process = 3, thread = 4, parent = 5, counter = 8 };
-enum : uint8_t { pid = 1, tid = 2, thread_name = 5, process_name = 6 };
+enum : uint8_t { pid = 1, tid = 2, thread_name = 5, process_name = 6, process_labels = 8 };
 }  // namespace track
 namespace slice {
 enum : uint8_t {
@@ -49,6 +49,7 @@ class PerfettoWriter : public Listener {
           about.add_int32(track::pid, static_cast<int32_t>(first) + 1);
           about.add_string(track::process_name, printable(trace_.process_name(process) + " on " +
                                                           trace_.loom_of(thread).name));
+          about.add_string(track::process_labels, "run " + trace_.id);
         });
       }
       describe(thread + 1, [&](pbf_writer& descriptor) {
@@ -81,11 +82,26 @@ class PerfettoWriter : public Listener {
   void instant(At at, int64_t time, LabelId label) override {
     add(at, time, slice::instant, printable(outline_.labels[label]));
   }
+  // A flow must not end before it starts. As in mpi.prv, such a message is drawn upright.
   void transfer_starts(At at, int64_t time, const Transfer& transfer) override {
-    if (transfer.sends()) add_message(at, time, transfer);
+    if (!transfer.sends()) return;
+    add_message(at, time, transfer, true);
+    if (arrives_early(transfer.message))
+      add_message(outline_.locations[transfer.message.receive.thread], time, transfer, false);
   }
   void transfer_ends(At at, int64_t time, const Transfer& transfer) override {
-    if (transfer.side == Transfer::Side::receive) add_message(at, time, transfer);
+    if (transfer.side == Transfer::Side::receive && !arrives_early(transfer.message))
+      add_message(at, time, transfer, false);
+  }
+  void value(At at, int64_t time, LabelId label, int64_t value) override {
+    add_value(at, time, outline_.labels[label], value);
+  }
+  // Perfetto holds a value until the next, so it comes at the beginning of its burst.
+  void burst_ends(At at, const Burst& burst) override {
+    for (size_t i = 0; i < std::min(trace_.counters.size(), max_counters); ++i) {
+      add_value(at, burst.begin, trace_.counters[i], burst.counts.values[i]);
+      add_value(at, burst.end, trace_.counters[i], 0);
+    }
   }
   void finish(Workers& /*workers*/) override { file_.commit(); }
 
@@ -132,29 +148,32 @@ class PerfettoWriter : public Listener {
     return annotation;
   }
 
+  static bool arrives_early(const Message& message) {
+    return message.id != 0 && !message.is_paused && message.receive.time < message.send.time;
+  }
+
   // A flow joins slices, so each end of a message is an instant inside its call.
-  void add_message(At at, int64_t time, const Transfer& transfer) {
-    if (at.calls.back().visibility == mpi::Visibility::paused) return;
+  void add_message(At at, int64_t time, const Transfer& transfer, bool sends) {
+    if (!at.calls.empty() && at.calls.back().visibility == mpi::Visibility::paused) return;
     const Message& message = transfer.message;
-    const bool sends = transfer.sends();
+    const ThreadId peer = sends ? message.receive.thread : message.send.thread;
     add(at, time, slice::instant, sends ? "send" : "receive", [&](pbf_writer& event) {
       if (message.id != 0)
         event.add_fixed64(sends ? slice::flows : slice::ending_flows, message.id);
-      if (transfer.peer() != no_thread)
-        annotate(event, sends ? "to" : "from")
-            .add_int64(slice::number, trace_.rank_of(transfer.peer()));
+      if (peer != no_thread)
+        annotate(event, sends ? "to" : "from").add_int64(slice::number, trace_.rank_of(peer));
       annotate(event, "tag").add_int64(slice::number, message.tag);
       annotate(event, "bytes").add_int64(slice::number, message.bytes);
     });
   }
 
-  void value(At at, int64_t time, LabelId label, int64_t value) override {
+  void add_value(At at, int64_t time, const std::string& name, int64_t value) {
     const auto [uuid, is_new] = counters_.try_emplace(
-        {at.thread, label}, trace_.threads.size() + trace_.processes.size() + counters_.size() + 1);
+        {at.thread, name}, trace_.threads.size() + trace_.processes.size() + counters_.size() + 1);
     if (is_new) {
       describe(uuid->second, [&](pbf_writer& descriptor) {
         descriptor.add_uint64(track::parent, at.thread + 1);
-        descriptor.add_string(track::name, printable(outline_.labels[label]));
+        descriptor.add_string(track::name, printable(name));
         descriptor.add_message(track::counter, "", 0);
       });
     }
@@ -167,7 +186,7 @@ class PerfettoWriter : public Listener {
   const Outline& outline_;
   OutputFile file_;
   std::string bytes_;
-  std::map<std::pair<ThreadId, LabelId>, uint64_t> counters_;
+  std::map<std::pair<ThreadId, std::string>, uint64_t> counters_;
 };
 
 }  // namespace

@@ -146,7 +146,8 @@ function show({ runs, comparison, version }) {
   const facts = runs
     .map(
       (run) =>
-        `${run.report.trace}: ${whole(run.report.ranks)} ranks, ${duration(run.report.elapsed_ns)}`,
+        `${run.report.trace}: ${whole(run.report.ranks)} ranks, ${duration(run.report.elapsed_ns)}` +
+        (run.report.run.id && `, run ${run.report.run.id}`),
     )
     .join("  →  ");
   const prefixes = names.map((name) => name && `${name}: `);

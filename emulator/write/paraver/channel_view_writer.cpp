@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "emulator/files/output_file.hpp"
+#include "emulator/write/paraver/cfg_text.hpp"
 #include "emulator/write/paraver/paraver_files.hpp"
 
 namespace weft {
@@ -21,15 +22,38 @@ std::string colours(int64_t count) {
   return text + "\n\n";
 }
 
+// Of the threads, those of the chosen ranks; of the CPUs, those of their looms.
+struct ChosenRows {
+  ChosenRows(const View& view, const Trace& trace, const Selection& selection)
+      : places(view.rows().size(), -1) {
+    const std::vector<bool> is_chosen = selection.threads_of(trace);
+    std::vector<bool> has_chosen(trace.looms.size());
+    for (const ThreadId thread : trace.threads.ids()) {
+      if (is_chosen[thread]) has_chosen[trace.process_of(thread).loom] = true;
+    }
+    const bool of_threads = view.name() == "thread", of_cpus = view.name() == "cpu";
+    const std::vector<std::string> programs = programs_by_rank(trace);
+    for (uint32_t row = 0; row < places.size(); ++row) {
+      if ((of_threads && !is_chosen[row]) || (of_cpus && !has_chosen[view.loom_of(row)])) continue;
+      places[row] = static_cast<int32_t>(names.size());
+      names.push_back(view.rows()[row]);
+      if (of_threads) names.back() += rank_note(trace.rank_of(ThreadId{row}), selection, programs);
+    }
+  }
+
+  std::vector<int32_t> places;  // By the view's row; -1 for one that is left out.
+  std::vector<std::string> names;
+};
+
 class ChannelViewWriter : public ViewWriter {
  public:
-  ChannelViewWriter(View& view, const Trace& trace, const Rounds& rounds,
+  ChannelViewWriter(View& view, ChosenRows rows, const Trace& trace, const Rounds& rounds,
                     const Destination& destination, const Selection& selection, Workers& workers)
       : ViewWriter(destination, view.name(), trace.start_date,
-                   fmt::format(":0:1:1({}:1)\n", view.rows().size()), workers),
+                   fmt::format(":0:1:1({}:1)\n", rows.names.size()), workers),
         view_(view),
+        rows_(std::move(rows)),
         rounds_(rounds),
-        folder_(destination.folder),
         selection_(selection),
         overhang_([&view](const Change& change) { return view.loom_of(change.row); }) {}
 
@@ -43,22 +67,26 @@ class ChannelViewWriter : public ViewWriter {
     changes.swap(view_.changes);
     overhang_.cut(changes, frontier);
     if (!selection_.is_all()) cut(changes, frontier.time);
+    if (!selection_.ranks.empty()) {
+      std::erase_if(changes, [&](const Change& change) { return rows_.places[change.row] < 0; });
+      for (Change& change : changes) change.row = rows_.places[change.row];
+    }
     deal_by_time(changes, workers);
     return true;
   }
 
-  fs::path finish(int64_t duration, Workers& workers) override {
-    if (workers.is_first()) {
-      std::string pcf = pcf_options() + colours(std::ssize(palette) * 8);
+  fs::path finish(const ViewFolder* folder, Workers& /*workers*/) override {
+    if (folder != nullptr) {
+      std::string pcf = colours(std::ssize(palette) * 8);
       for (const ChannelSpec& channel : view_.channels()) {
         pcf += pcf_event_type(channel.paraver_type, channel.title, channel.labels);
-        write_cfgs(channel);
+        write_cfgs(*folder, channel);
       }
-      write_file(folder_ / (view_.name() + ".pcf"), pcf);
-      write_file(folder_ / (view_.name() + ".row"),
-                 row_section("NODE", {"hostname"}) + row_section("THREAD", view_.rows()));
+      folder->write_pcf(view_.name(), pcf);
+      write_file(folder->path() / (view_.name() + ".row"),
+                 row_section("NODE", {"hostname"}) + row_section("THREAD", rows_.names));
     }
-    return prv.commit(duration);
+    return prv.publish();
   }
 
  private:
@@ -99,28 +127,28 @@ class ChannelViewWriter : public ViewWriter {
     changes.insert(changes.begin(), first.begin(), first.end());
   }
 
-  void write_cfgs(const ChannelSpec& channel) const {
-    const auto folder = folder_ / "cfg" / view_.name() / Catalog::get().model(channel.model).name;
-    const std::string suffix = fmt::format(" ({} view)", view_.name());
-    Cfg cfg{channel.title + suffix,
-            {channel.paraver_type},
-            channel.labels.empty() ? 0 : channel.labels.rbegin()->first};
-    cfg.looks_back = channel.is_counter;
-    write_file(folder / (channel.name + ".cfg"), cfg_text(cfg));
-    if (channel.model != ModelId::mpi) return;
-    for (const auto& [file, title, statistic] :
-         {std::tuple{"call-count.cfg", "MPI calls", "# Bursts"},
-          {"call-time.cfg", "Time in MPI calls", "Time"}}) {
-      cfg.title = title + suffix;
-      cfg.statistic = statistic;
-      write_file(folder / file, cfg_text(cfg));
-    }
+  void write_cfgs(const ViewFolder& folder, const ChannelSpec& channel) const {
+    const std::string place = view_.name() + "/" + Catalog::get().model(channel.model).name + "/",
+                      suffix = fmt::format(" ({} view)", view_.name());
+    const CfgWindow window{channel.title + suffix,
+                           {channel.paraver_type},
+                           channel.labels.empty() ? 0 : channel.labels.rbegin()->first,
+                           channel.is_counter ? CfgWindow::Reads::next : CfgWindow::Reads::last};
+    folder.write_cfg(place + channel.name, timeline_cfg(window));
+    if (channel.model != ModelId::mpi || view_.name() != "thread") return;
+    // A CPU hides the calls of threads that share it. The weight keeps the tables off that view.
+    constexpr int64_t thread_state = 4;
+    const CfgWindow has_started{"Thread has started", {thread_state}, 1, CfgWindow::Reads::sign};
+    folder.write_cfg(place + "call-count", table_cfg({"MPI calls" + suffix, window,
+                                                      CfgTable::Sums::bursts, has_started}));
+    folder.write_cfg(place + "call-time", table_cfg({"Time in MPI calls" + suffix, window,
+                                                     CfgTable::Sums::time, has_started}));
   }
 
   View& view_;
+  ChosenRows rows_;
   const Rounds& rounds_;
   uint64_t rounds_taken_ = 0;
-  fs::path folder_;
   const Selection& selection_;
   Overhang<Change> overhang_;
   absl::flat_hash_map<std::pair<uint32_t, int32_t>, int64_t> before_window_;  // By row and type.
@@ -132,7 +160,8 @@ std::unique_ptr<ViewWriter> make_channel_view_writer(View& view, const Trace& tr
                                                      const Rounds& rounds,
                                                      const Destination& destination,
                                                      const Selection& selection, Workers& workers) {
-  return std::make_unique<ChannelViewWriter>(view, trace, rounds, destination, selection, workers);
+  return std::make_unique<ChannelViewWriter>(view, ChosenRows(view, trace, selection), trace,
+                                             rounds, destination, selection, workers);
 }
 
 }  // namespace weft

@@ -8,53 +8,30 @@ namespace weft {
 
 class MpiCut {
  public:
-  MpiCut(const Trace& trace, const Selection& selection)
-      : selection_(selection),
-        is_chosen_(selection.threads_of(trace)),
-        calls_(trace.threads.size()) {}
+  MpiCut(const Trace& trace, const Selection& selection, const MarkTypes& types);
 
-  // Takes the records in order. One that is left out becomes nothing.
-  void apply(MpiRecord& record) {
-    const bool is_kept = is_chosen_[record.thread] && record.time <= selection_.to &&
-                         (record.kind == MpiRecord::Kind::segment ? cut_segment(record)
-                          : record.kind == MpiRecord::Kind::arrow ? cut_arrow(record)
-                                                                  : record.time >= selection_.from);
-    if (!is_kept) record.kind = MpiRecord::Kind::nothing;
-    record.time = moved(record.time);
-  }
+  // Takes each round's records, which lie before its frontier. One that is left out becomes
+  // nothing.
+  void apply(std::vector<MpiRecord>& records, int64_t frontier);
 
  private:
   int64_t moved(int64_t time) const { return selection_.overlap(0, time); }
+  MarkType::Holds how_it_holds(int64_t type) const;
+  int64_t share_of(int64_t amount, int64_t begin, int64_t end) const;
+  bool cut_segment(MpiRecord& record);
+  bool cut_arrow(MpiRecord& record) const;
+  bool cut_pairs(MpiRecord& record);
+  void open_window(std::vector<MpiRecord>& records);
 
-  bool cut_segment(MpiRecord& record) {
-    using namespace segment_field;
-    auto& values = record.values;
-    if (record.time < selection_.from) {
-      auto& call = calls_[record.thread];
-      if (values[left] != 0 || values[entered] != 0) call = {values[entered], values[site]};
-      if (values[end] < selection_.from) return false;
-      values[left] = 0;
-      std::tie(values[entered], values[site]) = call;
-    }
-    values[end] = moved(values[end]);
-    return true;
-  }
-
-  // An arrow needs both its ends.
-  bool cut_arrow(MpiRecord& record) const {
-    using namespace arrow_field;
-    auto& values = record.values;
-    if (record.time < selection_.from || values[physical_receive] > selection_.to ||
-        !is_chosen_[values[receiver]])
-      return false;
-    for (const size_t field : {logical_send, logical_receive, physical_receive})
-      values[field] = moved(values[field]);
-    return true;
-  }
-
+  const Trace& trace_;
   const Selection& selection_;
+  const MarkTypes& types_;
   std::vector<bool> is_chosen_;
   std::vector<std::pair<int64_t, int64_t>> calls_;  // The function and site that each thread is in.
+  // By thread and type, from before the window: the values that still hold, and when a counter was
+  // last read.
+  std::map<std::pair<ThreadId, int64_t>, std::vector<int64_t>> held_;
+  std::map<std::pair<ThreadId, int64_t>, int64_t> last_reads_;
 };
 
 }  // namespace weft

@@ -22,6 +22,54 @@ Labels window_labels(const mpi::Model& model, const mpi::Communicators& communic
   return labels;
 }
 
+std::string line_label(const Site& site) {
+  return fmt::format("{} [{}{}, {}]", site.place, site.path,
+                     site.line > 0 ? fmt::format(":{}", site.line) : "", site.function);
+}
+
+Labels with_end(Labels labels) {
+  labels[0] = "End";
+  return labels;
+}
+
+std::map<int64_t, Labels> mark_labels(const Trace& trace, const MarkNames& names) {
+  Labels functions = with_end({}), lines = functions;
+  for (const auto& [name, site] : names.construct_sites) {
+    const bool has_site = !site.place.empty();
+    functions[names.constructs[name]] = has_site ? site.function + ", " + name : name;
+    lines[names.constructs[name]] = has_site ? line_label(site) : name;
+  }
+  const Labels span = with_end({{1, "Begin"}});
+  const Labels lock = {{extrae::unlocked, "Unlocked status"},
+                       {extrae::locking, "Lock"},
+                       {extrae::unlocking, "Unlock"},
+                       {extrae::locked, "Locked status"}};
+  std::map<int64_t, Labels> labels = {
+      {extrae::instant, names.instants.by_number()},
+      {extrae::off_cpu, {{0, "On a CPU"}, {1, "Out of the CPU"}}},
+      {extrae::parallel, {{0, "close"}, {3, "REGION (open)"}}},
+      {extrae::worksharing, with_end({{4, "DO"}, {5, "SECTIONS"}, {6, "SINGLE"}})},
+      {extrae::barrier, span},
+      {extrae::named_lock, lock},
+      {extrae::unnamed_lock, lock},
+      {extrae::parallel_function, functions},
+      {extrae::parallel_line, lines},
+      {extrae::user_function, with_end(names.regions.by_number())},
+      {extrae::taskwait, span},
+      {extrae::task_function, functions},
+      {extrae::task_line, lines},
+      {extrae::created_function, functions},
+      {extrae::created_line, lines},
+      {extrae::taskgroup_call, {{0, "Outside"}, {1, "Start"}, {2, "End"}}},
+      {extrae::in_taskgroup, span},
+      {extrae::ordered,
+       {{extrae::unlocked, "Outside ordered"},
+        {extrae::locking, "Waiting to enter"},
+        {extrae::locked, "Inside ordered"}}}};
+  for (const auto& [number, mark] : trace.marks) labels[mark.paraver_type] = mark.labels;
+  return labels;
+}
+
 }  // namespace
 
 std::string state_sections() {
@@ -33,22 +81,23 @@ std::string state_sections() {
   return labels + "\n\n" + colours + "\n\n";
 }
 
-void FunctionNumbers::update(const Sites& sites) {
-  while (by_site_.size() < sites.all().size()) {
-    by_site_.push_back(
-        by_name_.try_emplace(sites.all()[by_site_.size()].function, by_name_.size() + 1)
-            .first->second);
+void CallNumbers::update(const mpi::Model& model) {
+  for (const Site& site : std::span(model.sites().all()).subspan(line_of.size())) {
+    line_of.push_back(lines.add(site.place + " " + site.function));
+    function_of.push_back(functions.add(site.function));
   }
+  for (const std::string& path : std::span(model.files().all()).subspan(file_of.size()))
+    file_of.push_back(files.add(path));
 }
 
-void write_mpi_pcf(const fs::path& path, const mpi::Model& model,
-                   const mpi::Communicators& communicators, const MpiRecords& records,
-                   const FunctionNumbers& functions, bool reads_all) {
+void write_mpi_pcf(const ViewFolder& folder, const MpiLabels& of) {
+  const auto& [run, model, records, numbers, names, reads_all] = of;
+  const mpi::Communicators& communicators = run.definitions.communicators;
   std::map<int64_t, Labels> labels = {{extrae::application, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::flushing, {{0, "End"}, {1, "Begin"}}},
                                       {extrae::tracing, {{0, "Disabled"}, {1, "Enabled"}}},
                                       {extrae::window, window_labels(model, communicators)},
-                                      {extrae::file, numbered(model.files().all())},
+                                      {extrae::file, numbers.files.by_number()},
                                       {extrae::message_note, numbered(extrae::message_notes)}};
   for (size_t id = 1; id < mpi::function_limit; ++id) {
     if (!records.used_functions()[id]) continue;
@@ -60,10 +109,10 @@ void write_mpi_pcf(const fs::path& path, const mpi::Model& model,
         spec.extrae_value != 0 ? fmt::format("MPI_{}", mpi::base_name(function)) : spec.text;
   }
 
-  OutputFile file(path);
+  OutputFile file(folder.path() / "mpi.pcf");
   file.append(pcf_options() + state_sections());
   const auto add = [&](int64_t type, std::string title) {
-    if (type == extrae::operation && !reads_all) title += ", among those read for the window";
+    if (type == extrae::operation && !of.reads_all) title += ", among those read for the window";
     if (type != extrae::communicator || communicators.all.empty())
       return file.append(pcf_event_type(type, title, labels[type]));
     file.append(pcf_type_title(type, title) + "VALUES\n");
@@ -75,41 +124,23 @@ void write_mpi_pcf(const fs::path& path, const mpi::Model& model,
   WEFT_EXTRAE_TYPES(WEFT_ROW)
 #undef WEFT_ROW
 
-  Labels function_names{{0, "End"}}, lines{{0, "End"}};
-  for (const auto& [name, number] : functions.by_name()) function_names[number] = name;
-  for (uint32_t id = 1; id < model.sites().all().size(); ++id) {
-    const Site& site = model.sites().all()[id];
-    lines[id] = fmt::format("{} [{}{}, {}]", site.place, site.path,
-                            site.line > 0 ? fmt::format(":{}", site.line) : "", site.function);
+  labels = mark_labels(run.trace, names);
+  for (const auto& [type, mark] : records.marks.types.all) {
+    if (records.has_used(type)) add(type, mark.title);
   }
+
+  const Labels function_names = with_end(numbers.functions.by_number());
+  Labels lines = with_end({});
+  for (size_t id = 1; id < numbers.line_of.size(); ++id)
+    lines.try_emplace(numbers.line_of[id], line_label(model.sites().all()[id]));
   for (int level = 1; level <= records.deepest_caller(); ++level) {
     file.append(pcf_event_type(extrae::caller_function + level,
                                fmt::format("Caller at level {}", level), function_names));
     file.append(pcf_event_type(extrae::caller_line + level,
                                fmt::format("Caller line at level {}", level), lines));
   }
+  file.append(folder.run_section());
   file.commit();
-}
-
-void write_mpi_cfgs(const fs::path& folder) {
-  const std::vector<int64_t> calls = {extrae::point_to_point, extrae::collective, extrae::other,
-                                      extrae::one_sided, extrae::io};
-  const int64_t last_call = 1000 + static_cast<int64_t>(mpi::function_limit),
-                last_state = std::ssize(extrae::states) - 1;
-  const std::pair<const char*, Cfg> cfgs[] = {
-      {"calls", {"MPI calls and messages", calls, last_call, true}},
-      {"states", {"States and messages", {}, last_state, true}},
-      {"call-count", {"MPI calls", calls, last_call, false, "# Bursts"}},
-      {"call-time", {"Time in MPI calls", calls, last_call, false, "Time"}},
-      {"state-time", {"Time in states", {}, last_state, false, "Time"}},
-      {"call-sites", {"Line of the last MPI call", {extrae::caller_line + 1}}},
-      {"communicators", {"Communicator of the last collective", {extrae::communicator}}},
-      {"message-notes",
-       {"Last message without a plain arrow",
-        {extrae::message_note},
-        std::ssize(extrae::message_notes) - 1}}};
-  for (const auto& [name, cfg] : cfgs)
-    write_file(folder / fmt::format("{}.cfg", name), cfg_text(cfg));
 }
 
 }  // namespace weft

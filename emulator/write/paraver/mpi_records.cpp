@@ -1,6 +1,9 @@
 #include "emulator/write/paraver/mpi_records.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "emulator/timeline/row_state.hpp"
 
 namespace weft {
 namespace {
@@ -9,8 +12,18 @@ using mpi::Function;
 using mpi::Visibility;
 using Kind = MpiRecord::Kind;
 
-// Up to six types and values.
-std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
+}  // namespace
+
+// Up to six types and values. A size holds in Paraver until the next, so a barrier has them too.
+std::array<int64_t, 12> MpiRecords::pairs_of(Function function, mpi::Details details) const {
+  const bool is_collective = details.comm != unknown_comm;
+  if (details.sent < 0 && extrae::type_of(mpi::spec_of(function)) == extrae::collective)
+    details.sent = details.received = 0;
+  if (is_collective && details.sent > 0 && extrae::counts_one_piece(function)) {
+    const mpi::Groups& groups = communicators_.groups_of(details.comm);
+    details.sent /=
+        std::max(groups.sizes[groups.is_inter() && details.slot < groups.sizes[0] ? 1 : 0], 1);
+  }
   std::array<int64_t, 12> pairs{};
   size_t count = 0;
   const auto add = [&](bool applies, int64_t type, int64_t value) {
@@ -18,7 +31,7 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
     pairs[count++] = type;
     pairs[count++] = value;
   };
-  const bool is_collective = details.comm != unknown_comm, has_bytes = details.sent >= 0;
+  const bool has_bytes = details.sent >= 0;
   add(is_collective && has_bytes, extrae::send_size, details.sent);
   add(is_collective && has_bytes, extrae::receive_size, details.received);
   add(is_collective, extrae::communicator, details.comm + int64_t{1});
@@ -32,14 +45,14 @@ std::array<int64_t, 12> pairs_of(const mpi::Details& details) {
   return pairs;
 }
 
-}  // namespace
-
-MpiRecords::MpiRecords(const mpi::Run& run, const ReadOptions& options, bool is_scout,
-                       Anomalies& of_reading, Anomalies& anomalies, Workers& workers)
+MpiRecords::MpiRecords(const mpi::Run& run, const MarkNames& names, const ReadOptions& options,
+                       bool is_scout, Anomalies& of_reading, Anomalies& anomalies, Workers& workers)
     : rounds(run.trace, Rounds::Unit::process, options, of_reading, workers),
       queue(run.trace, rounds.share(), rounds.events_a_round(), is_scout),
       model(run, rounds.share(), *this, anomalies),
+      marks(run, rounds.share(), names, *this),
       trace_(run.trace),
+      communicators_(run.definitions.communicators),
       share_(rounds.share()),
       rows_(share_.threads) {
   for (const ThreadId thread : share_.threads)
@@ -48,7 +61,12 @@ MpiRecords::MpiRecords(const mpi::Run& run, const ReadOptions& options, bool is_
 }
 
 void MpiRecords::advance(Workers& workers) {
-  rounds.run(workers, [&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
+  rounds.run(workers, [&](const Merge& merge) {
+    model.apply(merge.thread(), merge.event());
+    const EventSpec& spec = catalog_.find(merge.event().code);
+    if (spec.model != ModelId::mpi && spec.model != ModelId::facts)
+      marks.apply(merge.thread(), spec, merge.event());
+  });
   model.settle(rounds, workers);
   if (rounds.has_ended()) {
     model.finish(workers);
@@ -70,9 +88,8 @@ void MpiRecords::begin_segment(ThreadId thread, int64_t time, Function left,
   const mpi::Call *call = model.innermost_shown(thread), *outermost = model.outermost(thread);
   const bool is_hidden =
       row.is_paused || (outermost != nullptr && outermost->visibility == Visibility::paused);
-  int64_t state = is_hidden ? extrae::tracing_disabled : extrae::running;
-  if (call != nullptr) state = mpi::spec_of(call->function).state;
-  if (row.is_flushing && (call != nullptr || !is_hidden)) state = extrae::input_output;
+  const int64_t state = state_of(Doing{call != nullptr ? call->function : Function::none, is_hidden,
+                                       row.is_flushing, row.openmp});
   if (!row.is_alive || (state == row.state && left == Function::none && entered == nullptr)) return;
   end_segment(row, time);
   row.state = state;
@@ -85,20 +102,30 @@ void MpiRecords::begin_segment(ThreadId thread, int64_t time, Function left,
 }
 
 void MpiRecords::put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value) {
+  used_types_.insert(type);
   queue.push({Kind::pairs, thread, time, {type, value}});
 }
 
 void MpiRecords::thread_begins(ThreadId thread, int64_t time) {
   if (std::exchange(rows_[thread].is_alive, true)) return;
   begin_segment(thread, time, Function::none, nullptr);
-  put_pair(thread, time, extrae::application, 1);
+  const int64_t run_id = std::max<int64_t>(std::stoll(trace_.id, nullptr, 16), 1);
+  queue.push({Kind::pairs, thread, time, {extrae::application, 1, extrae::run_identity, run_id}});
+  // Paraver asks before it loads a configuration with a type that the trace lacks.
+  queue.push({Kind::pairs, thread, time, {extrae::more_calls, 0, extrae::poll_gaps, 0}});
+}
+
+void MpiRecords::openmp_changes(ThreadId thread, int64_t time, OpenmpState state) {
+  rows_[thread].openmp = state;
+  begin_segment(thread, time, Function::none, nullptr);
 }
 
 void MpiRecords::thread_ends(ThreadId thread, int64_t time) {
   rows_[thread].is_alive = false;
-  rows_[thread].state = 0;
+  rows_[thread].state = extrae::not_created;
+  marks.thread_ends(thread, time);
   end_segment(rows_[thread], time);
-  put_pair(thread, time, extrae::application, 0);
+  queue.push({Kind::pairs, thread, time, {extrae::application, 0, extrae::run_identity, 0}});
 }
 
 void MpiRecords::flush(ThreadId thread, int64_t time, bool begins) {
@@ -120,6 +147,17 @@ void MpiRecords::call_begins(mpi::Call& call) {
   if (call.visibility != Visibility::shown) return;
   seen_.functions[static_cast<size_t>(call.function)] = true;
   begin_segment(call.thread, call.entry, Function::none, &call);
+  end_weight(call.thread, call.entry);
+  if (mpi::spec_of(call.function).kind == mpi::Kind::poll)
+    rows_[call.thread].weight = queue.open({Kind::nothing, call.thread, call.entry});
+}
+
+// Most calls count once and for their whole time, which takes no event.
+void MpiRecords::end_weight(ThreadId thread, int64_t time) {
+  Row& row = rows_[thread];
+  dropped(std::exchange(row.weight, mpi::no_token));
+  if (std::exchange(row.has_weight, false))
+    queue.push({Kind::pairs, thread, time, {extrae::more_calls, 0, extrae::poll_gaps, 0}});
 }
 
 void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, SiteId site) {
@@ -137,6 +175,16 @@ void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Po
               call.thread,
               time,
               {type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds}});
+  Row& row = rows_[call.thread];
+  if (row.weight == mpi::no_token || polls.count < 2 || polls.function != call.function) return;
+  row.has_weight = true;
+  const double gaps = 1 - std::min(ratio(polls.nanoseconds, time - call.entry), 1.0);
+  queue.close(std::exchange(row.weight, mpi::no_token), [&](MpiRecord& record) {
+    record.kind = Kind::pairs;
+    record.values = {extrae::more_calls, static_cast<int64_t>(polls.count - 1), extrae::poll_gaps,
+                     std::llround(1e9 * gaps)};
+    record.values[polls_end_field] = time;
+  });
 }
 
 // They take two records.
@@ -149,15 +197,23 @@ mpi::Token MpiRecords::details_begin(const mpi::Call& call, int64_t time) {
 
 void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token token) {
   if (token != mpi::no_token) {
-    const auto pairs = pairs_of(details);
+    if (details.comm != unknown_comm) used_types_.insert(extrae::communicator);
+    const auto pairs = pairs_of(call.function, details);
     for (const size_t i : {0, 1})
       queue.close(token + i,
                   [&](MpiRecord& record) { std::copy_n(&pairs[6 * i], 6, record.values.begin()); });
   }
-  if (call.exit == never) return;
-  const bool was_shown = call.visibility == Visibility::shown;
-  begin_segment(call.thread, call.exit, was_shown ? call.function : Function::none,
-                was_shown ? model.innermost_shown(call.thread) : nullptr);
+  Row& row = rows_[call.thread];
+  if (call.exit == never) return dropped(std::exchange(row.weight, mpi::no_token));
+  if (call.visibility != Visibility::shown)
+    return begin_segment(call.thread, call.exit, Function::none, nullptr);
+  const mpi::Call* outer = model.innermost_shown(call.thread);
+  begin_segment(call.thread, call.exit, call.function, outer);
+  end_weight(call.thread, call.exit);
+  marks.call_ends(call.thread, call.exit);
+  // The call that goes on has been counted.
+  row.has_weight = outer != nullptr;
+  if (row.has_weight) put_pair(call.thread, call.exit, extrae::more_calls, -1);
 }
 
 mpi::Token MpiRecords::send_begins(const mpi::Call& call, int64_t time) {
@@ -171,6 +227,7 @@ mpi::Token MpiRecords::receive_ends(const mpi::Call& call) {
 
 void MpiRecords::note(mpi::Token token, extrae::MessageNote note) {
   if (token == mpi::no_token) return;
+  used_types_.insert(extrae::message_note);
   queue.close(token, [&](MpiRecord& record) {
     record.kind = Kind::pairs;
     record.values = {extrae::message_note, note};
@@ -216,6 +273,8 @@ void MpiRecords::unmatched(const mpi::Envelope& envelope, const mpi::Half& half,
 }
 
 void MpiRecords::pool(Workers& workers) {
+  const std::vector<int64_t> own_types(used_types_.begin(), used_types_.end());
+  for (const int64_t type : workers.join<int64_t>(own_types)) used_types_.insert(type);
   for (const Seen& theirs : workers.all(std::exchange(seen_, {}))) {
     std::ranges::transform(seen_.functions, theirs.functions, seen_.functions.begin(),
                            std::logical_or());

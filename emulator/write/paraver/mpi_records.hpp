@@ -4,6 +4,7 @@
 #include "emulator/mpi/model.hpp"
 #include "emulator/order/record_queue.hpp"
 #include "emulator/read/extrae/numbering.hpp"
+#include "emulator/write/paraver/mpi_marks.hpp"
 
 namespace weft {
 
@@ -28,11 +29,12 @@ namespace arrow_field {
 enum : uint8_t { logical_send, receiver, logical_receive, physical_receive, bytes, tag };
 }  // namespace arrow_field
 // A record of pairs has up to three: type, value, type, value, type, value.
+constexpr size_t polls_end_field = 6;  // In that of `more_calls`, for a run of polls.
 
-class MpiRecords : public mpi::Listener {
+class MpiRecords : public mpi::Listener, MpiMarks::Sink {
  public:
-  MpiRecords(const mpi::Run& run, const ReadOptions& options, bool is_scout, Anomalies& of_reading,
-             Anomalies& anomalies, Workers& workers);
+  MpiRecords(const mpi::Run& run, const MarkNames& names, const ReadOptions& options, bool is_scout,
+             Anomalies& of_reading, Anomalies& anomalies, Workers& workers);
 
   // The next round.
   void advance(Workers& workers);
@@ -54,7 +56,7 @@ class MpiRecords : public mpi::Listener {
                  mpi::Mismatch why) override;
   void dropped(mpi::Token token) override;
 
-  // Afterwards the three below are of all workers.
+  // Afterwards the four below are of all workers.
   void pool(Workers& workers);
 
   struct Unmatched {
@@ -67,7 +69,10 @@ class MpiRecords : public mpi::Listener {
   Rounds rounds;
   MpiQueue queue;
   mpi::Model model;
+  MpiMarks marks;
 
+  // For the types of marks, of notes and of communicators.
+  bool has_used(int64_t type) const { return used_types_.contains(type); }
   const auto& used_functions() const { return seen_.functions; }
   int deepest_caller() const { return seen_.deepest_caller; }
   uint64_t bent_arrows() const { return seen_.bent_arrows; }  // They would have pointed backwards.
@@ -75,18 +80,26 @@ class MpiRecords : public mpi::Listener {
  private:
   struct Row {
     MpiQueue::Place segment = mpi::no_token;
-    int64_t state = 0;
-    bool is_alive = false, is_flushing = false, is_paused = false;
+    MpiQueue::Place weight = mpi::no_token;  // Of a poll, which may stand for many.
+    int64_t state = extrae::not_created;
+    OpenmpState openmp = OpenmpState::outside;
+    bool is_alive = false, is_flushing = false, is_paused = false, has_weight = false;
   };
 
   void begin_segment(ThreadId thread, int64_t time, mpi::Function left, const mpi::Call* entered);
   void end_segment(Row& row, int64_t time);
-  void put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value);
+  void put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value) override;
+  void openmp_changes(ThreadId thread, int64_t time, OpenmpState state) override;
+  void end_weight(ThreadId thread, int64_t time);
+  std::array<int64_t, 12> pairs_of(mpi::Function function, mpi::Details details) const;
   void note(mpi::Token token, extrae::MessageNote note);
 
+  const Catalog& catalog_ = Catalog::get();
   const Trace& trace_;
+  const mpi::Communicators& communicators_;
   const Share& share_;
   Table<ThreadId, Row> rows_;
+  absl::flat_hash_set<int64_t> used_types_;
   struct Seen {
     std::array<bool, mpi::function_limit> functions{};
     int deepest_caller = 1;

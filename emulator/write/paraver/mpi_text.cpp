@@ -31,9 +31,12 @@ struct Lines {
     if (record.kind == Kind::segment) return add_segment(record);
     if (record.kind == Kind::arrow) return add_arrow(record);
     if (record.values[0] != 0) open_events(record);
+    if (record.names_caller()) {
+      pair(record.values[0], words.functions[record.values[1]]);
+      return pair(record.values[2], words.lines[record.values[3]]);
+    }
     for (size_t i = 0; i < 6 && record.values[i] != 0; i += 2)
-      pair(record.values[i], i == 0 && record.names_caller() ? words.functions[record.values[1]]
-                                                             : record.values[i + 1]);
+      pair(record.values[i], record.values[i + 1]);
   }
 
   void begin_line(char kind, const MpiRecord& record) {
@@ -100,12 +103,14 @@ struct Lines {
 
 }  // namespace
 
-void SiteWords::update(const std::vector<int64_t>& by_site) {
-  for (size_t site = functions.size(); site < by_site.size(); ++site) {
-    functions.push_back(by_site[site]);
-    sites.emplace_back(site == 0 ? ""
-                                 : fmt::format(":{}:{}:{}:{}", extrae::caller_function + 1,
-                                               by_site[site], extrae::caller_line + 1, site));
+void SiteWords::update(const CallNumbers& numbers) {
+  for (size_t site = functions.size(); site < numbers.line_of.size(); ++site) {
+    functions.push_back(numbers.function_of[site]);
+    lines.push_back(numbers.line_of[site]);
+    sites.emplace_back(site == 0
+                           ? ""
+                           : fmt::format(":{}:{}:{}:{}", extrae::caller_function + 1,
+                                         functions[site], extrae::caller_line + 1, lines[site]));
   }
 }
 

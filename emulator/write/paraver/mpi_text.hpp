@@ -1,16 +1,16 @@
 // The lines of the mpi view.
 #pragma once
 
-#include "emulator/write/paraver/mpi_records.hpp"
+#include "emulator/write/paraver/mpi_labels.hpp"
 #include "emulator/write/paraver/prv_text.hpp"
 
 namespace weft {
 
-// By site: the number of its function, and the events that name both.
+// By site: the numbers of its function and line, and the events that give both.
 struct SiteWords {
-  void update(const std::vector<int64_t>& by_site);
+  void update(const CallNumbers& numbers);
 
-  std::vector<int64_t> functions;
+  std::vector<int64_t> functions, lines;
   std::vector<PrvText::Word> sites;
 };
 

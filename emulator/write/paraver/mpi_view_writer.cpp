@@ -4,6 +4,7 @@
 #include "emulator/files/output_target.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/dump/message_text.hpp"
+#include "emulator/write/paraver/mpi_cfgs.hpp"
 #include "emulator/write/paraver/mpi_text.hpp"
 
 namespace weft {
@@ -24,26 +25,28 @@ struct Records : ViewWriter::Part {
 
 }  // namespace
 
-MpiViewWriter::MpiViewWriter(const mpi::Run& run, const Destination& destination,
-                             const Window& window, int64_t poll_gap, Anomalies& anomalies,
-                             Workers& workers)
-    : ViewWriter(destination, "mpi", run.trace.start_date, MpiLayout(run).header(), workers),
+MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
+                             const Destination& destination, const Window& window, int64_t poll_gap,
+                             Anomalies& anomalies, Workers& workers)
+    : ViewWriter(destination, "mpi", run.trace.start_date, MpiLayout(run, window).header(),
+                 workers),
       run_(run),
+      names_(names),
       folder_(destination.folder),
       selection_(window),
       anomalies_(anomalies),
       records_(
           [this, options = ReadOptions{.poll_gap = poll_gap, .shortcuts = window.shortcuts}](
               bool is_scout, Anomalies& found, Workers& team) {
-            return std::make_unique<MpiRecords>(run_, options, is_scout,
+            return std::make_unique<MpiRecords>(run_, names_, options, is_scout,
                                                 is_scout ? found : of_reading_, found, team);
           },
           anomalies, workers) {
-  const MpiLayout layout(run);
+  const MpiLayout layout(run, window);
   layout.write_communicators(prv, workers);
   for (const ThreadId thread : run.trace.threads.ids())
     objects_.emplace_back(layout.object(thread));
-  if (!window.is_all()) cut_.emplace(run.trace, window);
+  if (!window.is_all()) cut_.emplace(run.trace, window, records_->marks.types);
   records_->on_unmatched = [this](const MpiRecords::Unmatched& left) {
     const std::string text =
         describe_unmatched(run_, model(), left.envelope, left.half, left.is_send, left.why);
@@ -93,7 +96,9 @@ void MpiViewWriter::renumber(MpiRecord& record) const {
   for (size_t i = 0; record.kind == Kind::pairs && i < 6 && record.values[i] != 0; i += 2) {
     if (record.names_caller()) to_common(model.sites().numbers, i + 1);
     if (record.values[i] == extrae::window) to_common(model.windows(), i + 1);
-    if (record.values[i] == extrae::file) to_common(model.files(), i + 1);
+    if (record.values[i] != extrae::file) continue;
+    to_common(model.files(), i + 1);
+    record.values[i + 1] = numbers_.file_of[record.values[i + 1]];
   }
 }
 
@@ -102,35 +107,33 @@ bool MpiViewWriter::take(Part& part, Workers& workers) {
   const std::optional<int64_t> frontier = records_.take(own.records, workers);
   if (!frontier) return false;
   taken_until_ = *frontier;
-  if (cut_ || !workers.is_alone()) {
-    for (MpiRecord& record : own.records) {
-      renumber(record);
-      if (cut_) cut_->apply(record);
-    }
+  numbers_.update(records_.furthest().model);
+  if (cut_ || !workers.is_alone() || !numbers_.files.empty()) {
+    for (MpiRecord& record : own.records) renumber(record);
+    if (cut_) cut_->apply(own.records, *frontier);
     std::erase_if(own.records,
                   [](const MpiRecord& record) { return record.kind == Kind::nothing; });
   }
   deal_by_time(own.records, workers);
-  functions_.update(model().sites());
-  own.words.update(functions_.by_site());
+  own.words.update(numbers_);
   return true;
 }
 
-fs::path MpiViewWriter::finish(int64_t duration, Workers& workers) {
+fs::path MpiViewWriter::finish(const ViewFolder* folder, Workers& workers) {
   records_->pool(workers);
   warn_of_arrows(workers);
   const mpi::Model& model = records_.furthest().model;
-  functions_.update(model.sites());
-  if (workers.is_first()) {
-    write_mpi_pcf(folder_ / "mpi.pcf", model, run_.definitions.communicators, *records_, functions_,
-                  selection_.from == 0);
-    write_file(folder_ / "mpi.row", MpiLayout(run_).row_file());
-    write_mpi_cfgs(folder_ / "cfg/mpi");
+  numbers_.update(model);
+  if (folder != nullptr) {
+    const MpiLabels labels{run_, model, *records_, numbers_, names_, selection_.from == 0};
+    write_mpi_pcf(*folder, labels);
+    write_mpi_cfgs(*folder, labels);
+    write_file(folder_ / "mpi.row", MpiLayout(run_, selection_).row_file());
     // A list from an earlier conversion must not pass for this one's.
     if (!unmatched_) remove_stale_output(folder_ / unmatched_file);
   }
   if (unmatched_) unmatched_->commit();
-  return prv.commit(duration);
+  return prv.publish();
 }
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-// Writes the mpi view: states, calls and arrows by rank and thread, as Extrae numbers them.
+// Writes the mpi view: states, calls, arrows and marks by rank and thread, as Extrae numbers them.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,8 @@ namespace weft {
 
 class MpiViewWriter : public ViewWriter {
  public:
-  MpiViewWriter(const mpi::Run& run, const Destination& destination, const Window& window,
-                int64_t poll_gap, Anomalies& anomalies, Workers& workers);
+  MpiViewWriter(const mpi::Run& run, const MarkNames& names, const Destination& destination,
+                const Window& window, int64_t poll_gap, Anomalies& anomalies, Workers& workers);
 
   void advance(Workers& workers);  // By a round.
   // Whether all records of the selection have been taken.
@@ -27,13 +27,14 @@ class MpiViewWriter : public ViewWriter {
 
   std::unique_ptr<Part> make_part() const override;
   bool take(Part& part, Workers& workers) override;
-  fs::path finish(int64_t duration, Workers& workers) override;
+  fs::path finish(const ViewFolder* folder, Workers& workers) override;
 
  private:
   void renumber(MpiRecord& record) const;
   void warn_of_arrows(Workers& workers);
 
   const mpi::Run& run_;
+  const MarkNames& names_;
   fs::path folder_;
   const Selection& selection_;
   Anomalies& anomalies_;
@@ -43,7 +44,7 @@ class MpiViewWriter : public ViewWriter {
   std::optional<OutputFile> unmatched_;
   Anomalies of_reading_;
   Scouted<MpiRecords> records_;
-  FunctionNumbers functions_;
+  CallNumbers numbers_;
   int64_t taken_until_ = 0;
 };
 

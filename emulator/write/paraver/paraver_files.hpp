@@ -1,9 +1,11 @@
-// The small files beside a .prv: its labels, its row names and its ready views.
+// The small files beside a .prv: its labels and its row names.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
+
+#include "emulator/trace/selection.hpp"
 
 namespace weft {
 
@@ -15,18 +17,10 @@ std::string pcf_value(int64_t value, std::string_view label);
 std::string pcf_event_type(int64_t type, std::string_view title,
                            const std::map<int64_t, std::string>& labels = {});
 
+// The name of each rank's program; none unless the run has several.
+std::vector<std::string> programs_by_rank(const Trace& trace);
+// What follows the name of a row, as in " (rank 4, ocean)", if its place does not say it all.
+std::string rank_note(Rank rank, const Selection& selection, std::span<const std::string> programs);
 std::string row_section(std::string_view level, const std::vector<std::string>& names);
-
-struct Cfg {
-  std::string title;
-  std::vector<int64_t> event_types;  // None for a view of the states.
-  int64_t highest_value = 0;         // 0 if it is not known.
-  bool shows_messages = false;
-  // With a Paraver statistic such as "Time" or "# Bursts", the view is a table of it by value.
-  std::string statistic;
-  bool looks_back = false;  // An event's value is about the time before it.
-};
-
-std::string cfg_text(const Cfg& cfg);
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include "emulator/files/output_file.hpp"
 #include "emulator/timeline/code_names.hpp"
+#include "emulator/write/paraver/cfg_text.hpp"
 #include "emulator/write/paraver/mpi_layout.hpp"
 #include "emulator/write/paraver/paraver_files.hpp"
 
@@ -20,10 +21,10 @@ std::string path_label(const Measurement& measurement, const Activity& activity)
 }  // namespace
 
 // A thread has a value while the path is on it, and an arrow leads to the next thread.
-fs::path write_path_view(const Measurement& measurement, const Destination& destination) {
-  const fs::path& folder = destination.folder;
+fs::path write_path_view(const Measurement& measurement, const Destination& destination,
+                         const ViewFolder& folder) {
   const Selection& selection = measurement.window;
-  const MpiLayout layout(measurement.run);
+  const MpiLayout layout(measurement.run, selection);
 
   PrvFile prv(destination, "critical-path", measurement.run.trace.start_date, layout.header());
   layout.write_communicators(prv);
@@ -31,15 +32,17 @@ fs::path write_path_view(const Measurement& measurement, const Destination& dest
   std::map<int64_t, std::string> labels = {{0, "Off the critical path"}};
   std::optional<Span> last;
   const auto set = [&](ThreadId thread, int64_t time, int64_t value) {
+    if (layout.object(thread).empty()) return;
     fmt::format_to(std::back_inserter(text), "2{}:{}:{}:{}\n", layout.object(thread),
                    time - selection.from, code_type, value);
   };
   measurement.critical_path.read_backwards([&](const Span& span) {
     if (last && last->thread != span.thread) {
       set(last->thread, span.begin, 0);
-      fmt::format_to(std::back_inserter(text), "3{0}:{2}:{2}{1}:{2}:{2}:0:0\n",
-                     layout.object(last->thread), layout.object(span.thread),
-                     span.begin - selection.from);
+      if (!layout.object(last->thread).empty() && !layout.object(span.thread).empty())
+        fmt::format_to(std::back_inserter(text), "3{0}:{2}:{2}{1}:{2}:{2}:0:0\n",
+                       layout.object(last->thread), layout.object(span.thread),
+                       span.begin - selection.from);
     }
     set(span.thread, span.begin, span.activity + 1);
     if (!labels.contains(span.activity + 1))
@@ -50,15 +53,17 @@ fs::path write_path_view(const Measurement& measurement, const Destination& dest
   if (last) set(last->thread, last->end, 0);
   prv.append(prv.encode(text, room));
 
-  write_file(folder / "critical-path.pcf",
-             pcf_options() + pcf_event_type(code_type, "Code on the critical path", labels));
-  write_file(folder / "critical-path.row", layout.row_file());
-  write_file(folder / "cfg/critical-path/path.cfg",
-             cfg_text({"Critical path", {code_type}, labels.rbegin()->first, true}));
-  write_file(
-      folder / "cfg/critical-path/time.cfg",
-      cfg_text({"Time on the critical path", {code_type}, labels.rbegin()->first, false, "Time"}));
-  return prv.commit(selection.overlap(0, measurement.outline.reached));
+  folder.write_pcf("critical-path", pcf_event_type(code_type, "Code on the critical path", labels));
+  write_file(folder.path() / "critical-path.row", layout.row_file());
+  const CfgWindow path{.title = "Critical path",
+                       .event_types = {code_type},
+                       .highest_value = labels.rbegin()->first,
+                       .shows_messages = true};
+  folder.write_cfg("critical-path/path", timeline_cfg(path));
+  folder.write_cfg("critical-path/time",
+                   table_cfg({"Time on the critical path", path, CfgTable::Sums::time}));
+  prv.seal(selection.overlap(0, measurement.outline.reached));
+  return prv.publish();
 }
 
 }  // namespace weft

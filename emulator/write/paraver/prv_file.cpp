@@ -57,9 +57,13 @@ std::string_view PrvFile::encode(std::string_view records, std::string& room) co
   return room;
 }
 
-fs::path PrvFile::commit(int64_t duration) {
+void PrvFile::seal(int64_t duration) {
   if (is_first_) file_.write_at(0, header(duration));
-  file_.commit();
+  file_.seal();
+}
+
+fs::path PrvFile::publish() const {
+  file_.publish();
   // The other form, from an earlier conversion, must not be read with this one's labels.
   fs::path other = file_.path();
   if (is_first_) remove_stale_output(compresses_ ? other.replace_extension() : other += ".gz");

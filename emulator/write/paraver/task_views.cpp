@@ -6,6 +6,7 @@
 #include "emulator/analysis/replay/lanes.hpp"
 #include "emulator/files/output_file.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/write/paraver/cfg_text.hpp"
 #include "emulator/write/paraver/mpi_labels.hpp"
 #include "emulator/write/paraver/paraver_files.hpp"
 #include "emulator/write/paraver/prv_text.hpp"
@@ -19,7 +20,7 @@ constexpr int64_t type_event = 50200006, task_event = 50200007;
 }  // namespace
 
 // A process is one of Paraver's tasks, and a lane one of its threads.
-fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folder) {
+fs::path write_task_timeline(const replay::Replay& replay, const ViewFolder& folder) {
   const Trace& trace = replay.run.trace;
   const replay::Lanes lanes(replay);
   const auto threads = static_cast<ActorId>(trace.threads.size());
@@ -78,23 +79,26 @@ fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folde
                                  : lane < own ? fmt::format("thread {}", lane)
                                               : fmt::format("tasks {}", lane - own + 1)));
   }
-  OutputFile prv(folder / "tasks.prv");
+  OutputFile prv(folder.path() / "tasks.prv");
   prv.append(fmt::format("{}:0:1:{}({})\n", prv_header(trace.start_date, duration), shapes.size(),
                          fmt::join(shapes, ",")));
   for (const auto& [time, line] : records) prv.append(line);
-  write_file(folder / "tasks.pcf", pcf_options() + state_sections() +
-                                       pcf_event_type(type_event, "Task type", labels) +
-                                       pcf_event_type(task_event, "Task"));
-  write_file(folder / "tasks.row", row_section("THREAD", rows));
-  write_file(folder / "cfg/tasks/types.cfg",
-             cfg_text({"Task types and dependences", {type_event}, labels.rbegin()->first, true}));
-  write_file(folder / "cfg/tasks/states.cfg",
-             cfg_text({"Running and blocked", {}, std::ssize(extrae::states) - 1, true}));
+  folder.write_pcf("tasks", state_sections() + pcf_event_type(type_event, "Task type", labels) +
+                                pcf_event_type(task_event, "Task"));
+  write_file(folder.path() / "tasks.row", row_section("THREAD", rows));
+  constexpr auto last = CfgWindow::Reads::last;
+  folder.write_cfg(
+      "tasks/types",
+      timeline_cfg(
+          {"Task types and dependences", {type_event}, labels.rbegin()->first, last, true}));
+  folder.write_cfg(
+      "tasks/states",
+      timeline_cfg({"Running and blocked", {}, std::ssize(extrae::states) - 1, last, true}));
   prv.commit();
   return prv.path();
 }
 
-fs::path write_task_graph(const replay::Replay& replay, const fs::path& folder) {
+fs::path write_task_graph(const replay::Replay& replay, const ViewFolder& folder) {
   const Trace& trace = replay.run.trace;
   const auto threads = static_cast<ActorId>(trace.threads.size());
   std::vector<double> work(replay.program.actors());
@@ -114,8 +118,8 @@ fs::path write_task_graph(const replay::Replay& replay, const fs::path& folder) 
     if (task.parent >= threads)
       text += fmt::format("  t{} -> t{} [style=dashed];\n", task.parent - threads + 1, number);
   }
-  write_file(folder / "tasks.dot", text + "}\n");
-  return folder / "tasks.dot";
+  write_file(folder.path() / "tasks.dot", text + "}\n");
+  return folder.path() / "tasks.dot";
 }
 
 }  // namespace weft

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "emulator/analysis/replay/prediction.hpp"
+#include "emulator/write/paraver/view_folder.hpp"
 
 namespace weft {
 
 // Each returns the file's path.
-fs::path write_task_timeline(const replay::Replay& replay, const fs::path& folder);
-fs::path write_task_graph(const replay::Replay& replay, const fs::path& folder);
+fs::path write_task_timeline(const replay::Replay& replay, const ViewFolder& folder);
+fs::path write_task_graph(const replay::Replay& replay, const ViewFolder& folder);
 
 }  // namespace weft

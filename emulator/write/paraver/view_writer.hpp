@@ -4,6 +4,7 @@
 #include "emulator/order/time_order.hpp"
 #include "emulator/write/paraver/prv_file.hpp"
 #include "emulator/write/paraver/prv_text.hpp"
+#include "emulator/write/paraver/view_folder.hpp"
 
 namespace weft {
 
@@ -39,8 +40,11 @@ class ViewWriter {
     part.encoded_ = prv.encode(part.text.view(), part.room_);
   }
   void write(const Part& part) { prv.append(part.encoded_); }
-  // Writes the other files, and returns the path of the .prv.
-  virtual fs::path finish(int64_t duration, Workers& workers) = 0;
+  static size_t size_of(const Part& part) { return part.encoded_.size(); }
+  uint64_t size() const { return prv.size(); }  // So far, of all workers.
+  void seal(int64_t duration) { prv.seal(duration); }
+  // Writes the other files, and returns the path of the .prv. Only the first worker has the folder.
+  virtual fs::path finish(const ViewFolder* folder, Workers& workers) = 0;
 
  protected:
   PrvFile prv;

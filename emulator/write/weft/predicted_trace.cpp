@@ -116,7 +116,8 @@ class Writer {
     using enum ModelId;
     if (spec.model == openmp) return !has_tasks_;
     if (spec.model == user)
-      return spec.rule != Rule::BurstCounters &&
+      return spec.rule != Rule::BurstCounters && spec.rule != Rule::CallCounters &&
+             spec.rule != Rule::CpuSeen &&
              (!has_tasks_ || spec.rule == Rule::RegionBegin || spec.rule == Rule::RegionEnd ||
               spec.rule == Rule::Value || spec.rule == Rule::Instant);
     return spec.model == mpi || spec.model == facts || spec.model == hidden ||
@@ -155,10 +156,12 @@ class Writer {
     const Process& known = trace_.processes[process];
     format::Attributes attributes;
     attributes.add(key::host, trace_.looms[known.loom].name)
-        .add(key::process_id, process)
+        .add(key::process_id,
+             fmt::format("{} {} {}", trace_.id, replay_.prediction.predicted_ns, process))
         .add(key::pid, known.pid)
         .add(key::tid, known.pid + int64_t{lane})
-        .add(key::program, known.program);
+        .add(key::program, known.program)
+        .add(key::command, known.command);
     if (known.rank >= 0)
       attributes.add(key::job, known.job).add(key::rank, known.rank).add(key::ranks, known.ranks);
     if (known.ending != Ending::in_order)
@@ -198,12 +201,13 @@ class Writer {
 fs::path write_predicted_trace(const replay::Replay& replay, const fs::path& folder) {
   const Trace& trace = replay.run.trace;
   std::error_code error;
-  const auto newest = fs::is_directory(folder, error) ? find_weft_run(folder) : std::nullopt;
-  if (newest == folder) throw Refusal("{} is a run already; name a new folder", folder.string());
-  fs::path run =
-      folder /
-      fmt::format("{}{:03}", format::run_prefix,
-                  newest ? format::run_number(newest->filename().string()).value_or(0) + 1 : 1);
+  const auto runs =
+      fs::is_directory(folder, error) ? list_weft_runs(folder) : std::vector<fs::path>();
+  if (runs == std::vector{folder})
+    throw Refusal("{} is a run already; name a new folder", folder.string());
+  const int newest =
+      runs.empty() ? 0 : format::run_number(runs.back().filename().string()).value_or(0);
+  fs::path run = folder / fmt::format("{}{:03}", format::run_prefix, newest + 1);
   write_folder(run, [&](const fs::path& draft) {
     Writer writer(replay, draft);
     for (const ProcessId process : trace.processes.ids()) writer.write_process(process);

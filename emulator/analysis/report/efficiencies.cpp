@@ -1,0 +1,91 @@
+#include "emulator/analysis/report/efficiencies.hpp"
+
+#include <numeric>
+
+#include "emulator/text/text.hpp"
+
+namespace weft {
+namespace {
+
+// POP's multiplicative model, over the time that was recorded. `places` are indices of `by_rank`.
+Efficiency efficiency_of(const Measurement& measured, std::span<const ProcessId> processes,
+                         const Report& report, std::span<const size_t> places) {
+  double sum = 0, most = 0, thread_sum = 0;
+  int threads = 0;
+  bool is_hybrid = false;
+  for (const size_t i : places) {
+    const int64_t recorded = report.elapsed_ns - report.by_rank[i].unrecorded_ns;
+    const double useful = ratio(report.by_rank[i].running_ns, recorded);
+    sum += useful;
+    most = std::max(most, useful);
+    for (const ThreadId thread : measured.run.trace.threads_of(processes[i])) {
+      const StateTimes::OfThread& times = measured.times.threads[thread];
+      if (!times.uses_openmp && !measured.outline.bounds.is_main(thread)) continue;
+      is_hybrid = is_hybrid || times.uses_openmp;
+      thread_sum += ratio(times.work, recorded);
+      ++threads;
+    }
+  }
+  Efficiency efficiency;
+  efficiency.parallel = sum / static_cast<double>(places.size());
+  efficiency.communication = most;
+  efficiency.load_balance = most > 0 ? std::min(efficiency.parallel / most, 1.0) : 1;
+  if (measured.ideal_time && report.elapsed_ns > 0) {
+    efficiency.transfer = std::clamp(ratio(*measured.ideal_time, report.elapsed_ns), most, 1.0);
+    efficiency.serialisation = most > 0 ? most / *efficiency.transfer : 1;
+  }
+  if (!is_hybrid) return efficiency;
+  efficiency.hybrid = thread_sum / threads;
+  efficiency.openmp = sum > 0 ? std::min(*efficiency.hybrid / efficiency.parallel, 1.0) : 1;
+  return efficiency;
+}
+
+}  // namespace
+
+void add_efficiencies(const Measurement& measured, std::span<const ProcessId> processes,
+                      Report& report) {
+  std::vector<size_t> all(processes.size());
+  std::iota(all.begin(), all.end(), 0);
+  report.efficiency = efficiency_of(measured, processes, report, all);
+  for (const Program& program : programs_of(measured.run.trace)) {
+    ProgramUsage usage{program.name, program.command};
+    std::vector<size_t> places;
+    for (const int rank : program.ranks) {
+      const auto found = std::ranges::lower_bound(report.by_rank, rank, {}, &RankUsage::rank);
+      if (found == report.by_rank.end() || found->rank != rank) continue;
+      usage.ranks.push_back(rank);
+      places.push_back(found - report.by_rank.begin());
+    }
+    if (places.empty()) continue;
+    usage.efficiency = efficiency_of(measured, processes, report, places);
+    report.programs.push_back(std::move(usage));
+  }
+}
+
+// Flushes are measured. The rest is counted, at the costs in docs/performance.md.
+void add_tracer_cost(const Measurement& measured, std::span<const ProcessId> processes,
+                     Report& report) {
+  const Trace& trace = measured.run.trace;
+  if (trace.format != Format::weft || !trace.importer.empty()) return;
+  constexpr int64_t a_call = 45, a_frame = 150, a_mark = 25;
+  const int64_t counter_reads = trace.counters.empty() ? 0 : 600;
+  const int64_t each_call = a_call + a_frame * measured.outline.extra_frames + counter_reads,
+                each_mark = a_mark + counter_reads / 2;
+  TracerCost& cost = report.tracer;
+  for (size_t i = 0; i < processes.size(); ++i) {
+    const Profile::OfProcess& process = measured.profile.processes[processes[i]];
+    const int64_t sharing = std::max<int64_t>(
+        std::ranges::count_if(
+            trace.threads_of(processes[i]),
+            [&](ThreadId thread) { return measured.times.threads[thread].uses_openmp; }),
+        1);
+    // A poll in vain only delays the next one.
+    cost.time_ns =
+        std::max(cost.time_ns, (report.by_rank[i].calls - process.idle_polls) * each_call +
+                                   (process.marks * each_mark + process.flush_time) / sharing);
+  }
+  cost.fraction = std::min(ratio(cost.time_ns, report.elapsed_ns), 1.0);
+  cost.distorts = cost.fraction > 0.05;
+}
+
+}  // namespace weft

@@ -1,0 +1,42 @@
+// The state of a thread in Extrae's terms: the one rule for mpi.prv, the report and the CSV.
+#pragma once
+
+#include "emulator/read/extrae/numbering.hpp"
+#include "emulator/timeline/things.hpp"
+
+namespace weft {
+
+struct Doing {
+  mpi::Function call;  // The innermost that is shown, or none.
+  bool is_paused;      // The recording is, or was when the outermost call began.
+  bool is_flushing;
+  OpenmpState openmp;
+};
+
+constexpr extrae::State state_of(const Doing& doing) {
+  const bool is_in_call = doing.call != mpi::Function::none;
+  if (doing.is_paused && !is_in_call) return extrae::tracing_disabled;
+  if (doing.is_flushing) return extrae::input_output;
+  if (is_in_call) return static_cast<extrae::State>(mpi::spec_of(doing.call).state);
+  switch (doing.openmp) {
+    case OpenmpState::locking:
+    case OpenmpState::synchronising:
+      return extrae::synchronisation;
+    case OpenmpState::scheduling:
+      return extrae::fork_join;
+    case OpenmpState::idle:
+      return extrae::idle;
+    default:
+      return extrae::running;
+  }
+}
+
+inline extrae::State state_of(const Location& at) {
+  const auto shown = std::find_if(at.calls.rbegin(), at.calls.rend(), std::mem_fn(&Call::is_shown));
+  return state_of(
+      {shown != at.calls.rend() ? shown->point.function : mpi::Function::none,
+       at.is_paused || (!at.calls.empty() && at.calls[0].visibility == mpi::Visibility::paused),
+       at.is_flushing, at.openmp});
+}
+
+}  // namespace weft
