@@ -183,10 +183,15 @@ static void ask_times(long count) {
   for (int size; count > 0; count--) MPI_Comm_size(WORLD, &size);
 }
 
-/* MPI's own descriptors go too, so it cannot be finalized. The lowest must come back in order. */
+/* MPI's own files go too, so it cannot be finalized. The lowest must come back in order. Its
+ * sockets and the like stay, since UCX's thread aborts the process if they are closed. */
 static void closes_all(void) {
   ask_times(50000);
-  for (int file = 0; file < 1024; file++) close(file);
+  for (int file = 0; file < 1024; file++) {
+    char link[64], target[2] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    if (file < 3 || (readlink(link, target, 1) > 0 && target[0] == '/')) close(file);
+  }
   ask_times(50000);
   for (int file = 0; file < 3; file++)
     CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND, 0666) == file);

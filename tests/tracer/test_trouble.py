@@ -108,7 +108,7 @@ class Trouble(ProductTest):
         self.assertIn("stopped recording early: Too many open files", warnings)
 
     @on_each_mpi
-    def test_a_program_that_closes_every_descriptor_gets_them_back(self):
+    def test_a_program_that_closes_every_file_gets_them_back(self):
         # A launcher would end a rank that closes the connection to it.
         self.execute(self.program("process.c"), "closes_all", status=None)
         self.assertEqual((self.folder / "own").read_text(), "done\n")
