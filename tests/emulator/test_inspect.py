@@ -1,4 +1,9 @@
 """inspect explains real hangs, while they last and after the kill."""
+import os
+import signal
+import time
+from pathlib import Path
+
 from support.planted import PlantedTest, line
 from support.product import on_each_mpi
 
@@ -8,6 +13,30 @@ def problems(snapshot):
 
 
 class Inspect(PlantedTest):
+    def inspect_until(self, holds):
+        for _ in range(600):
+            if holds(snapshot := self.answer("inspect", self.trace)):
+                return snapshot
+            time.sleep(0.1)
+        self.fail(snapshot)
+
+    def kill(self, snapshot, rank):
+        os.kill(snapshot["ranks"][rank]["thread"], signal.SIGKILL)
+        return self.inspect_until(lambda shown: shown["ranks"][rank]["state"] == "dead")
+
+    @on_each_mpi
+    def test_of_several_dead_ranks_in_a_live_job_none_is_called_the_first(self):
+        with self.hung("slow_rank", ["MPI_Recv", "MPI_Recv", None]) as snapshot:
+            stat = Path(f"/proc/{snapshot['ranks'][0]['thread']}/stat").read_text()
+            launcher = int(stat.rpartition(")")[2].split()[1])
+            os.kill(launcher, signal.SIGSTOP)
+            try:
+                one, two = self.kill(snapshot, 1), self.kill(snapshot, 2)
+            finally:
+                os.kill(launcher, signal.SIGCONT)
+        self.assertEqual((one["died_first"], two["died_first"]), (1, None))
+        self.assertEqual(problems(two)["died_first"]["ranks"], [1, 2])
+
     @on_each_mpi
     def test_a_ring_of_receives(self):
         with self.hung("ring_deadlock", ["MPI_Recv"] * 3 + ["MPI_Finalize"]) as running:
@@ -65,6 +94,8 @@ class Inspect(PlantedTest):
     @on_each_mpi
     def test_the_rank_that_died_first(self):
         for aborts, words in [(0, "fell silent first"), (1, f"MPI_Abort at {line('crash')}")]:
-            snapshot = self.answer("inspect", self.record(3, "crash", aborts, status=None))
+            self.record(3, "crash", aborts, status=None)
+            # mpirun can return before the ranks that it killed are gone.
+            snapshot = self.inspect_until(lambda shown: shown["now_ns"] is None)
             self.assertEqual((snapshot["died_first"], snapshot["deadlock"]), (1, []))
             self.assertIn(words, problems(snapshot)["died_first"]["text"])

@@ -225,25 +225,39 @@ class Diagnosis {
         last_event[rank] = std::max(last_event[rank], instant_.threads[thread].last_event);
     }
     const std::map<int32_t, int> awaited = awaited_ranks();
-    std::vector<std::tuple<bool, int64_t, int32_t>> candidates;
+    // The strongest first. A dead rank's last event may lie long before the launcher killed it.
+    enum class Evidence : uint8_t { own_end, process_gone, silence };
+    std::vector<std::tuple<Evidence, int64_t, int32_t>> candidates;
     for (const RankStatus& rank : snapshot_.ranks) {
-      const bool is_certain =
-          rank.state == "aborted" || rank.state == "exited" || rank.state == "dead";
+      const Evidence evidence = rank.state == "aborted" || rank.state == "exited"
+                                    ? Evidence::own_end
+                                : rank.state == "dead" ? Evidence::process_gone
+                                                       : Evidence::silence;
       const bool is_suspect = awaited.contains(rank.rank) && rank.state != "finished" &&
                               rank.state != "untraced" && !dependences_.is_live() &&
                               snapshot_.deadlock.empty();
       const bool is_in_abort = rank.call == "MPI_Abort";
-      if (is_certain || is_suspect)
-        candidates.emplace_back(!is_certain, is_in_abort ? rank.since_ns : last_event[rank.rank],
+      if (evidence != Evidence::silence || is_suspect)
+        candidates.emplace_back(evidence, is_in_abort ? rank.since_ns : last_event[rank.rank],
                                 rank.rank);
     }
     if (candidates.empty()) return;
     std::ranges::sort(candidates);
-    const auto [is_suspect, time, number] = candidates[0];
+    const auto [evidence, time, number] = candidates[0];
+    const bool is_suspect = evidence == Evidence::silence;
     constexpr int64_t clearly_later = 10'000'000;
     std::vector<int32_t> alike;
-    for (const auto& [other_is_suspect, other_time, other] : candidates) {
-      if (is_suspect && other_time < time + clearly_later) alike.push_back(other);
+    for (const auto& [other_evidence, other_time, other] : candidates) {
+      if (is_suspect ? other_time < time + clearly_later
+                     : evidence == Evidence::process_gone && other_evidence == evidence)
+        alike.push_back(other);
+    }
+    if (alike.size() > 1 && !is_suspect) {
+      std::ranges::sort(alike);
+      return add("died_first", alike,
+                 fmt::format("{} are dead while others still run. The trace cannot tell which "
+                             "died first.",
+                             name_ranks(alike)));
     }
     if (alike.size() > 1) {
       return add("died_first", alike,
