@@ -6,41 +6,49 @@
 #include "pmpi_wrappers/imports.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
 
+// entries.S uses this, and weft_forwarder.
+extern "C" {
+[[gnu::tls_model("initial-exec")]] constinit thread_local size_t weft_pending_symbol = 0;
+}
+
 namespace weft::pmpi {
 namespace {
 
-struct Pending {
-  size_t symbol;
-  const void* site;
-};
-[[gnu::tls_model("initial-exec")]] constinit thread_local Pending pending{};
+// A binding that is known to reach a wrapper leaves the reading of the clock to that.
+constinit std::atomic<bool> reaches_wrapper[std::size(symbols)];
 
-// The code that stands between a Fortran call and a C wrapper. Zero where unused.
-struct Range {
-  std::atomic<uint64_t> begin, end;
-};
-constexpr const char* binding_markers[] = {"pmpi_init_", "pmpi_init__", "pmpi_init_f08_",
-                                           "pmpir_init_f08_"};
-constinit std::array<Range, std::size(binding_markers)> ranges{};
+constexpr const char* binding_markers[binding_code.size()] = {"pmpi_init_", "pmpi_init__",
+                                                              "pmpi_init_f08_", "pmpir_init_f08_"};
 
 // Fortran passes only addresses and lengths, and no MPI function has more than sixteen. Passing on
 // words that the caller never set is harmless.
 template <class... Words>
 uint64_t forward(Words... words) {
   WEFT_MARK_CALL_FRAME();
-  const Pending call = pending;
-  const auto next = reinterpret_cast<uint64_t (*)(Words...)>(next_definitions[call.symbol].load());
-  if (record::writer.scope == record::busy) return next(words...);
-  const BindingCall binding(symbols[call.symbol].function, reinterpret_cast<uint64_t>(call.site));
-  return next(words...);
+  const size_t symbol = weft_pending_symbol;
+  const auto next = reinterpret_cast<uint64_t (*)(Words...)>(next_definitions[symbol].load());
+  if (record::writer.scope == record::busy) {
+    record::note_missed_event();
+    return next(words...);
+  }
+  const bool is_known = reaches_wrapper[symbol].load(std::memory_order_relaxed);
+  const BindingCall binding(symbols[symbol].function, WEFT_ORIGIN(),
+                            is_known ? record::now : record::read_clock());
+  const uint64_t result = next(words...);
+  if (!is_known && binding.is_recorded()) reaches_wrapper[symbol] = true;
+  return result;
 }
 
 template <size_t... Positions>
-void* forwarder(std::index_sequence<Positions...> /*positions*/) {
-  return reinterpret_cast<void*>(forward<decltype(Positions)...>);
+constexpr auto forwarder(std::index_sequence<Positions...> /*positions*/) {
+  return &forward<decltype(Positions)...>;
 }
 
 }  // namespace
+
+extern "C" {
+constinit auto* weft_forwarder = forwarder(std::make_index_sequence<16>());
+}
 
 bool is_binding(const Library& library) {
   return std::ranges::any_of(binding_markers,
@@ -54,37 +62,29 @@ bool adopt_bindings(const void* definition) {
     if (called == nullptr) return;
     // A tool in front of the binding need not be linked with it.
     const Libraries scope = all.scope_of(is_binding(*called) ? *called : all.front());
-    for (size_t i = 0; i < ranges.size(); ++i) {
-      const Library* binding = ranges[i].end == 0 ? scope.definer(binding_markers[i]) : nullptr;
+    for (size_t i = 0; i < binding_code.size(); ++i) {
+      const Library* binding =
+          binding_code[i].end == 0 ? scope.definer(binding_markers[i]) : nullptr;
       if (binding != nullptr && may_serve_traced_mpi(all, *binding)) {
         follow_pmpi_calls(*binding);
-        ranges[i].begin = binding->begin();
-        ranges[i].end = binding->end();
+        binding_code[i].begin = binding->begin();
+        binding_code[i].end = binding->end();
       }
-      found = found || ranges[i].end != 0;
+      found = found || binding_code[i].end != 0;
     }
   });
   return found;
 }
 
 void forget_unloaded_bindings(const Libraries& all) {
-  for (Range& range : ranges) {
+  for (CodeRange& range : binding_code) {
     if (std::ranges::count(all, range.begin.load(), &Library::begin) == 0) range.end = 0;
   }
 }
 
-// A binding that ends in a tail call returns into `forward`.
-bool is_inside_binding(uint64_t address) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a return address.
-  return is_inside_weft(reinterpret_cast<const void*>(address)) ||
-         std::ranges::any_of(ranges, [&](const Range& range) {
-           return address < range.end && address >= range.begin;
-         });
-}
-
-void* begin_binding_call(size_t symbol, const void* site) {
-  pending = {symbol, site};
-  return forwarder(std::make_index_sequence<16>());
+void* begin_binding_call(size_t symbol) {
+  weft_pending_symbol = symbol;
+  return reinterpret_cast<void*>(weft_forwarder);
 }
 
 }  // namespace weft::pmpi

@@ -1,16 +1,17 @@
 #include "pmpi_wrappers/call.hpp"
 
 #include "pmpi_wrappers/bindings.hpp"
-#include "pmpi_wrappers/callers.hpp"
 #include "pmpi_wrappers/control.hpp"
 #include "pmpi_wrappers/early_calls.hpp"
 #include "pmpi_wrappers/filter.hpp"
 #include "pmpi_wrappers/imports.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
 #include "pmpi_wrappers/missed_calls.hpp"
+#include "pmpi_wrappers/python.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/perf.hpp"
 #include "tracer/record/recorder.hpp"
+#include "tracer/record/sampler.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 namespace weft::pmpi {
@@ -22,8 +23,6 @@ namespace {
 constinit AdmittedSites known_addresses;
 // Another hook may have started the recording before.
 constinit std::atomic<bool> has_seen_start = false;
-
-[[gnu::tls_model("initial-exec")]] constinit thread_local BindingCall* current_binding = nullptr;
 
 // Starts with the first call that starts MPI, or that finds it started behind our back.
 void start_if_due(Function function) {
@@ -38,7 +37,8 @@ void start_if_due(Function function) {
   report_openshmem();
   // Each reads its setting now, while nothing can interrupt that.
   is_selected(function);
-  wants_callers();
+  record::read_stack_depth();
+  look_for_python();
   record::wants_perf();
   if (missed_start) back_end.describe_world();
 }
@@ -71,18 +71,24 @@ void append_exit(Function function) {
   record::set_scope(0);
 }
 
-}  // namespace
-
+// Makes sure that the trace can name the address.
 void make_known(uint64_t address) {
   if (known_addresses.holds(Function::none, address)) return;
   const record::Undisturbed undisturbed;
   const uint64_t epoch = known_addresses.epoch();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a return address.
-  if (record::define_module_at(address)) correct_weak_references(reinterpret_cast<void*>(address));
+  if (record::define_module_at(address)) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it was a return address.
+    correct_weak_references(reinterpret_cast<void*>(address));
+    look_for_python();
+    record::keep_binaries();
+  }
   known_addresses.admit(Function::none, address, epoch);
 }
 
+}  // namespace
+
 void forget_addresses() {
+  ++record::code_epoch;
   if (traced_back_end() == nullptr) return;
   known_addresses.clear();
   admitted_sites.clear();
@@ -107,55 +113,58 @@ Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) const {
     return has_details ? Mode::paused : Mode::skipped;
   if (!is_selected(function_)) return has_details ? Mode::filtered : Mode::skipped;
   make_known(site);
-  if (wants_callers() || record::wants_perf()) return Mode::shown_with_extras;
+  if (record::wants_perf()) return Mode::shown_with_counters;
   if (has_seen_start) admitted_sites.admit(function_, site, epoch);
   return Mode::shown;
 }
 
-Call::Call(Function function, uint64_t site, bool has_details, uint64_t entry) noexcept
+Call::Call(Function function, record::Origin origin, bool has_details, uint64_t entry) noexcept
     : function_(function), outer_scope_(record::writer.scope) {
-  if (outer_scope_ == record::busy) return;  // A signal handler has interrupted the tracer.
+  if (outer_scope_ == record::busy) {
+    record::note_missed_event();
+    return;
+  }
   open_calls.push({function, outer_scope_, Mode::skipped, OpenCall::Phase::entering});
   uint16_t outer = outer_scope_;
-  if (outer == in_binding && is_inside_binding(site)) {
+  if (outer == in_binding && is_inside_binding(origin.site)) {
     const BindingCall& binding = *current_binding;
     if (binding.is_recorded_ || (function != binding.function_ &&
                                  mpi::base_name(function) != mpi::base_name(binding.function_))) {
       // The binding's own business. It may build a datatype that the user's call then sends.
-      enter(has_details ? Mode::filtered : Mode::skipped, site, entry);
+      enter(has_details ? Mode::filtered : Mode::skipped, origin, entry);
       return;
     }
     binding.is_recorded_ = true;
-    site = binding.site_;
+    origin = binding.origin_;
     outer = binding.outer_scope_;
   }
   is_outermost_ = outer == 0;
   Mode mode = Mode::shown;
-  if (!admitted_sites.holds(function, site)) {
+  if (!admitted_sites.holds(function, origin.site)) {
     try {
-      mode = choose_mode(site, outer, has_details);
+      mode = choose_mode(origin.site, outer, has_details);
     } catch (const std::bad_alloc&) {
       record::stop_for_lack_of_memory();
       mode = Mode::skipped;
     }
   }
-  enter(mode, site, entry);
+  enter(mode, origin, entry);
   if (has_details && !mpi::is_traffic(function)) record::note_lasting(record::writer.buffer);
 }
 
-void Call::enter(Mode mode, uint64_t site, uint64_t clock) {
+void Call::enter(Mode mode, record::Origin origin, uint64_t clock) {
   const mpi::FunctionSpec& spec = mpi::spec_of(function_);
   OpenCall& open = open_calls.innermost();
   open.mode = mode_ = mode;
-  if (mode == Mode::shown_with_extras) clock = record::end_burst(clock);
-  if (mode == Mode::shown || mode == Mode::shown_with_extras) {
+  if (mode == Mode::shown || mode == Mode::shown_with_counters) {
+    const uint64_t site = record::path_of(origin, clock);
+    if (mode == Mode::shown_with_counters) clock = record::end_burst(clock);
     if (clock != record::now || !record::try_append<true>(outer_scope_, spec.entry, site)) {
       record::set_scope(is_outermost_ ? 0 : outer_scope_);
       record::append(spec.entry, record::fields_of(site), {}, clock);
     }
     open.phase = OpenCall::Phase::inside;
     if (is_outermost_) entry_ = record::last_clock(record::writer.buffer);
-    if (mode == Mode::shown_with_extras && wants_callers()) record_callers(site);
   } else if (mode == Mode::paused || mode == Mode::filtered) {
     const event::HiddenEntry entry{static_cast<uint32_t>(function_),
                                    mode == Mode::paused ? 1U : 0U};
@@ -172,9 +181,9 @@ Call::~Call() {
   open_calls.innermost().phase = OpenCall::Phase::leaving;
   if (mode_ == Mode::early) {
     end_early_call(function_);
-  } else if (mode_ == Mode::shown || mode_ == Mode::shown_with_extras) {
+  } else if (mode_ == Mode::shown || mode_ == Mode::shown_with_counters) {
     if (!record::try_append<false>(0, mpi::spec_of(function_).exit)) append_exit(function_);
-    if (mode_ == Mode::shown_with_extras) record::begin_burst();
+    if (mode_ == Mode::shown_with_counters) record::begin_burst();
   } else if (mode_ != Mode::skipped) {
     // A filtered call that has done something may be the end of an arrow.
     const bool rough =
@@ -183,37 +192,21 @@ Call::~Call() {
   }
   record::set_scope(outer_scope_);
   open_calls.pop();
-}
-
-BindingCall::BindingCall(Function function, uint64_t site) noexcept
-    : function_(function),
-      outer_scope_(record::writer.scope),
-      site_(site),
-      entry_(record::read_clock()),
-      outer_(current_binding) {
-  current_binding = this;
-  open_calls.push({function, outer_scope_, Mode::binding, OpenCall::Phase::inside});
-  record::set_scope(in_binding);
-}
-
-BindingCall::~BindingCall() {
-  record::set_scope(outer_scope_);
-  open_calls.pop();
-  current_binding = outer_;
-  if (!is_recorded_) Call(function_, site_, false, entry_);  // NOLINT(bugprone-unused-raii)
+  if (is_outermost_ && mode_ >= Mode::shown) record::start_sampling();
 }
 
 void BindingCall::abandon() {
   if (current_binding != nullptr) current_binding = current_binding->outer_;
 }
 
-void begin_slow_exit(Function function) noexcept {
-  open_calls.push({function, 0, Mode::shown, OpenCall::Phase::leaving});
+void begin_slow_exit(Function function, uint16_t outer_scope) noexcept {
+  open_calls.push({function, outer_scope, Mode::shown, OpenCall::Phase::leaving});
   record::set_scope(static_cast<uint16_t>(function));
 }
 
-void end_slow_exit(Function function) noexcept {
+void end_slow_exit(Function function, uint16_t outer_scope) noexcept {
   append_exit(function);
+  record::set_scope(outer_scope);
   open_calls.pop();
 }
 

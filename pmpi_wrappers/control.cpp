@@ -2,6 +2,7 @@
 
 #include "pmpi_wrappers/call.hpp"
 #include "tracer/record/recorder.hpp"
+#include "tracer/record/sampler.hpp"
 #include "tracer/record/settings.hpp"
 
 namespace weft::pmpi {
@@ -17,6 +18,7 @@ void control(int level) {
   if (level == 2) record::flush();
   if ((level != 0 && level != 1) || paused.exchange(level == 0) == (level == 0)) return;
   if (level == 0) admitted_sites.clear();
+  record::pause_samples(level == 0);
   record::append(event::Recording{level});
 }
 

@@ -1,18 +1,30 @@
 // The exported MPI symbols. Each jumps through its slot, so it needs no prototype and the wrapper
 // sees the application's own return address. At first a slot leads to weft_bind(index, site), which
-// returns the address to go on to.
+// returns the address to go on to. weft_enter_binding does what begin_binding_call does.
+
+.irp    name, weft_enter_bind, weft_enter_binding
+        .globl  \name
+        .hidden \name
+        .type   \name, %function
+.endr
 
 #if defined(__x86_64__)
 
 .macro body index
+        mov     $\index, %r11d
         jmp     *weft_slots + 8 * \index(%rip)
-1:      mov     $\index, %r11d
-        jmp     bind
 .endm
 
         .text
-        .type   bind, @function
-bind:   .cfi_startproc
+weft_enter_binding:
+        .cfi_startproc
+        mov     weft_pending_symbol@gottpoff(%rip), %r10
+        mov     %r11, %fs:(%r10)
+        jmp     *weft_forwarder(%rip)
+        .cfi_endproc
+
+weft_enter_bind:
+        .cfi_startproc
         .irp    register, rdi, rsi, rdx, rcx, r8, r9, rax
         push    %\register
         .cfi_adjust_cfa_offset 8
@@ -49,16 +61,26 @@ dlopen: .cfi_startproc
 #elif defined(__aarch64__)
 
 .macro body index
+        mov     x17, #\index
         adrp    x16, weft_slots + 8 * \index
         ldr     x16, [x16, #:lo12:weft_slots + 8 * \index]
         br      x16
-1:      mov     x17, #\index
-        b       bind
 .endm
 
         .text
-        .type   bind, %function
-bind:   .cfi_startproc
+weft_enter_binding:
+        .cfi_startproc
+        mrs     x9, tpidr_el0
+        adrp    x16, :gottprel:weft_pending_symbol
+        ldr     x16, [x16, #:gottprel_lo12:weft_pending_symbol]
+        str     x17, [x9, x16]
+        adrp    x16, weft_forwarder
+        ldr     x16, [x16, #:lo12:weft_forwarder]
+        br      x16
+        .cfi_endproc
+
+weft_enter_bind:
+        .cfi_startproc
         stp     x29, x30, [sp, #-80]!
         .cfi_def_cfa_offset 80
         .cfi_offset x29, -80
@@ -126,7 +148,7 @@ dlopen: .cfi_startproc
 2:      body    \index
         .size   \name, . - \name
         .pushsection .data
-        .quad   1b
+        .quad   weft_enter_bind
         .popsection
         .pushsection .rodata
         .long   2b - weft_entries

@@ -14,6 +14,8 @@
 extern "C" {
 extern std::atomic<void*> weft_slots[std::size(weft::pmpi::symbols)];
 void* weft_bind(size_t index, void* site) noexcept;
+void weft_enter_bind();
+void weft_enter_binding();
 }
 
 namespace weft::pmpi {
@@ -22,8 +24,7 @@ namespace {
 using mpi::Function;
 
 struct Route {
-  std::atomic<void*> target;       // Null until the first call.
-  std::atomic<void*> way_to_bind;  // What the slot held at first, once it has been set.
+  std::atomic<void*> target;  // Null until the first call.
   std::atomic<bool> is_global;
 };
 constinit Route routes[std::size(symbols)];
@@ -84,27 +85,21 @@ void count_mpis() {
   if (is_settled) settled_openings = expected;
 }
 
-void unset_slot(size_t index) {
-  if (void* way_to_bind = routes[index].way_to_bind) weft_slots[index] = way_to_bind;
-}
+void unset_slot(size_t index) { weft_slots[index] = reinterpret_cast<void*>(weft_enter_bind); }
 
 bool holds_for_every_site(const Route& route) {
   return route.is_global || (!may_have_more_mpis() && !routes_by_site);
 }
 
-void* follow_route(size_t index, void* site) {
+void* follow_route(size_t index) {
   Route& route = routes[index];
   void* target = route.target;
-  if (target == through_binding) return begin_binding_call(index, site);
+  const bool is_of_binding = target == through_binding;
   if (holds_for_every_site(route)) {
-    if (route.way_to_bind == nullptr) {
-      void* unset = nullptr;
-      route.way_to_bind.compare_exchange_strong(unset, weft_slots[index]);
-    }
-    weft_slots[index] = target;
+    weft_slots[index] = is_of_binding ? reinterpret_cast<void*>(weft_enter_binding) : target;
     if (!holds_for_every_site(route)) unset_slot(index);  // Another thread has called dlopen.
   }
-  return target;
+  return is_of_binding ? begin_binding_call(index) : target;
 }
 
 // Returns where this one call must go, or null if the symbol now has a route. Threads that race
@@ -176,5 +171,5 @@ void* weft_bind(size_t index, void* site) noexcept {
   if (!is_known) {
     if (void* once = find_route(index, site)) return once;
   }
-  return follow_route(index, site);
+  return follow_route(index);
 }

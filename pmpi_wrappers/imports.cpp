@@ -6,6 +6,7 @@
 #include "pmpi_wrappers/loaded_mpi.hpp"
 #include "pmpi_wrappers/optional_functions.hpp"
 #include "pmpi_wrappers/search_order.hpp"
+#include "tracer/record/own_code.hpp"
 
 namespace weft::pmpi {
 namespace {
@@ -14,7 +15,7 @@ using Address = std::optional<void*>;
 
 void correct_weak_references(const Libraries& all, const Library& library) {
   library.redirect([&](const Library::Import& import) -> Address {
-    if (!import.is_weak || !is_inside_weft(import.address)) return std::nullopt;
+    if (!import.is_weak || !record::is_tracers(import.address)) return std::nullopt;
     const Libraries own = all.scope_of(library);
     const bool has_own_mpi = own.definer(platform::mpi_mark) != nullptr;
     const bool is_defined = std::ranges::any_of(has_own_mpi ? own : all, [&](const Library& other) {

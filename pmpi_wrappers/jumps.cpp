@@ -13,6 +13,7 @@
 #include "pmpi_wrappers/traffic.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/hooks/next_function.hpp"
+#include "tracer/record/own_code.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 extern "C" {
@@ -51,17 +52,22 @@ void abandon(const OpenCall& call) {
   }
 }
 
+bool may_be_in_quick_call() {
+  return open_calls.depth() == 0 ||
+         (open_calls.innermost().mode == Mode::binding && open_calls.innermost().outer_scope == 0);
+}
+
 void leave_innermost_call() {
   const uint16_t scope = record::writer.scope;
   if (scope == record::busy) return;  // A signal handler has made the call, which went unrecorded.
-  if (open_calls.depth() > 0) {
+  if (may_be_in_quick_call() && scope != 0 && scope < mpi::function_limit) {
+    record_abandoned(mpi::function_specs[scope].exit);
+    record::set_scope(open_calls.depth() == 0 ? 0 : in_binding);
+  } else if (open_calls.depth() > 0) {
     const OpenCall call = open_calls.innermost();
     abandon(call);
     open_calls.pop();
     record::set_scope(call.outer_scope);
-  } else if (scope != 0 && scope < mpi::function_limit) {
-    record_abandoned(mpi::function_specs[scope].exit);
-    record::set_scope(0);
   }
 }
 
@@ -72,7 +78,8 @@ void resume_recording(bool leaves_a_call) {
   if (open_calls.depth() > 0) {
     const OpenCall& call = open_calls.innermost();
     scope = call.mode == Mode::binding ? in_binding : static_cast<uint16_t>(call.function);
-  } else if (leaves_a_call) {
+  }
+  if (leaves_a_call && may_be_in_quick_call()) {
     const Code last = record::last_call_code();
     const auto* entered = std::ranges::find(mpi::function_specs, last, &mpi::FunctionSpec::entry);
     if (entered != std::end(mpi::function_specs)) scope = entered - mpi::function_specs;
@@ -186,8 +193,8 @@ _Unwind_Reason_Code take_step(_Unwind_Context* context, void* state) {
     return _URC_END_OF_STACK;
   }
   walk.stack_pointer = stack_pointer;
-  walk.leaves_tracer = walk.leaves_tracer || (walk.has_left_hook && is_inside_weft(code));
-  walk.has_left_hook = walk.has_left_hook || !is_inside_weft(code);
+  walk.leaves_tracer = walk.leaves_tracer || (walk.has_left_hook && record::is_tracers(code));
+  walk.has_left_hook = walk.has_left_hook || !record::is_tracers(code);
   if (_Unwind_GetLanguageSpecificData(context) == reinterpret_cast<void*>(weft_leave_frame))
     ++walk.calls;
   return walk.bad_call.step_around(code, stack_pointer) ? _URC_NO_REASON : _URC_END_OF_STACK;

@@ -6,8 +6,7 @@
 
 #include <algorithm>
 
-// The linker's marks of this library's start and of the end of its code.
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start, etext;
+#include "tracer/record/own_code.hpp"
 
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers.
 namespace weft::pmpi {
@@ -295,7 +294,7 @@ LoadCounts load_counts() {
 
 void for_each_earlier_library(const std::function<void(const Library&)>& work) {
   visit_libraries([&](const Library& library) {
-    if (library.holds(&etext)) return true;
+    if (library.holds(etext)) return true;
     work(library);
     return false;
   });
@@ -303,11 +302,9 @@ void for_each_earlier_library(const std::function<void(const Library&)>& work) {
 
 Library own_library() {
   std::optional<Library> own;
-  visit_libraries([&](const Library& library) { return own.emplace(library).holds(&etext); });
+  visit_libraries([&](const Library& library) { return own.emplace(library).holds(etext); });
   return *own;
 }
-
-bool is_inside_weft(const void* address) { return address >= &__ehdr_start && address < &etext; }
 
 bool is_first_copy() {
   bool is_first = true;

@@ -98,7 +98,6 @@ LoadCounts load_counts();
 void for_each_earlier_library(const std::function<void(const Library&)>& work);
 
 Library own_library();
-bool is_inside_weft(const void* address);
 // With libtrace.so preloaded twice, the later copy only passes calls on.
 bool is_first_copy();
 

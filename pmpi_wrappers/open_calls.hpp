@@ -20,7 +20,7 @@ namespace weft::pmpi {
 // The thread's scope while a binding runs.
 constexpr uint16_t in_binding = UINT16_MAX - 1;
 
-enum class Mode : uint8_t { binding, skipped, early, paused, filtered, shown, shown_with_extras };
+enum class Mode : uint8_t { binding, skipped, early, paused, filtered, shown, shown_with_counters };
 
 struct OpenCall {
   // While a call enters or leaves, only the buffer tells whether that has been recorded.
@@ -32,7 +32,8 @@ struct OpenCall {
   Phase phase;
 };
 
-// A QuickCall is not among them: it is always the outermost, and the thread's scope names it.
+// A QuickCall is not among them: it is the outermost but for its binding, and the thread's scope
+// names it.
 class OpenCalls {
  public:
   size_t depth() const { return depth_; }

@@ -79,7 +79,8 @@ def manual(answers: list[list[Record]]) -> str:
 
 
 def main() -> None:
-    files = [*sorted(ROOT.glob("emulator/analysis/*/*.def")), ROOT / "emulator/trace/identity.def"]
+    shared = [ROOT / "emulator/trace/identity.def", ROOT / "emulator/sites/call_path.def"]
+    files = [*sorted(ROOT.glob("emulator/analysis/*/*.def")), *shared]
     answers = [records_in(file) for file in files]
     for name, text in [
         ("emulator/write/html/answers.d.ts", page_types(answers)),

@@ -11,7 +11,7 @@ def under(parent: str, names: str) -> list[str]:
 
 # Lowest first. A folder may include itself and the lines above its own, but no folder beside it.
 SHARED = [["tracer/format"], ["tracer/events"]]
-TRACER = [*SHARED, ["tracer/record"], ["tracer/hooks"], ["pmpi_wrappers"]]
+TRACER = [*SHARED, ["tracer/unwind"], ["tracer/record"], ["tracer/hooks"], ["pmpi_wrappers"]]
 EMULATOR = [
     *SHARED,
     under("emulator", "workers text"),

@@ -12,7 +12,7 @@ target_compile_definitions(weft_format PUBLIC ZLIB_CONST)
 
 add_library(weft_events STATIC events/catalog.cpp)
 
-file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp)
+file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp)
 add_library(weft_record OBJECT ${record_sources})
 target_link_libraries(weft_record PUBLIC weft_format)
 
@@ -21,6 +21,10 @@ add_library(weft_hooks OBJECT ${hook_sources})
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(weft_hooks PUBLIC weft_format PRIVATE nlohmann_json::nlohmann_json)
 install(DIRECTORY hooks/include/ DESTINATION include)
+foreach(name __init__.py py.typed)
+  configure_file(hooks/python/weft/${name} "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/weft/${name}" COPYONLY)
+  install(FILES hooks/python/weft/${name} DESTINATION lib/python/weft)
+endforeach()
 
 # The header lies among Clang's own, which must not come before the compiler's.
 file(GLOB clang_headers /usr/lib/llvm-*/lib/clang/*/include)

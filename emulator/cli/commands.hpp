@@ -39,6 +39,7 @@ Command replay_command(CLI::App& app);
 Command convert_command(CLI::App& app);
 Command dump_command(CLI::App& app);
 Command export_command(CLI::App& app);
+Command pack_command(CLI::App& app);
 Command doctor_command(CLI::App& app);
 Command events_command(CLI::App& app);
 Command man_command(CLI::App& app);
@@ -47,7 +48,8 @@ inline std::vector<Command> define_commands(CLI::App& app) {
   std::vector<Command> commands;
   for (const auto define :
        {run_command, runs_command, report_command, inspect_command, diff_command, replay_command,
-        convert_command, dump_command, export_command, doctor_command, events_command, man_command})
+        convert_command, dump_command, export_command, pack_command, doctor_command, events_command,
+        man_command})
     commands.push_back(define(app));
   return commands;
 }

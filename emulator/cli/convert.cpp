@@ -73,8 +73,8 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   if (trace.run_count > 1 && workers.is_first())
     fmt::print("{}\n", printable(describe_choice(trace)));
 
-  const fs::path own =
-      trace.importer.empty() ? fs::path(arguments.trace) : fs::absolute(trace.folder).parent_path();
+  const fs::path own = fs::is_directory(trace.folder) ? fs::path(arguments.trace)
+                                                      : fs::absolute(trace.folder).parent_path();
   const fs::path folder = arguments.output.empty() ? own : fs::path(arguments.output);
   for (const char* view : {"mpi", "thread", "cpu", "critical-path"}) {
     std::error_code error;

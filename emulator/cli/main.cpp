@@ -31,6 +31,7 @@ int execute(const Command& command) {
     if (!command.starts_programs) {
       std::signal(SIGXFSZ, SIG_IGN);  // The failed write then gets a message.
       remove_drafts_on_interrupt();
+      unsetenv("DEBUGINFOD_URLS");  // libdw would tell a server of each binary, and wait for it.
     }
     const int status = command.run(context);
     if (!flush_output()) throw Refusal("cannot write the output: {}", std::strerror(errno));

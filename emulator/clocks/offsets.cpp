@@ -9,10 +9,12 @@ namespace {
 
 using Offsets = std::map<std::string, int64_t>;
 
-Offsets read_offsets(const fs::path& table) {
+constexpr const char* own_table = "clock-offsets.txt";
+
+Offsets read_offsets(const fs::path& table, const std::string& text) {
   Offsets offsets;
   bool is_first = true;
-  for (int number = 0; const std::string& line : read_lines(table)) {
+  for (int number = 0; const std::string& line : split_lines(text)) {
     ++number;
     if (line.find_first_not_of(" \t") == std::string::npos) continue;
     std::istringstream words(line);
@@ -51,12 +53,17 @@ Offsets::const_iterator find_host(const Offsets& offsets, std::string name, Form
 
 }  // namespace
 
+std::optional<std::string> own_clock_offsets(const Trace& trace) {
+  if (!fs::exists(trace.folder / own_table)) return trace.packed_offsets;
+  return read_text_file(trace.folder / own_table);
+}
+
 bool set_clocks(Trace& trace, fs::path table, Anomalies& anomalies) {
-  if (table.empty()) {
-    table = trace.folder / "clock-offsets.txt";
-    if (!fs::exists(table)) return false;
-  }
-  const Offsets offsets = read_offsets(table);
+  const std::optional<std::string> text =
+      table.empty() ? own_clock_offsets(trace) : read_text_file(table);
+  if (!text) return false;
+  if (table.empty()) table = trace.folder / own_table;
+  const Offsets offsets = read_offsets(table, *text);
   std::set<std::string> hosts;
   for (Loom& loom : trace.looms) {
     const auto offset = find_host(offsets, loom.name, trace.format);

@@ -22,9 +22,17 @@ InputFile::InputFile(const fs::path& path)
   size_ = status.st_size;
 }
 
+InputFile::InputFile(const FilePart& part) : InputFile(part.path) {
+  begin_ = std::min(part.begin, size_);
+  limit_ = part.size;
+  size_ = std::min(size_ - begin_, limit_);
+}
+
 InputFile::~InputFile() { close(descriptor_); }
 
 Bytes InputFile::read(uint64_t offset, std::span<std::byte> out) const {
+  out = out.first(std::min<uint64_t>(out.size(), limit_ - std::min(offset, limit_)));
+  offset += begin_;
   size_t filled = 0;
   while (filled < out.size()) {
     const ssize_t count =
@@ -50,8 +58,12 @@ std::string with_plain_line_ends(const std::string& text) {
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
+std::vector<std::string> split_lines(const std::string& text) {
+  return absl::StrSplit(with_plain_line_ends(text), '\n');
+}
+
 std::vector<std::string> read_lines(const fs::path& path) {
-  return absl::StrSplit(with_plain_line_ends(read_text_file(path)), '\n');
+  return split_lines(read_text_file(path));
 }
 
 }  // namespace weft

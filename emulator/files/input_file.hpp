@@ -12,10 +12,17 @@ namespace weft {
 
 namespace fs = std::filesystem;
 
+// A file, or a stretch of one that stands for a file of its own.
+struct FilePart {
+  fs::path path;
+  uint64_t begin = 0, size = UINT64_MAX;
+};
+
 // Failures are Refusals that name the file.
 class InputFile {
  public:
   explicit InputFile(const fs::path& path);
+  explicit InputFile(const FilePart& part);
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
@@ -36,12 +43,14 @@ class InputFile {
   fs::path path_;
   int descriptor_;
   uint64_t size_ = 0;
+  uint64_t begin_ = 0, limit_ = UINT64_MAX;  // A whole file may grow while it is read.
 };
 
 // A whole text file of at most 64 MiB, without a byte-order mark.
 std::string read_text_file(const fs::path& path);
 // Lines may end with LF, CR or both.
 std::string with_plain_line_ends(const std::string& text);
+std::vector<std::string> split_lines(const std::string& text);
 std::vector<std::string> read_lines(const fs::path& path);
 
 }  // namespace weft

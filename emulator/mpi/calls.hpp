@@ -119,7 +119,10 @@ class Listener {
   virtual void flush(ThreadId /*thread*/, int64_t /*time*/, bool /*begins*/) {}
   virtual void recording(ProcessId /*process*/, int64_t /*time*/, bool /*is_on*/) {}
 
+  virtual void sample(ThreadId /*thread*/, int64_t /*time*/, const event::Sample& /*sample*/) {}
+
   virtual void call_begins(Call& /*call*/) {}
+  // Traces of format 1 have these in place of paths.
   virtual void caller(const Call& /*call*/, int64_t /*time*/, int /*level*/, SiteId /*site*/) {}
   virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, const Polls& /*polls*/) {}
   // The call will have details. They follow at its end, with this token.

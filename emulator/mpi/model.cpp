@@ -42,6 +42,11 @@ void Model::apply(ThreadId thread, const Event& event) {
           hidden.paused != 0 ? Visibility::paused : Visibility::filtered, 0);
   } else if (spec.model == ModelId::definitions) {
     if (has_definitions_) apply_definition(spec.rule, event);
+  } else if (spec.rule == Rule::Sample) {
+    if (has_definitions_ && stack.depth == 0)
+      listener_.sample(thread, time_, load<event::Sample>(event.payload()));
+  } else if (spec.model == ModelId::paths) {
+    if (has_definitions_) sites_.define(thread, spec.rule, event.payload());
   } else if (spec.rule == Rule::ThreadExecute) {
     listener_.thread_begins(thread, time_);
   } else if (spec.rule == Rule::ThreadEnd &&
@@ -69,7 +74,7 @@ void Model::enter(Function function, Visibility visibility, uint64_t address) {
                .function = function,
                .visibility = visibility,
                .is_outermost = visibility != Visibility::paused && stack.exact_depth++ == 0,
-               .site = site_at(address),
+               .site = site_at(address, function),
                .entry = time_};
   open.requests_before = request_count_;
   listener_.call_begins(open.call);
@@ -161,9 +166,10 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::FailedPolls: {
       const auto polls = load<event::FailedPolls>(payload);
       if (polls.function >= function_limit) return;
-      return listener_.failed_polls(open.call, time_,
-                                    {static_cast<Function>(polls.function), site_at(polls.site),
-                                     polls.count, polls.nanoseconds});
+      const auto function = static_cast<Function>(polls.function);
+      return listener_.failed_polls(
+          open.call, time_,
+          {function, site_at(polls.site, function), polls.count, polls.nanoseconds});
     }
     case Rule::TypeNumber:
     case Rule::TypeBase:
@@ -283,6 +289,7 @@ void Model::settle(const Rounds& rounds, Workers& workers) {
   matcher_.settle(rounds.frontier().time, workers);
   operations_.settle(workers);
   sites_.numbers.agree(workers);
+  sites_.stacks.agree(workers);
   windows_.agree(workers);
   files_.agree(workers);
 }

@@ -38,6 +38,10 @@ class Model {
   Pending pending();
 
   const Sites& sites() const { return sites_; }
+  // Naming a stack takes time, so a listener asks for those that it needs.
+  StackId stack_of(ThreadId thread, const event::Sample& sample) {
+    return sites_.find_sample(thread, sample);
+  }
   const Datatypes& datatypes() const { return datatypes_; }
   // A window is named by the operation that made it.
   const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
@@ -125,8 +129,9 @@ class Model {
   Work& work_of(OpenCall& open);
   void begin_details(OpenCall& open);
   Membership membership(uint64_t comm) const { return handles_[process_].comms.find(comm); }
-  SiteId site_at(uint64_t address) {
-    return address != 0 && has_definitions_ ? sites_.find(process_, address) : no_site;
+  SiteId site_at(uint64_t address, Function function) {
+    return address != 0 && has_definitions_ ? sites_.find_call(thread_, address, function)
+                                            : no_site;
   }
   Handles& handles() { return handles_[process_]; }
 

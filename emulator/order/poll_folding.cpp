@@ -29,10 +29,10 @@ class PollFolder : public StreamReader {
  private:
   static constexpr size_t most_events = 512;
 
-  // An event that is kept beyond its batch. None has more than an address as its payload.
+  // An event that is kept beyond its batch. None has a larger payload than a sample.
   struct Held {
     Event event;
-    uint64_t payload;
+    event::Sample payload;
   };
 
   bool refill() {
@@ -85,6 +85,12 @@ class PollFolder : public StreamReader {
         flushing_ += event.code == format::flush_begin ? -event.time : event.time;
       return hold(event);
     }
+    // A sample in a loop that only polls is no work, and neither is the time that it takes.
+    if (event.code == event::Sample::code && poll_ == nullptr && is_spinning()) {
+      constexpr int64_t time_of_a_sample = 100'000;
+      flushing_ += time_of_a_sample;
+      return hold(event);
+    }
     const mpi::FunctionSpec* poll = poll_begun_by(event);
     if (poll == nullptr || poll_ != nullptr) {
       end_run();
@@ -96,6 +102,8 @@ class PollFolder : public StreamReader {
     poll_site_ = load<uint64_t>(event.payload());
     hold(event);
   }
+
+  bool is_spinning() const { return run_.size() > 1 || (!run_.empty() && run_[0].count > 1); }
 
   void absorb(int64_t exit) {
     const mpi::FunctionSpec* poll = poll_;
@@ -119,7 +127,7 @@ class PollFolder : public StreamReader {
     flushing_ = 0;
   }
 
-  void hold(const Event& event) { held_.push_back({event, load<uint64_t>(event.payload())}); }
+  void hold(const Event& event) { held_.push_back({event, load<event::Sample>(event.payload())}); }
 
   void emit(int64_t time, Code code, const auto& payload, size_t size) {
     std::memcpy(payloads_.emplace_back().data(), &payload, sizeof payload);

@@ -5,6 +5,7 @@
 #include "emulator/read/extrae/importer.hpp"
 #include "emulator/read/ovni/folder.hpp"
 #include "emulator/read/weft/folder.hpp"
+#include "emulator/read/weft/pack.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/trace/identity.hpp"
 
@@ -41,6 +42,7 @@ Trace read_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
     trace.run_count = runs.size();
     return trace;
   }
+  if (Pack::is_one(path)) return read_weft_trace(path, anomalies, workers);
   Trace trace =
       is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
   complete_weft_trace(trace, anomalies);
@@ -65,7 +67,7 @@ bool is_clog2(const fs::path& path) {
 }
 
 bool is_trace(const fs::path& path) {
-  return fs::is_directory(path) || is_paraver(path) || is_clog2(path);
+  return fs::is_directory(path) || is_paraver(path) || is_clog2(path) || Pack::is_one(path);
 }
 
 std::vector<fs::path> runs_in(const fs::path& path) {
@@ -77,9 +79,9 @@ std::vector<fs::path> runs_in(const fs::path& path) {
 Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   std::error_code error;
   if (!fs::exists(fs::status(path, error)) || !is_trace(path))
-    throw Refusal(
-        "{}: {}", path.string(),
-        error ? error.message() : "not a trace; name a trace's folder, a .prv or a .clog2");
+    throw Refusal("{}: {}", path.string(),
+                  error ? error.message()
+                        : "not a trace; name a trace's folder, a packed trace, a .prv or a .clog2");
   Trace trace = read_trace(path, anomalies, workers);
   number_ranks(trace);
   trace.id = make_run_id(trace);

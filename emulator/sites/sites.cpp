@@ -1,56 +1,94 @@
 #include "emulator/sites/sites.hpp"
 
-#include <algorithm>
-
 namespace weft {
+namespace {
 
-// A module's definition can follow its first use a little, so all are known from the start.
-Sites::Sites(const Trace& trace, const Modules& modules, Anomalies& anomalies)
-    : anomalies_(anomalies), named_(trace.named_sites) {
-  for (const std::vector<Module>& loaded : modules) processes_.push_back({loaded, {}});
+// Recursion can give each call and each sample a path of its own.
+constexpr size_t max_call_paths = 10'000, max_frames_defined = 100'000;
+
+template <class Value>
+Value take_front(Bytes& bytes) {
+  const auto value = weft::load<Value>(bytes);
+  bytes = bytes.subspan(std::min(sizeof value, bytes.size()));
+  return value;
 }
 
+std::shared_ptr<const Site> innermost_of(const std::shared_ptr<const Site>& site, int32_t count) {
+  if (site == nullptr || count == 0) return nullptr;
+  auto copy = std::make_shared<Site>(*site);
+  copy->caller = innermost_of(site->caller, count - 1);
+  return copy;
+}
+
+}  // namespace
+
+Sites::Sites(const Trace& trace, const Modules& modules, Anomalies& anomalies)
+    : trace_(trace),
+      anomalies_(anomalies),
+      frames_(trace, modules, anomalies),
+      ids_(modules.size()),
+      threads_(trace.threads.size()) {}
+
 void Sites::load(ProcessId process, const Module& module) {
-  InProcess& loaded = processes_[process];
-  const auto known = std::ranges::find(loaded.modules, module);
-  if (known == loaded.modules.end()) return;
-  std::rotate(loaded.modules.begin(), known, known + 1);
-  absl::erase_if(loaded.ids, [&](const auto& entry) {
+  frames_.load(process, module);
+  absl::erase_if(ids_[process], [&](const auto& entry) {
     return entry.first >= module.begin && entry.first <= module.end;
   });
 }
 
-SiteId Sites::resolve(ProcessId process, uint64_t address, bool starts_construct) {
-  if (address - 1 < named_.size())
-    return numbers.add(Site{named_[address - 1].function, named_[address - 1].place, "",
-                            named_[address - 1].line});
-  const std::vector<Module>& modules = processes_[process].modules;
-  const auto module = std::ranges::find_if(
-      modules, [&](const Module& m) { return m.begin <= address && address < m.end; });
-  if (module == modules.end()) return no_site;
+void Sites::remark_on_limit(ThreadId thread) {
+  if (!at_limit_.insert(thread).second) return;
+  anomalies_.add(Anomaly::many_paths,
+                 fmt::format("{} has too many call paths, so its later ones show only their "
+                             "innermost frame; WEFT_STACK_DEPTH shortens those of calls",
+                             trace_.thread_name(thread)));
+}
 
-  auto binary = binaries_.find({module->path, module->build_id});
-  if (binary == binaries_.end()) {
-    binary = binaries_
-                 .emplace(std::pair{module->path, module->build_id},
-                          Binary{Symbols(module->path, module->build_id, anomalies_), {}})
-                 .first;
+FrameId Sites::frame_of(ThreadId thread, uint32_t number) const {
+  const InThread& own = threads_[thread];
+  return number < own.frames.size() ? own.frames[number].frame : no_frame;
+}
+
+void Sites::define(ThreadId thread, Rule rule, Bytes payload) {
+  const ProcessId process = trace_.owner_of(thread);
+  if (rule == Rule::PythonFunction) return frames_.define_python(process, payload);
+  const auto first = take_front<event::Frames>(payload);
+  InThread& own = threads_[thread];
+  FrameId caller = frame_of(thread, first.caller);
+  for (size_t number = first.first; !payload.empty() && number < format::max_frames; ++number) {
+    if (++own.frames_defined > max_frames_defined) {
+      remark_on_limit(thread);
+      caller = no_frame;
+    }
+    caller = frames_.add(process, caller, take_front<uint64_t>(payload));
+    if (number >= own.frames.size()) own.frames.resize(number + 1);
+    own.frames[number] = {caller};
   }
-  // The address is where the call returns to, which may be on the next line.
-  const uint64_t offset = address - module->bias - 1;
-  const auto [known, is_new] = binary->second.ids.try_emplace(offset);
-  if (!is_new) return known->second;
-  const Symbols& symbols = binary->second.symbols;
-  const Symbols::Place place =
-      starts_construct ? symbols.find_construct(offset) : symbols.find(offset);
-  const std::string unnamed =
-      fmt::format("{}+{:#x}", fs::path(module->path).filename().string(), offset);
-  const bool has_line = place.line > 0;
-  return known->second = numbers.add(Site{
-             place.function.empty() ? unnamed : place.function,
-             has_line ? fmt::format("{}:{}", fs::path(place.file).filename().string(), place.line)
-                      : unnamed,
-             has_line ? place.file : module->path, place.line, module->build_id, offset});
+}
+
+void Sites::resolve_call(ThreadId thread, Numbered& frame, mpi::Function function) {
+  absl::flat_hash_set<FrameId>& paths = threads_[thread].call_paths;
+  if (paths.size() < max_call_paths) paths.insert(frame.frame);
+  const bool is_whole = paths.contains(frame.frame);
+  if (!is_whole) remark_on_limit(thread);
+  const FrameId used = is_whole ? frame.frame : frames_.without_callers(frame.frame);
+  const auto [found, is_new] = of_calls_.try_emplace({used, function});
+  if (is_new) {
+    const auto site = frames_.site_of_call(used, std::string(mpi::spec_of(function).name()));
+    found->second =
+        number_of(trace_.stack_depth > 0 ? innermost_of(site, trace_.stack_depth) : site);
+  }
+  frame.site = found->second;
+  frame.function = function;
+}
+
+StackId Sites::find_sample(ThreadId thread, const event::Sample& sample) {
+  const FrameId frame =
+      frames_.add(trace_.owner_of(thread), frame_of(thread, sample.caller), sample.address);
+  const auto [found, is_new] = of_samples_.try_emplace(frame, no_stack);
+  if (!is_new) return found->second;
+  if (const auto site = frames_.site_of_sample(frame)) found->second = stacks.add(*site);
+  return found->second;
 }
 
 }  // namespace weft

@@ -1,48 +1,42 @@
-// Turns the addresses of calls into places in the source, numbered across all processes.
+// Turns the addresses of calls and samples into places in the source, with their paths, numbered
+// across all processes.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
-#include "emulator/sites/modules.hpp"
-#include "emulator/sites/symbols.hpp"
-#include "emulator/trace/trace.hpp"
+#include "emulator/sites/frame_tree.hpp"
 #include "emulator/workers/numbering.hpp"
+#include "tracer/events/mpi_functions.hpp"
+#include "tracer/format/layout.hpp"
 
 namespace weft {
 
-struct Site {
-  std::string function;  // Where there is no name: "binary+0xOFFSET".
-  std::string place;     // "file.c:37", or "binary+0xOFFSET".
-  std::string path;      // Of the source file, or else of the binary.
-  int line = 0;
-  // Of the first call that was met there: its binary's id, and its address in that.
-  std::string build_id;
-  uint64_t offset = 0;
-
-  bool operator==(const Site& other) const {
-    return std::tie(function, place, path, line) ==
-           std::tie(other.function, other.place, other.path, other.line);
-  }
-  template <class State>
-  friend State AbslHashValue(State state, const Site& site) {
-    return State::combine(std::move(state), site.function, site.place);
-  }
-  void serialize(auto& archive) { archive(function, place, path, line, build_id, offset); }
-};
-
+// Its numbers are this worker's own.
 class Sites {
  public:
   Sites(const Trace& trace, const Modules& modules, Anomalies& anomalies);
 
   // Follows the trace: the latest module at an address is the one that counts.
   void load(ProcessId process, const Module& module);
+  // Takes the events that define frames.
+  void define(ThreadId thread, Rule rule, Bytes payload);
 
-  // By this worker's own number.
+  // An address alone, without a path.
   SiteId find(ProcessId process, uint64_t address, bool starts_construct = false) {
-    const auto [found, is_new] = processes_[process].ids.try_emplace(address);
-    if (is_new) found->second = resolve(process, address, starts_construct);
+    const auto [found, is_new] = ids_[process].try_emplace(address);
+    if (is_new) found->second = number_of(frames_.site_at(process, address, starts_construct));
     return found->second;
   }
+  // By what the call's entry has recorded.
+  SiteId find_call(ThreadId thread, uint64_t site, mpi::Function function) {
+    if ((site & format::path_bit) == 0) return find(trace_.owner_of(thread), site);
+    std::vector<Numbered>& frames = threads_[thread].frames;
+    const uint64_t number = site & ~format::path_bit;
+    if (number >= frames.size()) return no_site;
+    if (frames[number].function != function) resolve_call(thread, frames[number], function);
+    return frames[number].site;
+  }
+  StackId find_sample(ThreadId thread, const event::Sample& sample);
 
   // By the common number.
   const Site& operator[](SiteId id) const { return numbers.all()[id]; }
@@ -50,23 +44,36 @@ class Sites {
 
   // The copies that a compiler makes of one call are one site.
   Numbering<Site, SiteId> numbers{{"unknown", "unknown"}};
+  Numbering<Site, StackId> stacks{{"unknown", "unknown"}};
 
  private:
-  struct InProcess {
-    std::vector<Module> modules;
-    absl::flat_hash_map<uint64_t, SiteId> ids;
+  // One of a thread's frames, and its site as the last function that was called from it.
+  struct Numbered {
+    FrameId frame = no_frame;
+    SiteId site = no_site;
+    mpi::Function function = mpi::Function::none;
   };
-  struct Binary {
-    Symbols symbols;
-    absl::flat_hash_map<uint64_t, SiteId> ids;
+  struct InThread {
+    std::vector<Numbered> frames;
+    size_t frames_defined = 0;
+    absl::flat_hash_set<FrameId> call_paths;
   };
 
-  SiteId resolve(ProcessId process, uint64_t address, bool starts_construct);
+  SiteId number_of(const std::shared_ptr<const Site>& site) {
+    return site != nullptr ? numbers.add(*site) : no_site;
+  }
+  FrameId frame_of(ThreadId thread, uint32_t number) const;
+  void resolve_call(ThreadId thread, Numbered& frame, mpi::Function function);
+  void remark_on_limit(ThreadId thread);
 
+  const Trace& trace_;
   Anomalies& anomalies_;
-  const std::vector<NamedSite>& named_;
-  std::vector<InProcess> processes_;
-  std::map<std::pair<std::string, std::string>, Binary> binaries_;  // By path and build id.
+  FrameTree frames_;
+  std::vector<absl::flat_hash_map<uint64_t, SiteId>> ids_;  // By process.
+  std::vector<InThread> threads_;
+  absl::flat_hash_map<std::pair<FrameId, mpi::Function>, SiteId> of_calls_;
+  absl::flat_hash_map<FrameId, StackId> of_samples_;
+  absl::flat_hash_set<ThreadId> at_limit_;
 };
 
 }  // namespace weft

@@ -1,33 +1,30 @@
-// Looks addresses up in a binary's symbols and debug information.
+// Looks addresses up in a binary, wherever it is to be found, or in a packed trace's names.
 #pragma once
 
-#include <memory>
-#include <string>
+#include <mutex>
 
-#include "emulator/trace/anomalies.hpp"
-
-struct Dwfl;
-struct Dwfl_Module;
+#include "emulator/sites/modules.hpp"
+#include "emulator/trace/trace.hpp"
 
 namespace weft {
 
+class BinaryFile;
+
+// Any thread may use one. All passes share that of a binary, since reading it is slow.
 class Symbols {
  public:
-  // A file that is gone, or not the one that ran, is remarked on and gives no names.
-  Symbols(const std::string& path, const std::string& build_id, Anomalies& anomalies);
+  // A binary that is gone, or not the one that ran, is remarked on and gives no frames.
+  static std::shared_ptr<Symbols> of(const Trace& trace, const Module& module,
+                                     Anomalies& anomalies);
 
-  struct Place {
-    std::string function, file;  // Empty where unknown.
-    int line = 0;
-  };
-  // The address is the binary's own, before it was moved in memory.
-  Place find(uint64_t address) const;
-  // The same for a call that starts an OpenMP construct, with the line of its directive.
-  Place find_construct(uint64_t address) const;
+  std::vector<CodePlace> find(const PlaceQuery& query);
+  // All that has been found so far.
+  KnownPlaces known();
 
  private:
-  std::shared_ptr<Dwfl> session_;
-  Dwfl_Module* module_ = nullptr;
+  std::mutex mutex_;
+  std::shared_ptr<BinaryFile> file_;
+  KnownPlaces known_;
 };
 
 }  // namespace weft

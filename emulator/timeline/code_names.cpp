@@ -2,23 +2,15 @@
 
 namespace weft {
 
-std::string short_place(const Site& site) {
-  const size_t offset = site.place.rfind("+0x");
-  if (site.line > 0 || site.function == site.place || offset == std::string::npos)
-    return site.place;
-  std::string name = site.function.substr(0, site.function.find_first_of("(<", 1));
-  if (const size_t last = name.rfind("::"); last != std::string::npos && last > 0) {
-    if (const size_t outer = name.rfind("::", last - 1); outer != std::string::npos)
-      name.erase(0, outer + 2);
-  }
-  return name + "@" + site.place.substr(offset + 1);
-}
-
 std::string name_of(const Activity& activity, const Outline& outline) {
   const auto end = [&](Point point, const char* otherwise) {
     if (point.function == mpi::Function::none) return std::string(otherwise);
-    return std::string(mpi::spec_of(point.function).name()) +
-           (point.site == 0 ? "" : " at " + short_place(outline.sites[point.site]));
+    std::string name(mpi::spec_of(point.function).name());
+    if (point.site == no_site) return name;
+    const Site& site = outline.sites[point.site];
+    return name + " at " +
+           (outline.site_names.empty() ? site_text(site.place, site.function)
+                                       : outline.site_names[point.site]);
   };
   return (activity.kind == Activity::Kind::call ? "" : end(activity.from, "start") + " .. ") +
          end(activity.to, "end");

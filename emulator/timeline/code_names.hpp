@@ -5,10 +5,7 @@
 
 namespace weft {
 
-// "heat.c:30". Without a line, the function's name says more than the binary's: "solve@0x12f0".
-std::string short_place(const Site& site);
-
-// "MPI_Recv at heat.c:30", or "MPI_Recv at heat.c:30 .. MPI_Send at heat.c:34".
+// "MPI_Recv at heat.c:30 in step", or two of those with " .. " between.
 std::string name_of(const Activity& activity, const Outline& outline);
 
 }  // namespace weft

@@ -35,6 +35,7 @@ class Listener {
   virtual void instant(At /*at*/, int64_t /*time*/, LabelId /*label*/) {}
   virtual void value(At /*at*/, int64_t /*time*/, LabelId /*label*/, int64_t /*value*/) {}
   virtual void burst_ends(At /*at*/, const Burst& /*burst*/) {}
+  virtual void sample(At /*at*/, int64_t /*time*/, const Sample& /*sample*/) {}
   virtual void openmp_changes(At /*at*/, int64_t /*time*/) {}
   virtual void task_event(At /*at*/, int64_t /*time*/, const task::Event& /*event*/) {}
 

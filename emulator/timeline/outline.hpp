@@ -10,14 +10,16 @@ struct Outline {
   explicit Outline(const Trace& trace) : bounds(trace) {}
 
   Table<SiteId, Site> sites;
+  Table<StackId, Site> stacks;
   Table<FileId, std::string> files;
   Table<LabelId, std::string> labels;
   Numbering<Activity, ActivityId> activities;
   Bounds bounds;
   Table<ThreadId, Location> locations;  // This worker's, as far as the pass has come.
-  // These two are known at the end.
-  int64_t reached = 0;   // The trace's end, or a time beyond the window.
-  int extra_frames = 0;  // How many callers beyond the site were recorded, at most.
+  // These are known at the end.
+  std::vector<std::string> site_names;  // See tell_apart.
+  int64_t reached = 0;                  // The trace's end, or a time beyond the window.
+  int extra_frames = 0;                 // How many callers beyond the site were recorded, at most.
 
   const Activity& operator[](ActivityId id) const { return activities.all()[id]; }
 };

@@ -26,7 +26,7 @@ struct Batch {
   TimeOrder order;
   int64_t frontier = 0;
   double fraction_done = 0;
-  NewNames<Site> sites;
+  NewNames<Site> sites, stacks;
   NewNames<std::string> files, labels;
 };
 
@@ -51,6 +51,7 @@ class Batches {
     batch.frontier = *frontier;
     batch.fraction_done = maker->rounds.fraction_done();
     batch.sites.copy(furthest.model.sites().all(), sites_);
+    batch.stacks.copy(furthest.model.sites().stacks.all(), stacks_);
     batch.files.copy(furthest.model.files().all(), files_);
     batch.labels.copy(furthest.marks.labels.all(), labels_);
     return true;
@@ -59,7 +60,7 @@ class Batches {
   Scouted<StepMaker> maker;
 
  private:
-  size_t sites_ = 0, files_ = 0, labels_ = 0;  // How many have been copied.
+  size_t sites_ = 0, stacks_ = 0, files_ = 0, labels_ = 0;  // How many have been copied.
 };
 
 void sort_by_time(Batch& batch) {
@@ -84,6 +85,7 @@ void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener
   const auto apply = [&](uint32_t slot) {
     Batch& batch = slots[slot];
     batch.sites.move_to(outline.sites);
+    batch.stacks.move_to(outline.stacks);
     batch.files.move_to(outline.files);
     batch.labels.move_to(outline.labels);
     if (order == Order::process) outline.bounds.foresee(batch.steps, workers);
@@ -102,6 +104,7 @@ void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener
   outline.reached = std::min(stopped_at.value_or(never),
                              batches.maker->rounds.has_ended() ? batches.maker->now : never);
   outline.extra_frames = static_cast<int>(workers.most(batches.maker->extra_frames));
+  outline.site_names = tell_apart({outline.sites.begin(), outline.sites.end()});
   tracker.finish(workers);
 }
 

@@ -56,7 +56,7 @@ struct Step {
   using What =
       std::variant<step::Nothing, step::ThreadBegins, step::ThreadEnds, step::Enter, step::Leave,
                    step::Starts, step::Ends, step::Sent, step::Joins, step::Joined, step::Polls,
-                   step::RegionBegins, step::RegionEnds, step::Instant, step::Value, Counts,
+                   step::RegionBegins, step::RegionEnds, step::Instant, step::Value, Counts, Sample,
                    step::FlushBegins, step::Flush, step::Recording, OpenmpState, task::Event>;
   ThreadId thread{};
   int64_t time = 0;

@@ -77,6 +77,7 @@ void StepMaker::renumber(Step& step) const {
         }
         if constexpr (requires { what.point; }) to_common(sites, what.point.site);
         if constexpr (requires { what.site; }) to_common(sites, what.site);
+        if constexpr (requires { what.stack; }) to_common(model.sites().stacks, what.stack);
         if constexpr (requires { what.file; }) to_common(model.files(), what.file);
         if constexpr (requires { what.label; }) to_common(marks.labels, what.label);
         if constexpr (std::is_same_v<Kind, task::Event>) {
@@ -115,6 +116,12 @@ void StepMaker::flush(ThreadId thread, int64_t time, bool begins) {
   const int64_t began = std::exchange(rows_[thread].flush_begin, time);
   if (begins) return queue.push({thread, time, step::FlushBegins{}});
   queue.push({thread, time, step::Flush{began}});
+}
+
+void StepMaker::sample(ThreadId thread, int64_t time, const event::Sample& sample) {
+  queue.push({thread, time,
+              Sample{.stack = model.stack_of(thread, sample),
+                     .cpu_time = int64_t{sample.microseconds} * 1000}});
 }
 
 void StepMaker::caller(const mpi::Call& /*call*/, int64_t /*time*/, int level, SiteId /*site*/) {

@@ -45,6 +45,7 @@ class StepMaker : mpi::Listener {
   void thread_ends(ThreadId thread, int64_t time) override;
   void recording(ProcessId process, int64_t time, bool is_on) override;
   void flush(ThreadId thread, int64_t time, bool begins) override;
+  void sample(ThreadId thread, int64_t time, const event::Sample& sample) override;
   void caller(const mpi::Call& call, int64_t time, int level, SiteId site) override;
   void call_begins(mpi::Call& call) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;

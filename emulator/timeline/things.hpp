@@ -160,6 +160,22 @@ struct Burst {
   bool is_mixed = false, has_pause = false;
 };
 
+// Where a thread was found outside MPI.
+struct Sample {
+  StackId stack = no_stack;
+  StackId function = no_stack;  // The first stack that ends in the same function.
+  int64_t cpu_time = 0;         // That it stands for.
+
+  // What it adds to the variance of its function's time. Samples come at even intervals, so a
+  // function is uncertain only where the thread enters and leaves it: by a whole sample if it gets
+  // one, and by half of one if it gets several in a row.
+  double variance(bool follows_alike, bool precedes_alike) const {
+    const auto square = static_cast<double>(cpu_time) * static_cast<double>(cpu_time);
+    if (follows_alike) return 0;
+    return precedes_alike ? square / 4 : square;
+  }
+};
+
 // A row of the timeline, as it is at one moment.
 struct Location {
   enum class Kind : uint8_t {

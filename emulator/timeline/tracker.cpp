@@ -173,6 +173,17 @@ void Tracker::take(Location& at, int64_t time, const Counts& counts) {
   tell(&Listener::burst_ends, at, burst);
 }
 
+void Tracker::take(Location& at, int64_t time, Sample sample) {
+  if (at.is_in_mpi || at.is_paused) return;
+  while (function_of_stack_.size() <= sample.stack) {
+    const auto next = static_cast<StackId>(function_of_stack_.size());
+    function_of_stack_.push_back(
+        first_stack_in_.try_emplace(sampled_function(outline_.stacks[next]), next).first->second);
+  }
+  sample.function = function_of_stack_[sample.stack];
+  tell(&Listener::sample, at, time, sample);
+}
+
 void Tracker::take(Location& at, int64_t time, step::RegionBegins region) {
   note_region_edge(at);
   region.begin = time;

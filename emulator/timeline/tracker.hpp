@@ -47,6 +47,7 @@ class Tracker {
   void take(Location& at, int64_t time, step::Instant instant);
   void take(Location& at, int64_t time, step::Value value);
   void take(Location& at, int64_t time, const Counts& counts);
+  void take(Location& at, int64_t time, Sample sample);
   void take(Location& at, int64_t time, step::FlushBegins /*begins*/);
   void take(Location& at, int64_t time, step::Flush flush);
   void take(Location& at, int64_t time, step::Recording recording);
@@ -60,6 +61,9 @@ class Tracker {
   std::vector<Listener*> listeners_;
   Table<ThreadId, Location>& locations_;
   Table<ThreadId, OpenBurst> bursts_;  // Empty without counters.
+  // See Sample::function.
+  std::vector<StackId> function_of_stack_;
+  absl::flat_hash_map<std::string, StackId> first_stack_in_;
   WaitStates waits_;
   SpanCutter spans_;
   absl::flat_hash_map<uint64_t, Transfer> active_sends_;  // By id.

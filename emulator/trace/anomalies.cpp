@@ -67,10 +67,10 @@ void Anomalies::pool(Workers& workers) {
   *this = std::move(all);
 }
 
-uint64_t Anomalies::count(Anomaly anomaly) const {
+Anomalies::Kind Anomalies::of_kind(Anomaly anomaly) const {
   const auto kind =
       std::ranges::find(kinds_, anomaly_specs[static_cast<size_t>(anomaly)].first, &Kind::name);
-  return kind == kinds_.end() ? 0 : kind->count;
+  return kind == kinds_.end() ? Kind{} : *kind;
 }
 
 bool Anomalies::has_loss() const {

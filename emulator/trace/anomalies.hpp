@@ -47,7 +47,8 @@ class Anomalies {
 
   bool is_strict() const { return strict_; }
   const std::vector<Kind>& kinds() const { return kinds_; }
-  uint64_t count(Anomaly anomaly) const;
+  Kind of_kind(Anomaly anomaly) const;
+  uint64_t count(Anomaly anomaly) const { return of_kind(anomaly).count; }
   bool has_loss() const;
   std::vector<std::string> messages() const;
 

@@ -15,7 +15,8 @@ constexpr int64_t never = INT64_MAX;
 enum ThreadId : uint32_t { no_thread = UINT32_MAX };
 enum ProcessId : uint32_t { no_process = UINT32_MAX };
 enum CommId : uint32_t { unknown_comm = UINT32_MAX };
-enum SiteId : uint32_t { no_site };
+enum SiteId : uint32_t { no_site };    // A call's place in the source, with its path.
+enum StackId : uint32_t { no_stack };  // The same of a sample.
 enum FileId : uint32_t { no_file };
 enum LabelId : uint32_t { no_label };  // The name of a region, a value or a type of task.
 enum ActivityId : uint32_t {};

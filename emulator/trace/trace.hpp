@@ -10,6 +10,7 @@
 
 #include "emulator/files/input_file.hpp"
 #include "emulator/trace/anomalies.hpp"
+#include "emulator/trace/code_places.hpp"
 #include "emulator/trace/ids.hpp"
 #include "tracer/events/catalog.hpp"
 
@@ -120,6 +121,8 @@ struct Thread {
   uint64_t stored_bytes = 0;
   std::function<std::unique_ptr<StreamReader>(const ReadOptions&, Anomalies&)> open;
   std::function<std::vector<Landmark>()> landmarks;  // May be empty.
+  // Of a weft stream: gives out its bytes, with those of its buffer.
+  std::function<void(const std::function<void(std::string_view)>&)> copy;
 };
 
 enum class Format : uint8_t { weft, ovni };
@@ -138,7 +141,9 @@ struct Trace {
   // The format of the one file that `folder` names, if its records became weft's events; or empty.
   std::string importer;
   std::vector<NamedSite> named_sites;  // An imported call's address counts these from 1.
-  int64_t start_date = 0;              // Seconds since 1970, or 0.
+  std::shared_ptr<const PlacesByBuild> packed_places;  // If `folder` names a packed file.
+  std::optional<std::string> packed_offsets;           // Its table of clock offsets.
+  int64_t start_date = 0;                              // Seconds since 1970, or 0.
 
   // In the order of the rows, once `arrange` has run.
   std::vector<Loom> looms;
@@ -151,6 +156,9 @@ struct Trace {
   std::set<std::string> values;          // The names that weft_value was given.
   std::vector<std::string> counters;     // Their names.
   bool counts_calls = false;             // Their counts in MPI are recorded too.
+  int32_t stack_depth = 0;               // The frames of each call, if the user has set a number.
+  int32_t sample_rate = 0;               // The highest of a process.
+  std::string unsampled;                 // Why samples are missing, if any are.
   bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
   ProcessId owner_of(ThreadId thread) const { return threads[thread].process; }

@@ -36,31 +36,28 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
     make_roles = "  Stack stack;\n" * ("stack" in make_roles) + make_roles
     names = "".join(f", role{i}" for i in range(len(roles)))
     outcome = f"pass_on([&] {{ return {forward}; }}{names}){names}" if roles else forward
-    general = f"  const Call call({listed}, site, {str(bool(roles)).lower()});\n"
+    general = f"  const Call call({listed}, origin, {str(bool(roles)).lower()});\n"
     if roles:
         general += f"  if (!call.wants_details()) return {forward};\n"
         general += f"  [[maybe_unused]] record::EachFact out;\n{make_roles}"
     general += f"  return finish({outcome});\n"
-    site = (
-        "  WEFT_MARK_CALL_FRAME();\n"
-        "  const auto site = reinterpret_cast<uint64_t>(__builtin_return_address(0));\n"
-    )
+    origin = "  WEFT_MARK_CALL_FRAME();\n  const auto origin = WEFT_ORIGIN();\n"
     if not read_functions()[listed_as].is_frequent or result != "int":
-        return f"{signature} {{\n{site}{general}}}\n"
+        return f"{signature} {{\n{origin}{general}}}\n"
 
     has_requests = "(int a0, MPI_Request" in signature
     is_unfit = "static_cast<unsigned>(a0) > few_requests || " if has_requests else ""
-    parameters = ", ".join([*function.parameters, "uint64_t site"])
+    parameters = ", ".join([*function.parameters, "record::Origin origin"])
     return (
         f"{signature};\n"
         f"[[gnu::noinline]] int general_{name}({parameters}) {{\n{general}}}\n"
-        f"[[gnu::flatten]] {signature} {{\n{site}"
-        f"  record::Batch out;\n"
-        f"  if ({is_unfit}!QuickCall<{listed}>::enter(site, out)) [[unlikely]] {{\n"
-        f"    const int result = general_{name}({', '.join([*arguments, 'site'])});\n"
+        f"[[gnu::flatten]] {signature} {{\n{origin}"
+        f"  record::Batch out;\n  QuickCall<{listed}> call;\n"
+        f"  if ({is_unfit}!call.enter(origin, out)) [[unlikely]] {{\n"
+        f"    const int result = general_{name}({', '.join([*arguments, 'origin'])});\n"
         f'    asm volatile("");  // No tail call: the marked frame must stay.\n'
         f"    return result;\n  }}\n"
-        f"{make_roles}  QuickCall<{listed}> call(out);\n"
+        f"{make_roles}  call.publish_entry(out);\n"
         f"  return finish_quickly(call, {outcome});\n}}\n"
     )
 

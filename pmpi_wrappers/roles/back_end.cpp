@@ -56,9 +56,9 @@ int finish_quickly(QuickCall<function>& call, int result, Roles&... roles) {
   };
   if (__builtin_expect(result == MPI_SUCCESS, 1) && call.try_leave(add_results)) [[likely]]
     return MPI_SUCCESS;
-  begin_slow_exit(function);
+  begin_slow_exit(function, call.outer_scope);
   finish(result, roles...);
-  end_slow_exit(function);
+  end_slow_exit(function, call.outer_scope);
   return result;
 }
 

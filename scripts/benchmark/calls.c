@@ -1,9 +1,9 @@
 /* Times a loop of MPI calls through MPI_ (traced) and PMPI_ (never traced), and clock_gettime,
  * in alternating rounds of one process, so that all three see the same machine.
  *
- * usage: calls iprobe|exchange ROUNDS ITERATIONS
+ * usage: calls iprobe|exchange ROUNDS ITERATIONS FRAMES
  * Prints a line a round: the nanoseconds of two clock reads, an untraced call, a traced call
- * and an untraced call between two counter reads. */
+ * and an untraced call between two counter reads. With -DFORTRAN, calls.f90 has the traced one. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,7 +49,13 @@ static inline void read_counter(void) {
     }                                                                    \
     return 3 * iterations;                                               \
   }
+#ifdef FORTRAN
+long fortran_iprobe(long iterations), fortran_exchange(long iterations);
+#define MPI_iprobe fortran_iprobe
+#define MPI_exchange fortran_exchange
+#else
 LOOPS(MPI)
+#endif
 LOOPS(PMPI)
 LOOPS(FLOOR)
 
@@ -59,9 +65,18 @@ static long clock_pairs(long iterations) {
   return iterations;
 }
 
+static long frames;
+
+/* NOLINTNEXTLINE(misc-no-recursion): it makes the stack that deep. */
+__attribute__((noinline)) static long descend(long (*loop)(long), long iterations, long depth) {
+  const long calls = depth > 0 ? descend(loop, iterations, depth - 1) : loop(iterations);
+  __asm__ volatile("");
+  return calls;
+}
+
 static double time_each(long (*loop)(long), long iterations) {
   const double start = now();
-  const long calls = loop(iterations);
+  const long calls = frames > 0 ? descend(loop, iterations, frames) : loop(iterations);
   return (now() - start) / (double)calls;
 }
 
@@ -69,6 +84,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   const int polls = strcmp(argv[1], "iprobe") == 0;
   const long iterations = strtol(argv[3], NULL, 10);
+  frames = strtol(argv[4], NULL, 10);
   for (long round = strtol(argv[2], NULL, 10); round > 0; round--) {
     const double unit = time_each(clock_pairs, iterations);
     const double untraced = time_each(polls ? PMPI_iprobe : PMPI_exchange, iterations);

@@ -9,10 +9,12 @@ import converters
 import growth
 import overhead
 import predictions
+import sampling
 import scale
 
 PARTS = {
     "overhead": overhead.measure,
+    "sampling": sampling.measure,
     "applications": applications.measure,
     "converters": converters.measure,
     "scale": scale.measure,

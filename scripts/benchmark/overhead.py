@@ -1,13 +1,13 @@
 """Measures the time and the bytes that tracing adds to an MPI call."""
 import json
-import math
+import re
 import shutil
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
 import tracers
-from commands import compiled, output, verdict
+from commands import HERE, Command, compiled, output, verdict
 
 # Each round spans many flushes, so every round pays its share of them.
 CALLS_A_ROUND = 300_000
@@ -19,31 +19,41 @@ class Loop:
     calls_an_iteration: int
     most_units: float
     most_bytes: float
-    stack_depth: int = 1
 
 
-# 16 units stay under a microsecond up to a unit of 62 ns.
-LOOPS = [
-    Loop("iprobe", 1, 0.65, 2.5),
-    Loop("exchange", 3, 0.9, 4),
-    Loop("iprobe", 1, 16, math.inf, 3),
-]
+LOOPS = [Loop("iprobe", 1, 0.65, 2.5), Loop("exchange", 3, 0.9, 4)]
 
 
-def show(tracer: tracers.Tracer, mpi: str, program: Path, loop: Loop, rounds: int) -> None:
-    tracer.clear()
+@dataclass
+class Caller:
+    name: str
+    program: Path
+    frames: int = 0
+
+
+def time_loop(prefix: Command, caller: Caller, loop: Loop, rounds: int) -> list[float]:
+    """The unit, and what the traced call and the floor add in units."""
     iterations = CALLS_A_ROUND // loop.calls_an_iteration
-    lines = output(*tracer.prefix, program, loop.name, rounds, iterations).splitlines()
-    rows = [list(map(float, line.split()[1:])) for line in lines if line.startswith("round ")]
-    unit = statistics.median(row[0] for row in rows)
-    added = statistics.median((traced - plain) / clocks for clocks, plain, traced, _ in rows)
-    floor = statistics.median((least - plain) / clocks for clocks, plain, _, least in rows)
+    lines = output(*prefix, caller.program, loop.name, rounds, iterations, caller.frames)
+    rows = [list(map(float, row.split())) for row in re.findall(r"^round (.*)", lines, re.M)]
+    return [
+        statistics.median(row[0] for row in rows),
+        statistics.median((traced - plain) / clocks for clocks, plain, traced, _ in rows),
+        statistics.median((least - plain) / clocks for clocks, plain, _, least in rows),
+    ]
+
+
+def show(tracer: tracers.Tracer, mpi: str, caller: Caller, loop: Loop, rounds: int) -> None:
+    tracer.clear()
+    unit, added, floor = time_loop(tracer.prefix, caller, loop, rounds)
+    if caller.name == "Fortran":  # The binding's own time is not the tracer's.
+        added -= time_loop([], caller, loop, rounds)[1]
     size = tracer.bytes_stored() / (rounds * CALLS_A_ROUND)
     if size < 0.01:
         return print(f"{tracer.name:8} {mpi:8} {loop.name:9} is not recorded")
     is_met = added <= loop.most_units and size <= loop.most_bytes
     print(
-        f"{tracer.name:8} {mpi:8} {loop.name:9} {loop.stack_depth:5} {unit:8.1f} {added:7.2f}",
+        f"{tracer.name:8} {mpi:8} {loop.name:9} {caller.name:9} {unit:8.1f} {added:7.2f}",
         f"{floor:7.2f} {size:7.2f}  ",
         verdict(f"{loop.most_units} and {loop.most_bytes}", is_met) * (tracer.name == "weft"),
     )
@@ -64,15 +74,20 @@ def beside_libovni(build: Path, home: Path) -> None:
 
 def measure(build: Path) -> None:
     print("\nA unit is two clock_gettime calls; the floor is two counter reads.")
-    print("tracer   MPI      loop      depth  unit ns   added   floor  B/call   target")
+    print("tracer   MPI      loop      from       unit ns   added   floor  B/call   target")
     for abi, mpi in json.loads((build / "mpi.json").read_text()).items():
         program = compiled(mpi["mpicc"], "calls.c")
+        output(mpi["mpicc"], "-O2", "-DFORTRAN", "-c", HERE / "calls.c", "-o", "main.o")
+        fortran = compiled(mpi["mpicc"].replace("mpicc", "mpif90"), "calls.f90", "main.o")
         for loop in LOOPS:
-            show(
-                tracers.weft(build, f"WEFT_STACK_DEPTH={loop.stack_depth}"), abi, program, loop, 40
-            )
+            for caller in [
+                Caller("C", program),
+                Caller("16 frames", program, 16),
+                Caller("Fortran", fortran),
+            ]:
+                show(tracers.weft(build), abi, caller, loop, 40)
     for peer in tracers.peers():
-        for loop in LOOPS[:2]:
-            show(peer, "mpicc's", compiled("mpicc", "calls.c"), loop, 9)
+        for loop in LOOPS:
+            show(peer, "mpicc's", Caller("C", compiled("mpicc", "calls.c")), loop, 9)
     if home := tracers.home_of("OVNI_HOME", "ovniemu"):
         beside_libovni(build, home)

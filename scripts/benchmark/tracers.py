@@ -20,7 +20,9 @@ class Tracer:
         FOLDER.mkdir()
 
     def bytes_stored(self) -> int:
-        return sum(file.stat().st_size for file in FOLDER.rglob("*") if file.is_file())
+        """Without weft's copies of binaries, which do not grow with the run."""
+        files = [file for file in FOLDER.rglob("*") if file.parent.name != "binaries"]
+        return sum(file.stat().st_size for file in files if file.is_file())
 
 
 def home_of(variable: str, program: str) -> Optional[Path]:

@@ -55,7 +55,8 @@ class Setup:
             raise Failed(f"{'traced' if variables else 'untraced'}, {hang}") from None
 
     def launch_traced(self, program: Command) -> tuple[Path, Result]:
-        folder, result = self.launch(program, LD_PRELOAD=str(BUILD / "lib/libtrace.so"))
+        library = str(BUILD / "lib/libtrace.so")
+        folder, result = self.launch(program, LD_PRELOAD=library, WEFT_SAMPLE="10000")
         expect("the tracer says", re.findall("weft:.*", result.err), [])
         return folder, result
 
@@ -142,6 +143,14 @@ def python(setup: Setup) -> None:
     expect_messages(setup.record([setup.mpi.python, script]), [(0, 1, 6, 33), (1, 0, 7, 44)])
 
 
+def samples(setup: Setup) -> None:
+    program = setup.compile(setup.mpi.cc, "signals.c")
+    for scenario in "system_calls", "waits_for_any_signal", "locks":
+        folder = setup.record([program, scenario])
+        if not re.search(r"Code, from \d+ samples", weft(folder, "report").out):
+            raise Failed(f"{scenario} has no samples")
+
+
 def kill(setup: Setup) -> None:
     """The launcher's own account of a kill has pids and times, so only the status is compared."""
     program: Command = [setup.compile(setup.mpi.cc, "process.c"), "dies", "kill"]
@@ -164,5 +173,6 @@ CASES: dict[str, Callable[[Setup], None]] = {
     "mpif.h": lambda setup: fortran(setup, "INCLUDE"),
     "mpi_f08": lambda setup: fortran(setup, "F08"),
     "Python": python,
+    "Samples": samples,
     "Kill": kill,
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CELLS = 600000, STEPS = 200 };
+enum { CELLS = 600000, STEPS = 600 };
 
 static double diffuse(const double* old, double* next, int cells) {
   double change = 0;

@@ -10,6 +10,7 @@ from support import streams
 from support.product import BUILD, ROOT, SANITIZER, WEFT, ProductTest, View, compiled
 
 FORMAT_1 = ROOT / "tests/emulator/format_1"
+FORMAT_2 = ROOT / "tests/emulator/format_2.weft"  # Of physics.c, packed.
 MEMORY_CAP = [] if SANITIZER else ["prlimit", "--data=400000000"]
 
 
@@ -49,6 +50,27 @@ class BadInput(ProductTest):
             self.assertEqual((len(lines), int(lines[-1].split()[0])), expected)
         killed = json.loads(self.weft("inspect", FORMAT_1 / "run-002", "--json").stdout)
         self.assertEqual(killed["deadlock"], [0, 1])
+
+    def test_a_trace_of_format_2_opens_whole(self):
+        report = json.loads(self.weft("report", FORMAT_2, "--json").stdout)
+        self.assertEqual(
+            (report["complete"], report["elapsed_ns"], report["sampling"]["samples"]),
+            (True, 291759962, 93),
+        )
+        self.assertEqual(
+            [frame["site"] for frame in report["waits"][0]["call_path"]],
+            ["physics.c:15", "physics.c:32", "physics.c:38"],
+        )
+
+    def test_a_chunk_of_a_later_kind_is_skipped_and_counted(self):
+        shutil.copytree(FORMAT_1 / "run-001", self.trace / "run-001")
+        streams.rewrite(
+            streams.streams_of(self.trace)[0],
+            lambda chunks: chunks.insert(1, streams.Chunk(99, 0, chunks[0].fields, b"later")),
+        )
+        result = self.weft("report", self.trace, "--json")
+        self.assertIn("has 1 chunk of a kind that this weft does not know", result.stderr)
+        self.assertEqual(json.loads(result.stdout)["messages"]["matched"], 13)
 
     def test_any_stream_cut_or_flipped_is_named_or_gives_the_same_answer(self):
         shutil.copytree(FORMAT_1 / "run-001", self.trace)

@@ -94,9 +94,9 @@ class Commands(ProductTest):
         self.record()
         with open(self.trace / "run-001/rank0.thread0.stream", "r+b") as stream:
             stream.seek(8)
-            stream.write(struct.pack("<I", 2))
+            stream.write(struct.pack("<I", 3))
         self.assertIn(
-            "rank0.thread0.stream has format version 2",
+            "rank0.thread0.stream has format version 3",
             self.weft("convert", self.trace, status=1).stderr,
         )
 

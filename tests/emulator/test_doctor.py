@@ -26,7 +26,7 @@ class Doctor(ProductTest):
     def test_the_clock_is_the_one_that_a_run_uses(self):
         for setting in ["auto", "monotonic"]:
             self.mpirun(1, self.program("process.c"), "polls", 1, WEFT_CLOCK=setting)
-            header = (max(self.trace.iterdir()) / "rank0.thread0.stream").read_bytes()
+            header = (max(self.trace.glob("run-*")) / "rank0.thread0.stream").read_bytes()
             has_ticks = header[24:32] != bytes(8)
             said = self.doctor(status=0, WEFT_CLOCK=setting)
             self.assertIn("the cycle counter" if has_ticks else "CLOCK_MONOTONIC", said)

@@ -53,7 +53,7 @@ class Inspect(PlantedTest):
             )
             self.assertEqual(snapshot["communicators"][0]["groups"], [[0, 1, 2, 3]])
         self.assertIn(
-            f"Deadlock: rank 0 waits in MPI_Recv at {line('ring')} for rank 1;",
+            f"Deadlock: rank 0 waits in MPI_Recv at {line('ring')} in ring_deadlock for rank 1;",
             self.weft("inspect", self.trace).stdout,
         )
         self.assertFalse(self.answer("report", self.trace)["complete"])

@@ -45,7 +45,7 @@ class Report(PlantedTest):
         events = [(int(r[5]), int(r[3]) - 1, int(r[7])) for r in records if r[0] == "2"]
         self.assertEqual(events[-1][0] - events[0][0], report["elapsed_ns"])
         _, (_, rank, value) = max((b[0] - a[0], a) for a, b in zip(events, events[1:]))
-        self.assertEqual((rank, labels[50200005, value].split()[-1]), (0, line("chain_send")))
+        self.assertEqual((rank, labels[50200005, value].split()[-3]), (0, line("chain_send")))
 
     @on_each_mpi
     def test_an_imbalance_is_blamed_on_its_phase_and_not_on_the_last(self):
@@ -108,7 +108,7 @@ class Diff(PlantedTest):
         saved.write_text("\ufeff" + self.weft("report", base, "--json").stdout, newline="\r\n")
         self.assertEqual(self.answer("diff", saved, slow)["causes"], diff["causes"])
         self.assertIn(
-            f"| 1 | {line('line_up')} .. {line('first_phase')}",
+            f"| 1 | {line('line_up')} in line_up .. {line('first_phase')}",
             self.weft("diff", saved, slow, "--markdown").stdout,
         )
 

@@ -84,11 +84,13 @@ class Runs(HybridTest):
             self.record(2, "solvers", delay, folder=folder, program="./app")
         gone, new = (f"MPI_Allreduce at {line(f'{name} solver')}" for name in ("first", "second"))
         comparison = self.answer("diff", "a", "b")
-        calls = {site["name"]: site["calls"] for site in comparison["sites"]}
+        calls = {site["name"].split(" in ")[0]: site["calls"] for site in comparison["sites"]}
         self.assertEqual(calls[gone], {"base": 20, "new": 0})
         self.assertEqual(calls[new], {"base": 0, "new": 20})
         (self.folder / "saved.json").write_text(self.weft("report", "a", "--json").stdout)
         (self.folder / "app").unlink()
+        for folder in "ab":
+            shutil.rmtree(self.folder / folder / "binaries")
         for other, expected in ("a", [(20, 20)]), ("b", [(0, 20), (20, 0)]):
             sites = self.answer("diff", "saved.json", other)["sites"]
             calls = [tuple(site["calls"].values()) for site in sites if "Allreduce" in site["name"]]
@@ -123,7 +125,7 @@ class Runs(HybridTest):
             fcntl.flock(lock, fcntl.LOCK_EX)
             commands = [
                 self.start(WEFT, "convert", run, "-o", out, "--views", views, traced=False)
-                for run, views in zip(sorted(self.trace.iterdir()), ["mpi,thread", "mpi,cpu"])
+                for run, views in zip(sorted(self.trace.glob("run-*")), ["mpi,thread", "mpi,cpu"])
             ]
             while len(list(out.glob(".*.part"))) < 4:
                 self.assertEqual([command.poll() for command in commands], [None, None])

@@ -1,8 +1,9 @@
 """Call sites resolve to functions, files and lines, or say why not."""
+import json
 import shutil
 
 from support.mpi_view import MessageTest
-from support.product import ROOT, needs, on_each_mpi
+from support.product import ROOT, needs, on_each_mpi, require
 
 SOURCE = (ROOT / "tests/programs/frames.c").read_text().splitlines()
 LINES = [
@@ -36,11 +37,13 @@ class Sites(MessageTest):
         self.mpirun(1, self.program("frames.c"), WEFT_STACK_DEPTH=3)
         self.convert()
         view = self.mpi_view()
+        levels = [(level, 1 if level == 1 else 0) for level in (1, 2, 3)]  # main calls MPI_Init.
         self.assertEqual(
-            [view.values(0, 70000000 + level)[1] for level in (1, 2, 3)], ["inner", "outer", "main"]
+            [view.values(0, 70000000 + level)[at] for level, at in levels],
+            ["inner", "outer", "main"],
         )
         self.assertEqual(
-            [view.values(0, 80000000 + level)[1].split()[0] for level in (1, 2, 3)], LINES
+            [view.values(0, 80000000 + level)[at].split()[0] for level, at in levels], LINES
         )
         self.assertEqual(view.values(0, 80000004), [])
 
@@ -54,10 +57,39 @@ class Sites(MessageTest):
     @needs("LIBDW")
     def test_a_rebuilt_or_removed_binary_is_noticed(self):
         for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
-            self.mpirun(1, shutil.copy(self.program("frames.c", flag), self.folder))
+            program = shutil.copy(self.program("frames.c", flag), self.folder)
+            self.mpirun(1, program, WEFT_BINARIES="none")
             self.convert()
             shutil.copy(self.program("frames.c", flag, "-DINNER=renamed", "-O0"), self.folder)
             self.assertIn("frames has been rebuilt", self.weft("convert", self.trace).stderr)
             self.assertRegex(self.callers(80000001)[0], r"^frames\+0x")
         (self.folder / "frames").unlink()
         self.assertIn("frames cannot be read", self.weft("convert", self.trace).stderr)
+
+    @needs("LIBDW")
+    def test_names_outlive_a_rebuild_and_each_build_is_kept_once(self):
+        for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
+            self.setUp()
+            program = shutil.copy(self.program("frames.c", flag), self.folder)
+            for _ in range(2):
+                self.mpirun(2, program)
+            shutil.copy(self.program("frames.c", flag, "-DINNER=renamed", "-O0"), self.folder)
+            self.convert()
+            self.assertEqual(self.callers(70000001) + self.callers(80000001), ["inner", LINES[0]])
+            self.assertEqual(len(list(self.trace.glob("binaries/*"))), 1)
+
+    @needs("LIBDW")
+    def test_a_separate_debug_file_is_used_or_else_asked_for(self):
+        require("objcopy")
+        program = shutil.copy(self.program("frames.c"), self.folder)
+        for words in (
+            ["--only-keep-debug", program, "frames.debug"],
+            ["--strip-all", "--add-gnu-debuglink=frames.debug", program],
+        ):
+            self.execute("objcopy", *words, traced=False)
+        self.mpirun(1, program)
+        self.convert()
+        self.assertEqual(self.callers(70000001) + self.callers(80000001), ["inner", LINES[0]])
+        (self.folder / "frames.debug").unlink()
+        report = json.loads(self.weft("report", self.trace, "--json").stdout)
+        self.assertRegex(report["findings"][-1]["text"], "^frames has no line numbers.* -g")

@@ -11,7 +11,7 @@ OPERATION = 50200001
 
 def remove_index(chunks):
     for chunk in chunks:
-        chunk.kind = 99 if chunk.kind == streams.LANDMARKS else chunk.kind
+        chunk.body = b"" if chunk.kind == streams.LANDMARKS else chunk.body
         chunk.flags &= ~streams.ONLY_CALLS
 
 

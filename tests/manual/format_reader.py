@@ -50,7 +50,7 @@ def steps(column):
 def read_events(path):
     """Yields each event's clock, code and payload."""
     data = path.read_bytes()
-    assert data[:12] == b"weftstrm\1\0\0\0"
+    assert data[:12] == b"weftstrm\2\0\0\0"
     at = 40
     while at < len(data):
         checksum, kind, _, _, size, body_checksum, _, count, _, last = struct.unpack_from(

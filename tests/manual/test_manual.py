@@ -83,6 +83,6 @@ class Manual(ProductTest):
         # Whether the fix is faster depends on the machine's load, so the gate is taken off.
         commands = "\n".join(re.findall(r"^    (.*)", page, re.M)).replace("--fail-above 5%", "")
         out = self.shell(commands)
-        self.assertIn(re.search(r"between MPI_Waitall .*42", page)[0], out)
+        self.assertRegex(out, "Rank 0 makes others wait .*`diffuse` at heat.c:1[0-2], called from")
         self.assertIn("The noise between 5 and 5 runs", out)
         self.assertIn("cells = CELLS / ranks;", (self.folder / "build/demo/even.c").read_text())

@@ -43,7 +43,9 @@ const checks = {
     await page.mouse.move(...(await pointAt(page, 0.6, 0.25)));
     assert.match(
       await textOf(page, "#tip"),
-      new RegExp(`MPI_Recv at ${site}\nblocked for \\d+ ms\nfrom rank 1, tag 0, 4 B`),
+      new RegExp(
+        `MPI_Recv at ${site} in late_sender\nblocked for \\d+ ms\nfrom rank 1, tag 0, 4 B`,
+      ),
     );
     await page.mouse.click(...(await pointAt(page, 0.7, 0.75)));
     assert.match(
@@ -91,7 +93,7 @@ const checks = {
     await press(page, "function");
     assert.equal((await column(1))[0], "MPI_Allreduce");
     await press(page, "Call sites");
-    assert.match((await column(1)).join(), /MPI_Barrier at faults\.c:\d+, in line_up/);
+    assert.match((await column(1)).join(), /MPI_Barrier at faults\.c:\d+ in line_up/);
 
     const all = await windowOf(page);
     await page.locator("#findings button").first().click();
@@ -128,7 +130,7 @@ const checks = {
     assert.equal(await page.locator("#wait-graph path.cycle").count(), 2);
     assert.match(
       await textOf(page, ".calls tbody"),
-      /blocked\sMPI_Send at faults.c:\d+\sto rank 1, tag 0, 4 MiB/,
+      /blocked\sMPI_Send at faults.c:\d+ in head_to_head\sto rank 1, tag 0, 4 MiB/,
     );
     assert.match(await textOf(page, ".queued .note"), /^2 sent/);
   },

@@ -92,7 +92,8 @@ class Calls(ProductTest):
     def test_a_call_site_is_the_address_in_the_program(self):
         program = self.program("life_cycle.c", "-no-pie")
         self.mpirun(1, program, "plain")
-        site = re.search(r"enters MPI_Init site=(\w+)", self.weft("dump", self.trace).stdout)[1]
+        events = self.weft("dump", self.trace).stdout
+        site = re.search(r"pFd .* (0x\w+)\n.* enters MPI_Init frame=", events)[1]
         place = subprocess.run(
             ["addr2line", "-e", program, hex(int(site, 16) - 1)],
             check=True,
@@ -161,5 +162,5 @@ class Calls(ProductTest):
             2, self.program("process.c"), "polls", 2, LD_PRELOAD=f"{LIBRARY} {copy}"
         )
         self.assertEqual(result.stderr, "")
-        self.assertEqual(len(list(self.trace.iterdir())), 1)
+        self.assertEqual(len(list(self.trace.glob("run-*"))), 1)
         self.assertEqual(self.convert().calls(0).count("MPI_Iprobe"), 2)

@@ -49,6 +49,8 @@ class Symbols(unittest.TestCase):
                 "pthread_create",
                 "pthread_setaffinity_np",
                 "sched_setaffinity",
+                *"sigaction signal bsd_signal sysv_signal __sysv_signal sigset".split(),
+                *"sigaltstack sigprocmask pthread_sigmask".split(),
             },
         )
 

@@ -108,13 +108,14 @@ print(os.open(".", os.O_RDONLY))"""
         self.execute("timeout", 1, *program, status=124, **rank)
         self.assertLess(time.monotonic() - began, 10)
 
-    def metadata_operations(self, polls):
+    def metadata_operations(self, polls, binaries):
         """By rank, less the reads of a note that is still being written."""
         for log in self.folder.glob("calls.*"):
             log.unlink()
         strace = ["strace", "-ff", "-y", "-o", "calls", "-e", f"trace={METADATA}"]
         program = [self.program("process.c"), "polls", polls]
-        self.mpirun(2, *strace, "-E", f"LD_PRELOAD={LIBRARY}", *program, traced=False)
+        preload = ["-E", f"LD_PRELOAD={LIBRARY}"]
+        self.mpirun(2, *strace, *preload, *program, traced=False, WEFT_BINARIES=binaries)
         ranks = []
         for log in self.folder.glob("calls.*"):
             lines = [line for line in log.read_text().splitlines() if str(self.trace) in line]
@@ -129,10 +130,15 @@ print(os.open(".", os.O_RDONLY))"""
         require("strace")
         for number in range(1, 301):
             (self.trace / f"run-{number:03}").mkdir(parents=True)
-        joiner, maker = self.metadata_operations(300000)
+        joiner, maker = self.metadata_operations(300000, "none")
         # Each removes its buffer. Rank 0, which may be either, also removes the note.
         self.assertEqual(joiner["unlinkat"] + maker["unlinkat"], 3)
         self.assertLessEqual(joiner.total(), 14, joiner)
         self.assertEqual((joiner["getdents64"], joiner["mkdir"], maker["mkdir"]), (0, 0, 1))
         self.assertLessEqual(maker.total(), joiner.total() + 10, maker)
         self.assertEqual([path.name for path in self.trace.glob(".*")], [])
+
+        # Once a build is kept, one rank of the host looks for it.
+        self.metadata_operations(1, "keep")
+        looking = sum(counts.total() for counts in self.metadata_operations(1, "keep"))
+        self.assertLessEqual(looking, 14 + 24 + 3)

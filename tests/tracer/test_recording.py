@@ -101,7 +101,7 @@ class Recording(ProductTest):
         for job in jobs:
             job.communicate()
         counts = []
-        for self.trace in list(self.trace.iterdir()):
+        for self.trace in list(self.trace.glob("run-*")):
             view = self.convert()
             counts.append([view.calls(row).count("MPI_Iprobe") for row in range(len(view.rows))])
         self.assertEqual(sorted(counts), [[1, 1], [2, 2], [3, 3]])
@@ -109,7 +109,8 @@ class Recording(ProductTest):
     def test_a_launcher_without_a_job_id_still_gets_a_run_for_each_launch(self):
         for polls in (1, 2):
             self.execute(self.program("process.c"), "polls", polls, ALPS_APP_PE=0)
-        self.assertEqual(sorted(run.name for run in self.trace.iterdir()), ["run-001", "run-002"])
+        runs = sorted(run.name for run in self.trace.glob("run-*"))
+        self.assertEqual(runs, ["run-001", "run-002"])
 
     @on_each_mpi
     def test_a_job_ends_when_only_some_ranks_are_traced(self):

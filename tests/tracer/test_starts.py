@@ -54,12 +54,15 @@ class Starts(ProductTest):
 
     @not_sanitized
     def test_an_idle_thread_has_a_row_but_no_arena_and_no_buffer(self):
-        before, during, after = map(int, self.mpirun(1, self.starts(), "idle").stdout.split())
-        self.assertLess(max(during, after) - before, 40 * 100, "KiB, of which 68 are its stack")
-        self.assertEqual(len(self.convert().rows), 41)
+        # In KiB of address space: 68 are its own stack, and 256 the sampler's.
+        for rate, limit in (0, 100), (200, 356):
+            printed = self.mpirun(1, self.starts(), "idle", WEFT_SAMPLE=rate).stdout
+            before, during, after = map(int, printed.split())
+            self.assertLess(max(during, after) - before, 40 * limit)
+            self.assertEqual(len(self.convert().rows), 41)
 
         self.mpirun(1, self.starts(), "idle", "and is killed", status=None)
-        self.assertEqual(len(list(self.trace.glob("run-002/*.buffer"))), 1)
+        self.assertEqual(len(list(self.trace.glob("run-003/*.buffer"))), 1)
         self.assertNotIn("missing", self.weft("convert", self.trace).stderr)
         self.assertEqual(len(self.view().rows), 41)
 

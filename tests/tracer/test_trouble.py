@@ -1,5 +1,6 @@
 """Trouble gets one message that names it, and the program ends as it would untraced."""
 import itertools
+import re
 import subprocess
 import unittest
 
@@ -144,8 +145,10 @@ class Trouble(ProductTest):
     def test_a_signal_handler_that_interrupts_a_record_spoils_none(self):
         result = self.mpirun(1, self.program("process.c"), "interrupted", WEFT_BUFFER_KIB=32)
         polls, interrupts = map(int, result.stdout.split()[:2])
-        self.weft("convert", "-l", self.trace, "--views", "mpi")
+        [warning] = self.weft("convert", self.trace, "--views", "mpi").stderr.splitlines()
         counts, _ = self.event_counts()
         self.assertEqual((counts["MPI_Iprobe"], counts["MPI_Comm_size"]), (polls, polls))
-        # A handler that finds its thread inside the tracer records nothing.
+        # A handler that finds its thread inside the tracer records nothing, and is counted.
+        missed = int(re.search(r"(\d+) calls or marks of signal handlers", warning)[1])
+        self.assertEqual(counts["MPI_Comm_rank"] + missed, interrupts)
         self.assertIn(counts["MPI_Comm_rank"], range(2, interrupts))

@@ -1,5 +1,6 @@
 #include "tracer/format/encoder.hpp"
 
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
 #include <algorithm>
@@ -10,6 +11,13 @@
 
 namespace weft::format {
 namespace {
+
+constexpr int compression_level = 1;
+
+size_t chunk_bound(size_t repeats, size_t records, size_t clocks) {
+  return sizeof(ChunkHeader) + 3 * sizeof(ColumnHeader) + repeats + ZSTD_compressBound(records) +
+         ZSTD_compressBound(clocks);
+}
 
 // The chunk has room for its header, and then its body.
 void seal_in_place(ChunkHeader header, std::span<std::byte> chunk) {
@@ -83,9 +91,22 @@ std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end) {
   return content;
 }
 
-Encoder::Encoder() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+Encoder::Encoder() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) { set_parameters(); }
+
+Encoder::Encoder(size_t content_bytes) : context_(nullptr, [](ZSTD_CCtx*) { return size_t{0}; }) {
+  workspace_.reset(ZSTD_estimateCCtxSize(compression_level));
+  context_.reset(ZSTD_initStaticCCtx(workspace_.room().data(), workspace_.room().size()));
+  set_parameters();
+  const size_t clock_bytes = packed_clocks_bound(content_bytes / (2 * sizeof(uint32_t)));
+  repeats_.reserve(content_bytes / shortest_repeat + 1);
+  records_.reset(most_left_over);
+  clocks_.reset(clock_bytes);
+  chunk_.reset(chunk_bound(repeats_.capacity() * sizeof(Repeat), content_bytes, clock_bytes));
+}
+
+void Encoder::set_parameters() {
   if (!context_) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, compression_level);
   // A small table is quick to clear and evicts little of the application's cache.
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_hashLog, 12);
 }
@@ -96,8 +117,7 @@ Bytes Encoder::encode(BufferContent content, uint8_t flags, Anchor anchor) {
   pack_clocks(content.clocks, clocks_);
   const Bytes clocks = clocks_.bytes();
 
-  chunk_.reset(sizeof(ChunkHeader) + 3 * sizeof(ColumnHeader) + repeats.size() +
-               ZSTD_compressBound(records.size()) + ZSTD_compressBound(clocks.size()));
+  chunk_.reset(chunk_bound(repeats.size(), records.size(), clocks.size()));
   chunk_.grow(sizeof(ChunkHeader));
   // A tight loop leaves so little that zstd would gain little, and there its time counts most.
   const bool tight_loop = 64 * records.size() < content.records.size();

@@ -24,6 +24,7 @@ class Attributes {
   // For a thread that must not allocate: room to add this many bytes, and the chunk in place.
   void make_room(size_t bytes) { chunk_.reserve(chunk_.size() + bytes); }
   Bytes seal(Anchor anchor);
+  void clear() { chunk_.resize(sizeof(ChunkHeader)); }
 
  private:
   std::string chunk_ = std::string(sizeof(ChunkHeader), '\0');
@@ -55,13 +56,17 @@ std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end);
 class Encoder {
  public:
   Encoder();
+  // For content of up to this size it allocates no more, so a signal handler may use it.
+  explicit Encoder(size_t content_bytes);
 
   // The whole chunk, valid until the next call. Throws std::bad_alloc.
   Bytes encode(BufferContent content, uint8_t flags, Anchor anchor);
 
  private:
+  void set_parameters();
   void append_column(Bytes column, bool compress);
 
+  Column workspace_;
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> context_;
   std::vector<Repeat> repeats_;
   Column records_, clocks_, chunk_;

@@ -3,16 +3,19 @@
 
 #include <sys/stat.h>
 
-#include <string>
+#include <array>
+#include <cstdio>
 
 namespace weft::format {
 
-// "@size.mtime"; the "@" tells it from a build id.
-inline std::string file_stamp(const std::string& path) {
+// "@size.mtime", ended by a zero; the "@" tells it from a build id.
+inline std::array<char, 64> file_stamp(const char* path) {
   struct stat status {};
-  stat(path.c_str(), &status);
-  return "@" + std::to_string(status.st_size) + "." + std::to_string(status.st_mtim.tv_sec) + "." +
-         std::to_string(status.st_mtim.tv_nsec);
+  stat(path, &status);
+  std::array<char, 64> text{};
+  std::snprintf(text.data(), text.size(), "@%ld.%ld.%ld", status.st_size, status.st_mtim.tv_sec,
+                status.st_mtim.tv_nsec);
+  return text;
 }
 
 }  // namespace weft::format

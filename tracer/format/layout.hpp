@@ -12,9 +12,11 @@ namespace weft::format {
 
 static_assert(std::endian::native == std::endian::little, "trace files are little-endian");
 
-constexpr uint32_t version = 1;
+constexpr uint32_t version = 2;
 
 constexpr std::string_view run_prefix = "run-";
+// Beside the runs. It has a copy of each binary that may be rebuilt, under its build id.
+constexpr std::string_view binaries_folder = "binaries";
 constexpr std::string_view stream_suffix = ".stream";
 constexpr std::string_view buffer_suffix = ".buffer";
 
@@ -53,7 +55,7 @@ constexpr uint8_t counts_ticks = 1;  // Clocks are counter ticks, not nanosecond
 constexpr uint8_t has_definitions = 2;
 constexpr uint8_t last = 4;         // The stream was closed in order.
 constexpr uint8_t has_regions = 8;  // It has an OU[.
-// It holds whole calls and flush marks alone, and none that defines or changes anything.
+// It holds whole calls, samples and flush marks alone, and none that defines or changes anything.
 constexpr uint8_t only_calls = 16;
 }  // namespace chunk_flag
 
@@ -138,12 +140,23 @@ constexpr std::string_view mpi_state = "mpi.state";
 constexpr std::string_view mpi_threads = "mpi.threads";  // "one" below MPI_THREAD_MULTIPLE.
 constexpr std::string_view counters = "counters";
 constexpr std::string_view counts_calls = "counters.calls";  // 1 if the time in calls is counted.
+constexpr std::string_view stack_depth = "stack_depth";      // If the user has set it.
+constexpr std::string_view sample_rate = "samples";          // A second of a thread's CPU time.
+constexpr std::string_view unsampled = "samples.missing";    // Why some are, or all.
+constexpr std::string_view missed = "missed";  // Events of handlers that found the tracer busy.
 // These four add up.
 constexpr std::string_view launch = "launch";  // The processes of one run are linked by these.
 constexpr std::string_view gap = "gap";        // A sentence on something that went unrecorded.
 constexpr std::string_view ovni = "ovni";
 constexpr std::string_view value_name = "value";
 }  // namespace attribute
+
+// With this bit, a call's site is no address but the number of one of the thread's frames.
+constexpr uint64_t path_bit = uint64_t{1} << 63;
+constexpr uint32_t max_frames = 1 << 15;  // Their numbers are below this.
+
+// With this bit, a frame's address stands for a Python function, and its lowest bits are a line.
+constexpr uint64_t python_bit = uint64_t{1} << 62, python_line_bits = (1 << 24) - 1;
 
 constexpr size_t most_values = 256;  // Names in one process.
 // In the label of an OpenMP construct, an address in hex follows this.

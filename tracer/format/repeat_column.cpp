@@ -6,7 +6,6 @@ namespace weft::format {
 namespace {
 
 constexpr size_t piece = 256, long_piece = 4096, longest_period = 4096;
-constexpr size_t most_left_over = 16 << 10;  // This also bounds the time lost on other content.
 
 size_t repeated_length(Bytes records, size_t position, size_t distance) {
   size_t end = position;
@@ -36,7 +35,7 @@ Bytes remove_repeats(Bytes records, std::vector<Repeat>& repeats, Column& scratc
   for (size_t position = 0; position < records.size();) {
     const size_t distance = find_distance(records, position);
     const size_t length = distance == 0 ? 0 : repeated_length(records, position, distance);
-    if (length >= long_piece) {
+    if (length >= shortest_repeat) {
       repeats.push_back({static_cast<uint32_t>(position), static_cast<uint32_t>(length),
                          static_cast<uint32_t>(distance)});
       position += length;

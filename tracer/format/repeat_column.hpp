@@ -13,6 +13,9 @@ struct Repeat {
   uint32_t position, length, distance;
 };
 
+constexpr size_t shortest_repeat = 4096;
+constexpr size_t most_left_over = 16 << 10;  // This also bounds the time lost on other content.
+
 // Returns what is left of `records`, in `scratch`; or, with no repeats, all of them if they are
 // not mostly repeats.
 Bytes remove_repeats(Bytes records, std::vector<Repeat>& repeats, Column& scratch);

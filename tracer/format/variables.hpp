@@ -36,8 +36,14 @@ inline constexpr Spec include{
 
 inline constexpr Spec start{"WEFT_START", "--start", "recording|paused", "recording",
                             "paused records nothing until MPI_Pcontrol(1)"};
-inline constexpr Spec stack_depth{"WEFT_STACK_DEPTH", "--stack-depth", "N", "1",
-                                  "How many frames to record for each call, from 1 to 32"};
+inline constexpr Spec stack_depth{"WEFT_STACK_DEPTH", "--stack-depth", "N", "128",
+                                  "How many frames to record for each call, from 1 to 128"};
+inline constexpr Spec sample{"WEFT_SAMPLE", "--sample", "HZ", "200",
+                             "Samples for each second that a thread computes, up to 10000; 0 takes "
+                             "none"};
+inline constexpr Spec binaries{"WEFT_BINARIES", "--binaries", "keep|none", "keep",
+                               "keep copies your own binaries into the trace folder, once for each "
+                               "build, so that a run keeps its names when you rebuild"};
 
 inline constexpr Spec openmp{
     "WEFT_OPENMP", "--record-openmp", "auto|on|off", "auto",
@@ -58,7 +64,7 @@ constexpr const char* open_mpi_key = "OMPI_MCA_weft_launch";
 constexpr const char* ovni_dir = "OVNI_TRACEDIR";
 constexpr const char* ovni_tmpdir = "OVNI_TMPDIR";
 
-inline constexpr std::array all = {dir,     tmpdir, buffer,      clock,  exclude,
-                                   include, start,  stack_depth, openmp, perf};
+inline constexpr std::array all = {dir,   tmpdir,      buffer, clock,    exclude, include,
+                                   start, stack_depth, sample, binaries, openmp,  perf};
 
 }  // namespace weft::variable

@@ -15,6 +15,7 @@
 #include "tracer/record/perf.hpp"
 #include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"
+#include "tracer/record/sampler.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"
 
@@ -161,7 +162,10 @@ void on_implicit_task(ompt_scope_endpoint_t point, ompt_data_t* region, ompt_dat
   if ((flags & ompt_task_initial) != 0) return;
   point == ompt_scope_begin ? begin(microtask, static_cast<uint32_t>(region->value))
                             : end(microtask);
-  if (point == ompt_scope_begin) record::note_cpu();
+  if (point == ompt_scope_begin) {
+    record::note_cpu();
+    record::start_sampling();  // The worker may be older than the recording.
+  }
   record::collect_context_switches();
 }
 

@@ -6,11 +6,11 @@
 #include <string>
 
 #include "tracer/hooks/next_function.hpp"
-#include "tracer/hooks/sanitizers.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/recorder.hpp"
+#include "tracer/record/sanitizers.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 namespace weft {

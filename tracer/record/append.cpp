@@ -54,9 +54,21 @@ void put_high_clock(format::BufferHeader* buffer, uint32_t high) noexcept {
   if ((buffer->flags & format::chunk_flag::counts_ticks) != 0) buffer->high_ticks = high;
 }
 
+void put_event(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text,
+               uint64_t clock) noexcept {
+  if (code == event::UnorderedBegin::code) buffer->flags |= format::chunk_flag::has_regions;
+  if (model_of(code) == format::definition_model)
+    buffer->flags |= format::chunk_flag::has_definitions;
+  if (format::has_clock(code)) {
+    if (model_of(code) != format::call_model && code != event::Sample::code) note_lasting(buffer);
+    put_clock(buffer, clock == now ? now_for(buffer) : clock);
+  }
+  put_bytes(buffer, code, fields, text);
+}
+
 void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noexcept {
   const uint16_t scope = writer.scope;
-  if (scope == busy) return;
+  if (scope == busy) return note_missed_event();
   set_scope(busy);
   text = text.substr(0, max_text);
   const auto room = static_cast<uint32_t>(fields.size() + text.size() + room_for_a_record);
@@ -69,13 +81,7 @@ void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noex
   if (buffer != nullptr && room_in(buffer) < room) {
     notice("large event", "an event is larger than the buffer, and is left out");
   } else if (buffer != nullptr) {
-    if (code == event::UnorderedBegin::code) buffer->flags |= format::chunk_flag::has_regions;
-    if (model_of(code) == format::definition_model) {
-      buffer->flags |= format::chunk_flag::has_definitions;
-    }
-    if (format::has_clock(code) && model_of(code) != format::call_model) note_lasting(buffer);
-    if (format::has_clock(code)) put_clock(buffer, clock == now ? now_for(buffer) : clock);
-    put_bytes(buffer, code, fields, bytes_of(text));
+    put_event(buffer, code, fields, bytes_of(text), clock);
     if (may_tidy && clock != now && !is_ready(buffer)) make_room(0);
   }
   set_scope(scope);

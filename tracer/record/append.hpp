@@ -36,6 +36,11 @@ constexpr uint32_t room_for_an_exit = 640;
 // For a busy thread: opens its stream or flushes it, as needed. Null if it cannot record.
 format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls = false) noexcept;
 
+// The same in the sampler's signal handler.
+format::BufferHeader* make_room_in_handler(uint32_t bytes) noexcept;
+// A signal handler has an event for a busy thread. The trace will say that it is missing.
+void note_missed_event() noexcept;
+
 // Before an event that matters to later ones, so that no reader passes over its chunk.
 inline void note_lasting(format::BufferHeader* buffer) {
   if ((buffer->flags & format::chunk_flag::only_calls) != 0)
@@ -150,6 +155,10 @@ Code last_call_code() noexcept;
 
 // In place of a clock: the time of the append.
 constexpr uint64_t now = UINT64_MAX;
+
+// For a busy thread that has the room.
+void put_event(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text,
+               uint64_t clock) noexcept;
 
 // The general way. Text is cut at max_text, so that any record fits the smallest buffer.
 constexpr size_t max_text = 16 << 10;

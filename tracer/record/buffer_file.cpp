@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "tracer/format/variables.hpp"
@@ -18,6 +19,15 @@ bool refuses_mappings(int error) {
          error == EACCES || error == EPERM;
 }
 
+int make_missing_folder(const std::string& folder) {
+  try {
+    if (access(folder.c_str(), F_OK) != 0) make_folder(folder);
+    return 0;
+  } catch (const std::system_error& error) {
+    return error.code().value();
+  }
+}
+
 }  // namespace
 
 BufferPlaces::BufferPlaces(const std::optional<std::string>& chosen) {
@@ -28,49 +38,64 @@ BufferPlaces::BufferPlaces(const std::optional<std::string>& chosen) {
   folders.emplace_back("/tmp");
 }
 
-BufferFile::BufferFile(ProcessFiles& files, BufferPlaces& places, int thread, uint64_t stream_id,
-                       uint32_t size)
-    : files_(files), thread_(thread), size_(size) {
-  if (exceeds_size_limit(size)) fail_for_size_limit(path());
-  const size_t first = places.first_usable;
+BufferFile::BufferFile(ProcessFiles& files, BufferPlaces& places, uint64_t stream_id, uint32_t size)
+    : files_(files),
+      places_(places),
+      ending_elsewhere_("." + std::to_string(stream_id) + std::string(format::buffer_suffix)),
+      size_(size) {
+  path_elsewhere_.reserve(std::ranges::max(places.folders, {}, &std::string::size).size() +
+                          sizeof(FileName) + ending_elsewhere_.size());
+}
+
+void BufferFile::create(int thread) {
+  thread_ = thread;
+  if (exceeds_size_limit(size_)) fail_for_size_limit(path());
+  const size_t first = places_.first_usable;
   for (size_t place = first;; ++place) {
-    const std::string& folder = places.folders[place];
-    const Descriptor file = create_in(folder, stream_id);
-    const int error = file.is_open() ? allocate_and_map(file) : errno;
+    const std::string& folder = places_.folders[place];
+    int error = folder.empty() ? 0 : make_missing_folder(folder);
+    if (error == 0) error = create_in(folder);
     if (error == 0) {
-      places.first_usable = place;
+      places_.first_usable = place;
       if (place > first && !folder.empty())
         notice("no mappings",
                "the trace folder allows no shared mappings, so the buffers go into " + folder +
                    "; " + variable::tmpdir.name + " chooses another place");
       return;
     }
-    if (file.is_open()) remove();
-    if (place + 1 == places.folders.size() || (folder.empty() && !refuses_mappings(error)))
+    if (place + 1 == places_.folders.size() || (folder.empty() && !refuses_mappings(error)))
       fail("cannot make the buffer " + path(), error);
-    if (places.folders[place + 1].empty())
+    if (places_.folders[place + 1].empty())
       notice(variable::tmpdir.name, std::string(variable::tmpdir.name) + ": cannot use " + folder +
                                         ": " + std::strerror(error) +
                                         "; the buffers go into the trace folder");
   }
 }
 
-BufferFile::~BufferFile() { munmap(header_, size_); }
+int BufferFile::try_create(int thread) noexcept {
+  thread_ = thread;
+  return exceeds_size_limit(size_) ? EFBIG : create_in(places_.folders[places_.first_usable]);
+}
+
+void BufferFile::unmap() {
+  if (header_ != nullptr) munmap(std::exchange(header_, nullptr), size_);
+}
 
 // Outside the trace folder, other users could read what the program does.
-Descriptor BufferFile::create_in(const std::string& folder, uint64_t stream_id) {
+int BufferFile::create_in(const std::string& folder) {
   path_elsewhere_.clear();
-  if (folder.empty()) return files_.create_buffer(thread_);
-  const std::string stem = files_.path_of(thread_, "");
-  path_elsewhere_ = folder + stem.substr(stem.rfind('/')) + "." + std::to_string(stream_id) +
-                    std::string(format::buffer_suffix);
-  try {
-    if (access(folder.c_str(), F_OK) != 0) make_folder(folder);
-  } catch (const std::system_error& error) {
-    errno = error.code().value();
-    return {};
-  }
-  return {AT_FDCWD, path_elsewhere_.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600};
+  if (!folder.empty())
+    path_elsewhere_.append(folder)
+        .append("/")
+        .append(files_.name_of(thread_, "").text)
+        .append(ending_elsewhere_);
+  const Descriptor file = folder.empty() ? files_.create_buffer(thread_)
+                                         : Descriptor(AT_FDCWD, path_elsewhere_.c_str(),
+                                                      O_RDWR | O_CREAT | O_EXCL, 0600);
+  if (!file.is_open()) return errno;
+  const int error = allocate_and_map(file);
+  if (error != 0) remove();
+  return error;
 }
 
 // Returns an errno. A store to a mapping that finds the disk full raises SIGBUS. So every block is

@@ -21,27 +21,34 @@ struct BufferPlaces {
 
 class BufferFile {
  public:
-  // Throws std::system_error if no place will do.
-  BufferFile(ProcessFiles& files, BufferPlaces& places, int thread, uint64_t stream_id,
-             uint32_t size);
+  // It has no file yet.
+  BufferFile(ProcessFiles& files, BufferPlaces& places, uint64_t stream_id, uint32_t size);
   BufferFile(const BufferFile&) = delete;
   BufferFile& operator=(const BufferFile&) = delete;
-  ~BufferFile();
+  ~BufferFile() { unmap(); }
 
+  // Throws std::system_error if no place will do.
+  void create(int thread);
+  // Tries only the place that has served before, and allocates nothing. Returns an errno.
+  int try_create(int thread) noexcept;
   void remove();
+  void unmap();
 
   format::BufferHeader* header() const { return header_; }
   Bytes bytes() const { return {reinterpret_cast<const std::byte*>(header_), size_}; }
   // Empty if it lies beside its stream.
   const std::string& path_elsewhere() const { return path_elsewhere_; }
   std::string path() const;
+  size_t longest_path() const { return path_elsewhere_.capacity(); }
 
  private:
-  Descriptor create_in(const std::string& folder, uint64_t stream_id);
+  int create_in(const std::string& folder);
   int allocate_and_map(const Descriptor& file);
 
   ProcessFiles& files_;
-  int thread_;
+  BufferPlaces& places_;
+  const std::string ending_elsewhere_;
+  int thread_ = 0;
   uint32_t size_;
   std::string path_elsewhere_;
   format::BufferHeader* header_ = nullptr;

@@ -15,53 +15,20 @@
 namespace weft::record {
 namespace {
 
-std::string build_id(const dl_phdr_info& module) {
-  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-    if (segment.p_type != PT_NOTE) continue;
-    const size_t alignment = std::max<size_t>(segment.p_align, 4);
-    const auto padded = [&](size_t size) { return (size + alignment - 1) / alignment * alignment; };
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
-    Bytes notes(reinterpret_cast<const std::byte*>(module.dlpi_addr + segment.p_vaddr),
-                segment.p_memsz);
-    while (notes.size() >= sizeof(ElfW(Nhdr))) {
-      const auto note = load<ElfW(Nhdr)>(notes);
-      const size_t start = padded(sizeof note + note.n_namesz);
-      if (start + note.n_descsz > notes.size()) break;
-      if (note.n_type == NT_GNU_BUILD_ID &&
-          text_of(notes.subspan(sizeof note)).starts_with("GNU")) {
-        std::string hex;
-        for (const std::byte byte : notes.subspan(start, note.n_descsz)) {
-          char digits[3];
-          std::snprintf(digits, sizeof digits, "%02x", std::to_integer<unsigned>(byte));
-          hex += digits;
-        }
-        return hex;
-      }
-      notes = notes.subspan(std::min(padded(start + note.n_descsz), notes.size()));
-    }
-  }
-  return {};
-}
-
 struct Search {
   uintptr_t address;
   uint64_t unloads = 0;
-  event::Module module{};
-  dl_phdr_info found{};
+  unwind::LoadedCode code{};
+  const char* name = "";
 };
 
 int find_module(dl_phdr_info* module, size_t /*size*/, void* data) {
   auto& search = *static_cast<Search*>(data);
   search.unloads = module->dlpi_subs;
-  for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-    const uintptr_t begin = module->dlpi_addr + segment.p_vaddr;
-    if (segment.p_type == PT_LOAD && search.address - begin < segment.p_memsz) {
-      search.module = {module->dlpi_addr, begin, begin + segment.p_memsz};
-      search.found = *module;
-      return 1;
-    }
-  }
-  return 0;
+  search.code =
+      unwind::code_in({module->dlpi_phdr, module->dlpi_phnum}, module->dlpi_addr, search.address);
+  search.name = module->dlpi_name;
+  return static_cast<int>(search.code.holds(search.address));
 }
 
 struct Defined {
@@ -70,13 +37,19 @@ struct Defined {
   uint64_t unloads = 0;
 };
 
+// What was last defined at an address. A second definition does no harm.
+std::atomic<size_t>& latest_at(uint64_t begin) {
+  static constinit std::array<std::atomic<size_t>, 8191> latest{};
+  return latest[begin % latest.size()];
+}
+
+}  // namespace
+
 std::string absolute_path(const char* name) {
   if (*name == '\0') return executable_path();
   char absolute[PATH_MAX];
   return realpath(name, absolute) != nullptr ? absolute : name;
 }
-
-}  // namespace
 
 bool is_loaded(const char* prefix) {
   const auto matches = [](dl_phdr_info* module, size_t, void* wanted) {
@@ -89,7 +62,7 @@ bool is_loaded(const char* prefix) {
 
 std::string_view module_at(uintptr_t address) {
   Search search{address};
-  return dl_iterate_phdr(find_module, &search) != 0 ? search.found.dlpi_name : "";
+  return dl_iterate_phdr(find_module, &search) != 0 ? search.name : "";
 }
 
 bool define_module_at(uintptr_t address) {
@@ -99,10 +72,28 @@ bool define_module_at(uintptr_t address) {
   Defined& defined = of_this_process<Defined>();
   const std::lock_guard lock(defined.mutex);
   if (std::exchange(defined.unloads, search.unloads) != search.unloads) defined.begins.clear();
-  if (!defined.begins.insert(uint64_t{search.module.begin}).second) return false;
-  const std::string path = absolute_path(search.found.dlpi_name), id = build_id(search.found);
-  append(search.module, (id.empty() ? format::file_stamp(path) : id) + " " + path);
+  if (!defined.begins.insert(search.code.begin).second) return false;
+  const std::string path = absolute_path(search.name);
+  const ModuleDefinition definition(search.code, path.c_str());
+  if (definition.claim()) append(definition.range, std::string(definition.id()) + path);
   return true;
 }
+
+ModuleDefinition::ModuleDefinition(const unwind::LoadedCode& code, const char* path)
+    : range{code.bias, code.begin, code.end} {
+  if (code.build_id.empty()) std::ranges::copy(format::file_stamp(path), id_.begin());
+  for (char* out = id_.data();
+       const std::byte byte : code.build_id.first(std::min(code.build_id.size(), longest_id)))
+    out += std::snprintf(out, 3, "%02x", std::to_integer<unsigned>(byte));
+  id_[id().size()] = ' ';
+}
+
+size_t ModuleDefinition::hash() const {
+  return std::hash<std::string_view>{}(id()) + range.begin + generation;
+}
+
+bool ModuleDefinition::claim() const { return latest_at(range.begin).exchange(hash()) != hash(); }
+
+bool ModuleDefinition::is_claimed() const { return latest_at(range.begin) == hash(); }
 
 }  // namespace weft::record

@@ -28,6 +28,8 @@ bool is_first_in_process(size_t topic) {
   return false;
 }
 
+}  // namespace
+
 // The name of an abstract socket serves as a lock that needs no writable folder and goes with its
 // process. Nothing is ever sent to it.
 bool is_first_on_host(size_t topic) {
@@ -41,6 +43,8 @@ bool is_first_on_host(size_t topic) {
   lock.release();
   return true;
 }
+
+namespace {
 
 // A write to a pipe without a reader, or past `ulimit -f`, raises a signal that would kill the
 // program. With signals blocked, this takes it back.

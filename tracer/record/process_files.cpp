@@ -1,6 +1,5 @@
 #include "tracer/record/process_files.hpp"
 
-#include <climits>
 #include <cstdio>
 
 #include "tracer/format/layout.hpp"
@@ -9,14 +8,6 @@
 
 namespace weft::record {
 namespace {
-
-struct FileName {
-  FileName(const std::string& stem, int thread, std::string_view suffix) {
-    std::snprintf(text, sizeof text, "%s.thread%d%.*s", stem.c_str(), thread,
-                  static_cast<int>(suffix.size()), suffix.data());
-  }
-  char text[NAME_MAX + 1];
-};
 
 // Processes in containers may have equal host names and pids.
 std::string process_name(const Launch& launch, ProcessFiles::Role role) {
@@ -40,6 +31,11 @@ Descriptor open_own_stream(int folder, const FileName& name, uint64_t stream_id)
 }
 
 }  // namespace
+
+FileName::FileName(const std::string& stem, int thread, std::string_view suffix) {
+  std::snprintf(text, sizeof text, "%s.thread%d%.*s", stem.c_str(), thread,
+                static_cast<int>(suffix.size()), suffix.data());
+}
 
 ProcessFiles::ProcessFiles(std::string trace_folder, Launch launch, Role role)
     : trace_folder_(std::move(trace_folder)), launch_(std::move(launch)), role_(role) {
@@ -65,7 +61,7 @@ void ProcessFiles::join() {
 }
 
 // The program may have closed the descriptor, and opened something else under that number.
-int ProcessFiles::folder() {
+int ProcessFiles::find_folder() {
   struct stat now {};
   if (fstat(*run_.descriptor, &now) == 0 && now.st_dev == identity_.st_dev &&
       now.st_ino == identity_.st_ino)
@@ -74,9 +70,15 @@ int ProcessFiles::folder() {
   Descriptor found(AT_FDCWD, run_.path.c_str(), O_PATH | O_DIRECTORY);
   if (!found.is_open() ||
       !open_own_stream(*found, {stem_, 0, format::stream_suffix}, first_stream_id_).is_open())
-    fail("cannot return to " + run_.path);
+    return -1;
   run_.descriptor = std::move(found);
   return *run_.descriptor;
+}
+
+int ProcessFiles::folder() {
+  const int found = find_folder();
+  if (found < 0) fail("cannot return to " + run_.path);
+  return found;
 }
 
 void ProcessFiles::become_rank() {
@@ -124,23 +126,35 @@ Descriptor ProcessFiles::create_stream(int thread, uint64_t stream_id) {
 
 Descriptor ProcessFiles::open_stream(int thread, uint64_t stream_id) {
   const std::lock_guard lock(mutex_);
-  const FileName name(stem_, thread, format::stream_suffix);
-  Descriptor file = open_own_stream(folder(), name, stream_id);
-  if (!file.is_open()) fail("cannot open " + run_.path + "/" + name.text);
-  return file;
+  const int run = find_folder();
+  if (run < 0) return {};
+  return open_own_stream(run, name_of(thread, format::stream_suffix), stream_id);
 }
 
 Descriptor ProcessFiles::create_buffer(int thread) {
   const std::lock_guard lock(mutex_);
-  const FileName name(stem_, thread, format::buffer_suffix);
-  Descriptor file(folder(), name.text, O_RDWR | O_CREAT | O_EXCL);
-  if (!file.is_open()) fail("cannot create " + run_.path + "/" + name.text);
-  return file;
+  const int run = find_folder();
+  if (run < 0) return {};
+  return {run, name_of(thread, format::buffer_suffix).text, O_RDWR | O_CREAT | O_EXCL};
 }
 
 void ProcessFiles::remove_buffer(int thread) {
   const std::lock_guard lock(mutex_);
-  unlinkat(folder(), FileName(stem_, thread, format::buffer_suffix).text, 0);
+  unlinkat(find_folder(), name_of(thread, format::buffer_suffix).text, 0);
+}
+
+Descriptor ProcessFiles::open_beside_run(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const std::string path = "../" + name;
+  const int run = find_folder();
+  Descriptor found(run, path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+  if (found.is_open() || (mkdirat(run, path.c_str(), 0777) != 0 && errno != EEXIST)) return found;
+  return {run, path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW};
+}
+
+FileName ProcessFiles::name_of(int thread, std::string_view suffix) {
+  const std::lock_guard lock(mutex_);
+  return {stem_, thread, suffix};
 }
 
 std::string ProcessFiles::path_of(int thread, std::string_view suffix) {

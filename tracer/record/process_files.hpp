@@ -6,11 +6,17 @@
 
 #include <sys/stat.h>
 
+#include <climits>
 #include <mutex>
 
 #include "tracer/record/run_folder.hpp"
 
 namespace weft::record {
+
+struct FileName {
+  FileName(const std::string& stem, int thread, std::string_view suffix);
+  char text[NAME_MAX + 1];
+};
 
 // Any thread may use it. Failures throw std::system_error. What a thread calls to open, write and
 // close its stream allocates no memory.
@@ -28,17 +34,24 @@ class ProcessFiles {
 
   // Threads count from 0.
   Descriptor create_stream(int thread, uint64_t stream_id);
+
+  // These throw nothing: a descriptor that is not open comes with errno.
   Descriptor open_stream(int thread, uint64_t stream_id);
   Descriptor create_buffer(int thread);
   void remove_buffer(int thread);
+  Descriptor open_beside_run(const std::string& name);  // A folder, made if need be.
+  FileName name_of(int thread, std::string_view suffix);
+  // A signal handler may call them while it holds this, and so never waits.
+  std::unique_lock<std::recursive_mutex> try_hold() { return {mutex_, std::try_to_lock}; }
 
   std::string path_of(int thread, std::string_view suffix);  // For messages.
 
  private:
   void join();
+  int find_folder();  // Or -1, with errno.
   int folder();
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   const std::string trace_folder_;
   const Launch launch_;
   Role role_;

@@ -21,6 +21,9 @@ struct ProcessSetup {
   ProcessFiles files;
   BufferPlaces buffer_places;
   format::Attributes attributes;
+  // For the threads that must not allocate: in a signal handler, or with samples alone.
+  std::mutex spare_encoder_mutex;
+  format::Encoder spare_encoder{buffer_size};
 };
 
 }  // namespace weft::record

@@ -10,8 +10,12 @@
 #include "tracer/format/variables.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/failure.hpp"
+#include "tracer/record/kept_binaries.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/paths.hpp"
 #include "tracer/record/process_state.hpp"
+#include "tracer/record/sampler.hpp"
+#include "tracer/record/sanitizers.hpp"
 #include "tracer/record/thread_stream.hpp"
 #include "tracer/record/undisturbed.hpp"
 
@@ -44,7 +48,9 @@ struct Process {
   ProcessSetup setup;
   bool is_rank;
   pid_t pid = getpid();
-  // A thread that has recorded nothing leaves its row for another to free.
+  std::atomic<const char*> told_of_samples = "";
+  std::atomic<uint64_t> told_of_missed = 0;
+  // A thread that has allocated nothing here leaves its row for another to free.
   std::list<Row> prepared, open, ended;
 };
 constinit Process* process = nullptr;
@@ -53,6 +59,7 @@ constinit pthread_key_t thread_end{};
 constinit std::atomic<State> current_state = State::idle;
 constinit std::atomic<bool> has_runtime = false;
 constinit std::atomic<int> opened_streams = 0;
+constinit std::atomic<uint64_t> missed_events = 0;
 
 // The buffer files stay, so everything that was published still converts.
 void stop(const std::string& cause, int error, const std::string& advice = "") {
@@ -126,8 +133,19 @@ ThreadStream* own_stream(std::optional<uint64_t> first_clock) {
   return opened_stream();
 }
 
+// What signal handlers have come across, and could not say.
+void describe_losses(ThreadStream& stream, bool is_at_end) {
+  if (const char* reason = reason_for_missing_samples(is_at_end);
+      *reason != '\0' && process->told_of_samples.exchange(reason) != reason)
+    stream.describe(format::Attributes().add(format::attribute::unsampled, reason));
+  if (const uint64_t missed = missed_events; process->told_of_missed.exchange(missed) != missed)
+    stream.describe(
+        format::Attributes().add(format::attribute::missed, static_cast<int64_t>(missed)));
+}
+
 // Other keys' destructors may still make calls, so this one waits for the last round.
 void end_thread(void* /*unused*/) {
+  stop_sampling();
   if (opened_stream() == nullptr) return;
   if (++this_thread.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
     pthread_setspecific(thread_end, &this_thread);
@@ -137,8 +155,9 @@ void end_thread(void* /*unused*/) {
     Row* row = std::exchange(this_thread.row, nullptr);
     this_thread.ended = true;
     row->stream.close();
+    release_paths();
     const std::lock_guard lock(process_mutex);
-    if (row->stream.buffer() != nullptr) {
+    if (row->stream.release_buffer()) {
       process->open.erase(row->place);
     } else {
       process->ended.splice(process->ended.end(), process->open, row->place);
@@ -147,12 +166,14 @@ void end_thread(void* /*unused*/) {
 }
 
 void end_process(int /*status*/, void* /*unused*/) {
+  keep_binaries();
   guarded([] {
     const std::lock_guard lock(process_mutex);
     if (current_state.exchange(State::stopped) != State::recording) return;
     if (opened_streams > 1 && !process->open.empty())
       process->open.front().stream.describe(
           format::Attributes().add(format::attribute::streams, opened_streams));
+    if (!process->open.empty()) describe_losses(process->open.front().stream, true);
     for (Row& row : process->open) row.stream.close();
   });
 }
@@ -171,7 +192,10 @@ void leave_parent_alone() {
   this_thread = {};
   opened_streams = 0;
   has_runtime = false;
+  missed_events = 0;
   ++generation;
+  ++code_epoch;
+  stop_sampling_in_child();
   std::construct_at(&process_mutex);  // A thread that the child lacks may hold it.
 }
 
@@ -208,10 +232,14 @@ int stream_count() noexcept { return opened_streams.load(std::memory_order_relax
 
 void start(uint64_t first_clock) noexcept { start_as(true, first_clock); }
 
-void start_without_mpi() noexcept { start_as(false, read_clock()); }
+void start_without_mpi() noexcept {
+  start_as(false, read_clock());
+  start_sampling();
+}
 
 void start_for_runtime() noexcept {
   start_as(false, std::nullopt);
+  stop_sampling();
   guarded([] {
     if (ThreadStream* stream = opened_stream()) stream->hand_over();
   });
@@ -220,6 +248,10 @@ void start_for_runtime() noexcept {
 void leave_threads_to_runtime() noexcept { has_runtime = true; }
 
 bool follows_new_threads() noexcept { return opened_stream() != nullptr && !has_runtime; }
+
+bool may_be_sampled() noexcept {
+  return opened_stream() != nullptr && !opened_stream()->has_runtime() && !has_thread_sanitizer();
+}
 
 Row* prepare_row(ThreadStart start) noexcept {
   Row* row = nullptr;
@@ -242,6 +274,7 @@ ThreadStart open_row(Row* row) noexcept {
   guarded([&] {
     if (state() == State::recording && this_thread.row == nullptr) open_own(*row, read_clock());
   });
+  start_sampling();
   return row->start;
 }
 
@@ -269,9 +302,20 @@ format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls) noexcept 
     if (stream == nullptr) return;
     stream->make_room(bytes, is_between_calls);
     stream->follow_affinity();
+    describe_losses(*stream, false);
   });
   return writer.buffer != &no_buffer ? writer.buffer : nullptr;
 }
+
+format::BufferHeader* make_room_in_handler(uint32_t bytes) noexcept {
+  ThreadStream* stream = opened_stream();
+  const int error = stream != nullptr ? stream->make_room_in_handler(bytes) : EBUSY;
+  if (error == 0) return writer.buffer = stream->buffer();
+  if (error != EBUSY) give_up_samples();
+  return nullptr;
+}
+
+void note_missed_event() noexcept { ++missed_events; }
 
 void describe(
     std::initializer_list<std::pair<std::string_view, std::string_view>> attributes) noexcept {
@@ -291,6 +335,10 @@ void add_landmark(const format::Landmark& landmark) noexcept {
 
 void flush() noexcept {
   guarded([] { make_room(UINT32_MAX); });
+}
+
+void keep_binaries() noexcept {
+  if (state() == State::recording) guarded([] { copy_binaries(process->setup.files); });
 }
 
 void all_ranks_have_joined() noexcept {

@@ -32,6 +32,9 @@ void leave_threads_to_runtime() noexcept;
 // Whether the threads that the calling thread starts are to get a row.
 bool follows_new_threads() noexcept;
 
+// Whether the calling thread records, by the tracer's own clock.
+bool may_be_sampled() noexcept;
+
 // A thread's own function, and its stream, which its creator has allocated.
 struct ThreadStart {
   void* (*routine)(void*);
@@ -52,6 +55,9 @@ void describe(
     std::initializer_list<std::pair<std::string_view, std::string_view>> attributes) noexcept;
 void add_landmark(const format::Landmark& landmark) noexcept;
 void flush() noexcept;
+
+// See kept_binaries.hpp. The end of the process does it again, for those of the samples.
+void keep_binaries() noexcept;
 
 // No rank of the job is yet to start.
 void all_ranks_have_joined() noexcept;

@@ -18,15 +18,21 @@ off_t mark_of(uint64_t stream_id) { return static_cast<off_t>(stream_id >> 34 | 
 
 StreamFile::StreamFile(ProcessFiles& files, int thread, uint64_t stream_id)
     : files_(files), thread_(thread), stream_id_(stream_id) {
-  adopt(files.create_stream(thread, stream_id));
+  fail_if(adopt(files.create_stream(thread, stream_id)));
 }
 
-std::string StreamFile::path() const { return files_.path_of(thread_, format::stream_suffix); }
+void StreamFile::fail_if(int error) const {
+  if (error == 0) return;
+  const std::string path = files_.path_of(thread_, format::stream_suffix);
+  if (error == EFBIG) fail_for_size_limit(path);
+  fail("cannot write " + path, error);
+}
 
-void StreamFile::adopt(Descriptor descriptor) {
-  if (lseek(*descriptor, mark_of(stream_id_), SEEK_SET) < 0) fail("cannot seek in " + path());
+int StreamFile::adopt(Descriptor descriptor) {
+  if (!descriptor.is_open() || lseek(*descriptor, mark_of(stream_id_), SEEK_SET) < 0) return errno;
   descriptor_.release();
   descriptor_ = std::move(descriptor);
+  return 0;
 }
 
 // The application may have closed the descriptor and opened a file of its own under that number.
@@ -39,21 +45,27 @@ void StreamFile::release() {
   descriptor_ = {};
 }
 
-void StreamFile::write(Bytes bytes) {
-  if (exceeds_size_limit(size_ + std::ssize(bytes))) fail_for_size_limit(path());
+int StreamFile::write(Bytes bytes) {
+  if (exceeds_size_limit(size_ + std::ssize(bytes))) return EFBIG;
   while (!bytes.empty()) {
     const ssize_t written = pwrite(*descriptor_, bytes.data(), bytes.size(), size_);
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail("cannot write " + path());
+    if (written < 0) return errno;
     size_ += written;
     bytes = bytes.subspan(written);
   }
+  return 0;
 }
 
-void StreamFile::append(std::initializer_list<Bytes> parts) {
-  if (!owns_descriptor()) adopt(files_.open_stream(thread_, stream_id_));
+void StreamFile::append(std::initializer_list<Bytes> parts) { fail_if(try_append(parts)); }
+
+int StreamFile::try_append(std::initializer_list<Bytes> parts) noexcept {
+  if (error_ == 0 && !owns_descriptor()) error_ = adopt(files_.open_stream(thread_, stream_id_));
   const off_t old_size = size_;
-  for (const Bytes part : parts) write(part);
+  for (const Bytes part : parts) {
+    if (error_ == 0) error_ = write(part);
+  }
+  if (error_ != 0) return error_;
   // Starts to write the last stretch out and drops the ones before from the page cache. The trace
   // thus takes no memory from the application, and reuses warm pages, which is cheaper.
   constexpr off_t stretch = 256 << 10, stretches = 4;
@@ -63,14 +75,16 @@ void StreamFile::append(std::initializer_list<Bytes> parts) {
   }
   // A removed trace must not go on filling the disk unseen.
   constexpr off_t between_checks = 256 << 20;
-  if (size_ / between_checks > old_size / between_checks) check_presence();
+  if (size_ / between_checks > old_size / between_checks && is_removed()) error_ = ENOENT;
   if (thread_ >= streams_that_stay_open) release();
+  return error_;
 }
 
-void StreamFile::check_presence() {
+bool StreamFile::is_removed() const {
   struct stat status {};
-  if (owns_descriptor() && fstat(*descriptor_, &status) == 0 && status.st_nlink == 0)
-    fail("cannot write " + path(), ENOENT);
+  return owns_descriptor() && fstat(*descriptor_, &status) == 0 && status.st_nlink == 0;
 }
+
+void StreamFile::check_presence() { fail_if(is_removed() ? ENOENT : 0); }
 
 }  // namespace weft::record

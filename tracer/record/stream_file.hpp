@@ -8,7 +8,7 @@
 
 namespace weft::record {
 
-// Every failure throws std::system_error.
+// Failures throw std::system_error.
 class StreamFile {
  public:
   StreamFile(ProcessFiles& files, int thread, uint64_t stream_id);
@@ -17,21 +17,25 @@ class StreamFile {
   ~StreamFile() { release(); }
 
   void append(std::initializer_list<Bytes> parts);
+  // Returns an errno instead, and allocates nothing. After a failure nothing more is written.
+  int try_append(std::initializer_list<Bytes> parts) noexcept;
+  void fail_if(int error) const;
   // Fails if the file has been removed. On NFS this waits until all of it has been written back.
   void check_presence();
 
  private:
-  void adopt(Descriptor descriptor);
+  int adopt(Descriptor descriptor);
+  bool is_removed() const;
   bool owns_descriptor() const;
   void release();
-  void write(Bytes bytes);
-  std::string path() const;
+  int write(Bytes bytes);
 
   ProcessFiles& files_;
   int thread_;
   uint64_t stream_id_;
   Descriptor descriptor_;
   off_t size_ = 0;
+  int error_ = 0;
 };
 
 }  // namespace weft::record

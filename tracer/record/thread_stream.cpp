@@ -43,8 +43,11 @@ format::LoneEvent lone_event(const Payload& payload, uint64_t clock, uint8_t fla
 }  // namespace
 
 ThreadStream::ThreadStream(ProcessSetup& process)
-    : process_(process), id_(random_id()), attributes_(process.attributes) {
-  attributes_.make_room(128);  // For those that `open` adds.
+    : process_(process),
+      id_(random_id()),
+      attributes_(process.attributes),
+      buffer_(process.files, process.buffer_places, id_, process.buffer_size) {
+  attributes_.make_room(128 + buffer_.longest_path());  // For those that are added below.
 }
 
 void ThreadStream::open(int ordinal, std::optional<uint64_t> first_clock) {
@@ -75,13 +78,9 @@ uint64_t ThreadStream::read_own_clock() const {
   return clock_flag() != 0 ? read_counter() : read_nanoseconds();
 }
 
-// The stream names the buffer before the thread can put anything into it.
-void ThreadStream::make_buffer() {
-  const std::lock_guard lock(writing_);
-  if (closed_) return;
-  encoder_.emplace();
-  buffer_.emplace(process_.files, process_.buffer_places, ordinal_, id_, process_.buffer_size);
-  format::BufferHeader* header = buffer_->header();
+// The stream names the buffer before the thread can put anything into it. Returns an errno.
+int ThreadStream::announce_buffer() {
+  format::BufferHeader* header = buffer_.header();
   *header = {.stream_id = id_,
              .flushed_chunks = unbuffered_chunks_,
              .address = reinterpret_cast<uint64_t>(header),
@@ -89,33 +88,34 @@ void ThreadStream::make_buffer() {
              .size_kib = static_cast<uint16_t>(process_.buffer_size >> 10),
              .wanted_room = room_for_a_call};
   empty_buffer();
-  format::Attributes attributes;
-  attributes.add(key::has_buffer, 1);
-  if (!buffer_->path_elsewhere().empty()) attributes.add(key::buffer, buffer_->path_elsewhere());
-  try {
-    file_->append({attributes.seal(take_anchor())});
-  } catch (...) {
-    buffer_->remove();
-    throw;
+  attributes_.clear();
+  attributes_.add(key::has_buffer, 1);
+  if (!buffer_.path_elsewhere().empty()) attributes_.add(key::buffer, buffer_.path_elsewhere());
+  const int error = file_->try_append({attributes_.seal(take_anchor())});
+  if (error == 0) {
+    header_ = header;
+  } else {
+    buffer_.remove();
+    buffer_.unmap();
   }
-  header_ = header;
+  return error;
 }
 
 void ThreadStream::empty_buffer() {
-  format::BufferHeader* header = buffer_->header();
+  format::BufferHeader* header = buffer_.header();
   std::atomic_ref(header->records_end).store(header->address + sizeof *header);
-  header->clocks_begin = header->address + buffer_->bytes().size();
+  header->clocks_begin = header->address + buffer_.bytes().size();
   header->high_clock = header->high_ticks = format::BufferHeader::no_clock;
   header->flags &= clock_flag();
 }
 
-void ThreadStream::store(format::BufferContent content, uint8_t flags) {
+void ThreadStream::store(format::BufferContent content, uint8_t flags, format::Encoder& encoder) {
   const std::string landmarks =
       landmarks_.empty()
           ? std::string()
           : format::landmark_chunk(std::exchange(landmarks_, {}),
                                    flags & format::chunk_flag::counts_ticks, take_anchor());
-  file_->append({bytes_of(landmarks), encoder_->encode(content, flags, take_anchor())});
+  file_->append({bytes_of(landmarks), encoder.encode(content, flags, take_anchor())});
 }
 
 // A kill at any point leaves each event in exactly one valid place. Until the chunk is whole, the
@@ -124,15 +124,25 @@ void ThreadStream::store(format::BufferContent content, uint8_t flags) {
 void ThreadStream::flush(bool is_between_calls) {
   const std::lock_guard lock(writing_);
   if (closed_) return;
+  if (!encoder_) encoder_.emplace();
+  const format::BufferContent content = begin_flush(is_between_calls);
+  store(content, buffer()->flags, *encoder_);
+  end_flush(is_between_calls);
+}
+
+format::BufferContent ThreadStream::begin_flush(bool is_between_calls) {
   format::BufferHeader* header = buffer();
   if (!is_between_calls) note_lasting(header);
   put_now(header, format::flush_begin);
-  const Bytes bytes = buffer_->bytes();
+  const Bytes bytes = buffer_.bytes();
   const Bytes clocks = bytes.subspan(header->clocks_begin - header->address);
-  store({bytes.first(header->records_end - header->address).subspan(sizeof *header),
-         {reinterpret_cast<const uint32_t*>(clocks.data()), clocks.size() / sizeof(uint32_t)},
-         header->high_clock},
-        header->flags);
+  return {bytes.first(header->records_end - header->address).subspan(sizeof *header),
+          {reinterpret_cast<const uint32_t*>(clocks.data()), clocks.size() / sizeof(uint32_t)},
+          header->high_clock};
+}
+
+void ThreadStream::end_flush(bool is_between_calls) {
+  format::BufferHeader* header = buffer();
   empty_buffer();
   if (is_between_calls && !has_runtime_) header->flags |= format::chunk_flag::only_calls;
   ++std::atomic_ref(header->flushed_chunks);
@@ -168,10 +178,36 @@ void ThreadStream::note_stop(int error) {
 }
 
 void ThreadStream::make_room(uint32_t bytes, bool is_between_calls) {
-  if (buffer() == nullptr) make_buffer();
-  if (buffer() == nullptr) return;
+  if (buffer() == nullptr) {
+    const std::lock_guard lock(writing_);
+    if (closed_) return;
+    buffer_.create(ordinal_);
+    file_->fail_if(announce_buffer());
+  }
   std::atomic_ref(buffer()->wanted_room).store(room_for_a_call);
   if (room_in(buffer()) < uint64_t{bytes} + room_for_a_call) flush(is_between_calls);
+}
+
+int ThreadStream::make_room_in_handler(uint32_t bytes) noexcept {
+  const std::unique_lock lock(writing_, std::try_to_lock);
+  const auto files = process_.files.try_hold();
+  if (!lock || !files || closed_) return EBUSY;
+  if (buffer() == nullptr) {
+    const int error = buffer_.try_create(ordinal_);
+    return error != 0 ? error : announce_buffer();
+  }
+  if (room_in(buffer()) >= uint64_t{bytes} + room_for_a_call) return 0;
+  const std::unique_lock encoder(process_.spare_encoder_mutex, std::try_to_lock);
+  if (!encoder) return EBUSY;
+  const format::BufferContent content = begin_flush(false);
+  const int error =
+      file_->try_append({process_.spare_encoder.encode(content, buffer()->flags, take_anchor())});
+  if (error == 0) {
+    end_flush(false);
+  } else {
+    put_now(buffer(), format::flush_end);
+  }
+  return error;
 }
 
 void ThreadStream::hand_over() {
@@ -205,15 +241,23 @@ void ThreadStream::close() {
   format::BufferHeader* header = buffer();
   if (header != nullptr) {
     const uint64_t records_end = std::atomic_ref(header->records_end).load() - header->address;
-    const auto content = format::scan_buffer(buffer_->bytes(), records_end);
-    if (!content) fail("the program has written over " + buffer_->path(), EFAULT);
-    store(*content, header->flags & ~format::chunk_flag::only_calls);
+    const auto content = format::scan_buffer(buffer_.bytes(), records_end);
+    if (!content) fail("the program has written over " + buffer_.path(), EFAULT);
+    const std::lock_guard spare(process_.spare_encoder_mutex);
+    store(*content, header->flags & ~format::chunk_flag::only_calls, process_.spare_encoder);
   }
   const uint8_t flags = clock_flag() | format::chunk_flag::last;
   file_->append({lone_event(event::ThreadEnd{1}, read_own_clock(), flags).chunk()});
-  if (header != nullptr) buffer_->remove();
+  if (header != nullptr) buffer_.remove();
   if (ordinal_ == 0) file_->check_presence();
   file_.reset();
+}
+
+bool ThreadStream::release_buffer() {
+  const std::lock_guard lock(writing_);
+  header_ = nullptr;
+  buffer_.unmap();
+  return encoder_.has_value();
 }
 
 }  // namespace weft::record

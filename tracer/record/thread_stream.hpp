@@ -11,8 +11,8 @@ namespace weft::record {
 
 // Only its own thread appends and flushes; any thread may close it. Failures throw.
 //
-// It has no buffer until the thread records something. Till then the thread allocates no memory
-// here, since its first allocation would cost the process an arena of 64 MiB.
+// It has no buffer until the thread records something. While it has only samples the thread
+// allocates no memory here, since its first allocation would cost the process an arena of 64 MiB.
 class ThreadStream {
  public:
   explicit ThreadStream(ProcessSetup& process);
@@ -24,6 +24,9 @@ class ThreadStream {
 
   // Makes the buffer or flushes it, if need be.
   void make_room(uint32_t bytes, bool is_between_calls = false);
+  // The same for a signal handler, which neither allocates nor waits. Returns an errno, which is
+  // EBUSY if it may try again.
+  int make_room_in_handler(uint32_t bytes) noexcept;
   // Records it if the thread's binding has changed.
   void follow_affinity();
   // From any thread: has the owner call make_room before its next call.
@@ -36,13 +39,18 @@ class ThreadStream {
   void hand_over();
   // Ends the thread, stores what it has published and removes the buffer file.
   void close();
+  // On its own thread, after that. Returns whether the thread has allocated memory here.
+  bool release_buffer();
+  bool has_runtime() const { return has_runtime_; }
 
  private:
   uint8_t clock_flag() const;
   uint64_t read_own_clock() const;
-  void make_buffer();
-  void store(format::BufferContent content, uint8_t flags);
+  int announce_buffer();
+  void store(format::BufferContent content, uint8_t flags, format::Encoder& encoder);
   void flush(bool is_between_calls);
+  format::BufferContent begin_flush(bool is_between_calls);
+  void end_flush(bool is_between_calls);
   void empty_buffer();
 
   ProcessSetup& process_;
@@ -51,7 +59,7 @@ class ThreadStream {
   int ordinal_ = 0;
   std::optional<StreamFile> file_;
   uint64_t unbuffered_chunks_ = 0;
-  std::optional<BufferFile> buffer_;
+  BufferFile buffer_;
   std::atomic<format::BufferHeader*> header_ = nullptr;
   std::optional<format::Encoder> encoder_;
   std::vector<format::Landmark> landmarks_;

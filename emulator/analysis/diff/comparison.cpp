@@ -7,6 +7,8 @@
 #include <numeric>
 #include <set>
 
+#include "emulator/analysis/diff/code_changes.hpp"
+#include "emulator/analysis/diff/site_alignment.hpp"
 #include "emulator/analysis/diff/stretch_pairs.hpp"
 #include "emulator/analysis/report/findings.hpp"
 #include "emulator/text/text.hpp"
@@ -83,6 +85,7 @@ class ComparisonBuilder {
         {"unmatched_sends", {before.unmatched_sends, after.unmatched_sends}},
         {"unmatched_receives", {before.unmatched_receives, after.unmatched_receives}}};
     result_.efficiency = common_factors(base_.efficiency, changed_.efficiency);
+    result_.code = compare_code(base_, changed_);
     add_programs();
     add_findings();
   }
@@ -270,14 +273,15 @@ class ComparisonBuilder {
       }
       ++sentences;
       result_.findings.push_back(fmt::format(
-          "{} spends {} in {}{}.{}", name_rank(changed_, cause.rank), signed_duration(change),
+          "{} spends {} in {}{}.{}{}", name_rank(changed_, cause.rank), signed_duration(change),
           describe(report_of(pair), lead_of(pair), alike),
           cause.ranks > 1
               ? fmt::format(", and {} much the same", counted(cause.ranks - 1, "other rank"))
               : "",
           induced * sign_ * 20 > std::abs(cause.delta_ns)
               ? fmt::format(" Other ranks wait {} for it in all.", signed_duration(induced))
-              : ""));
+              : "",
+          describe_hottest(lead_of(pair))));
     }
   }
 
@@ -314,6 +318,9 @@ class ComparisonBuilder {
                       result_.complete.changed ? "base" : "new"));
     if (base_.ranks != changed_.ranks) add_scaling();
     if (is_change) add_causes();
+    if (is_change && base_.ranks == changed_.ranks)
+      std::ranges::move(describe_code_changes(result_, base_, changed_),
+                        std::back_inserter(findings));
     if (is_change) add_changed_sites();
     const auto &messages = result_.messages["matched"], &bytes = result_.messages["bytes"];
     if (std::abs(messages.delta()) * 20 > messages.base ||
@@ -361,7 +368,12 @@ Comparison compare(const Both<const Report*>& typical, Both<std::vector<int64_t>
   result.regression = result.change > std::max(threshold, result.noise.value_or(0));
   result.speedup = before / after;
   result.scaling_efficiency = result.speedup * base.ranks / changed.ranks;
-  ComparisonBuilder(typical, result).build();
+  if (are_paths_comparable(base, changed)) {
+    ComparisonBuilder(typical, result).build();
+  } else {
+    const Both<Report> cut{without_paths(base), without_paths(changed)};
+    ComparisonBuilder({&cut.base, &cut.changed}, result).build();
+  }
   return result;
 }
 

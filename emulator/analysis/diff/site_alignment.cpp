@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -16,6 +18,34 @@ bool has_name(const SiteUsage& site) { return site.caller != site.site; }
 bool has_binary(const Report& report, const SiteUsage& site) {
   return !site.build_id.empty() && std::ranges::any_of(report.binaries, [&](const auto& binary) {
     return binary.second == site.build_id;
+  });
+}
+
+// Its callers: by name alone, which edits leave as it is; or with their sites.
+std::string callers_of(const SiteUsage& site, bool with_sites) {
+  std::string text;
+  for (size_t i = 1; i < site.call_path.size(); ++i) {
+    const auto& [function, place] = site.call_path[i];
+    text += "\n" + (function != place ? function : "") + (with_sites ? " " + place : "");
+  }
+  return text;
+}
+
+// Those of its path, the outermost first.
+std::vector<int> lines_of(const SiteUsage& site) {
+  std::vector<int> lines;
+  for (size_t i = site.call_path.size(); i-- > 1;) {
+    const std::string& place = site.call_path[i].site;
+    lines.push_back(static_cast<int>(std::strtol(&place[place.rfind(':') + 1], nullptr, 10)));
+  }
+  lines.push_back(site.line);
+  return lines;
+}
+
+bool has_rebuilt_binary(const Report& base, const Report& changed) {
+  return std::ranges::any_of(base.binaries, [&](const auto& binary) {
+    const auto other = changed.binaries.find(binary.first);
+    return other != changed.binaries.end() && other->second != binary.second;
   });
 }
 
@@ -41,22 +71,32 @@ class Alignment {
         around_{work_around(base), work_around(changed)},
         is_open_{std::vector(base.sites.size(), true), std::vector(changed.sites.size(), true)} {}
 
-  // In a binary that both runs have, a site is its address, or the line that it is a copy of.
+  // In a binary that both runs have, a site is its address, or the line that it is a copy of. But
+  // its callers may be in one that has changed.
   void pair_unchanged(const Report& base, const Report& changed) {
-    std::map<std::tuple<std::string, std::string, int64_t>, int32_t> by_address;
-    std::map<std::tuple<std::string, std::string, std::string>, int32_t> by_name;
+    const auto address_of = [](const SiteUsage& site) {
+      return std::tuple(site.function, site.build_id, site.offset, callers_of(site, true));
+    };
+    const auto name_of = [](const SiteUsage& site) {
+      return std::tuple(site.function, site.caller, site.site, callers_of(site, true));
+    };
+    const auto is_settled = [may_move = has_rebuilt_binary(base, changed)](const Report& other,
+                                                                           const SiteUsage& site) {
+      return has_binary(other, site) && (!may_move || site.call_path.size() < 2);
+    };
+    std::map<decltype(address_of({})), int32_t> by_address;
+    std::map<decltype(name_of({})), int32_t> by_name;
     for (int32_t i = 0; const SiteUsage& site : changed.sites) {
-      by_address[{site.function, site.build_id, site.offset}] = i;
-      by_name[{site.function, site.caller, site.site}] = i;
-      is_open_[1][i++] = !has_binary(base, site);
+      by_address[address_of(site)] = by_name[name_of(site)] = i;
+      is_open_[1][i++] = !is_settled(base, site);
     }
     std::set<int32_t> taken;
     for (size_t i = 0; i < base.sites.size(); ++i) {
       const SiteUsage& site = base.sites[i];
-      if (!has_binary(changed, site)) continue;
+      if (!is_settled(changed, site)) continue;
       is_open_[0][i] = false;
-      const auto same = by_address.find({site.function, site.build_id, site.offset});
-      const auto namesake = by_name.find({site.function, site.caller, site.site});
+      const auto same = by_address.find(address_of(site));
+      const auto namesake = by_name.find(name_of(site));
       const int32_t partner = same != by_address.end()    ? same->second
                               : namesake != by_name.end() ? namesake->second
                                                           : -1;
@@ -78,7 +118,7 @@ class Alignment {
     for (auto& [key, group] : groups) {
       for (size_t side = 0; in_source_order && side < 2; ++side)
         std::ranges::stable_sort(group[side], {},
-                                 [&](int32_t i) { return (*sites_[side])[i].line; });
+                                 [&](int32_t i) { return lines_of((*sites_[side])[i]); });
       align(group[0], group[1]);
     }
   }
@@ -137,14 +177,66 @@ std::vector<int32_t> align_sites(const Report& base, const Report& changed) {
   const auto file_of = [](const SiteUsage& site) {
     return site.site.substr(0, site.site.find_last_of(":+"));
   };
-  alignment.align_groups(
-      [&](const SiteUsage& site) { return site.line > 0 ? file_of(site) + " " + site.caller : ""; },
-      true);
-  alignment.align_groups([](const SiteUsage& site) { return has_name(site) ? site.caller : ""; },
-                         false);
+  for (const bool by_path : {true, false}) {
+    const auto callers = [&](const SiteUsage& site) {
+      return by_path ? callers_of(site, false) : "";
+    };
+    alignment.align_groups(
+        [&](const SiteUsage& site) {
+          return site.line > 0 ? file_of(site) + " " + site.caller + callers(site) : "";
+        },
+        true);
+    alignment.align_groups(
+        [&](const SiteUsage& site) { return has_name(site) ? site.caller + callers(site) : ""; },
+        false);
+  }
   alignment.align_groups([](const SiteUsage&) { return "all"; }, false);
   alignment.align_groups([](const SiteUsage& site) { return site.function; }, false);
   return std::move(alignment.partners);
+}
+
+bool are_paths_comparable(const Report& base, const Report& changed) {
+  const auto has_paths = [](const Report& report) {
+    return std::ranges::any_of(report.sites,
+                               [](const SiteUsage& site) { return site.call_path.size() > 1; });
+  };
+  // By binary: whether each run has symbols for it, and lines.
+  std::map<std::string, std::array<std::optional<std::pair<bool, bool>>, 2>> names;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const SiteUsage& site : (side == 0 ? base : changed).sites) {
+      auto& known = names[site.build_id][side];
+      const auto [symbols, lines] = known.value_or(std::pair(false, false));
+      known = {symbols || has_name(site), lines || site.line > 0};
+    }
+  }
+  return has_paths(base) == has_paths(changed) &&
+         std::ranges::none_of(names, [](const auto& binary) {
+           const auto& [before, after] = binary.second;
+           return !binary.first.empty() && before && after && before != after;
+         });
+}
+
+Report without_paths(Report report) {
+  std::map<std::tuple<std::string, std::string, std::string>, int32_t> places;
+  std::vector<int32_t> place_of;
+  for (SiteUsage& site : std::exchange(report.sites, {})) {
+    const auto [place, is_new] =
+        places.try_emplace({site.function, site.caller, site.site}, report.sites.size());
+    place_of.push_back(place->second);
+    site.call_path.clear();
+    site.name.clear();
+    if (is_new) {
+      report.sites.push_back(site);
+    } else {
+      report.sites[place->second].calls += site.calls;
+      report.sites[place->second].bytes += site.bytes;
+    }
+  }
+  for (Stretch& stretch : report.stretches) {
+    for (int32_t* call : {&stretch.from_call, &stretch.call})
+      *call = *call >= 0 ? place_of[*call] : *call;
+  }
+  return report;
 }
 
 }  // namespace weft

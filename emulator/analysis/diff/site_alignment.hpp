@@ -8,4 +8,9 @@ namespace weft {
 // For each site of `base`, its index in `changed`, or -1.
 std::vector<int32_t> align_sites(const Report& base, const Report& changed);
 
+// Not if one run has no paths, or has lost the names in which the other's are spelt.
+bool are_paths_comparable(const Report& base, const Report& changed);
+// As far as a comparison reads it.
+Report without_paths(Report report);
+
 }  // namespace weft

@@ -43,25 +43,32 @@ class Diagnosis {
       snapshot_.problems.push_back({kind, std::move(ranks), capitalised(std::move(text))});
   }
 
-  static std::string at(const std::optional<std::string>& call,
-                        const std::optional<std::string>& site) {
-    return call.value_or("") +
-           (site.value_or("unknown") == "unknown" ? "" : " at " + site.value_or(""));
+  static std::string at(const std::optional<std::string>& call, const std::string& site) {
+    return call.value_or("") + (site.empty() || site == "unknown" ? "" : " at " + site);
   }
   std::string at(const mpi::Call& call) const {
-    return at(std::string(mpi::spec_of(call.function).name()),
-              instant_.model.sites()[call.site].place);
+    return at(std::string(mpi::spec_of(call.function).name()), instant_.site_names[call.site]);
   }
 
   // "is in MPI_Recv at a.c:3", or "is outside MPI, after MPI_Send at a.c:2".
   std::string whereabouts(int32_t number) const {
     const RankStatus& rank = snapshot_.ranks[number];
     if (rank.state == "finished") return "has finished";
-    if (rank.state == "polling") return "polls with " + at(rank.call, rank.site);
-    if (rank.call) return "is in " + at(rank.call, rank.site);
-    const std::string after = rank.last_call ? ", after " + at(rank.last_call, rank.last_site) : "";
+    if (rank.state == "polling") return "polls with " + at(rank.call, rank.site_name);
+    if (rank.call) return "is in " + at(rank.call, rank.site_name);
+    const std::string after = rank.last_call ? ", after " + at(rank.last_call, rank.site_name) : "";
     return (rank.state == "exited" || rank.state == "dead" ? "has ended" : "is outside MPI") +
            after;
+  }
+
+  // A sentence on the last sample of a rank outside MPI, with a space before it; or nothing.
+  std::string last_seen(const RankStatus& rank) const {
+    if (!rank.sampled_ns || rank.call_path.empty()) return "";
+    const int64_t age = snapshot_.now_ns.value_or(snapshot_.at_ns) - *rank.sampled_ns;
+    constexpr int64_t lately = 200'000'000;
+    return fmt::format(" Its last sample{} is in {}.",
+                       age > lately ? fmt::format(", {} earlier,", duration_text(age)) : "",
+                       describe_code(rank.call_path[0].function, rank.call_path));
   }
 
   std::string describe_cycle(const std::vector<ProcessId>& processes) const {
@@ -71,7 +78,7 @@ class Diagnosis {
     for (size_t i = 0; i < std::min(ranks.size(), most_told); ++i) {
       const RankStatus& rank = snapshot_.ranks[ranks[i]];
       links.push_back(fmt::format(
-          "rank {} waits in {} for {}", rank.rank, at(rank.call, rank.site),
+          "rank {} waits in {} for {}", rank.rank, at(rank.call, rank.site_name),
           ranks.size() == 1 ? "itself" : fmt::format("rank {}", ranks[(i + 1) % ranks.size()])));
     }
     if (ranks.size() > most_told)
@@ -184,10 +191,10 @@ class Diagnosis {
           "near_miss", {rank.rank, message.from},
           fmt::format(
               "Rank {} waits in {} for {}, but the message that rank {} sent it with {} has {}.",
-              rank.rank, at(rank.call, rank.site),
+              rank.rank, at(rank.call, rank.site_name),
               has_comm ? fmt::format("tag {}", wanted.tag.value_or(0))
                        : "a message on " + wanted.communicator.value_or(""),
-              message.from, at(message.call, message.site),
+              message.from, at(message.call, message.site_name),
               has_comm ? fmt::format("tag {}", message.tag)
                        : "another communicator, " + message.communicator));
     }
@@ -200,7 +207,7 @@ class Diagnosis {
       if (rank.is_stuck && finished != rank.waits_for.end())
         add("waits_for_finished", {rank.rank, *finished},
             fmt::format("Rank {} waits in {} for rank {}, which has finished.", rank.rank,
-                        at(rank.call, rank.site), *finished));
+                        at(rank.call, rank.site_name), *finished));
     }
   }
 
@@ -266,22 +273,23 @@ class Diagnosis {
                              name_ranks(alike), duration_text(time), number, whereabouts(number)));
     }
     const RankStatus& rank = snapshot_.ranks[number];
-    const std::string place = rank.call        ? "in " + at(rank.call, rank.site)
-                              : rank.last_call ? "after " + at(rank.last_call, rank.last_site)
+    const std::string place = rank.call        ? "in " + at(rank.call, rank.site_name)
+                              : rank.last_call ? "after " + at(rank.last_call, rank.site_name)
                                                : "before its first call";
     snapshot_.died_first = number;
     add("died_first", {number},
-        is_suspect
-            ? fmt::format("Rank {} fell silent first, at {}, {}, and {} for it. It crashed there, "
-                          "or was still at work when the job ended.",
-                          number, duration_text(time), place,
-                          counted(awaited.at(number), "rank") +
-                              (awaited.at(number) == 1 ? " waits" : " wait"))
-            : fmt::format("Rank {} died first, at {}: it {} {}.", number, duration_text(time),
-                          rank.call == "MPI_Abort" ? "ended the job"
-                          : rank.state == "exited" ? "exited without MPI_Finalize"
-                                                   : "was last seen",
-                          place));
+        (is_suspect
+             ? fmt::format("Rank {} fell silent first, at {}, {}, and {} for it. It crashed there, "
+                           "or was still at work when the job ended.",
+                           number, duration_text(time), place,
+                           counted(awaited.at(number), "rank") +
+                               (awaited.at(number) == 1 ? " waits" : " wait"))
+             : fmt::format("Rank {} died first, at {}: it {} {}.", number, duration_text(time),
+                           rank.call == "MPI_Abort" ? "ended the job"
+                           : rank.state == "exited" ? "exited without MPI_Finalize"
+                                                    : "was last seen",
+                           place)) +
+            last_seen(rank));
   }
 
   void add_who_is_awaited() {
@@ -296,10 +304,11 @@ class Diagnosis {
     });
     const int64_t now = snapshot_.now_ns.value_or(snapshot_.at_ns);
     snapshot_.findings.push_back(fmt::format(
-        "Rank {} {}, for {} now. {} for it, rank {} for {} in {}.", most->first,
+        "Rank {} {}, for {} now.{} {} for it, rank {} for {} in {}.", most->first,
         whereabouts(most->first), duration_text(now - snapshot_.ranks[most->first].since_ns),
+        last_seen(snapshot_.ranks[most->first]),
         counted(most->second, "rank") + (most->second == 1 ? " waits" : " wait"), waiter->rank,
-        duration_text(now - waiter->since_ns), at(waiter->call, waiter->site)));
+        duration_text(now - waiter->since_ns), at(waiter->call, waiter->site_name)));
   }
 
   void add_overview() {
@@ -311,7 +320,7 @@ class Diagnosis {
     if (unfollowed != snapshot_.ranks.end())
       snapshot_.findings.push_back(fmt::format(
           "Rank {} is in {}; the trace does not show whether that call waits, or for whom.",
-          unfollowed->rank, at(unfollowed->call, unfollowed->site)));
+          unfollowed->rank, at(unfollowed->call, unfollowed->site_name)));
     const std::string when =
         snapshot_.now_ns ? fmt::format("The job has run for {}, and its last event was {} ago.",
                                        duration_text(*snapshot_.now_ns),

@@ -31,6 +31,7 @@ Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anom
   if (has_more) time = at.value_or(time);
   pending = model.pending();
   pair_virtually();
+  site_names = tell_apart(model.sites().all());
 
   // What the rest of the trace shows to end is no deadlock.
   for (auto waiting =
@@ -99,6 +100,11 @@ void Instant::thread_begins(ThreadId thread, int64_t /*time*/) {
 void Instant::thread_ends(ThreadId thread, int64_t /*time*/) {
   threads[thread].is_alive = false;
   threads[thread].has_ended = true;
+}
+
+void Instant::sample(ThreadId thread, int64_t time, const event::Sample& sample) {
+  threads[thread].sampled_at = time;
+  threads[thread].stack = model.stack_of(thread, sample);
 }
 
 void Instant::failed_polls(const mpi::Call& call, int64_t /*time*/, const mpi::Polls& polls) {

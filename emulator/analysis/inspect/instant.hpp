@@ -20,6 +20,8 @@ class Instant : mpi::Listener {
     mpi::Call last_call;         // The last that it has left.
     int64_t polling_since = -1;  // If all calls since then were polls in vain.
     uint64_t failed_polls = 0;
+    int64_t sampled_at = -1;  // The last time.
+    StackId stack = no_stack;
     absl::flat_hash_set<SiteId> collectives_left;
   };
 
@@ -40,6 +42,7 @@ class Instant : mpi::Listener {
   mpi::Model model;
   mpi::Pending pending;
   std::vector<ThreadNow> threads;
+  std::vector<std::string> site_names;  // See tell_apart.
   // MPICH 5 returns from it, and the rank runs on until the launcher's kill arrives.
   absl::flat_hash_map<ProcessId, mpi::Call> returned_aborts;
   std::optional<Disagreement> first_disagreement;  // Among the operations that all have finished.
@@ -53,6 +56,7 @@ class Instant : mpi::Listener {
 
   void thread_begins(ThreadId thread, int64_t time) override;
   void thread_ends(ThreadId thread, int64_t time) override;
+  void sample(ThreadId thread, int64_t time, const event::Sample& sample) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
   void call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token token) override;
   void message(const mpi::Envelope& envelope, const mpi::Half& send,

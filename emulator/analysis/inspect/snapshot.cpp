@@ -66,7 +66,8 @@ class SnapshotBuilder {
     RequestStatus status{{kinds[static_cast<size_t>(part.kind)]},
                          name_of(part.posted),
                          place_of(part.posted),
-                         dependences_.need_of(thread, part).processes == nullptr};
+                         dependences_.need_of(thread, part).processes == nullptr,
+                         instant_.site_names[part.posted.site]};
     const mpi::Envelope& envelope = part.envelope;
     status.communicator = use_communicator(envelope.comm);
     if (part.kind == Part::Kind::collective) {
@@ -119,17 +120,25 @@ class SnapshotBuilder {
     if (now.last_call.function != mpi::Function::none) {
       status.last_call = name_of(now.last_call);
       status.last_site = place_of(now.last_call);
+      status.site_name = instant_.site_names[now.last_call.site];
       status.since_ns = now.last_call.exit;
     }
     const bool is_polling =
         call ? mpi::spec_of(call->call.function).kind == mpi::Kind::poll
              : now.failed_polls > 1 &&
                    instant_.time - now.last_call.exit <= now.last_call.exit - now.polling_since;
-    if (!call && !is_polling) return status;
+    if (!call && !is_polling) {
+      if (now.sampled_at < status.since_ns || now.has_ended) return status;
+      status.call_path = call_path_of(instant_.model.sites().stacks.all()[now.stack]);
+      status.sampled_ns = now.sampled_at;
+      return status;
+    }
 
     const mpi::Call& shown = call ? call->call : now.last_call;
     status.call = name_of(shown);
     status.site = place_of(shown);
+    status.site_name = instant_.site_names[shown.site];
+    status.call_path = call_path_of(instant_.model.sites()[shown.site]);
     status.since_ns = is_polling && now.polling_since >= 0 ? now.polling_since : shown.entry;
     for (const Part& part :
          is_polling ? instant_.pending.requests[trace_.owner_of(thread)] : call->parts)
@@ -154,8 +163,8 @@ class SnapshotBuilder {
       return std::tuple(thread.state == "blocked", thread.call.has_value(),
                         thread.last_call.has_value());
     });
-    RankStatus& rank = snapshot_.ranks[known.world_rank] = {threads[0], known.world_rank,
-                                                            trace_.looms[known.loom].name};
+    RankStatus& rank = snapshot_.ranks[known.world_rank] = {
+        threads[0], known.world_rank, trace_.looms[known.loom].name, known.pid};
     std::ranges::copy_if(std::span(threads).subspan(1), std::back_inserter(rank.other_threads),
                          [](const ThreadStatus& thread) { return thread.call.has_value(); });
     if (instant_.is_last && known.ending == Ending::unrecorded) rank.state = "untraced";
@@ -175,6 +184,8 @@ class SnapshotBuilder {
                                         name_of(abort->second),
                                         place_of(abort->second),
                                         abort->second.entry};
+    rank.site_name = instant_.site_names[abort->second.site];
+    rank.call_path = call_path_of(instant_.model.sites()[abort->second.site]);
   }
 
   void add_queued() {
@@ -186,7 +197,8 @@ class SnapshotBuilder {
                                   use_communicator(send.envelope.comm), use_datatype(half.datatype),
                                   name_of(half.posted), place_of(half.posted), half.count,
                                   std::max<int64_t>(half.bytes, 0), half.posted.entry,
-                                  instant_.is_met(send.serial) && !send.is_cancelling});
+                                  instant_.is_met(send.serial) && !send.is_cancelling,
+                                  instant_.site_names[half.posted.site]});
     }
     std::ranges::stable_sort(snapshot_.queued, {}, &QueuedMessage::from);
   }

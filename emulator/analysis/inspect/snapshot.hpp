@@ -1,6 +1,7 @@
 // A job at one instant.
 #pragma once
 
+#include "emulator/sites/site.hpp"
 #include "emulator/trace/identity.hpp"
 
 namespace weft {

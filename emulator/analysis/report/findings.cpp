@@ -4,14 +4,17 @@
 #include <map>
 
 #include "emulator/text/text.hpp"
-#include "emulator/timeline/code_names.hpp"
 
 namespace weft {
 namespace {
 
+// Saved reports of weft 0.1.0 have no names.
 std::string place_of(const SiteUsage& site) {
-  return short_place({site.caller, site.site, site.path, site.line});
+  return site.name.empty() ? site_text(site.site, site.caller) : site.name;
 }
+
+// With fewer, even a function that has them all may have a part of the time that is a tenth less.
+constexpr int64_t enough_samples = 20;
 
 class Findings {
  public:
@@ -101,12 +104,32 @@ class Findings {
     add_at(
         *longest,
         fmt::format(
-            "The critical path spends {} ({} of the run) in {}, {} on rank {}.",
+            "The critical path spends {} ({} of the run) in {}, {} on rank {}.{}",
             duration_text(longest->critical_ns),
             percent_text(share(longest->critical_ns) * static_cast<double>(report_.by_rank.size())),
             describe(report_, *longest),
             lead.time_ns == longest->critical_ns ? "all" : duration_text(lead.time_ns) + " of it",
-            lead.rank));
+            lead.rank, describe_hottest(*longest)));
+  }
+
+  void add_hottest_code() {
+    const Sampling& sampling = report_.sampling;
+    if (!sampling.missing.empty())
+      add(fmt::format(
+          "{}: {}.",
+          sampling.samples == 0 ? "There are no samples of the code" : "Some samples are missing",
+          sampling.missing));
+    if (sampling.samples == 0) return;
+    if (sampling.samples < enough_samples)
+      return add(fmt::format(
+          "With {} outside MPI, there are too few to tell which function takes the time.",
+          counted(sampling.samples, "sample")));
+    int64_t all = 0;
+    for (const CodeUsage& code : report_.code) all += code.time_ns;
+    const CodeUsage& hottest = report_.code[0];
+    add(fmt::format("The hottest function takes {} ({} of the CPU time outside MPI): {}.",
+                    duration_text(hottest.time_ns), percent_text(ratio(hottest.time_ns, all)),
+                    describe_code(hottest.function, hottest.call_path)));
   }
 
   void add_doubts() {
@@ -167,16 +190,59 @@ class Findings {
     found.push_back({std::move(text), stretch.spread.max_rank, stretch.begin_ns, stretch.end_ns});
   }
 
+  // By function, the largest first.
+  std::vector<CodeCause> code_of(const Cause& cause, bool is_alone) const {
+    std::vector<CodeCause> functions;
+    for (const CodeCause& code : report_.code_causes) {
+      if ((is_alone && code.rank != cause.rank) ||
+          std::ranges::count(cause.stretches, &report_.stretches[code.stretch]) == 0)
+        continue;
+      const auto same = std::ranges::find(functions, code.function, &CodeCause::function);
+      if (same == functions.end()) {
+        functions.push_back(code);
+      } else {
+        same->time_ns += code.time_ns;
+      }
+    }
+    std::ranges::stable_sort(functions, std::greater(), &CodeCause::time_ns);
+    return functions;
+  }
+
+  // What follows "by taking longer in".
+  std::string describe_cause(const Cause& cause, bool is_alone, int64_t caused) const {
+    const Stretch& stretch = *cause.stretches[0];
+    const std::string between = describe(report_, stretch, std::span(cause.stretches).subspan(1));
+    std::vector<CodeCause> functions = code_of(cause, is_alone);
+    std::erase_if(functions, [&](const CodeCause& code) { return code.time_ns * 5 < caused; });
+    if (!functions.empty() && !functions[0].function.empty() &&
+        functions[0].time_ns * 5 >= caused * 4)
+      return fmt::format("{}. That is in {}.",
+                         describe_code(functions[0].function, functions[0].call_path), between);
+    std::string text = between + ".";
+    for (const CodeCause& code : functions) {
+      const std::string part =
+          code.time_ns * 5 >= caused * 4 ? "That" : "Of that, " + duration_text(code.time_ns);
+      text +=
+          code.function.empty()
+              ? fmt::format(" {} is time off the CPU: asleep, or waiting for a file or a core.",
+                            part)
+              : fmt::format(" {} is in {}.", part, describe_code(code.function, code.call_path));
+    }
+    if (functions.empty() && stretch.kind == "compute" && report_.sampling.rate > 0)
+      text += describe_hottest(stretch) + " There are too few samples to tell where the excess is.";
+    return text;
+  }
+
   void add_cause(const Cause& cause) {
     const Stretch& stretch = *cause.stretches[0];
     const bool is_alone = cause.of_rank * 3 >= cause.time * 2;
     const int64_t caused = is_alone ? cause.of_rank : cause.time;
     Finding finding{
-        fmt::format("{} others wait for {} in all ({} of the ranks' time), by taking longer in {}.",
+        fmt::format("{} others wait for {} in all ({} of the ranks' time), by taking longer in {}",
                     is_alone ? name_rank(report_, cause.rank) + " makes"
                              : fmt::format("Several ranks, rank {} most, make", cause.rank),
                     duration_text(caused), percent_text(share(caused)),
-                    describe(report_, stretch, std::span(cause.stretches).subspan(1))),
+                    describe_cause(cause, is_alone, caused)),
         cause.rank, stretch.begin_ns, stretch.end_ns};
     const auto part = [&](const WaitUsage& row) {
       const bool is_of_cause =
@@ -212,6 +278,7 @@ std::vector<Finding> find_findings(const Report& report, bool has_messages) {
   findings.add_overview();
   findings.add_causes_of_waiting();
   findings.add_imbalance();
+  findings.add_hottest_code();
   findings.add_overhead(has_messages);
   if (has_messages || report.ranks == 1) {
     findings.add_critical_path();
@@ -268,6 +335,13 @@ std::string describe(const Report& report, const Stretch& stretch,
                      end(stretch.call, "the end"), region);
 }
 
+std::string describe_hottest(const Stretch& stretch) {
+  if (stretch.hottest.empty()) return "";
+  return fmt::format(" That code spends {} of its time in `{}`.",
+                     percent_text(std::min(ratio(stretch.hottest_ns, stretch.time_ns), 1.0)),
+                     stretch.hottest);
+}
+
 std::string label_of(const Report& report, const Stretch& stretch) {
   const auto end = [&](int32_t call, const char* otherwise) -> std::string {
     if (call < 0) return otherwise;
@@ -275,8 +349,14 @@ std::string label_of(const Report& report, const Stretch& stretch) {
                                                 : place_of(report.sites[call]);
   };
   if (stretch.kind == "mpi") return describe(report, stretch);
-  return fmt::format("{} .. {}{}{}", end(stretch.from_call, "start"), end(stretch.call, "end"),
-                     stretch.kind == "paused" ? " (paused)" : "",
+  std::string from = end(stretch.from_call, "start");
+  const std::string to = end(stretch.call, "end");
+  // What both end with is said once.
+  if (const size_t function = from.find(" in ");
+      function != std::string::npos && to.find(" in ") + from.size() - function == to.size() &&
+      to.ends_with(from.substr(function)))
+    from.erase(function);
+  return fmt::format("{} .. {}{}{}", from, to, stretch.kind == "paused" ? " (paused)" : "",
                      stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region));
 }
 

@@ -19,11 +19,13 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   StateTimes times(trace, share, window, measured.outline);
   RowStates row_states(share, window);
   CounterTotals counters(share, window, measured.outline);
+  CodeTimes code(trace, share, window, measured.outline);
   WaitCosts waits(trace, share, window, measured.outline);
   CriticalPath path(trace, share, window, measured.outline);
   replay::IdealReplay ideal(measured.run, share, measured.outline);
   std::vector<Listener*> analyses = {&profile, &times, &row_states, &waits, &path};
   if (!trace.counters.empty()) analyses.push_back(&counters);
+  if (trace.sample_rate > 0) analyses.push_back(&code);
   if (window.is_all() && trace.has_messages() && !workers.any(!is_complete(trace, anomalies)))
     analyses.push_back(&ideal);
 
@@ -39,6 +41,7 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   measured.times = merged_on_first(std::move(times.sums), workers);
   measured.row_states = merged_on_first(std::move(row_states.sums), workers);
   measured.counters = merged_on_first(std::move(counters.sums), workers);
+  measured.code = merged_on_first(std::move(code.sums), workers);
   measured.waits = merged_on_first(std::move(waits.sums), workers);
   measured.critical_path = std::move(path.path);
   measured.ideal_time = ideal.elapsed;

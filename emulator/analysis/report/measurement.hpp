@@ -1,6 +1,7 @@
 // One pass over a run that feeds every analysis behind a report.
 #pragma once
 
+#include "emulator/analysis/report/code_times.hpp"
 #include "emulator/analysis/report/counter_totals.hpp"
 #include "emulator/analysis/report/profile.hpp"
 #include "emulator/analysis/report/row_states.hpp"
@@ -20,6 +21,7 @@ struct Measurement {
   StateTimes::Sums times;
   RowStates::Sums row_states;
   CounterTotals::Sums counters;
+  CodeTimes::Sums code;
   WaitCosts::Sums waits;
   SpanLog critical_path;  // Read backwards, it runs from the start to the end.
   // On an ideal network; known for all of a complete run with messages.

@@ -4,6 +4,7 @@
 
 #include "emulator/analysis/report/efficiencies.hpp"
 #include "emulator/analysis/report/findings.hpp"
+#include "emulator/analysis/report/report_code.hpp"
 #include "emulator/analysis/report/report_counts.hpp"
 #include "emulator/analysis/report/stretch_groups.hpp"
 #include "emulator/text/text.hpp"
@@ -57,6 +58,7 @@ class ReportBuilder {
     add_messages();
     add_stretches();
     add_waits();
+    add_code(measured_, processes_, stretch_ids_, report_);
     add_regions_and_files();
     add_threads();
     counts_.fill(report_);
@@ -65,6 +67,8 @@ class ReportBuilder {
     name_programs();
     report_.complete = is_complete(trace_, anomalies_);
     report_.findings = find_findings(report_, trace_.has_messages());
+    if (std::string advice = advice_on_lines(measured_, report_); !advice.empty())
+      report_.findings.push_back({std::move(advice)});
     return std::move(report_);
   }
 
@@ -157,7 +161,8 @@ class ReportBuilder {
     if (is_new)
       report_.sites.push_back({usage, std::string(mpi::spec_of(point.function).name()), site.place,
                                site.function, site.path, site.line, site.build_id,
-                               static_cast<int64_t>(site.offset)});
+                               static_cast<int64_t>(site.offset), call_path_of(site),
+                               measured_.outline.site_names[point.site]});
     return found->second;
   }
 
@@ -291,7 +296,7 @@ class ReportBuilder {
 
   // Moves those that have any time into the report, and returns where each is there.
   std::vector<int32_t> keep_longest_first(std::vector<Stretch>& all) {
-    std::vector<int32_t> order(all.size()), places(all.size());
+    std::vector<int32_t> order(all.size()), places(all.size(), -1);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](int32_t id) { return all[id].time_ns; });
     report_.stretches.reserve(all.size());
@@ -334,7 +339,7 @@ class ReportBuilder {
                                key.rank, key.cause_rank, site_of(call), site.function, site.site,
                                cost.time + cost.of_others, cost.count, cause,
                                report_.stretches[cause].site, cost.time, cost.partner_rank,
-                               cost.begin, cost.end});
+                               cost.begin, cost.end, site.call_path});
     }
     std::ranges::stable_sort(report_.waits, std::greater(), &WaitUsage::time_ns);
     report_.waits.resize(std::min(report_.waits.size(), max_waits));
@@ -351,7 +356,7 @@ class ReportBuilder {
   std::vector<int64_t> blocked_;                       // By activity.
   absl::flat_hash_map<uint64_t, int64_t> blocked_at_;  // By point.
   absl::flat_hash_map<uint64_t, int32_t> site_ids_;
-  std::vector<int32_t> stretch_ids_;  // By activity.
+  std::vector<int32_t> stretch_ids_;  // By activity; -1 for one without any time.
 };
 
 }  // namespace

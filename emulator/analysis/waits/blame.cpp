@@ -117,21 +117,23 @@ void Blame::exchange_answers(Workers& workers) {
   std::erase_if(open_questions_, [&](const Question& question) {
     if (!reaches(question.partner, question.end)) return false;
     describe(question.partner, question.begin, question.end, conduct_);
-    const auto answer = [&](Answer::Part part, const Cause& cause) {
+    const auto answer = [&](Answer::Part part, const Cause& cause, const StackTime& sample = {}) {
       answers_.post(share_.worker_of(question.thread),
-                    {question.thread, question.item, part, cause});
+                    {question.thread, question.item, part, cause, sample});
     };
     for (const Cause& cause : conduct_.busy) answer(busy, cause);
     for (const Cause& cause : conduct_.waited) answer(waited, cause);
+    for (const StackTime& sample : conduct_.samples) answer(sampled, {}, sample);
     answer(conduct_.last ? last : none,
            {question.partner, conduct_.last.value_or(ActivityId{}), 0});
     ++progress_;
     return true;
   });
-  for (const auto& [thread, item, part, cause] : answers_.deliver(workers)) {
+  for (const auto& [thread, item, part, cause, sample] : answers_.deliver(workers)) {
     Conduct& conduct = answered_[{thread, item}];
     if (part == busy) conduct.busy.push_back(cause);
     if (part == waited) conduct.waited.push_back(cause);
+    if (part == sampled) conduct.samples.push_back(sample);
     if (part == last) conduct.last = cause.activity;
   }
 }
@@ -170,7 +172,10 @@ void Blame::forget() {
     row.items.clear();
     row.next = 0;
     row.history.shorten();
+    row.samples.shorten();
+    row.delays.clear();
   }
+  compared_.clear();
   open_questions_.clear();
   answered_.clear();
 }
@@ -183,6 +188,8 @@ void Blame::describe(ThreadId thread, int64_t begin, int64_t end, Conduct& condu
     add_to(is_wait ? conduct.waited : conduct.busy, cause);
   });
   conduct.last = history.last_by(end);
+  conduct.samples.clear();
+  rows_[thread].samples.describe(begin, end, 1, conduct.samples);
 }
 
 void Blame::share_out(std::vector<Cause>& weights, int64_t time) {
@@ -198,6 +205,17 @@ void Blame::share_out(std::vector<Cause>& weights, int64_t time) {
     time -= share;
     whole -= weight.time;
   }
+}
+
+// Once the direct causes have been shared out, the largest first.
+void Blame::compare_samples(Row& row, const Item& item, const Conduct& partner, int64_t time) {
+  const auto first = static_cast<uint32_t>(compared_.size());
+  compared_.insert(compared_.end(), partner.samples.begin(), partner.samples.end());
+  row.samples.describe(item.wait.synchronised_at, item.span.begin, -1, compared_);
+  row.delays.push_back({static_cast<uint32_t>(row.next - 1),
+                        {item.wait.partner, causes_[0].activity, time},
+                        first,
+                        static_cast<uint32_t>(compared_.size() - first)});
 }
 
 // Explains the row's next item.
@@ -228,6 +246,7 @@ void Blame::take_wait(Row& row, Conduct& partner) {
                                           : std::clamp<int64_t>(busier_by, 0, time);
   causes_.clear();
   share_out(excess, direct);
+  if (has_samples_ && !causes_.empty()) compare_samples(row, item, partner, direct);
   share_out(waited, time - direct);
   assert(std::transform_reduce(causes_.begin(), causes_.end(), int64_t{}, std::plus(),
                                std::mem_fn(&Cause::time)) == time);

@@ -4,11 +4,15 @@
 // some code, which gets 20 ms of the blame. It has also waited 10 ms, and those pass on to the
 // causes of that wait. This is Scalasca's delay analysis, run forwards on a short history.
 //
+// The samples of that time say which functions those 20 ms were in: rank 1's count for them, and
+// rank 0's against.
+//
 // Histories only grow during a batch, and a wait is explained once its partner's reaches its end.
 // So the causes do not depend on which thread goes first, or on which worker.
 #pragma once
 
 #include "emulator/analysis/waits/history.hpp"
+#include "emulator/analysis/waits/sample_history.hpp"
 #include "emulator/trace/share.hpp"
 
 namespace weft {
@@ -20,10 +24,20 @@ class Blame {
     Wait wait;                              // Without a partner, the thread is busy.
     uint32_t first_entry = 0, entries = 0;  // In its history.
   };
+  // The part of a wait that the partner's own work causes, most of it in one activity.
+  struct Delay {
+    uint32_t item;
+    Cause cause;
+    uint32_t first_sample, samples;
+  };
 
-  explicit Blame(const Share& share) : share_(share), rows_(share.threads) {}
+  Blame(const Share& share, bool has_samples)
+      : share_(share), has_samples_(has_samples), rows_(share.threads) {}
 
   void add(const Span& span, const Wait& wait) { rows_[span.thread].items.push_back({span, wait}); }
+  void add(ThreadId thread, int64_t time, const Sample& sample) {
+    rows_[thread].samples.add(time, sample);
+  }
   // A thread's items since the last `forget`.
   std::span<Item> items_of(ThreadId thread) { return rows_[thread].items; }
   // Once all spans that end before some time have been added.
@@ -31,6 +45,11 @@ class Blame {
   // After that. The times add up to the wait's.
   std::span<const History::Entry> causes_of(const Item& item) {
     return rows_[item.span.thread].history.entries().subspan(item.first_entry, item.entries);
+  }
+  // In a trace with samples. The waiter's have negative times.
+  std::span<const Delay> delays_of(ThreadId thread) const { return rows_[thread].delays; }
+  std::span<const StackTime> samples_of(const Delay& delay) const {
+    return std::span(compared_).subspan(delay.first_sample, delay.samples);
   }
   void forget();
 
@@ -47,12 +66,15 @@ class Blame {
     size_t next = 0;  // The first item that is not in the history.
     uint64_t stuck_in_pass = 0;
     History history;
+    SampleHistory samples;
+    std::vector<Delay> delays;
     std::vector<Meeting> meetings_due;
     absl::flat_hash_map<ThreadId, int64_t> met_at;
   };
   // What a partner has done since the two synchronised.
   struct Conduct {
     std::vector<Cause> busy, waited;
+    std::vector<StackTime> samples;
     std::optional<ActivityId> last;
   };
   using ItemKey = std::pair<ThreadId, uint32_t>;
@@ -63,11 +85,12 @@ class Blame {
     int64_t begin, end;
   };
   struct Answer {
-    enum class Part : uint8_t { busy, waited, last, none };
+    enum class Part : uint8_t { busy, waited, sampled, last, none };
     ThreadId thread;
     uint32_t item;
     Part part;
     Cause cause;
+    StackTime sample;
   };
 
   void find_meetings(Workers& workers);
@@ -76,9 +99,11 @@ class Blame {
   void exchange_answers(Workers& workers);
   void describe(ThreadId thread, int64_t begin, int64_t end, Conduct& conduct);
   void take_wait(Row& row, Conduct& partner);
+  void compare_samples(Row& row, const Item& item, const Conduct& partner, int64_t time);
   void share_out(std::vector<Cause>& weights, int64_t time);
 
   const Share& share_;
+  const bool has_samples_;
   Table<ThreadId, Row> rows_;
   uint64_t pass_ = 0, progress_ = 0;
   Mail<Meeting> meetings_;
@@ -89,6 +114,7 @@ class Blame {
   std::vector<std::pair<ThreadId, int64_t>> goals_;
   Conduct conduct_;
   std::vector<Cause> causes_;
+  std::vector<StackTime> compared_;
 };
 
 }  // namespace weft

@@ -6,18 +6,19 @@ namespace weft {
 
 void WaitCosts::Sums::merge(Sums& next) {
   rows.merge(next.rows);
+  excesses.merge(next.excesses);
   std::ranges::transform(by_kind, next.by_kind, by_kind.begin(), std::plus());
   for (const auto& [cause, time] : next.by_cause) by_cause[cause] += time;
 }
 
 WaitCosts::WaitCosts(const Trace& trace, const Share& share, const Selection& selection,
                      const Outline& outline)
-    : sums{Table<ProcessId, Rows>(share.processes)},
+    : sums{Table<ProcessId, Rows>(share.processes), Table<ProcessId, Excesses>(share.processes)},
       trace_(trace),
       share_(share),
       selection_(selection),
       outline_(outline),
-      blame_(share),
+      blame_(share, trace.sample_rate > 0),
       max_rows_(std::clamp<size_t>(400'000 / trace.processes.size(), 100, 14'000)) {}
 
 // A row adds to a kept one of its rank, site and causing rank, if there is any.
@@ -47,8 +48,28 @@ void WaitCosts::settle(Workers& workers) {
     for (const Blame::Item& item : blame_.items_of(thread)) {
       if (item.entries > 0) add(item);
     }
+    for (const Blame::Delay& delay : blame_.delays_of(thread))
+      add(blame_.items_of(thread)[delay.item].span, delay);
   }
   blame_.forget();
+}
+
+// A wait that the window cuts counts on the side of its end.
+void WaitCosts::add(const Span& span, const Blame::Delay& delay) {
+  if (!selection_.has_time(span.end)) return;
+  Excesses& excesses = sums.excesses[trace_.owner_of(span.thread)];
+  const auto& [partner, activity, time] = delay.cause;
+  const Rank rank = trace_.rank_of(partner);
+  excesses[{rank, activity, waiting}] +=
+      {time, static_cast<double>(time) * 1e9 / trace_.sample_rate};
+  for (const auto& [stack, sampled] : blame_.samples_of(delay))
+    excesses[{rank, activity, stack}] += sampled;
+  if (excesses.size() < 4 * max_rows_) return;
+  // What is left out is small, and as likely to count for a function as against it.
+  std::vector<std::pair<int64_t, Excesses::key_type>> order;
+  for (const auto& [key, excess] : excesses) order.emplace_back(std::abs(excess.time), key);
+  std::ranges::sort(order);
+  for (const auto& [size, key] : std::span(order).first(order.size() / 2)) excesses.erase(key);
 }
 
 void WaitCosts::add(const Blame::Item& item) {

@@ -35,24 +35,36 @@ class WaitCosts : public Listener {
   };
   using Rows = absl::flat_hash_map<Key, Cost>;
 
+  // How much longer a late rank was in each stack than those that waited for it, by that rank and
+  // the activity that made it late. The stack `waiting` has the waiting itself, and for its
+  // variance what samples of that much time would have.
+  using Excesses = absl::flat_hash_map<std::tuple<Rank, ActivityId, StackId>, SampledTime>;
+  static constexpr auto waiting = StackId{UINT32_MAX};
+
   struct Sums {
-    Table<ProcessId, Rows> rows;  // By the process that waits.
+    // Both by the process that waits.
+    Table<ProcessId, Rows> rows;
+    Table<ProcessId, Excesses> excesses;
     // These two stay exact when rows are dropped.
     std::array<int64_t, mpi::wait_kinds.size()> by_kind{};
     absl::flat_hash_map<std::pair<ActivityId, Rank>, int64_t> by_cause;
 
     void merge(Sums& next);
-    void serialize(auto& archive) { archive(rows, by_kind, by_cause); }
+    void serialize(auto& archive) { archive(rows, excesses, by_kind, by_cause); }
   } sums;
 
   WaitCosts(const Trace& trace, const Share& share, const Selection& selection,
             const Outline& outline);
 
   void span(const Span& span, const Wait& wait) override { blame_.add(span, wait); }
+  void sample(At at, int64_t time, const Sample& sample) override {
+    blame_.add(at.thread, time, sample);
+  }
   void settle(Workers& workers) override;
 
  private:
   void add(const Blame::Item& item);
+  void add(const Span& span, const Blame::Delay& delay);
   void drop_smaller_half(Rows& rows) const;
 
   const Trace& trace_;

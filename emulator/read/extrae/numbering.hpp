@@ -117,6 +117,9 @@ enum LockStatus : uint8_t { unlocked = 0, locking = 3, unlocking = 5, locked = 6
 // Plus the level, which is 1 for the call itself.
 constexpr int64_t caller_function = 70000000, caller_line = 80000000;
 
+// Plus the depth, which is 0 for where the sample fell.
+constexpr int64_t sampled_function = 30000000, sampled_line = 30000100;
+
 constexpr bool is_about_mpi(int64_t type) {
 #define WEFT_ROW(name, number, title) type == (number) ||
   return WEFT_EXTRAE_TYPES(WEFT_ROW) type == run_identity || type / 100 * 100 == caller_function ||

@@ -30,10 +30,11 @@ std::vector<fs::path> stream_files(const fs::path& folder) {
 }
 
 // What is wrong with a copy does not count, so the others are indexed again without it.
-Streams index_run(const fs::path& run, Anomalies& anomalies, Workers& workers) {
-  std::vector<fs::path> paths = workers.is_first() ? stream_files(run) : std::vector<fs::path>();
+Streams index_run(const fs::path& run, const Pack* pack, Anomalies& anomalies, Workers& workers) {
+  std::vector<fs::path> paths;
+  if (workers.is_first()) paths = pack != nullptr ? pack->paths() : stream_files(run);
   Anomalies found(anomalies.is_strict());
-  Streams streams = index_streams(paths, found, workers);
+  Streams streams = index_streams(paths, pack, found, workers);
   const std::map<fs::path, fs::path> copies = find_copies(streams);
   for (const auto& [copy, original] : copies)
     anomalies.add(Anomaly::duplicate_stream, fmt::format("{} is a copy of {}, and is left out",
@@ -41,7 +42,7 @@ Streams index_run(const fs::path& run, Anomalies& anomalies, Workers& workers) {
   if (!copies.empty()) {
     std::erase_if(paths, [&](const fs::path& path) { return copies.contains(path); });
     found.clear();
-    streams = index_streams(paths, found, workers);
+    streams = index_streams(paths, pack, found, workers);
   }
   anomalies.add_all(found);
   refuse_two_launches(streams);
@@ -96,7 +97,7 @@ struct ProcessFacts {
                              : "did not finish: killed, crashed or still running"};
   }
 
-  void fill(Process& process) const {
+  void fill(Process& process, bool is_packed) const {
     const ProcessFacts& facts = *this;
     process.pid = number<int32_t>(facts[key::pid]);
     process.job = std::max(number<int32_t>(facts[key::job]), 0);
@@ -110,7 +111,8 @@ struct ProcessFacts {
     process.command = facts[key::command];
     std::tie(process.ending, process.unfinished) = ending();
     if (process.ending == Ending::cut)
-      process.was_running = was_running(process.pid, facts[key::clock_id], streams);
+      process.was_running =
+          is_packed ? std::nullopt : was_running(process.pid, facts[key::clock_id], streams);
     if (process.was_running == true) process.unfinished = "had not finished yet";
     process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
   }
@@ -190,8 +192,8 @@ std::vector<fs::path> list_weft_runs(const fs::path& folder) {
 }
 
 void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
-  trace.models.insert(
-      {ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts, ModelId::hidden});
+  trace.models.insert({ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts,
+                       ModelId::hidden, ModelId::paths});
   trace.arrange();
   number_processes(trace, anomalies);
 }
@@ -203,7 +205,9 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   std::map<std::string, ProcessId> process_of_id;
   std::vector<std::vector<format::Anchor>> anchors;
   std::vector<ProcessFacts> facts;
-  const Streams streams = index_run(run, anomalies, workers);
+  std::optional<Pack> pack;
+  if (!fs::is_directory(run)) pack = Pack::open(run, trace, anomalies);
+  const Streams streams = index_run(run, pack ? &*pack : nullptr, anomalies, workers);
 
   for (const auto& stream : streams) {
     const std::string host = stream->attribute(key::host);
@@ -237,6 +241,11 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
     for (const auto& attribute : stream->attributes) {
       if (attribute.key == key::value_name) trace.values.insert(attribute.value);
     }
+    trace.stack_depth =
+        std::max(trace.stack_depth, number<int32_t>(stream->attribute(key::stack_depth)));
+    trace.sample_rate =
+        std::max(trace.sample_rate, number<int32_t>(stream->attribute(key::sample_rate)));
+    if (trace.unsampled.empty()) trace.unsampled = stream->attribute(key::unsampled);
     trace.counts_calls = trace.counts_calls || stream->attribute(key::counts_calls) == "1";
     std::istringstream counters(trace.counters.empty() ? stream->attribute(key::counters) : "");
     for (std::string name; std::getline(counters, name, ',');) trace.counters.push_back(name);
@@ -251,11 +260,17 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   for (const ThreadId i : trace.threads.ids()) {
     trace.threads[i].open =
         std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
+    trace.threads[i].copy = std::bind_front(copy_stream, streams[i]);
     trace.threads[i].landmarks =
         std::bind_front(read_landmarks, streams[i], scales[trace.process_of(i).loom]);
   }
   for (const ProcessId i : trace.processes.ids()) {
-    facts[i].fill(trace.processes[i]);
+    facts[i].fill(trace.processes[i], pack.has_value());
+    if (const std::string missed = facts[i][key::missed]; !missed.empty())
+      facts[i].gaps.insert(
+          fmt::format("{} calls or marks of signal handlers went unrecorded, since they had "
+                      "interrupted the tracer",
+                      number<int64_t>(missed)));
     if (std::ssize(facts[i].streams) >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
     anomalies.add(
         Anomaly::missing_stream,

@@ -1,6 +1,7 @@
 #include "emulator/read/weft/index.hpp"
 
 #include "emulator/read/weft/tick_scale.hpp"
+#include "emulator/text/text.hpp"
 #include "tracer/format/checksum.hpp"
 #include "tracer/format/encoder.hpp"
 
@@ -14,8 +15,10 @@ struct BufferCopy {
 
 class Indexer {
  public:
-  Indexer(const fs::path& path, Anomalies& anomalies) : anomalies_(anomalies) {
+  Indexer(const fs::path& path, const FilePart& bytes, Anomalies& anomalies)
+      : anomalies_(anomalies) {
     index_.path = path;
+    index_.bytes = bytes;
   }
 
   std::optional<StreamIndex> run() && {
@@ -33,13 +36,19 @@ class Indexer {
                      fmt::format("{}: {} at offset {}; the events from there on are lost",
                                  index_.path.string(), damage_, index_.intact_size));
     }
+    if (unknown_chunks_ > 0) {
+      anomalies_.add(Anomaly::unknown_chunk,
+                     fmt::format("{} has {} of a kind that this weft does not know and leaves out; "
+                                 "a newer weft may show more",
+                                 index_.path.string(), counted(unknown_chunks_, "chunk")));
+    }
     if (index_.attributes.empty()) return std::nullopt;
     return std::move(index_);
   }
 
  private:
   bool read_header() {
-    const InputFile file(index_.path);
+    const InputFile file(index_.bytes);
     const bool whole = file.read(0, header_);
     const char* fault = nullptr;
     if (file.size() == 0) {
@@ -60,7 +69,7 @@ class Indexer {
   }
 
   void walk_chunks() {
-    const InputFile file(index_.path);
+    const InputFile file(index_.bytes);
     damage_.clear();
     index_.file_size = file.size();
     while (index_.intact_size < file.size() && !index_.is_closed) {
@@ -78,13 +87,15 @@ class Indexer {
       }
       if (!damage_.empty()) return;
       event_chunks_ += chunk.kind == format::ChunkKind::events ? 1 : 0;
+      if (chunk.kind < format::ChunkKind::events || chunk.kind > format::ChunkKind::landmarks)
+        ++unknown_chunks_;
       index_.is_closed = (chunk.flags & format::chunk_flag::last) != 0;
       index_.has_regions =
           index_.has_regions || (chunk.flags & format::chunk_flag::has_regions) != 0;
       index_.intact_size = body + chunk.body_size;
       if ((chunk.flags & format::chunk_flag::has_definitions) != 0)
         index_.definitions_end = index_.intact_size;
-      add_anchor(chunk.anchor);
+      if (chunk.anchor.nanoseconds != 0) add_anchor(chunk.anchor);
     }
   }
 
@@ -183,7 +194,7 @@ class Indexer {
   Anomalies& anomalies_;
   StreamIndex index_;
   format::StreamHeader header_;
-  uint64_t event_chunks_ = 0;
+  uint64_t event_chunks_ = 0, unknown_chunks_ = 0;
   std::string damage_;
   fs::path buffer_path_;
 };
@@ -197,8 +208,27 @@ std::string StreamIndex::attribute(std::string_view key) const {
   return {};
 }
 
-std::optional<StreamIndex> index_stream(const fs::path& path, Anomalies& anomalies) {
-  return Indexer(path, anomalies).run();
+std::optional<StreamIndex> index_stream(const fs::path& path, const FilePart& bytes,
+                                        Anomalies& anomalies) {
+  return Indexer(path, bytes, anomalies).run();
+}
+
+void copy_stream(const std::shared_ptr<const StreamIndex>& index,
+                 const std::function<void(std::string_view)>& take) {
+  const InputFile file(index->bytes);
+  std::vector<std::byte> block(std::min<uint64_t>(index->intact_size, 1 << 20));
+  for (uint64_t offset = 0; offset < index->intact_size; offset += block.size()) {
+    block.resize(std::min<uint64_t>(block.size(), index->intact_size - offset));
+    if (file.read(offset, block).size() < block.size())
+      throw Refusal("{} has become shorter while it was read", index->path.string());
+    take(text_of(block));
+  }
+  if (index->is_closed) return;
+  take(index->unflushed);
+  format::Attributes ending;
+  ending.add(format::attribute::has_buffer, 0);
+  if (index->stop_errno != 0) ending.add(format::attribute::stop_errno, index->stop_errno);
+  take(ending.chunk({}));
 }
 
 }  // namespace weft

@@ -1,6 +1,8 @@
 // What a stream file's headers and its buffer say, without decoding the events.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "emulator/files/input_file.hpp"
@@ -15,7 +17,8 @@ struct StreamIndex {
     uint64_t written_at;
   };
 
-  fs::path path;
+  fs::path path;  // In a packed trace, it only names the stream.
+  FilePart bytes;
   uint64_t stream_id = 0;
   uint64_t file_size = 0;        // When it was last looked at.
   uint64_t intact_size = 0;      // The chunks end here.
@@ -33,6 +36,11 @@ struct StreamIndex {
 };
 
 // Null if the file holds nothing of use. Safe while the program is still writing it.
-std::optional<StreamIndex> index_stream(const fs::path& path, Anomalies& anomalies);
+std::optional<StreamIndex> index_stream(const fs::path& path, const FilePart& bytes,
+                                        Anomalies& anomalies);
+
+// Gives `take` the bytes of a stream that needs no buffer file.
+void copy_stream(const std::shared_ptr<const StreamIndex>& index,
+                 const std::function<void(std::string_view)>& take);
 
 }  // namespace weft

@@ -15,14 +15,19 @@ void serialize(auto& archive, StreamIndex& index) {
 }
 
 std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> paths,
-                                                        Anomalies& anomalies, Workers& workers) {
+                                                        const Pack* pack, Anomalies& anomalies,
+                                                        Workers& workers) {
   gather(workers, Workers::To::all, std::vector<std::string>(paths.begin(), paths.end()),
          [&](uint32_t /*first*/, const auto& names) { paths.assign(names.begin(), names.end()); });
+  const auto part_of = [&](const fs::path& path) {
+    return pack != nullptr ? pack->streams.at(path) : FilePart{path};
+  };
   Anomalies found(anomalies.is_strict());
   std::map<size_t, StreamIndex> own;
   const auto first_of = [&](size_t worker) { return paths.size() * worker / workers.count(); };
   for (size_t file = first_of(workers.index()); file < first_of(workers.index() + 1); ++file) {
-    if (auto index = index_stream(paths[file], found)) own.emplace(file, std::move(*index));
+    if (auto index = index_stream(paths[file], part_of(paths[file]), found))
+      own.emplace(file, std::move(*index));
   }
   found.pool(workers);
   anomalies.add_all(found);
@@ -31,6 +36,7 @@ std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> pa
   gather(workers, Workers::To::all, own, [&](uint32_t worker, auto& indexes) {
     for (auto& [file, index] : worker == workers.index() ? own : indexes) {
       index.path = paths[file];
+      index.bytes = part_of(index.path);
       streams.push_back(std::make_shared<StreamIndex>(std::move(index)));
     }
   });

@@ -63,7 +63,7 @@ class WeftStream : public StreamReader {
   // Moves to the next chunk that has wanted events.
   bool advance() {
     const uint64_t end = options_.only_definitions ? index_->definitions_end : UINT64_MAX;
-    const InputFile file(index_->path);
+    const InputFile file(index_->bytes);
     do {
       offset_ = next_offset_ < end ? next_offset_ : std::max(next_offset_, index_->intact_size);
       if (offset_ == index_->intact_size && !index_->unflushed.empty()) {
@@ -90,7 +90,7 @@ class WeftStream : public StreamReader {
     std::vector<std::byte>& body = is_kept ? body_ : shared_body;
     if (slice_offset_ == SIZE_MAX || !is_kept) {
       body.resize(std::min(chunk_.body_size, format::max_chunk_bytes));
-      body.resize(InputFile(index_->path).read(offset_ + sizeof chunk_, body).size());
+      body.resize(InputFile(index_->bytes).read(offset_ + sizeof chunk_, body).size());
     }
     return decoder.decode(chunk_, body);
   }
@@ -212,7 +212,7 @@ std::unique_ptr<StreamReader> open_weft_stream(const std::shared_ptr<const Strea
 // One that is damaged only makes the reading longer.
 std::vector<Landmark> read_landmarks(const std::shared_ptr<const StreamIndex>& index,
                                      const std::shared_ptr<const TickScale>& scale) {
-  const InputFile file(index->path);
+  const InputFile file(index->bytes);
   std::vector<Landmark> landmarks;
   format::ChunkHeader chunk;
   for (uint64_t offset = sizeof(format::StreamHeader);

@@ -50,6 +50,22 @@ void add_differences(Page& page, const std::string& name, const std::vector<Diff
   });
 }
 
+void add_code_changes(const std::vector<CodeChange>& changes, Page& page) {
+  page.table(
+      "By sampled function, for all ranks",
+      {"function", "hottest line", ">base", ">new", ">change", ">error", ">on critical path"},
+      changes.size(), [&](size_t i) {
+        const CodeChange& code = changes[i];
+        return Row{code.function,
+                   code.site,
+                   duration_text(code.time_ns.base),
+                   duration_text(code.time_ns.changed),
+                   delta_cell(code.delta_ns),
+                   duration_text(code.error_ns),
+                   delta_cell(code.critical_delta_ns)};
+      });
+}
+
 void add_program_changes(const Comparison& comparison, Page& page) {
   const bool has_several = std::ranges::any_of(comparison.programs, [&](const auto& program) {
     const auto is_part = [](const std::vector<int32_t>& own, int32_t all) {
@@ -103,6 +119,7 @@ void lay_out(const Comparison& comparison, Page& page) {
   add_program_changes(comparison, page);
   add_reasons(page, "Causes", comparison.causes);
   add_reasons(page, "Changes the other way", comparison.offsets);
+  add_code_changes(comparison.code, page);
   add_differences(page, "stretch of code", comparison.stretches, false);
   add_differences(page, "region", comparison.regions, true);
   add_differences(page, "function", comparison.functions, true);

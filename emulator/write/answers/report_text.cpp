@@ -181,18 +181,42 @@ void add_waits(const Report& report, Page& page) {
              });
 }
 
+void add_code_table(const Report& report, Page& page) {
+  int64_t all = 0;
+  for (const CodeUsage& code : report.code) all += code.time_ns;
+  page.table(fmt::format("Code, from {}", counted(report.sampling.samples, "sample")),
+             {"function", "hottest line", ">own time", ">error", ">share", ">of critical path",
+              ">causes waits"},
+             report.code.size(), [&](size_t i) {
+               const CodeUsage& code = report.code[i];
+               return Row{
+                   code.function,
+                   code.site,
+                   duration_text(code.time_ns),
+                   duration_text(code.error_ns),
+                   share_of(code.time_ns, all),
+                   share_of(std::min(code.critical_ns, report.elapsed_ns), report.elapsed_ns),
+                   time_cell(code.caused_ns)};
+             });
+}
+
 void add_stretches(const Report& report, Page& page) {
   std::vector<const Stretch*> rows;
   for (const Stretch& stretch : report.stretches) {
     if (stretch.kind == "compute" && stretch.time_ns > 0) rows.push_back(&stretch);
   }
   page.table("Code between calls",
-             {"from .. to", ">time", ">causes waits", ">least [rank]", ">mean", ">most [rank]"},
+             {"from .. to", ">time", ">causes waits", ">least [rank]", ">mean", ">most [rank]",
+              "hottest function"},
              rows.size(), [&](size_t i) {
                const Spread& spread = rows[i]->spread;
-               return Row{label_of(report, *rows[i]),    duration_text(rows[i]->time_ns),
-                          time_cell(rows[i]->caused_ns), at_rank(spread.min_ns, spread.min_rank),
-                          duration_text(spread.mean_ns), at_rank(spread.max_ns, spread.max_rank)};
+               return Row{label_of(report, *rows[i]),
+                          duration_text(rows[i]->time_ns),
+                          time_cell(rows[i]->caused_ns),
+                          at_rank(spread.min_ns, spread.min_rank),
+                          duration_text(spread.mean_ns),
+                          at_rank(spread.max_ns, spread.max_rank),
+                          rows[i]->hottest.empty() ? "-" : rows[i]->hottest};
              });
 }
 
@@ -246,6 +270,7 @@ void lay_out(const Report& report, Page& page) {
   add_programs(report, page);
   add_rank_table(report, page);
   add_thread_table(report, page);
+  add_code_table(report, page);
   add_waits(report, page);
   add_stretches(report, page);
   add_usages(page, "Regions", "region", named(report.regions));

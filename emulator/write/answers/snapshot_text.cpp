@@ -101,6 +101,40 @@ std::string members_of(const CommunicatorMembers& comm) {
   return fmt::format("{}", fmt::join(groups, " | "));
 }
 
+// Threads with the same path share its rows.
+void add_call_paths(const Snapshot& snapshot, const Selection& selection, Page& page) {
+  struct Group {
+    const ThreadStatus* first;
+    std::vector<int> ranks;
+  };
+  std::vector<Group> groups;
+  std::map<std::string, size_t> places;
+  const auto add = [&](int32_t rank, const ThreadStatus& thread) {
+    if (thread.call_path.empty() || !selection.has_rank(rank)) return;
+    const auto [place, is_new] =
+        places.try_emplace(cell(thread.call) + path_text(thread.call_path), groups.size());
+    if (is_new) groups.push_back({&thread});
+    std::vector<int>& ranks = groups[place->second].ranks;
+    if (ranks.empty() || ranks.back() != rank) ranks.push_back(rank);
+  };
+  for (const RankStatus& rank : snapshot.ranks) {
+    add(rank.rank, rank);
+    for (const ThreadStatus& thread : rank.other_threads) add(rank.rank, thread);
+  }
+  const size_t shown = std::min(groups.size(), page.most_rows());
+  std::vector<Row> rows;
+  for (const auto& [thread, ranks] : std::span(groups).first(shown)) {
+    rows.push_back({list_ranks(ranks), thread->call.value_or("(its last sample)"), ""});
+    const std::vector<PathFrame>& path = thread->call_path;
+    for (const PathFrame& frame : std::span(path).first(std::min(path.size(), page.most_rows())))
+      rows.push_back({"", frame.function != frame.site ? frame.function : "-", frame.site});
+    if (path.size() > page.most_rows()) rows.push_back({"", "...", ""});
+  }
+  page.whole_table(shown < groups.size() ? fmt::format("{} of {} call paths", shown, groups.size())
+                                         : "Call paths",
+                   {"ranks", "function, and its callers", "site"}, rows);
+}
+
 }  // namespace
 
 void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
@@ -122,12 +156,12 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
                  thread.call        ? *thread.call
                  : thread.last_call ? "after " + *thread.last_call
                                     : "-",
-                 cell(thread.call ? thread.site : thread.last_site)},
+                 thread.site_name.empty() ? "-" : thread.site_name},
                 thread, thread.since_ns, awaited_by(thread));
     for (const RequestStatus& request : thread.requests)
       requests.add(rank.rank,
                    {cell(request.kind) + (request.can_complete ? "" : ", no partner"), request.call,
-                    request.site},
+                    request.site_name},
                    request);
   };
   for (const RankStatus& rank : snapshot.ranks) {
@@ -137,7 +171,7 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
   }
   for (const QueuedMessage& message : snapshot.queued) {
     if (!selection.has_rank(message.from) && !selection.has_rank(message.to.value_or(-1))) continue;
-    queued.add(message.from, {message.call, message.site},
+    queued.add(message.from, {message.call, message.site_name},
                {.peer = message.to,
                 .tag = message.tag,
                 .communicator = message.communicator,
@@ -146,6 +180,7 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
                {}, message.receive_posted ? "yes" : "no");
   }
   threads.add_table(page, "Ranks", {"ranks", "state", "call", "site", ">since"}, "waits for");
+  add_call_paths(snapshot, selection, page);
   requests.add_table(page, "Requests that they wait for",
                      {"ranks", "kind", "from", "site", ">requests"}, "");
   queued.add_table(page, "Messages sent and not yet received",

@@ -59,7 +59,8 @@ std::string event_manual() {
       "`weft events` prints this page from the tables in `tracer/events`. Payloads are packed and\n"
       "little-endian: `i` is signed, `u` unsigned, and `x` an address or handle. The entry of an "
       "MPI\n"
-      "function carries `x64 site`, the address that the call returns to.\n";
+      "function carries `x64 site`, the address that the call returns to;\n"
+      "or, with bit 63, the number that `pFd` gave to the innermost frame of its path.\n";
   for (size_t index = 0; index < catalog.models().size(); ++index) {
     const auto id = static_cast<ModelId>(index);
     const ModelSpec& model = catalog.model(id);

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "emulator/text/text.hpp"
+#include "tracer/format/layout.hpp"
 
 namespace weft {
 namespace {
@@ -25,12 +26,17 @@ void append_fields(std::string& line, const EventSpec& spec, Bytes payload) {
     } else if (field.kind == 'i') {
       fmt::format_to(out, " {}={}", field.name,
                      field.size == 4 ? load<int32_t>(bytes) : load<int64_t>(bytes));
+    } else if (field.name == "site" && (load<uint64_t>(bytes) & format::path_bit) != 0) {
+      fmt::format_to(out, " frame={}", load<uint64_t>(bytes) & ~format::path_bit);
     } else if (field.kind == 'u') {
       fmt::format_to(out, " {}={}", field.name, load<uint64_t>(bytes));
     } else {
       fmt::format_to(out, " {}={:#x}", field.name, load<uint64_t>(bytes));
     }
   }
+  for (; spec.rule == Rule::Frames && payload.size() >= sizeof(uint64_t);
+       payload = payload.subspan(sizeof(uint64_t)))
+    fmt::format_to(out, " {:#x}", load<uint64_t>(payload));
   if (!payload.empty()) line += " bytes=";
   for (const std::byte byte : payload) fmt::format_to(out, "{:02x}", std::to_integer<int>(byte));
 }

@@ -10,7 +10,7 @@ using Exporter = void(const mpi::Run& run, const fs::path& path, Anomalies& anom
 // These fill a folder that exists and is empty,
 Exporter export_ovni, export_otf2, export_csv;
 // and these write a file.
-Exporter export_perfetto, export_clog2, export_dimemas;
+Exporter export_perfetto, export_clog2, export_dimemas, export_folded;
 
 struct ExportFormat {
   const char* name;
@@ -20,6 +20,7 @@ struct ExportFormat {
 inline constexpr ExportFormat export_formats[] = {
     {"ovni", export_ovni, true},          {"otf2", export_otf2, true},
     {"perfetto", export_perfetto, false}, {"clog2", export_clog2, false},
-    {"dimemas", export_dimemas, false},   {"csv", export_csv, true}};
+    {"dimemas", export_dimemas, false},   {"csv", export_csv, true},
+    {"folded", export_folded, false}};
 
 }  // namespace weft

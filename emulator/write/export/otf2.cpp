@@ -63,15 +63,24 @@ uint32_t root_of(int32_t root) {
   return root == mpi::null_peer ? OTF2_COLLECTIVE_ROOT_THIS_GROUP : OTF2_COLLECTIVE_ROOT_NONE;
 }
 
-OTF2_ErrorCode write_event(OTF2_EvtWriter* writer, const Otf2Event& event,
-                           const Otf2Event::Arguments& arguments) {
+// OTF2's own events for samples must not share a trace with Enter and Leave, which most of its
+// readers need. So a path is an attribute, and a sample a parameter that has one.
+constexpr OTF2_AttributeRef path_attribute = 0;
+constexpr OTF2_ParameterRef sample_parameter = 0;
+
+OTF2_ErrorCode write_event(OTF2_EvtWriter* writer, OTF2_AttributeList* attributes,
+                           const Otf2Event& event, const Otf2Event::Arguments& arguments) {
   using enum Otf2Event::Kind;
-  const auto& [time, kind, subject] = event;
+  const auto& [time, kind, subject, context] = event;
   const auto& [request, bytes, bytes_in, comm, tag] = arguments;
   const auto function = static_cast<mpi::Function>(subject);
+  if (context != Otf2Event::no_context)
+    OTF2_AttributeList_AddCallingContextRef(attributes, path_attribute, context);
   switch (kind) {
+    case sample:
+      return OTF2_EvtWriter_ParameterInt(writer, attributes, time, sample_parameter, bytes);
     case enter:
-      return OTF2_EvtWriter_Enter(writer, nullptr, time, subject);
+      return OTF2_EvtWriter_Enter(writer, attributes, time, subject);
     case leave:
       return OTF2_EvtWriter_Leave(writer, nullptr, time, subject);
     case send:
@@ -153,6 +162,7 @@ class Otf2Writer {
         definitions_, 1'000'000'000, 0, outline_.reached + 1, OTF2_UNDEFINED_TIMESTAMP));
     define_system(counts);
     define_regions();
+    define_paths();
     define_metrics();
     define_communicators();
     check(OTF2_Archive_Close(archive_.release()));
@@ -217,11 +227,13 @@ class Otf2Writer {
   // Returns how many each thread has.
   std::vector<uint64_t> write_events() {
     std::vector<uint64_t> counts(trace_.threads.size());
+    const std::unique_ptr<OTF2_AttributeList, OTF2_ErrorCode (*)(OTF2_AttributeList*)> attributes(
+        checked(OTF2_AttributeList_New()), OTF2_AttributeList_Delete);
     check(OTF2_Archive_OpenEvtFiles(archive_.get()));
     for (const ThreadId thread : trace_.threads.ids()) {
       OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive_.get(), thread));
       events_.for_each(thread, [&](const Otf2Event& event, const Otf2Event::Arguments& arguments) {
-        check(write_event(writer, event, arguments));
+        check(write_event(writer, attributes.get(), event, arguments));
       });
       check(OTF2_EvtWriter_GetNumberOfEvents(writer, &counts[thread]));
       check(OTF2_Archive_CloseEvtWriter(archive_.get(), writer));
@@ -279,6 +291,30 @@ class Otf2Writer {
           definitions_, id++, name, name, none,
           is_call ? role_of(function) : OTF2_RegionRole{OTF2_REGION_ROLE_CODE},
           is_call ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, none, 0, 0));
+    }
+  }
+
+  // Their functions are further regions.
+  void define_paths() {
+    check(OTF2_GlobalDefWriter_WriteAttribute(definitions_, path_attribute, string("call path"),
+                                              string(""), OTF2_TYPE_CALLING_CONTEXT));
+    check(OTF2_GlobalDefWriter_WriteParameter(definitions_, sample_parameter,
+                                              string("sample, in ns of CPU time"),
+                                              OTF2_PARAMETER_TYPE_INT64));
+    std::map<std::string_view, OTF2_RegionRef> regions;
+    for (OTF2_CallingContextRef id = 0; const Otf2Events::Context& context : events_.contexts()) {
+      const auto [region, is_new] =
+          regions.try_emplace(context.function, events_.regions().size() + regions.size());
+      const OTF2_StringRef name = string(context.function), none = string("");
+      if (is_new)
+        check(OTF2_GlobalDefWriter_WriteRegion(definitions_, region->second, name, name, none,
+                                               OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_SAMPLING,
+                                               OTF2_REGION_FLAG_NONE, none, 0, 0));
+      check(OTF2_GlobalDefWriter_WriteSourceCodeLocation(definitions_, id, string(context.file),
+                                                         context.line));
+      check(OTF2_GlobalDefWriter_WriteCallingContext(definitions_, id, region->second, id,
+                                                     context.caller));
+      ++id;
     }
   }
 
@@ -358,7 +394,7 @@ class Otf2Writer {
 
 void export_otf2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Outline outline(run.trace);
-  Otf2Events events(run, path);
+  Otf2Events events(run, outline, path);
   Pass{.poll_gap = 0}.run(run, outline, {&events}, anomalies);
   events.leave_all(outline.reached);
   Otf2Writer(run, outline, events, path).write();

@@ -22,8 +22,9 @@ void Otf2Events::Row::leave_region(int64_t time) {
   open_regions.pop_back();
 }
 
-Otf2Events::Otf2Events(const mpi::Run& run, const fs::path& spill_folder)
-    : groups_(run),
+Otf2Events::Otf2Events(const mpi::Run& run, const Outline& outline, const fs::path& spill_folder)
+    : outline_(outline),
+      groups_(run),
       rows_(run.trace.threads.size(), {SpilledBytes(std::make_shared<SpillFile>(spill_folder))}),
       counters_(run.trace.models.contains(ModelId::nosv)
                     ? 0
@@ -48,11 +49,23 @@ void Otf2Events::leave_all(int64_t time) {
   }
 }
 
-void Otf2Events::enter_region(Row& row, int64_t time, const Code& code) {
+uint32_t Otf2Events::context_of(const Site* frame) {
+  if (frame == nullptr) return Otf2Event::no_context;
+  const uint32_t caller = context_of(frame->caller.get());
+  const auto [id, is_new] =
+      context_ids_.try_emplace({caller, frame->function, frame->place}, contexts_.size());
+  if (is_new)
+    contexts_.push_back({sampled_function(*frame),
+                         frame->line > 0 && !frame->path.empty() ? frame->path : frame->place,
+                         frame->line, caller});
+  return id->second;
+}
+
+void Otf2Events::enter_region(Row& row, int64_t time, const Code& code, uint32_t context) {
   const auto [id, is_new] = region_ids_.try_emplace(code, regions_.size());
   if (is_new) regions_.push_back(code);
   row.open_regions.push_back(id->second);
-  row.add({time, Otf2Event::Kind::enter, id->second});
+  row.add({time, Otf2Event::Kind::enter, id->second, context});
 }
 
 void Otf2Events::add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer) {

@@ -8,6 +8,7 @@
 
 #include "emulator/read/imported_thread.hpp"
 #include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/outline.hpp"
 #include "emulator/write/export/group_ranks.hpp"
 
 namespace weft {
@@ -18,6 +19,7 @@ struct Otf2Event {
     leave,
     collective_begin,
     // These have Arguments.
+    sample,
     send,
     isend,
     isend_complete,
@@ -31,16 +33,19 @@ struct Otf2Event {
   };
   struct Arguments {
     uint64_t request = 0;
-    int64_t bytes = 0, bytes_in = 0;  // Of a metric: its value.
+    int64_t bytes = 0, bytes_in = 0;  // Of a metric or a sample: its value.
     CommId comm{};
     int32_t tag = 0;  // Of a collective: the root, as the call names it.
   };
 
+  static constexpr uint32_t no_context = UINT32_MAX;
+
   int64_t time;
   Kind kind;
   uint32_t subject = 0;  // The region, the metric, the peer's rank, or a collective's function.
+  uint32_t context = no_context;  // The path of a call or a sample.
 
-  bool has_arguments() const { return kind >= Kind::send; }
+  bool has_arguments() const { return kind >= Kind::sample; }
 };
 
 class Otf2Events : public Listener {
@@ -48,11 +53,24 @@ class Otf2Events : public Listener {
   // A call, or with no function the user's region of that number.
   using Code = std::pair<mpi::Function, LabelId>;
 
-  Otf2Events(const mpi::Run& run, const fs::path& spill_folder);
+  // One frame of a path, which comes after its caller's.
+  struct Context {
+    std::string function, file;
+    int line;
+    uint32_t caller;
+  };
+
+  Otf2Events(const mpi::Run& run, const Outline& outline, const fs::path& spill_folder);
 
   void call_begins(At at, const Call& call) override {
-    if (call.is_shown())
-      enter_region(rows_[at.thread], call.entry, {call.point.function, no_label});
+    if (!call.is_shown()) return;
+    enter_region(rows_[at.thread], call.entry, {call.point.function, no_label},
+                 context_of(outline_.sites, call.point.site, of_sites_));
+  }
+  void sample(At at, int64_t time, const Sample& sample) override {
+    rows_[at.thread].add(
+        {time, Otf2Event::Kind::sample, 0, context_of(outline_.stacks, sample.stack, of_stacks_)},
+        {.bytes = sample.cpu_time});
   }
   void call_ends(At at, const Call& call) override {
     if (!call.is_shown()) return;
@@ -81,6 +99,7 @@ class Otf2Events : public Listener {
   void leave_all(int64_t time);
 
   const std::vector<Code>& regions() const { return regions_; }
+  const std::vector<Context>& contexts() const { return contexts_; }
   // The metrics are the counters, and then these values.
   size_t counters() const { return counters_; }
   const std::vector<LabelId>& values() const { return values_; }
@@ -98,11 +117,22 @@ class Otf2Events : public Listener {
     void leave_region(int64_t time);
   };
 
-  void enter_region(Row& row, int64_t time, const Code& code);
+  uint32_t context_of(const Site* frame);
+  template <class Id>
+  uint32_t context_of(const Table<Id, Site>& sites, Id id, std::vector<uint32_t>& known) {
+    while (known.size() <= id) known.push_back(context_of(&sites[static_cast<Id>(known.size())]));
+    return known[id];
+  }
+  void enter_region(Row& row, int64_t time, const Code& code,
+                    uint32_t context = Otf2Event::no_context);
   void add_counts(Row& row, int64_t time) const;
   void add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer);
   void add_collective(At at, int64_t time, const Collective& part, bool begins);
 
+  const Outline& outline_;
+  std::vector<Context> contexts_;
+  absl::flat_hash_map<std::tuple<uint32_t, std::string, std::string>, uint32_t> context_ids_;
+  std::vector<uint32_t> of_sites_{Otf2Event::no_context}, of_stacks_{Otf2Event::no_context};
   GroupRanks groups_;
   std::vector<Row> rows_;
   size_t counters_;

@@ -20,7 +20,7 @@ constexpr int64_t ovni_mpi_functions = 49;
 
 bool is_ovnis(ModelId model) {
   return model != ModelId::definitions && model != ModelId::facts && model != ModelId::hidden &&
-         model != ModelId::user;
+         model != ModelId::user && model != ModelId::paths;
 }
 
 // It follows the emulator, so that a thread's life cycle is written as the views show it.

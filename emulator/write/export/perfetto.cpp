@@ -14,8 +14,17 @@ namespace {
 using protozero::pbf_writer;
 
 namespace packet {
-enum : uint8_t { timestamp = 8, sequence = 10, track_event = 11, track_descriptor = 60 };
-}
+enum : uint8_t {
+  timestamp = 8,
+  sequence = 10,
+  track_event = 11,
+  interned = 12,
+  sequence_flags = 13,
+  track_descriptor = 60,
+  sample = 66
+};
+enum : uint8_t { state_cleared = 1, needs_state = 2 };
+}  // namespace packet
 namespace track {
 enum : uint8_t { uuid = 1, name = 2, process = 3, thread = 4, parent = 5, counter = 8 };
 enum : uint8_t { pid = 1, tid = 2, thread_name = 5, process_name = 6, process_labels = 8 };
@@ -34,11 +43,24 @@ enum : uint8_t { begins = 1, ends, instant, counter };
 enum : uint8_t { number = 4, text = 6, key = 10 };  // Of an annotation.
 }  // namespace slice
 
+namespace interned {
+enum : uint8_t { function_names = 5, frames = 6, callstacks = 7, mappings = 19 };
+enum : uint8_t { id = 1, text = 2, function_name = 2, mapping = 3, offset = 4, frame_ids = 2 };
+}  // namespace interned
+namespace perf_sample {
+enum : uint8_t { pid = 2, tid = 3, callstack = 4 };
+}
+
 // Tracks are numbered from 1: the threads, the processes, and then the counters.
 class PerfettoWriter : public Listener {
  public:
   PerfettoWriter(const mpi::Run& run, const Outline& outline, const fs::path& path)
       : trace_(run.trace), outline_(outline), file_(path) {
+    add_packet([&](pbf_writer& body) {
+      body.add_uint32(packet::sequence_flags, packet::state_cleared);
+      pbf_writer names(body, packet::interned);
+      pbf_writer(names, interned::mappings).add_uint64(interned::id, 1);
+    });
     // Real ids repeat from host to host. As in Linux, a first thread has its process's.
     for (const ThreadId thread : trace_.threads.ids()) {
       const ProcessId process = trace_.owner_of(thread);
@@ -65,10 +87,27 @@ class PerfettoWriter : public Listener {
     if (!call.is_shown()) return;
     add(at, call.entry, slice::begins, mpi::spec_of(call.point.function).name(),
         [&](pbf_writer& event) {
-          if (call.point.site != no_site)
-            annotate(event, "site")
-                .add_string(slice::text, printable(outline_.sites[call.point.site].place));
+          if (call.point.site == no_site) return;
+          const auto [texts, is_new] = site_texts_.try_emplace(call.point.site);
+          auto& [site, path] = texts->second;
+          if (const Site& known = outline_.sites[call.point.site]; is_new) {
+            site = printable(known.place);
+            path = printable(path_text(call_path_of(known)));
+          }
+          annotate(event, "site").add_string(slice::text, site);
+          annotate(event, "call_path").add_string(slice::text, path);
         });
+  }
+  void sample(At at, int64_t time, const Sample& sample) override {
+    add_packet([&](pbf_writer& body) {
+      body.add_uint64(packet::timestamp, time);
+      body.add_uint32(packet::sequence_flags, packet::needs_state);
+      if (known_stacks_.insert(sample.stack).second) define_stack(body, sample.stack);
+      pbf_writer taken(body, packet::sample);
+      taken.add_uint32(perf_sample::pid, trace_.threads_of(at.process).first + 1);
+      taken.add_uint32(perf_sample::tid, at.thread + 1);
+      taken.add_uint64(perf_sample::callstack, sample.stack + 1);
+    });
   }
   void call_ends(At at, const Call& call) override {
     if (call.is_shown() && !call.is_unfinished) add(at, call.exit, slice::ends, "");
@@ -115,6 +154,29 @@ class PerfettoWriter : public Listener {
       fill(body);
     }
     file_.append(bytes_);
+  }
+
+  // A frame has the number of its function's name. A stack lists them from the outermost.
+  void define_stack(pbf_writer& body, StackId stack) {
+    pbf_writer names(body, packet::interned);
+    std::vector<uint64_t> frames;
+    for (const Site* site = &outline_.stacks[stack]; site != nullptr; site = site->caller.get()) {
+      const auto [frame, is_new] = frames_.try_emplace(sampled_function(*site), frames_.size() + 1);
+      frames.insert(frames.begin(), frame->second);
+      if (!is_new) continue;
+      if (pbf_writer name(names, interned::function_names); true) {
+        name.add_uint64(interned::id, frame->second);
+        name.add_string(interned::text, printable(frame->first));
+      }
+      pbf_writer defined(names, interned::frames);
+      defined.add_uint64(interned::id, frame->second);
+      defined.add_uint64(interned::function_name, frame->second);
+      defined.add_uint64(interned::mapping, 1);
+      defined.add_uint64(interned::offset, 0);
+    }
+    pbf_writer defined(names, interned::callstacks);
+    defined.add_uint64(interned::id, stack + 1);
+    for (const uint64_t frame : frames) defined.add_uint64(interned::frame_ids, frame);
   }
 
   void describe(uint64_t uuid, const auto& fill) {
@@ -187,6 +249,9 @@ class PerfettoWriter : public Listener {
   OutputFile file_;
   std::string bytes_;
   std::map<std::pair<ThreadId, std::string>, uint64_t> counters_;
+  absl::flat_hash_map<SiteId, std::pair<std::string, std::string>> site_texts_;  // And its path's.
+  absl::flat_hash_map<std::string, uint64_t> frames_;
+  absl::flat_hash_set<StackId> known_stacks_;
 };
 
 }  // namespace

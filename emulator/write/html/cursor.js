@@ -19,7 +19,7 @@ function callsAt(picture, time) {
     const last = time >= picture.length ? picture.run.snapshot?.ranks[row.rank] : undefined;
     const state = cell ? STATES[cell.state] : (last?.state.replace("_", " ") ?? "ended");
     const code =
-      cell?.name ?? (last?.last_call ? `after ${last.last_call} at ${last.last_site}` : "");
+      cell?.name ?? (last?.last_call ? `after ${last.last_call} at ${last.site_name}` : "");
     const envelope =
       (cell && envelopeOf(cell)) ||
       (last?.waits_for.length ? `waits for ${rankList(last.waits_for)}` : "");

@@ -118,6 +118,7 @@ json page_data(const ShownRun& run, size_t budget) {
                                     report.by_rank.size() / 4}) > most_rows}};
   keep_first(report.waits, most_rows / 8);
   for (WaitUsage& wait : report.waits) {
+    wait.call_path = {};
     wait.kind = title_of_wait(wait.kind);
     wait.site = describe(report.sites[wait.call]);
     wait.cause_site = label_of(report, report.stretches[wait.cause]);
@@ -129,6 +130,13 @@ json page_data(const ShownRun& run, size_t budget) {
   report.wait_causes = report.critical_path = {};
   std::ranges::stable_sort(report.sites, std::greater(), &SiteUsage::time_ns);
   keep_first(report.sites, most_rows);
+  for (SiteUsage& site : report.sites) {
+    site.name = describe(site);
+    site.call_path = {};
+  }
+  report.code_causes = {};
+  keep_first(report.code, most_rows / 8);
+  for (CodeUsage& code : report.code) keep_first(code.call_path, 2);
   keep_first(report.by_rank, 4 * most_rows);
   keep_longest(report.regions, most_rows);
   keep_longest(report.files, most_rows);
@@ -146,6 +154,7 @@ json page_data(const ShownRun& run, size_t budget) {
   snapshot.communicators = {};
   for (RankStatus& rank : snapshot.ranks) {
     rank.requests = {};
+    rank.call_path = {};
     rank.other_threads = {};
   }
   keep_first(snapshot.ranks, 4 * most_rows);
@@ -190,6 +199,7 @@ void write_html_page(const fs::path& path, std::span<const ShownRun> runs,
       Comparison shown = *comparison;
       for (auto* rows : {&shown.stretches, &shown.sites, &shown.regions})
         keep_first(*rows, budget / 100);
+      keep_first(shown.code, budget / 100);
       data["comparison"] = json::parse(json_of(shown));
     }
     const std::string page = absl::StrReplaceAll(html::page, {{"/*STYLE*/", html::style},

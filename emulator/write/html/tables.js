@@ -125,11 +125,28 @@ export function reportTables({ report, isCut }, follow) {
       Families: usageTable("family", Object.entries(report.families)),
       "Call sites": usageTable(
         "call site",
-        report.sites.map((site) => [
-          `${site.function} at ${site.site}${site.caller === site.site ? "" : `, in ${site.caller}`}`,
-          site,
-        ]),
+        report.sites.map((site) => [site.name, site]),
       ),
+      Code:
+        report.code.length > 0 &&
+        (() =>
+          table(
+            report.code,
+            [
+              { name: "function", value: (code) => code.function },
+              { name: "hottest line", value: (code) => code.site },
+              { name: "called from", value: (code) => code.call_path[1]?.function ?? "" },
+              { name: "own time", value: (code) => code.time_ns, text: duration },
+              { name: "error", value: (code) => code.error_ns, text: duration },
+              {
+                name: "on the critical path",
+                value: (code) => code.critical_ns,
+                text: orDash(duration),
+              },
+              { name: "causes waits", value: (code) => code.caused_ns, text: orDash(duration) },
+            ],
+            { sortedBy: 3 },
+          )),
       Regions: usageTable("region", Object.entries(report.regions)),
       Files: usageTable("file", Object.entries(report.files)),
       Waits:
@@ -198,11 +215,22 @@ export function diffTables(comparison, follow) {
           ],
           { follow },
         ),
+      Code:
+        comparison.code.length > 0 &&
+        (() =>
+          table(comparison.code, [
+            { name: "function", value: (code) => code.function },
+            { name: "hottest line", value: (code) => code.site },
+            { name: "base", value: (code) => code.time_ns.base, text: duration },
+            { name: "new", value: (code) => code.time_ns.new, text: duration },
+            { name: "change", value: (code) => code.delta_ns, text: orDash(change) },
+            { name: "error", value: (code) => code.error_ns, text: duration },
+          ])),
       "Stretches of code": differences("stretch", comparison.stretches),
       Functions: differences("function", comparison.functions),
       "Call sites": differences("call site", comparison.sites),
       Regions: differences("region", comparison.regions),
     },
-    "Apart from the causes, times are those of the mean rank.",
+    "The table of code sums all ranks. Apart from it and the causes, times are those of the mean rank.",
   );
 }

@@ -34,9 +34,9 @@ void write_mpi_cfgs(const ViewFolder& folder, const MpiLabels& of) {
   // Paraver takes a row without a state for idle: after its thread, and in the other views.
   write("state-time", table_cfg({"Time in states", states, Sums::time,
                                  CfgWindow{"Thread lives", {extrae::run_identity}, 1, sign}}));
-  write("call-sites",
-        timeline_cfg(
-            {"Line of the last MPI call", {extrae::caller_line + 1}, of.numbers.lines.highest()}));
+  write("call-sites", timeline_cfg({"Line of the last MPI call",
+                                    {extrae::caller_line + 1},
+                                    of.numbers.calls.lines.highest()}));
 
   std::vector<CfgWindow> overview = {calls};
   const auto add = [&](const std::string& name, const CfgWindow& window, bool is_in_overview) {
@@ -61,6 +61,11 @@ void write_mpi_cfgs(const ViewFolder& folder, const MpiLabels& of) {
   add("parallel", {"OpenMP parallel regions", {extrae::parallel_function}, constructs, stacked},
       true);
   add("tasks", {"OpenMP tasks", {extrae::task_function}, constructs, stacked}, false);
+  add("samples",
+      {"Function of the last sample",
+       {extrae::sampled_function},
+       of.numbers.samples.functions.highest()},
+      false);
   add("instants", {"Last instant", {extrae::instant}, of.names.instants.highest()}, false);
   const MarkTypes& types = of.records.marks.types;
   for (const int64_t type : types.of_counters)

@@ -81,11 +81,34 @@ std::string state_sections() {
   return labels + "\n\n" + colours + "\n\n";
 }
 
-void CallNumbers::update(const mpi::Model& model) {
-  for (const Site& site : std::span(model.sites().all()).subspan(line_of.size())) {
-    line_of.push_back(lines.add(site.place + " " + site.function));
-    function_of.push_back(functions.add(site.function));
+void FrameNumbers::update(std::span<const Site> sites) {
+  for (const Site& site : sites.subspan(events.size())) {
+    std::string& text = events.emplace_back();
+    const Site* frame = &site;
+    for (int level = 0; frame != nullptr && level < max_levels_; ++level) {
+      const bool is_sample = function_type_ == extrae::sampled_function;
+      const int64_t function =
+                        functions.add(is_sample ? sampled_function(*frame) : frame->function),
+                    line = lines.add(frame->place + " " + frame->function);
+      if (!line_labels.contains(line)) line_labels[line] = line_label(*frame);
+      if (level == 0) function_and_line.emplace_back(function, line);
+      text +=
+          fmt::format(":{}:{}:{}:{}", function_type_ + level, function, line_type_ + level, line);
+      levels = std::max(levels, level + 1);
+      frame = frame->caller.get();
+    }
   }
+}
+
+// Each level adds a tenth to the file, and three are what Extrae writes.
+CallNumbers::CallNumbers(const Trace& trace)
+    : calls(extrae::caller_function + 1, extrae::caller_line + 1,
+            trace.stack_depth > 0 ? std::min(trace.stack_depth, 99) : 3),
+      samples(extrae::sampled_function, extrae::sampled_line, 16) {}
+
+void CallNumbers::update(const mpi::Model& model) {
+  calls.update(model.sites().all());
+  samples.update(model.sites().stacks.all());
   for (const std::string& path : std::span(model.files().all()).subspan(file_of.size()))
     file_of.push_back(files.add(path));
 }
@@ -129,15 +152,21 @@ void write_mpi_pcf(const ViewFolder& folder, const MpiLabels& of) {
     if (records.has_used(type)) add(type, mark.title);
   }
 
-  const Labels function_names = with_end(numbers.functions.by_number());
-  Labels lines = with_end({});
-  for (size_t id = 1; id < numbers.line_of.size(); ++id)
-    lines.try_emplace(numbers.line_of[id], line_label(model.sites().all()[id]));
-  for (int level = 1; level <= records.deepest_caller(); ++level) {
-    file.append(pcf_event_type(extrae::caller_function + level,
-                               fmt::format("Caller at level {}", level), function_names));
-    file.append(pcf_event_type(extrae::caller_line + level,
-                               fmt::format("Caller line at level {}", level), lines));
+  const auto add_levels = [&](int64_t type, int first, int last, const char* title,
+                              const Labels& values) {
+    for (int level = first; level <= last; ++level)
+      file.append(
+          pcf_event_type(type + level, fmt::format(fmt::runtime(title), level), with_end(values)));
+  };
+  const FrameNumbers &calls = numbers.calls, &samples = numbers.samples;
+  const int levels = std::max(calls.levels, records.deepest_caller());
+  add_levels(extrae::caller_function, 1, levels, "Caller at level {}", calls.functions.by_number());
+  add_levels(extrae::caller_line, 1, levels, "Caller line at level {}", calls.line_labels);
+  if (records.has_used(extrae::sampled_function)) {
+    add_levels(extrae::sampled_function, 0, samples.levels - 1, "Sampled functions (depth {})",
+               samples.functions.by_number());
+    add_levels(extrae::sampled_line, 0, samples.levels - 1, "Sampled line functions (depth {})",
+               samples.line_labels);
   }
   file.append(folder.run_section());
   file.commit();

@@ -142,6 +142,12 @@ void MpiRecords::recording(ProcessId process, int64_t time, bool is_on) {
   }
 }
 
+void MpiRecords::sample(ThreadId thread, int64_t time, const event::Sample& sample) {
+  const StackId stack = model.stack_of(thread, sample);
+  if (rows_[thread].is_alive && !rows_[thread].is_paused && stack != no_stack)
+    put_pair(thread, time, extrae::sampled_function, stack);
+}
+
 void MpiRecords::call_begins(mpi::Call& call) {
   thread_begins(call.thread, call.entry);
   if (call.visibility != Visibility::shown) return;

@@ -17,6 +17,8 @@ struct MpiRecord {
 
   // Both values of such a record are then a site.
   bool names_caller() const { return kind == Kind::pairs && values[0] > extrae::caller_function; }
+  // Its value is then a stack.
+  bool is_sample() const { return kind == Kind::pairs && values[0] == extrae::sampled_function; }
 };
 using MpiQueue = RecordQueue<MpiRecord>;
 
@@ -43,6 +45,7 @@ class MpiRecords : public mpi::Listener, MpiMarks::Sink {
   void thread_ends(ThreadId thread, int64_t time) override;
   void flush(ThreadId thread, int64_t time, bool begins) override;
   void recording(ProcessId process, int64_t time, bool is_on) override;
+  void sample(ThreadId thread, int64_t time, const event::Sample& sample) override;
   void call_begins(mpi::Call& call) override;
   void caller(const mpi::Call& call, int64_t time, int level, SiteId site) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;

@@ -32,9 +32,11 @@ struct Lines {
     if (record.kind == Kind::arrow) return add_arrow(record);
     if (record.values[0] != 0) open_events(record);
     if (record.names_caller()) {
-      pair(record.values[0], words.functions[record.values[1]]);
-      return pair(record.values[2], words.lines[record.values[3]]);
+      const auto [function, line] = words.function_and_line[record.values[1]];
+      pair(record.values[0], function);
+      return pair(record.values[2], line);
     }
+    if (record.is_sample()) return out.text(words.samples[record.values[1]]);
     for (size_t i = 0; i < 6 && record.values[i] != 0; i += 2)
       pair(record.values[i], record.values[i + 1]);
   }
@@ -79,7 +81,7 @@ struct Lines {
     if (old.type != 0 && old.type != call.type) out.word(old.end);
     if (call.type == 0) return;
     out.word(call.begin);
-    out.word(words.sites[values[site]]);
+    out.text(words.calls[values[site]]);
   }
 
   void add_arrow(const MpiRecord& record) {
@@ -104,20 +106,22 @@ struct Lines {
 }  // namespace
 
 void SiteWords::update(const CallNumbers& numbers) {
-  for (size_t site = functions.size(); site < numbers.line_of.size(); ++site) {
-    functions.push_back(numbers.function_of[site]);
-    lines.push_back(numbers.line_of[site]);
-    sites.emplace_back(site == 0
-                           ? ""
-                           : fmt::format(":{}:{}:{}:{}", extrae::caller_function + 1,
-                                         functions[site], extrae::caller_line + 1, lines[site]));
+  while (calls.size() < numbers.calls.events.size()) {
+    function_and_line.push_back(numbers.calls.function_and_line[calls.size()]);
+    calls.emplace_back(numbers.calls.events[calls.size()]);
+    longest_call = std::max(longest_call, calls.back().size());
   }
+  while (samples.size() < numbers.samples.events.size())
+    samples.emplace_back(numbers.samples.events[samples.size()]);
 }
 
 [[gnu::flatten]] void write_mpi_text(const std::vector<MpiRecord>& records,
                                      std::span<const PrvText::Word> objects, const SiteWords& words,
                                      TimeOrder& order, PrvText& text) {
-  Lines lines{objects, words, text.begin(records.size() * 20 * PrvText::longest_number)};
+  size_t room = records.size() * (20 * PrvText::longest_number + words.longest_call);
+  for (size_t i = 0; words.samples.size() > 1 && i < records.size(); ++i)
+    room += records[i].is_sample() ? words.samples[records[i].values[1]].size() : 0;
+  Lines lines{objects, words, text.begin(room)};
   order.visit(records, [&](const MpiRecord& record) { lines.add(record); });
   lines.end_events();
   text.end(lines.out);

@@ -6,12 +6,13 @@
 
 namespace weft {
 
-// By site: the numbers of its function and line, and the events that give both.
+// What FrameNumbers has by site and by stack. Its texts never move.
 struct SiteWords {
   void update(const CallNumbers& numbers);
 
-  std::vector<int64_t> functions, lines;
-  std::vector<PrvText::Word> sites;
+  std::vector<std::pair<int64_t, int64_t>> function_and_line;
+  std::vector<std::string_view> calls, samples;
+  size_t longest_call = 0;
 };
 
 // `objects` are by thread. The records are written in the order of time.

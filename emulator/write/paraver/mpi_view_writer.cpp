@@ -95,6 +95,7 @@ void MpiViewWriter::renumber(MpiRecord& record) const {
   if (record.kind == Kind::segment) to_common(model.sites().numbers, segment_field::site);
   for (size_t i = 0; record.kind == Kind::pairs && i < 6 && record.values[i] != 0; i += 2) {
     if (record.names_caller()) to_common(model.sites().numbers, i + 1);
+    if (record.is_sample()) to_common(model.sites().stacks, i + 1);
     if (record.values[i] == extrae::window) to_common(model.windows(), i + 1);
     if (record.values[i] != extrae::file) continue;
     to_common(model.files(), i + 1);

@@ -44,7 +44,7 @@ class MpiViewWriter : public ViewWriter {
   std::optional<OutputFile> unmatched_;
   Anomalies of_reading_;
   Scouted<MpiRecords> records_;
-  CallNumbers numbers_;
+  CallNumbers numbers_{run_.trace};
   int64_t taken_until_ = 0;
 };
 

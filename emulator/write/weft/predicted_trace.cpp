@@ -121,7 +121,7 @@ class Writer {
              (!has_tasks_ || spec.rule == Rule::RegionBegin || spec.rule == Rule::RegionEnd ||
               spec.rule == Rule::Value || spec.rule == Rule::Instant);
     return spec.model == mpi || spec.model == facts || spec.model == hidden ||
-           spec.model == definitions;
+           spec.model == definitions || (spec.model == paths && spec.rule != Rule::Sample);
   }
 
   void visit(ThreadId thread, Range<ThreadId> siblings, const auto& take) {

@@ -1,5 +1,5 @@
 // Lets programs that are built with a sanitizer be traced.
-#include "tracer/hooks/sanitizers.hpp"
+#include "tracer/record/sanitizers.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the runtimes' names.
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();

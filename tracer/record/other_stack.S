@@ -1,0 +1,37 @@
+// weft_call_on_stack(argument, function, top) calls the function with the stack pointer at `top`.
+
+        .text
+        .globl  weft_call_on_stack
+        .hidden weft_call_on_stack
+        .type   weft_call_on_stack, %function
+weft_call_on_stack:
+        .cfi_startproc
+#if defined(__x86_64__)
+        push    %rbp
+        .cfi_def_cfa_offset 16
+        .cfi_offset %rbp, -16
+        mov     %rsp, %rbp
+        .cfi_def_cfa_register %rbp
+        mov     %rdx, %rsp
+        call    *%rsi
+        leave
+        .cfi_def_cfa %rsp, 8
+#else
+        stp     x29, x30, [sp, #-16]!
+        mov     x29, sp
+        .cfi_def_cfa x29, 16
+        .cfi_offset x29, -16
+        .cfi_offset x30, -8
+        mov     sp, x2
+        blr     x1
+        mov     sp, x29
+        ldp     x29, x30, [sp], #16
+        .cfi_def_cfa sp, 0
+        .cfi_restore x29
+        .cfi_restore x30
+#endif
+        ret
+        .cfi_endproc
+        .size   weft_call_on_stack, . - weft_call_on_stack
+
+        .section .note.GNU-stack, "", %progbits
