@@ -38,7 +38,7 @@ const char* linkage_name_of(Dwarf_Die& function) {
 // The linker's name says more only if it is qualified: Fortran adds an underscore to others.
 std::string name_of(Dwarf_Die& function, const std::string& symbol = "") {
   const char *linked = linkage_name_of(function), *written = dwarf_diename(&function);
-  const std::string name = linked != nullptr ? plain_name(linked) : symbol;
+  std::string name = linked != nullptr ? plain_name(linked) : symbol;
   const bool is_qualified = name.find_first_of(":<") != std::string::npos;
   if (is_qualified || written == nullptr) return name;
   // The C library defines `munmap` as `__GI_munmap`, and exports an alias.
@@ -81,12 +81,11 @@ std::optional<DebugInfo::Call> call_of(Dwarf_Die& die) {
 }  // namespace
 
 DebugInfo::DebugInfo(Dwarf* dwarf) {
-  Dwarf_Die die;
-  for (Dwarf_CU* unit = nullptr;
-       dwarf != nullptr &&
-       dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
+  Dwarf_Die die, split;
+  for (Dwarf_CU* unit = nullptr; dwarf != nullptr && dwarf_get_units(dwarf, unit, &unit, nullptr,
+                                                                     nullptr, &die, &split) == 0;) {
     add_ranges(&die, unit_ranges_, units_.size());
-    units_.push_back({die});
+    units_.push_back({die, split.addr != nullptr ? split : die});
   }
   unit_ranges_.sort();
 }
@@ -104,7 +103,7 @@ std::vector<Dwarf_Die> DebugInfo::scopes_at(uint64_t address) {
       add_ranges(function, *static_cast<AddressRanges<Dwarf_Die>*>(functions), *function);
       return DWARF_CB_OK;
     };
-    dwarf_getfuncs(&unit->die, add, &unit->functions.emplace(), 0);
+    dwarf_getfuncs(&unit->content, add, &unit->functions.emplace(), 0);
     unit->functions->sort();
   }
   const auto* function = unit->functions->find(address);

@@ -34,6 +34,7 @@ class DebugInfo {
  private:
   struct Unit {
     Dwarf_Die die;
+    Dwarf_Die content;  // With -gsplit-dwarf, it is in a file of its own.
     std::optional<AddressRanges<Dwarf_Die>> functions;
   };
 

@@ -69,6 +69,17 @@ std::string without_signature(std::string_view name) {
   return plain;
 }
 
+// Nobody has written those of the library's inner workings, and they fill whole lines.
+void drop_long_arguments(std::string& name) {
+  constexpr size_t longest = 80;
+  if (name.size() <= longest || !is_of_cpp_library(name)) return;
+  for (size_t open = 0; (open = name.find('<', open)) != none; ++open) {
+    const size_t end = closing_of(name, open);
+    if (end == none) return;
+    name.replace(open + 1, end - open - 1, "...");
+  }
+}
+
 std::string plain_cpp_name(const std::string& symbol) {
   const std::unique_ptr<char, void (*)(void*)> demangled(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
@@ -80,14 +91,16 @@ std::string plain_cpp_name(const std::string& symbol) {
                                                               {"std::__1::", "std::"}}));
   drop_default_arguments(name);
   name = absl::StrReplaceAll(name, {{" >", ">"}, {"}::operator()", "}"}});
-  return absl::StrReplaceAll(name, {{"std::basic_string<char>", "std::string"}});
+  name = absl::StrReplaceAll(name, {{"std::basic_string<char>", "std::string"}});
+  drop_long_arguments(name);
+  return name;
 }
 
 }  // namespace
 
 std::string plain_name(std::string_view symbol) {
   // ".constprop.0", ".cold", "._omp_fn.1" and "@GLIBC_2.2.5" come after the name.
-  const std::string name(symbol.substr(0, symbol.find_first_of(".@", 1)));
+  std::string name(symbol.substr(0, symbol.find_first_of(".@", 1)));
   constexpr size_t longest = 2000;
   if (name.size() > longest) return name.substr(0, longest);
   if (name.starts_with("_Z")) return plain_cpp_name(name);

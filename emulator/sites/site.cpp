@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "emulator/sites/plain_name.hpp"
+
 namespace weft {
 namespace {
 
@@ -43,10 +45,10 @@ std::string path_text(const std::vector<PathFrame>& path) {
   return text;
 }
 
-// Without a line of its own, it is placed by the first caller that has one.
+// Without a line in the program, it is placed by the first caller that has one.
 std::string describe_code(const std::string& function, std::span<const PathFrame> path) {
   const auto has_line = [](const PathFrame& frame) {
-    return frame.site.find("+0x") == std::string::npos;
+    return frame.site.find("+0x") == std::string::npos && !is_of_cpp_library(frame.function);
   };
   std::string text = fmt::format("`{}`", function);
   if (path.empty()) return text;
@@ -66,8 +68,10 @@ std::string describe_code(const std::string& function, std::span<const PathFrame
 }
 
 std::string sampled_function(const Site& site) {
-  if (site.has_name() || site.path.empty()) return site.function;
-  return std::filesystem::path(site.path).filename().string() + " (no symbol)";
+  const bool is_anonymous = site.function.starts_with('<');  // As Python's "<module>" is.
+  if ((site.has_name() && !is_anonymous) || site.path.empty()) return site.function;
+  const std::string file = std::filesystem::path(site.path).filename();
+  return is_anonymous ? site.function + " of " + file : file + " (no symbol)";
 }
 
 // A frame is shown where paths part. The innermost is not, if it is the only call of a wrapper.

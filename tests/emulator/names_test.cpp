@@ -22,6 +22,9 @@ TEST(PlainName, ReadsAsItsAuthorWroteIt) {
            {"_ZN4GridlsEi", "Grid::operator<<"},
            {"_ZZ4mainENKUliE_clEi", "main::{lambda#1}"},
            {"_ZNSt6vectorIdSaIdEE6resizeEm", "std::vector<double>::resize"},
+           {"_ZSt16__introsort_loopIN9__gnu_cxx17__normal_iteratorIPdSt6vectorIdSaIdEEEElNS0_5__"
+            "ops15_Iter_less_iterEEvT_S9_T0_T1_",
+            "std::__introsort_loop<...>"},
            {"_Znot a symbol", "_Znot a symbol"}})
     EXPECT_EQ(plain_name(symbol), name);
 }
@@ -34,6 +37,13 @@ std::shared_ptr<const Site> path_through(const std::vector<std::pair<const char*
                                        .line = line,
                                        .caller = site});
   return site;
+}
+
+TEST(DescribeCode, PlacesALibrarysFunctionByItsCallerInTheProgram) {
+  const std::vector<PathFrame> path = {
+      {"std::__sort<...>", "stl_algo.h:9"}, {"std::sort<...>", "stl_algo.h:5"}, {"rank", "a.cc:7"}};
+  EXPECT_EQ(describe_code(path[0].function, path),
+            "`std::__sort<...>` at stl_algo.h:9, called indirectly from `rank` at a.cc:7");
 }
 
 TEST(TellApart, ShowsTheFramesWherePathsPart) {

@@ -3,7 +3,7 @@ import json
 import shutil
 
 from support.mpi_view import MessageTest
-from support.product import ROOT, needs, on_each_mpi, require
+from support.product import ROOT, needs, on_each_mpi, require, tool
 
 SOURCE = (ROOT / "tests/programs/frames.c").read_text().splitlines()
 LINES = [
@@ -77,6 +77,20 @@ class Sites(MessageTest):
             self.convert()
             self.assertEqual(self.callers(70000001) + self.callers(80000001), ["inner", LINES[0]])
             self.assertEqual(len(list(self.trace.glob("binaries/*"))), 1)
+
+    @needs("LIBDW")
+    def test_inlined_frames_are_found_in_split_debug_information_too(self):
+        source = ROOT / "tests/programs/frames.c"
+        for flag in "-gdwarf-4", "-gdwarf-5", "-gsplit-dwarf":
+            flags = "-O2", "-g", flag, "-w", "-Dnoinline=always_inline"
+            self.execute(tool(self.abi, "mpicc"), *flags, source, "-o", "inlined", traced=False)
+            self.mpirun(1, "./inlined")
+            sites = json.loads(self.weft("report", self.trace, "--json").stdout)["sites"]
+            [path] = [site["call_path"] for site in sites if site["function"] == "MPI_Barrier"]
+            self.assertEqual(
+                [(frame["function"], frame["site"]) for frame in path],
+                list(zip(["inner", "outer", "main"], LINES)),
+            )
 
     @needs("LIBDW")
     def test_a_separate_debug_file_is_used_or_else_asked_for(self):

@@ -17,7 +17,7 @@ struct Interpreter {
 };
 
 // Only the first counts, and only if its version is known.
-void follow_python(const Interpreter& interpreter);
+void follow_python(const Interpreter& found);
 bool is_in_python(uint64_t address);
 // The calling thread's PyThreadState, or 0.
 uint64_t python_thread_state();

@@ -220,8 +220,9 @@ class Findings {
                          describe_code(functions[0].function, functions[0].call_path), between);
     std::string text = between + ".";
     for (const CodeCause& code : functions) {
-      const std::string part =
-          code.time_ns * 5 >= caused * 4 ? "That" : "Of that, " + duration_text(code.time_ns);
+      const std::string part = code.time_ns * 5 >= caused * 4
+                                   ? "That"
+                                   : "Of the waiting, " + duration_text(code.time_ns);
       text +=
           code.function.empty()
               ? fmt::format(" {} is time off the CPU: asleep, or waiting for a file or a core.",
