@@ -83,6 +83,7 @@ class Workers(PlantedTest):
             (4, [self.program("transfers.c"), "windows"], []),
             (4, [self.program("transfers.c"), "files"], []),
             (2, [self.program("requests.c"), "segment"], []),
+            (3, [self.program("physics.c"), 5], []),
             (3, [self.program("regions.c", include), 2], []),
             (2, [self.program("timesteps.c", include, STEPS), "quiet"], ["--views=critical-path"]),
         ]:

@@ -47,6 +47,16 @@ class Bindings(MessageTest):
                     require_library("LIBDW")
                     self.assertEqual(files, {"bindings.F90", "allreduce_in_c.c"})
 
+    @on_each_mpi
+    def test_repeated_fortran_calls_are_each_recorded_once_even_if_they_fail(self):
+        self.mpirun(1, self.program("repeats.f90", str(self.program("repeats.c", "-c"))))
+        turns = ["MPI_Isend", "MPI_Irecv", "MPI_Waitall", "MPI_Isend"] * 20
+        self.assertEqual(self.convert().calls(0), ["MPI_Init", *turns, "MPI_Finalize"])
+        self.assertEqual(len(self.table("messages")), 20)
+        with self.subTest("paths"):
+            require_library("LIBDW")
+            self.assertEqual(self.mpi_view().values(0, 70000002).count("main"), 80)
+
     @unittest.skipUnless(HAS_MPI4PY and "openmpi" in MPIS, "needs python3-mpi4py")
     def test_mpi4py(self):
         script = """

@@ -16,14 +16,21 @@ class StackTimes {
     total += time;
   }
 
-  // Of the line with the most time, the stack with the most.
+  // Of the line with the most time, the stack with the most. Names settle a tie, since the numbers
+  // of stacks depend on the workers.
   const Site& hottest(const Outline& outline) const {
     std::map<std::string_view, int64_t> lines;
     for (const auto& [stack, time] : times_) lines[outline.stacks[stack].place] += time;
-    return outline.stacks[std::ranges::max_element(times_, {}, [&](const auto& entry) {
-                            return std::pair(lines[outline.stacks[entry.first].place],
-                                             entry.second);
-                          })->first];
+    const auto weight = [&](const auto& entry) {
+      return std::pair(lines[outline.stacks[entry.first].place], entry.second);
+    };
+    const auto text = [&](const auto& entry) {
+      return path_text(call_path_of(outline.stacks[entry.first]));
+    };
+    const auto best = std::ranges::max_element(times_, [&](const auto& a, const auto& b) {
+      return weight(a) != weight(b) ? weight(a) < weight(b) : text(a) > text(b);
+    });
+    return outline.stacks[best->first];
   }
 
   int64_t total = 0;

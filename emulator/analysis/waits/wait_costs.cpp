@@ -66,10 +66,12 @@ void WaitCosts::add(const Span& span, const Blame::Delay& delay) {
     excesses[{rank, activity, stack}] += sampled;
   if (excesses.size() < 4 * max_rows_) return;
   // What is left out is small, and as likely to count for a function as against it.
-  std::vector<std::pair<int64_t, Excesses::key_type>> order;
-  for (const auto& [key, excess] : excesses) order.emplace_back(std::abs(excess.time), key);
-  std::ranges::sort(order);
-  for (const auto& [size, key] : std::span(order).first(order.size() / 2)) excesses.erase(key);
+  std::vector<int64_t> sizes;
+  for (const auto& [key, excess] : excesses) sizes.push_back(std::abs(excess.time));
+  std::ranges::sort(sizes);
+  absl::erase_if(excesses, [median = sizes[sizes.size() / 2]](const auto& entry) {
+    return std::abs(entry.second.time) <= median;
+  });
 }
 
 void WaitCosts::add(const Blame::Item& item) {

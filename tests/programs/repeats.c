@@ -1,0 +1,24 @@
+/* Repeats Fortran's calls, so that they take the quick way. Every other one fails, and every other
+ * failure is left by a jump. */
+#include <mpi.h>
+#include <setjmp.h>
+
+void exchange(int peer);
+
+static jmp_buf back;
+static int turn;
+
+static void on_error(MPI_Comm* comm, int* error, ...) {
+  if (turn % 4 == 3) longjmp(back, 1);
+}
+
+int main(int argc, char** argv) {
+  MPI_Errhandler handler;
+  MPI_Init(&argc, &argv);
+  PMPI_Comm_create_errhandler(on_error, &handler);
+  PMPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  for (turn = 0; turn < 40; turn++) {
+    if (setjmp(back) == 0) exchange(turn % 2 == 0 ? 0 : 99);
+  }
+  return MPI_Finalize();
+}
