@@ -15,8 +15,8 @@ def show_pauses() -> None:
     begun: dict[str, int] = {}
     pauses = []
     for line in output("grep", ":40000003:", tracers.FOLDER / "mpi.prv").splitlines():
-        *_, rank, _, time, _, begins = line.split(":")
-        if begins == "1":
+        _, _, _, rank, _, time, *events = line.split(":")
+        if dict(zip(events[::2], events[1::2]))["40000003"] == "1":
             begun[rank] = int(time)
         else:
             pauses.append((int(time) - begun[rank]) / 1e6)
