@@ -14,6 +14,7 @@
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/hooks/next_function.hpp"
 #include "tracer/record/own_code.hpp"
+#include "tracer/record/sanitizers.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 extern "C" {
@@ -218,6 +219,7 @@ void prepare_jump(const __jmp_buf_tag* target) {
 _Unwind_Reason_Code weft_leave_frame(int /*version*/, _Unwind_Action actions,
                                      uint64_t /*exception_class*/, _Unwind_Exception* /*exception*/,
                                      _Unwind_Context* /*context*/) {
+  weft::forget_unwound_frames();
   if ((actions & _UA_CLEANUP_PHASE) != 0) weft::pmpi::leave_innermost_call();
   return _URC_CONTINUE_UNWIND;
 }

@@ -52,6 +52,17 @@ struct Source {
   int64_t latest = INT64_MIN;
 };
 
+std::map<std::string, std::string> builds_of(const Modules& modules, Workers& workers) {
+  std::map<std::string, std::string> own, all;
+  for (const std::vector<Module>& of_process : modules) {
+    for (const Module& module : of_process)
+      own.try_emplace(module.path.substr(module.path.rfind('/') + 1), module.build_id);
+  }
+  gather(workers, Workers::To::all, own,
+         [&](uint32_t /*worker*/, auto& theirs) { all.merge(theirs); });
+  return all;
+}
+
 }  // namespace
 
 // In rounds of time, so that a communicator is soon done with.
@@ -79,8 +90,10 @@ Definitions read_definitions(const Trace& trace, Anomalies& anomalies, Workers& 
     for (const auto& [time, thread, code, payload] : all)
       identity.add(thread,
                    {time, code, static_cast<uint32_t>(payload.size()), bytes_of(payload).data()});
-    if (horizon == never) return {std::move(identity).resolve(), std::move(modules)};
+    if (horizon == never) break;
   }
+  auto builds = builds_of(modules, workers);
+  return {std::move(identity).resolve(), std::move(modules), std::move(builds)};
 }
 
 }  // namespace weft::mpi

@@ -9,7 +9,8 @@ namespace weft::mpi {
 
 struct Definitions {
   Communicators communicators;
-  Modules modules;  // Of this worker's own processes.
+  Modules modules;                            // Of this worker's own processes.
+  std::map<std::string, std::string> builds;  // Of all: each binary's id, by its name.
 };
 
 // Decodes only the chunks that hold definitions.

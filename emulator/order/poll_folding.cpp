@@ -86,11 +86,16 @@ class PollFolder : public StreamReader {
       return hold(event);
     }
     // A sample in a loop that only polls is no work, and neither is the time that it takes.
-    if (event.code == event::Sample::code && poll_ == nullptr && is_spinning()) {
+    if (poll_ == nullptr && !run_.empty() && event.code == event::Sample::code) {
       constexpr int64_t time_of_a_sample = 100'000;
-      flushing_ += time_of_a_sample;
+      if (is_spinning()) flushing_ += time_of_a_sample;
       return hold(event);
     }
+    // What names its frames does not end the run either.
+    if (poll_ == nullptr && !run_.empty() &&
+        (model_of(event.code) == model_of(event::Frames::code) ||
+         event.code == event::Module::code))
+      return out_.push_back({run_entry_, event.code, event.size, event.data});
     const mpi::FunctionSpec* poll = poll_begun_by(event);
     if (poll == nullptr || poll_ != nullptr) {
       end_run();

@@ -16,7 +16,7 @@ struct Launched {
     command = identity_of(trace).command;
     for (const Program& program : programs_of(trace)) ranks.push_back(program.ranks);
     is_whole = is_complete(trace, anomalies);
-    builds = builds_of(mpi::read_definitions(trace, anomalies, Workers::alone()).modules);
+    builds = mpi::read_definitions(trace, anomalies, Workers::alone()).builds;
   }
 
   // Empty if it does not.

@@ -1,7 +1,6 @@
 // A stretch of code that a process had loaded.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -25,15 +24,5 @@ struct Module {
 };
 
 using Modules = std::vector<std::vector<Module>>;  // By process.
-
-// The build id of each binary that holds a call site, by its name.
-inline std::map<std::string, std::string> builds_of(const Modules& modules) {
-  std::map<std::string, std::string> builds;
-  for (const std::vector<Module>& of_process : modules) {
-    for (const Module& module : of_process)
-      builds.try_emplace(module.path.substr(module.path.rfind('/') + 1), module.build_id);
-  }
-  return builds;
-}
 
 }  // namespace weft

@@ -124,8 +124,10 @@ TEST_F(TwoRanks, DifferentCollectivesInOnePlaceAreReported) {
       ElementsAre(HasSubstr("rank 0 calls MPI_Barrier and rank 1 calls MPI_Bcast with root 0")));
 }
 
-TEST_F(TwoRanks, FailedPollsFoldAcrossAFlushButNotAcrossWork) {
+TEST_F(TwoRanks, FailedPollsFoldAcrossASampleAndAFlushButNotAcrossWork) {
   first.call(MPI_Test_, 100, 110);
+  first.add(event::Frames{1, 0}, 150);
+  first.add(event::Sample{5000, 0, 1}, 150);
   first.call(MPI_Test_, 200, 210);
   first.add(code_of("OF["), 220);
   first.add(code_of("OF]"), 90'000);

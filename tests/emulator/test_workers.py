@@ -1,6 +1,7 @@
 """Any number of threads or workers gives what one gives, byte for byte."""
 import gzip
 import json
+import json
 import re
 import subprocess
 import sys
@@ -91,6 +92,10 @@ class Workers(PlantedTest):
                 self.mpirun(ranks, *program)
                 streams.spread_over_hosts(self.trace)
                 self.assert_workers_agree([3], *options, report=not options)
+
+    def test_more_workers_than_hosts_name_all_binaries(self):
+        self.mpirun(2, self.program("physics.c"), 5)
+        self.assertIn("physics", json.loads(self.assert_workers_agree([3])["report"])["binaries"])
 
     def test_a_killed_run(self):
         with self.hung("ring_deadlock", ["MPI_Recv"] * 3 + ["MPI_Finalize"]):

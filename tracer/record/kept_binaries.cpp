@@ -4,11 +4,14 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 #include <vector>
 
 #include "tracer/format/layout.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/process_state.hpp"
 #include "tracer/record/settings.hpp"
 
 namespace weft::record {
@@ -81,13 +84,25 @@ void copy_into(const Descriptor& folder, const std::string& name, const Descript
     unlinkat(*folder, draft.c_str(), 0);
 }
 
+// A process asks once, since the rank that was first may have exited by the next time.
+bool is_first_to_keep(const std::string& build_id) {
+  struct Asked {
+    std::mutex mutex;
+    std::set<std::string> builds;
+  };
+  Asked& asked = of_this_process<Asked>();
+  const std::lock_guard lock(asked.mutex);
+  return asked.builds.insert(build_id).second &&
+         is_first_on_host(std::hash<std::string>{}(build_id));
+}
+
 void copy_binary(ProcessFiles& files, Binary& binary) {
   if (is_of_the_system(binary.name)) return;
   binary.code.build_id = bytes_of(binary.build_id);
   const ModuleDefinition module(
       binary.code, binary.name.empty() ? "/proc/thread-self/exe" : binary.name.c_str());
   const std::string name(module.id().substr(0, module.id().size() - 1));
-  if (!module.is_claimed() || !is_first_on_host(std::hash<std::string>{}(name))) return;
+  if (!module.is_claimed() || !is_first_to_keep(name)) return;
   const std::string path = absolute_path(binary.name.c_str());
   if (is_of_the_system(path)) return;
   const Descriptor source(AT_FDCWD, path.c_str(), O_RDONLY);

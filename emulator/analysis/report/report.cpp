@@ -46,8 +46,7 @@ class ReportBuilder {
   Report build() && {
     report_.trace = trace_.folder.string();
     report_.run = identity_of(trace_);
-    for (const auto& build : builds_of(measured_.run.definitions.modules))
-      report_.binaries.insert(build);
+    for (const auto& build : measured_.run.definitions.builds) report_.binaries.insert(build);
     report_.ranks = measured_.window.ranks.empty() ? trace_.rank_count
                                                    : static_cast<int32_t>(processes_.size());
     report_.partial = !measured_.window.is_all();
