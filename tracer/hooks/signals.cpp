@@ -1,4 +1,6 @@
 // Keeps the sampler's signal, handler and stack out of the program's way and out of its sight.
+// TSan calls them before it can run instrumented code, and takes no samples.
+#ifndef __SANITIZE_THREAD__
 #include <csignal>
 
 #include "tracer/hooks/next_function.hpp"
@@ -79,3 +81,4 @@ int pthread_sigmask(int how, const sigset_t* signals, sigset_t* before) noexcept
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 #pragma GCC visibility pop
+#endif
