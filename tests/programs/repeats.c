@@ -3,7 +3,7 @@
 #include <mpi.h>
 #include <setjmp.h>
 
-void exchange(int peer);
+void exchange(int count);
 
 static jmp_buf back;
 static int turn;
@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   PMPI_Comm_create_errhandler(on_error, &handler);
   PMPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
   for (turn = 0; turn < 40; turn++) {
-    if (setjmp(back) == 0) exchange(turn % 2 == 0 ? 0 : 99);
+    if (setjmp(back) == 0) exchange(turn % 2 == 0 ? 1 : -1);
   }
   return MPI_Finalize();
 }

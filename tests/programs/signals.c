@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -145,6 +146,27 @@ static void* hold_locks(void* which) {
 }
 static void locks(void) { in_threads(3, 0, hold_locks); }
 
+/* As an MPI's hooks of these functions, they must not be entered from a signal handler. */
+static _Thread_local volatile int computes;
+void* mmap(void* address, size_t size, int access, int flags, int file, off_t offset) {
+  CHECK(!computes);
+  return (void*)syscall(SYS_mmap, address, size, access, flags, file, offset);
+}
+int munmap(void* address, size_t size) {
+  CHECK(!computes);
+  return (int)syscall(SYS_munmap, address, size);
+}
+static void* compute_between_loads(void* unused) {
+  for (int i = 0; i < 4; i++) {
+    dlclose(dlopen("libresolv.so.2", RTLD_NOW));
+    computes = 1;
+    work(30);
+    computes = 0;
+  }
+  return unused;
+}
+static void hooked_mappings(void) { in_threads(1, 0, compute_between_loads); }
+
 /* Its table of frames is wrong, and leads to an address that cannot be read. */
 void lying(long turns);
 #if defined(__x86_64__)
@@ -196,13 +218,21 @@ static void* wander_and_die(void* unused) {
 static void killed(void) { in_threads(1, 0, wander_and_die); }
 
 int main(int argc, char** argv) {
-  const struct scenario scenarios[] = {SCENARIO(system_calls),    SCENARIO(takes_the_signal),
-                                       SCENARIO(resets_handlers), SCENARIO(waits_for_any_signal),
-                                       SCENARIO(profiles_itself), SCENARIO(small_stacks),
-                                       SCENARIO(signal_stacks),   SCENARIO(children),
-                                       SCENARIO(locks),           SCENARIO(wrong_tables),
-                                       SCENARIO(cancels),         SCENARIO(workers),
-                                       SCENARIO(killed),          {0}};
+  const struct scenario scenarios[] = {SCENARIO(system_calls),
+                                       SCENARIO(takes_the_signal),
+                                       SCENARIO(resets_handlers),
+                                       SCENARIO(waits_for_any_signal),
+                                       SCENARIO(profiles_itself),
+                                       SCENARIO(small_stacks),
+                                       SCENARIO(signal_stacks),
+                                       SCENARIO(children),
+                                       SCENARIO(locks),
+                                       SCENARIO(wrong_tables),
+                                       SCENARIO(cancels),
+                                       SCENARIO(workers),
+                                       SCENARIO(killed),
+                                       SCENARIO(hooked_mappings),
+                                       {0}};
   work(0.01); /* The loader's look-up of what it calls takes much stack. */
   if (getenv("EARLY_WORKERS")) workers();
   return run_scenario(scenarios, argc, argv);

@@ -36,6 +36,7 @@ class Samples(ProductTest):
             ("signal_stacks", "a thread's signal stack is too small for them"),
             ("children", ""),
             ("locks", ""),
+            ("hooked_mappings", ""),
             ("wrong_tables", ""),
             ("cancels", ""),
         ]:

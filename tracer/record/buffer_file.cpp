@@ -9,6 +9,7 @@
 
 #include "tracer/format/variables.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/pages.hpp"
 
 namespace weft::record {
 namespace {
@@ -54,7 +55,7 @@ void BufferFile::create(int thread) {
   for (size_t place = first;; ++place) {
     const std::string& folder = places_.folders[place];
     int error = folder.empty() ? 0 : make_missing_folder(folder);
-    if (error == 0) error = create_in(folder);
+    if (error == 0) error = create_in(folder, mmap);
     if (error == 0) {
       places_.first_usable = place;
       if (place > first && !folder.empty())
@@ -74,15 +75,16 @@ void BufferFile::create(int thread) {
 
 int BufferFile::try_create(int thread) noexcept {
   thread_ = thread;
-  return exceeds_size_limit(size_) ? EFBIG : create_in(places_.folders[places_.first_usable]);
+  if (exceeds_size_limit(size_)) return EFBIG;
+  return create_in(places_.folders[places_.first_usable], map_directly);
 }
 
 void BufferFile::unmap() {
-  if (header_ != nullptr) munmap(std::exchange(header_, nullptr), size_);
+  if (header_ != nullptr) unmap_directly(std::exchange(header_, nullptr), size_);
 }
 
 // Outside the trace folder, other users could read what the program does.
-int BufferFile::create_in(const std::string& folder) {
+int BufferFile::create_in(const std::string& folder, Map map) {
   path_elsewhere_.clear();
   if (!folder.empty())
     path_elsewhere_.append(folder)
@@ -93,14 +95,14 @@ int BufferFile::create_in(const std::string& folder) {
                                          : Descriptor(AT_FDCWD, path_elsewhere_.c_str(),
                                                       O_RDWR | O_CREAT | O_EXCL, 0600);
   if (!file.is_open()) return errno;
-  const int error = allocate_and_map(file);
+  const int error = allocate_and_map(file, map);
   if (error != 0) remove();
   return error;
 }
 
 // Returns an errno. A store to a mapping that finds the disk full raises SIGBUS. So every block is
 // allocated now, and a file system that would copy on write (btrfs) is asked not to.
-int BufferFile::allocate_and_map(const Descriptor& file) {
+int BufferFile::allocate_and_map(const Descriptor& file, Map map) {
   int flags = 0;
   if (ioctl(*file, FS_IOC_GETFLAGS, &flags) == 0) {
     flags |= FS_NOCOW_FL;
@@ -109,7 +111,7 @@ int BufferFile::allocate_and_map(const Descriptor& file) {
   int error = EINTR;
   while (error == EINTR) error = posix_fallocate(*file, 0, size_);
   if (error != 0) return error;
-  void* mapping = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
+  void* mapping = map(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
   if (mapping == MAP_FAILED) return errno;
   header_ = static_cast<format::BufferHeader*>(mapping);
   return 0;

@@ -42,8 +42,10 @@ class BufferFile {
   size_t longest_path() const { return path_elsewhere_.capacity(); }
 
  private:
-  int create_in(const std::string& folder);
-  int allocate_and_map(const Descriptor& file);
+  using Map = void* (*)(void*, size_t, int, int, int, off_t);
+
+  int create_in(const std::string& folder, Map map);
+  int allocate_and_map(const Descriptor& file, Map map);
 
   ProcessFiles& files_;
   BufferPlaces& places_;
