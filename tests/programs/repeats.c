@@ -6,18 +6,15 @@
 void exchange(int count);
 
 static jmp_buf back;
-static int turn;
 
-static void on_error(MPI_Comm* comm, int* error, ...) {
-  if (turn % 4 == 3) longjmp(back, 1);
-}
+static void on_error(MPI_Comm* comm, int* error, ...) { longjmp(back, 1); }
 
 int main(int argc, char** argv) {
   MPI_Errhandler handler;
   MPI_Init(&argc, &argv);
   PMPI_Comm_create_errhandler(on_error, &handler);
-  PMPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
-  for (turn = 0; turn < 40; turn++) {
+  for (volatile int turn = 0; turn < 40; turn++) {
+    PMPI_Comm_set_errhandler(MPI_COMM_WORLD, turn % 4 == 3 ? handler : MPI_ERRORS_RETURN);
     if (setjmp(back) == 0) exchange(turn % 2 == 0 ? 1 : -1);
   }
   return MPI_Finalize();
