@@ -115,7 +115,9 @@ print(os.open(".", os.O_RDONLY))"""
         strace = ["strace", "-ff", "-y", "-o", "calls", "-e", f"trace={METADATA}"]
         program = [self.program("process.c"), "polls", polls]
         preload = ["-E", f"LD_PRELOAD={LIBRARY}"]
-        self.mpirun(2, *strace, *preload, *program, traced=False, WEFT_BINARIES=binaries)
+        # A sample that happens to land in a library makes that one more binary to keep.
+        settings = {"WEFT_BINARIES": binaries, "WEFT_SAMPLE": 0}
+        self.mpirun(2, *strace, *preload, *program, traced=False, **settings)
         ranks = []
         for log in self.folder.glob("calls.*"):
             lines = [line for line in log.read_text().splitlines() if str(self.trace) in line]

@@ -35,7 +35,8 @@ class Samples(ProductTest):
             ("small_stacks", ""),
             ("signal_stacks", "a thread's signal stack is too small for them"),
             ("children", ""),
-            ("locks", ""),
+            # Its threads outnumber two cores, and one that takes turns may miss every tick.
+            ("locks", "(a thread ran only between the kernel's ticks.*)?"),
             ("hooked_mappings", ""),
             ("wrong_tables", ""),
             ("cancels", ""),
@@ -45,7 +46,7 @@ class Samples(ProductTest):
                 sampling = self.run_scenario(scenario)["sampling"]
                 self.assertGreater(sampling["samples"], 5)
                 if missing is not None:
-                    self.assertEqual(sampling["missing"], missing)
+                    self.assertRegex(sampling["missing"], f"^{missing}$")
 
     @needs("LIBDW")
     def test_openmp_workers_are_sampled_and_the_rate_leaves_the_time_as_it_is(self):

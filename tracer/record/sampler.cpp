@@ -35,7 +35,7 @@ struct SampledThread {
 
   SampleTimer timer;
   std::atomic<int64_t> counted_time;
-  bool is_blocked, has_small_stack, has_given_up;
+  bool is_blocked, was_ever_blocked, has_small_stack, has_given_up;
   SampledThread *next, **link_to_it;
 };
 
@@ -177,8 +177,12 @@ void check_coverage(const SampledThread& thread) {
   if (!sampling.is_on || thread.has_given_up ||
       missed < std::max(time / 10, 100'000'000 + sampling.period))
     return;
-  sampling.missing = thread.has_small_stack ? "a thread's signal stack is too small for them"
-                                            : "a thread blocks SIGURG while it computes";
+  if (thread.has_small_stack)
+    sampling.missing = "a thread's signal stack is too small for them";
+  else if (thread.was_ever_blocked)
+    sampling.missing = "a thread blocks SIGURG while it computes";
+  else  // The kernel checks a CPU timer only at a tick that finds its thread running.
+    sampling.missing = "a thread ran only between the kernel's ticks, as it can on a shared core";
 }
 
 void check_other_threads() {
@@ -202,7 +206,7 @@ void start_in_thread(bool is_blocked) {
   thread->link_to_it = &sampling.threads;
   thread->next = std::exchange(sampling.threads, thread);
   if (thread->next != nullptr) thread->next->link_to_it = &thread->next;
-  thread->is_blocked = is_blocked;
+  thread->is_blocked = thread->was_ever_blocked = is_blocked;
   // What it has spent so far, as in MPI_Init, is not missing.
   sampling.past_time += static_cast<int64_t>(read_nanoseconds(CLOCK_THREAD_CPUTIME_ID));
   this_thread.sampled = thread;
@@ -289,7 +293,7 @@ void before_blocking_sample_signal() noexcept {
   if (thread == nullptr || thread->is_blocked || !is_sampling()) return;
   const KeptErrno kept;
   thread->timer.hold();
-  thread->is_blocked = true;
+  thread->is_blocked = thread->was_ever_blocked = true;
 }
 
 void after_unblocking_sample_signal() noexcept {
