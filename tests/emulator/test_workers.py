@@ -1,7 +1,6 @@
 """Any number of threads or workers gives what one gives, byte for byte."""
 import gzip
 import json
-import json
 import re
 import subprocess
 import sys
