@@ -33,7 +33,7 @@ file(GLOB role_sources CONFIGURE_DEPENDS roles/*.cpp)
 file(GLOB generator_inputs CONFIGURE_DEPENDS generator/*.py)
 
 # open_calls.hpp says why.
-set_source_files_properties(bindings.cpp roles/back_end.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(bindings.cpp file_hooks.cpp roles/back_end.cpp PROPERTIES COMPILE_OPTIONS
   "-fno-exceptions;-fasynchronous-unwind-tables;$<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>")
 
 function(add_back_end abi)

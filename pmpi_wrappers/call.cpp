@@ -3,7 +3,9 @@
 #include "pmpi_wrappers/bindings.hpp"
 #include "pmpi_wrappers/control.hpp"
 #include "pmpi_wrappers/early_calls.hpp"
+#include "pmpi_wrappers/file_hooks.hpp"
 #include "pmpi_wrappers/filter.hpp"
+#include "pmpi_wrappers/gpu_libraries.hpp"
 #include "pmpi_wrappers/imports.hpp"
 #include "pmpi_wrappers/loaded_mpi.hpp"
 #include "pmpi_wrappers/missed_calls.hpp"
@@ -35,6 +37,8 @@ void start_if_due(Function function) {
   apply_start_setting();
   report_earlier_tool();
   report_openshmem();
+  note_gpu_libraries();
+  follow_stdio();
   // Each reads its setting now, while nothing can interrupt that.
   is_selected(function);
   record::read_stack_depth();
@@ -108,7 +112,7 @@ Mode Call::choose_mode(uint64_t site, uint16_t outer, bool has_details) const {
   const uint64_t epoch = admitted_sites.epoch();
   if (record::state() != record::State::recording || is_made_by_mpi(function_, site, outer))
     return Mode::skipped;
-  const bool paused = is_paused();
+  const bool paused = record::is_paused;
   if (paused && !starts_mpi(function_) && !ends_mpi(function_))
     return has_details ? Mode::paused : Mode::skipped;
   if (!is_selected(function_)) return has_details ? Mode::filtered : Mode::skipped;

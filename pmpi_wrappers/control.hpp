@@ -3,7 +3,6 @@
 
 namespace weft::pmpi {
 
-bool is_paused();
 // As the MPI standard suggests for MPI_Pcontrol: 0 pauses, 1 resumes and 2 flushes.
 void control(int level);
 // Pauses if the settings ask for that at the start.

@@ -13,6 +13,7 @@
 #include "pmpi_wrappers/traffic.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/hooks/next_function.hpp"
+#include "tracer/record/file_calls.hpp"
 #include "tracer/record/own_code.hpp"
 #include "tracer/record/sanitizers.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -203,6 +204,7 @@ _Unwind_Reason_Code take_step(_Unwind_Context* context, void* state) {
 
 // A jump to another stack, as fibres make, leaves no call: it may come back.
 void prepare_jump(const __jmp_buf_tag* target) {
+  record::leave_file_call();
   if (record::writer.scope == 0 && open_calls.depth() == 0) return;
   const record::Undisturbed undisturbed;
   Walk walk{stack_pointer_in(target)};

@@ -191,6 +191,16 @@ void Library::redirect(const Redirection& redirection) const {
   if (is_unsealed) protect(PROT_READ);
 }
 
+bool Library::replace(std::span<void*> table, void* function, void* replacement) const {
+  const auto slot = std::ranges::find(table, function);
+  if (slot == table.end() || !is_data(reinterpret_cast<uint64_t>(&*slot)) ||
+      !protect(PROT_READ | PROT_WRITE))
+    return false;
+  __atomic_store_n(&*slot, replacement, __ATOMIC_RELEASE);
+  protect(PROT_READ);
+  return true;
+}
+
 // Gives the segment that holds the table its own access, and more.
 bool Library::protect_table(const void* table, int extra_access) const {
   const auto segment = std::ranges::find_if(segments_, [&](const Elf64_Phdr& candidate) {
@@ -298,6 +308,17 @@ void for_each_earlier_library(const std::function<void(const Library&)>& work) {
     work(library);
     return false;
   });
+}
+
+void* next_definition(std::string_view name) {
+  void* found = nullptr;
+  bool is_later = false;
+  visit_libraries([&](const Library& library) {
+    if (is_later) found = library.definition(name);
+    is_later = is_later || library.holds(etext);
+    return found != nullptr;
+  });
+  return found;
 }
 
 Library own_library() {

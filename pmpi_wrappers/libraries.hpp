@@ -50,6 +50,8 @@ class Library {
   bool any_import(const std::function<bool(const Import&)>& matches) const;
   // Only for a library that the loader has finished relocating, such as one whose code runs.
   void redirect(const Redirection& redirection) const;
+  // Replaces a function in one of its tables. False if it is not there, or cannot be replaced.
+  bool replace(std::span<void*> table, void* function, void* replacement) const;
   // Only for symbols of a version of their own; see entries.S. `none` cannot be undone.
   void change(std::span<const Export> exports) const;
 
@@ -96,6 +98,9 @@ LoadCounts load_counts();
 
 // Those that are searched before this copy of libtrace.so.
 void for_each_earlier_library(const std::function<void(const Library&)>& work);
+
+// As dlsym with RTLD_NEXT, which may allocate.
+void* next_definition(std::string_view name);
 
 Library own_library();
 // With libtrace.so preloaded twice, the later copy only passes calls on.

@@ -12,7 +12,7 @@ struct ConvertArguments {
   std::string trace, output, clock_offsets;
   std::vector<std::string> views;
   int threads = 0;
-  int64_t poll_gap = default_poll_gap;
+  int64_t poll_gap = gaps_by_evidence;
   bool all_models = false, breakdowns = false, compresses = false;
   Selection selection;
   Sharing sharing;
@@ -37,7 +37,8 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   command->add_flag("-z,--gzip", arguments.compresses,
                     "Write .prv.gz files, which Paraver opens too");
   add_time(command, "--poll-gap", arguments.poll_gap,
-           "Failed polls closer than this fold into one state; 0 folds none (default: 5us)");
+           "Failed polls closer than this fold into one state; 0 folds none (default: as in the "
+           "report)");
   add_selection(command, arguments.selection);
   command->add_flag("-l,--lint", arguments.lint, "Refuse the trace at its first anomaly");
   command->add_flag("-b,--breakdown", arguments.breakdowns,

@@ -35,7 +35,7 @@ int report(const ReportArguments& arguments, Context& context) {
       open_argument(arguments.trace, {arguments.clock_offsets, arguments.threads}, context);
   Progress progress("analysing");
   const auto measurement = measure(
-      run, {arguments.selection, std::ref(progress), arguments.threads}, anomalies, workers);
+      run, {arguments.selection, std::ref(progress), arguments.threads, true}, anomalies, workers);
   anomalies.pool(workers);
   if (!workers.is_first()) return 0;
   const Report result = make_report(*measurement, anomalies);

@@ -12,7 +12,7 @@ struct Conversion {
   fs::path folder;
   std::set<std::string> views;  // Empty for all that apply.
   int threads = 0;
-  int64_t poll_gap = default_poll_gap;
+  int64_t poll_gap = gaps_by_evidence;
   bool breakdowns = false;
   std::function<void(double fraction)> progress = [](double) {};
   Selection selection;  // The views then start at the beginning of its window.

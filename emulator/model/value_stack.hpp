@@ -9,7 +9,7 @@ namespace weft {
 
 class ValueStack {
  public:
-  static constexpr size_t deepest = 512;  // As in ovni.
+  static constexpr size_t deepest = 32768;  // Above the tracer's limit for OpenMP.
 
   size_t depth() const { return depth_; }
   int64_t top() const { return depth_ == 0 ? 0 : slots_[depth_]; }

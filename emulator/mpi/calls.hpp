@@ -67,6 +67,7 @@ struct Polls {
   SiteId site;  // 0 unless the reader counts them by site.
   uint64_t count;
   int64_t nanoseconds;
+  Gap next_gap;  // To the thread's next poll.
 };
 
 enum class Mismatch : uint8_t {
@@ -85,10 +86,12 @@ struct Details {
   uint64_t operation = 0;  // The collective's number on its communicator, from 1.
   int32_t slot = 0;
   bool is_root = false;
+  bool is_exclusive = false;  // Of a lock.
   int32_t root = no_peer;
   uint32_t window = 0;  // From 1; see Model::windows.
   FileId file = no_file;
   int32_t target = no_peer;
+  ProcessId target_process = no_process;
   int64_t sent = unknown_bytes, received = unknown_bytes;
 };
 
@@ -102,8 +105,27 @@ struct Participant {
 struct Operation {
   CommId comm;
   uint64_t number;
-  uint64_t start;  // Which start of a persistent operation, from 1; else 0.
+  // Which start of a persistent operation, from 1; else 0. The collectives of a window or a file
+  // count as starts of the operation that made it.
+  uint64_t start;
   std::vector<Participant> participants;
+};
+
+// That a process has come to a call which one partner may wait for: it posts or completes an epoch
+// of a window, or starts a neighbourhood collective.
+struct Signal {
+  uint64_t id;  // Unique in the run, and above those of messages.
+  Flow flow;
+  ProcessId partner;
+  bool is_last_chance = true;  // No later call of the partner's waits for it.
+};
+
+// A call that needs the target of a window to let it go on.
+struct Access {
+  uint64_t window;    // Unique in the run.
+  ProcessId target;   // None for a lock of all, or for the end of that.
+  int64_t locked_at;  // Or -1 without a lock.
+  bool is_exclusive, releases;
 };
 
 // A process's calls come in time order. The rest comes once it is known, which can be much later.
@@ -120,6 +142,12 @@ class Listener {
   virtual void recording(ProcessId /*process*/, int64_t /*time*/, bool /*is_on*/) {}
 
   virtual void sample(ThreadId /*thread*/, int64_t /*time*/, const event::Sample& /*sample*/) {}
+
+  virtual void waits_for_cpu(ThreadId /*thread*/, int64_t /*time*/, int64_t /*length*/) {}
+  virtual void file_call_begins(ThreadId /*thread*/, int64_t /*time*/,
+                                const event::FileCall& /*call*/) {}
+  virtual void file_call_ends(ThreadId /*thread*/, int64_t /*time*/,
+                              const event::FileCallEnds& /*calls*/) {}
 
   virtual void call_begins(Call& /*call*/) {}
   // Traces of format 1 have these in place of paths.
@@ -154,6 +182,11 @@ class Listener {
     return no_token;
   }
   virtual void operation(const Operation& /*operation*/) {}
+
+  // The first is at the call's entry, and the others are at its exit.
+  virtual void gives_signal(const Call& /*call*/, const Signal& /*signal*/) {}
+  virtual void needs_signal(const Call& /*call*/, const Signal& /*signal*/) {}
+  virtual void accesses(const Call& /*call*/, const Access& /*access*/) {}
 };
 
 }  // namespace weft::mpi

@@ -32,8 +32,9 @@ Edge needed_members(const Part& part) {
   edge.first = faces_second ? first_size : 0;
   edge.last = faces_second ? first_size + second_size : first_size;
   // Without data, MPI may skip the exchange.
-  const bool is_required = part.flow == Flow::barrier ||
-                           (part.receives && (part.flow != Flow::all_to_all || part.has_one_count));
+  const bool is_required =
+      part.flow == Flow::barrier || (part.receives && !is_of_handles(part.flow) &&
+                                     (part.flow != Flow::all_to_all || part.has_one_count));
   edge.strength = is_required ? Strength::required : Strength::likely;
   if (edge.whom == Whom::lower) edge.last = part.slot + 1;
   if (edge.whom == Whom::gathering && !part.is_root) return {};
@@ -76,6 +77,11 @@ Part Part::of_collective(Function function, const Details& details,
 }
 
 Edges edges_of(const Part& part, EagerLimit limit) {
+  if (part.flow >= Flow::neighbour) {
+    Edge edge = edge_of_kind(part.flow);
+    edge.strength = Strength::likely;
+    return {edge};
+  }
   const bool is_message = part.flow == Flow::out || part.flow == Flow::in;
   return is_message ? edges_of_message(part, limit) : edges_of_collective(part, limit);
 }

@@ -19,17 +19,28 @@ enum class Whom : uint8_t {
   everyone,   // Both groups.
 };
 
-// A kind of wait: its key in JSON, its title, the Flow that has it, and Whom that needs. The last
-// is for the members that a collective does not need, but that MPI's algorithm may.
-#define WEFT_WAIT_KINDS(ROW)                              \
-  ROW(late_sender, "late sender", in, peer)               \
-  ROW(late_receiver, "late receiver", out, peer)          \
-  ROW(wait_at_barrier, "wait at barrier", barrier, group) \
-  ROW(wait_at_nxn, "wait at N x N", all_to_all, group)    \
-  ROW(late_broadcast, "late broadcast", from_root, root)  \
-  ROW(early_reduce, "early reduce", to_root, gathering)   \
-  ROW(early_scan, "early scan", prefix, lower)            \
-  ROW(late_member, "late member", neighbours, nobody)
+// A kind of wait: its key in JSON, its title, the Flow that has it, and Whom that needs. A late
+// member is one that a collective does not need, but that MPI's algorithm may.
+#define WEFT_WAIT_KINDS(ROW)                                             \
+  ROW(late_sender, "late sender", in, peer)                              \
+  ROW(late_receiver, "late receiver", out, peer)                         \
+  ROW(wait_at_barrier, "wait at barrier", barrier, group)                \
+  ROW(wait_at_nxn, "wait at N x N", all_to_all, group)                   \
+  ROW(late_broadcast, "late broadcast", from_root, root)                 \
+  ROW(early_reduce, "early reduce", to_root, gathering)                  \
+  ROW(early_scan, "early scan", prefix, lower)                           \
+  ROW(late_member, "late member", neighbours, nobody)                    \
+  ROW(late_neighbour, "late neighbour", neighbour, peer)                 \
+  ROW(wait_at_create, "wait at window creation", window_creation, group) \
+  ROW(wait_at_free, "wait at window freeing", window_freeing, group)     \
+  ROW(wait_at_fence, "wait at fence", fence, group)                      \
+  ROW(late_post, "late post", post, peer)                                \
+  ROW(early_wait, "early wait", complete, peer)                          \
+  ROW(lock_contention, "lock contention", lock, peer)                    \
+  ROW(wait_for_progress, "wait for progress", progress, peer)            \
+  ROW(wait_at_io, "wait at collective I/O", file, group)                 \
+  ROW(omp_barrier, "OpenMP barrier", team, peer)                         \
+  ROW(omp_lock, "OpenMP lock", mutex, peer)
 
 #define WEFT_ROW(name, ...) name,
 enum class WaitKind : uint8_t { WEFT_WAIT_KINDS(WEFT_ROW) };
@@ -42,6 +53,8 @@ struct WaitKindSpec {
 #define WEFT_ROW(name, title, flow, whom) WaitKindSpec{#name, title, Flow::flow, Whom::whom},
 inline constexpr std::array wait_kinds = {WEFT_WAIT_KINDS(WEFT_ROW)};
 #undef WEFT_ROW
+
+constexpr bool is_of_openmp(WaitKind kind) { return kind >= WaitKind::omp_barrier; }
 
 // The size up to which a standard send is known to end without its receiver.
 struct EagerLimit {

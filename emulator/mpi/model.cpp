@@ -45,6 +45,11 @@ void Model::apply(ThreadId thread, const Event& event) {
   } else if (spec.rule == Rule::Sample) {
     if (has_definitions_ && stack.depth == 0)
       listener_.sample(thread, time_, load<event::Sample>(event.payload()));
+  } else if (spec.rule == Rule::OffCpu) {
+    if (const int64_t ready = load<event::OffCpu>(event.payload()).ready; ready > 0)
+      listener_.waits_for_cpu(thread, time_, ready * 1000);
+  } else if (spec.model == ModelId::files) {
+    if (has_definitions_) apply_file_event(spec.rule, event.payload());
   } else if (spec.model == ModelId::paths) {
     if (has_definitions_) sites_.define(thread, spec.rule, event.payload());
   } else if (spec.rule == Rule::ThreadExecute) {
@@ -54,6 +59,7 @@ void Model::apply(ThreadId thread, const Event& event) {
     // A call that the thread has gone on from without its exit was left by an error handler's jump.
     for (OpenCall& open : std::span(stack.calls).first(stack.depth))
       open.results.has_failed = open.results.has_failed || open.results.has_inner_calls;
+    end_file_call({1, 0});
     listener_.thread_ends(thread, time_);
   } else if (event.code == format::flush_begin || event.code == format::flush_end) {
     listener_.flush(thread, time_, spec.rule == Rule::begin);
@@ -65,6 +71,8 @@ void Model::apply(ThreadId thread, const Event& event) {
 void Model::enter(Function function, Visibility visibility, uint64_t address) {
   constexpr size_t deepest = 512;
   CallStack& stack = stacks_[thread_];
+  if (stack.is_in_file_call) [[unlikely]]
+    end_file_call({1, 0});
   if (stack.depth == deepest) leave(time_);
   if (stack.innermost != nullptr) stack.innermost->results.has_inner_calls = true;
   if (stack.depth == stack.calls.size()) stack.calls.emplace_back();
@@ -167,9 +175,9 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       const auto polls = load<event::FailedPolls>(payload);
       if (polls.function >= function_limit) return;
       const auto function = static_cast<Function>(polls.function);
-      return listener_.failed_polls(
-          open.call, time_,
-          {function, site_at(polls.site, function), polls.count, polls.nanoseconds});
+      return listener_.failed_polls(open.call, time_,
+                                    {function, site_at(polls.site, function), polls.count,
+                                     polls.nanoseconds, static_cast<Gap>(polls.next_gap)});
     }
     case Rule::TypeNumber:
     case Rule::TypeBase:
@@ -185,7 +193,6 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
 // The facts that say what the call sets going.
 void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
   Work& work = work_of(open);
-  const auto first_field = load<uint64_t>(payload);
   switch (rule) {
     case Rule::Paired:
       work.number = load<event::Paired>(payload).number;
@@ -234,12 +241,13 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
       return begin_details(open);
     }
     case Rule::UseWindow:
-      work.details.window = handles().windows[first_field];
-      work.details.target = load<event::UseWindow>(payload).target;
-      return begin_details(open);
     case Rule::UseFile:
-      work.details.file = handles().files[first_field];
-      return begin_details(open);
+      return use_shared(rule, payload, open);
+    case Rule::Partner:
+      return add_partner(load<event::Partner>(payload), open);
+    case Rule::ExclusiveLock:
+      work.details.is_exclusive = true;
+      return;
     case Rule::Transfer:
       work.details.sent = load<event::Transfer>(payload).sent;
       work.details.received = load<event::Transfer>(payload).received;
@@ -271,13 +279,8 @@ void Model::apply_definition(Rule rule, const Event& event) {
     sites_.load(process_, Module::of(payload));
   } else if (rule == Rule::Recording) {
     listener_.recording(process_, time_, load<event::Recording>(payload).on != 0);
-  } else if (rule == Rule::NewWindow && open != nullptr) {
-    Details& details = work_of(*open).details;
-    handles().windows[handle] = details.window =
-        windows_.add(std::pair(details.comm, details.operation));
-  } else if (rule == Rule::NewFile && open != nullptr) {
-    handles().files[handle] = work_of(*open).details.file =
-        files_.add(std::string(event::text_after<event::NewFile>(payload)));
+  } else if ((rule == Rule::NewWindow || rule == Rule::NewFile) && open != nullptr) {
+    define_shared(rule, payload, *open);
   }
 }
 

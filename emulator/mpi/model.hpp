@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "emulator/mpi/definitions.hpp"
+#include "emulator/mpi/epochs.hpp"
 #include "emulator/mpi/matcher.hpp"
 #include "emulator/mpi/operations.hpp"
 #include "emulator/mpi/pending.hpp"
@@ -42,6 +43,14 @@ class Model {
   StackId stack_of(ThreadId thread, const event::Sample& sample) {
     return sites_.find_sample(thread, sample);
   }
+  SiteId site_of(ThreadId thread, const event::FileCall& call) {
+    return sites_.find_file_call(thread, call.site);
+  }
+  FileId file_of(ThreadId thread, const event::FileCall& call);
+  SiteId site_of(ThreadId thread, const event::OpenmpSite& construct) {
+    return construct.site != 0 ? sites_.find(trace_.owner_of(thread), construct.site, true)
+                               : no_site;
+  }
   const Datatypes& datatypes() const { return datatypes_; }
   // A window is named by the operation that made it.
   const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
@@ -73,6 +82,7 @@ class Model {
     uint32_t number = 0;  // From a Paired fact, for the next side.
     uint64_t starts = 0;
     bool is_persistent = false, is_active = false, is_cancelling = false, has_blank_status = false;
+    bool has_neighbours = false;
     uint64_t made_at = 0;  // On the count of requests.
   };
 
@@ -81,6 +91,7 @@ class Model {
     event::Completed status;
   };
 
+  struct Shared;
   struct OpenCall {
     Call call;
     uint64_t requests_before = 0;
@@ -92,6 +103,7 @@ class Model {
       std::optional<uint32_t> awaited_list;
       int callers = 0;
       std::optional<Token> details;
+      Shared* shared = nullptr;
       bool has_failed = false, has_inner_calls = false;
     } results;
     std::vector<uint64_t> awaited;
@@ -105,8 +117,21 @@ class Model {
     size_t depth = 0, exact_depth = 0;
     OpenCall* innermost = nullptr;
     size_t seats_taken = 0;
+    bool is_in_file_call = false;
     // The long arrays of requests that the thread waits on, as its calls have changed them.
     absl::flat_hash_map<uint32_t, absl::btree_multiset<uint64_t>> awaited_lists;
+  };
+
+  // A window or a file.
+  struct Shared {
+    uint32_t number = 0;  // See `windows` and `files`.
+    Membership member;
+    uint64_t operation = 0, starts = 0;  // That made it, and the collectives on it since.
+    Epochs epochs;
+  };
+  struct NamedFile {
+    std::string name;
+    FileId id = no_file;  // Once a listener has asked.
   };
 
   struct Handles {
@@ -115,8 +140,8 @@ class Model {
     // in use again before the thread that freed it has recorded so.
     absl::flat_hash_map<uint64_t, absl::InlinedVector<Work*, 2>> requests;
     absl::flat_hash_map<uint64_t, std::pair<Side, Matcher::Ticket>> messages;
-    absl::flat_hash_map<uint64_t, uint32_t> windows;
-    absl::flat_hash_map<uint64_t, FileId> files;
+    absl::node_hash_map<uint64_t, Shared> windows, files;
+    absl::flat_hash_map<uint64_t, NamedFile> file_names;  // Of those outside MPI.
     absl::flat_hash_map<std::pair<Envelope, bool>, uint32_t> lanes;
   };
 
@@ -160,6 +185,15 @@ class Model {
   void keep_request(Work& work, uint64_t handle);
   bool take_results(OpenCall& open);
 
+  // model_partners.cpp: windows, files and neighbours
+  void define_shared(Rule rule, Bytes payload, OpenCall& open);
+  void use_shared(Rule rule, Bytes payload, OpenCall& open);
+  void add_partner(const event::Partner& fact, OpenCall& open);
+  Signal neighbours_signal(const Work& work, ProcessId neighbour, bool is_needed) const;
+  void tell_of_neighbours(const Work& work, const Call& call, bool are_needed);
+  void apply_file_event(Rule rule, Bytes payload);
+  void end_file_call(const event::FileCallEnds& calls);
+
   // model_pending.cpp
   std::vector<const Work*> awaited_by(ThreadId thread, const OpenCall& open);
   void list_parts(const Work& work, const Call& posted, std::vector<PendingPart>& parts) const;
@@ -179,6 +213,8 @@ class Model {
   const Work blank_work_{};
   std::deque<Work> works_;
   std::vector<Work*> spare_works_;
+  // Apart from the works, which few have them. With each, whether it is a source.
+  absl::flat_hash_map<const Work*, absl::btree_set<std::pair<bool, ProcessId>>> neighbours_;
   Numbering<std::pair<CommId, uint64_t>> windows_{{unknown_comm, UINT64_MAX}};
   Numbering<std::string, FileId> files_{""};
   bool has_seen_faults_ = false;

@@ -84,6 +84,7 @@ void Model::end_send(Work& work, const Call* call) {
 
 void Model::end_collective(Work& work, const Call& call) {
   if (work.details.comm == unknown_comm) return;
+  if (work.has_neighbours) tell_of_neighbours(work, call, true);
   Participant member{work.posted, call, work.details};
   member.token = listener_.collective_ends(std::exchange(work.collective_token, no_token),
                                            work.starts, member);
@@ -140,6 +141,7 @@ void Model::start_request(OpenCall& open, uint64_t handle) {
   if (work->details.comm != unknown_comm) {
     work->posted.function = made_by;
     work->collective_token = listener_.collective_begins(open.call, time_);
+    if (work->has_neighbours) tell_of_neighbours(*work, open.call, false);
   }
   start_send(*work, open.call);
   start_receive(*work, open.call);
@@ -238,13 +240,18 @@ bool Model::take_results(OpenCall& open) {
   if (open.work == nullptr) return false;
 
   Work& work = *open.work;
+  Shared* shared = open.results.shared;
   work.posted = open.call;
   if (!took_effect) {
-    if (work.details.operation != 0) operations_.take_back_number(work.collective);
+    if (work.details.operation != 0 && shared != nullptr) --shared->starts;
+    if (work.details.operation != 0 && shared == nullptr)
+      operations_.take_back_number(work.collective);
     withdraw(work);
     return false;
   }
   confirm(work, open.call);
+  if (shared != nullptr && work.details.window != 0)
+    shared->epochs.end(open.call, work.details, listener_);
   if (status && work.probe.peer != null_peer)
     listener_.probed(open.call,
                      incoming({work.probe.member, status->peer, status->tag, work.probe.lane}));

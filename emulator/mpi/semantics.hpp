@@ -7,8 +7,33 @@
 
 namespace weft::mpi {
 
-// Which way the data of a collective go, or those of one end of a message.
-enum class Flow : uint8_t { barrier, all_to_all, from_root, to_root, prefix, neighbours, out, in };
+// What ties a call to other processes.
+enum class Flow : uint8_t {
+  // The way that the data of a collective go.
+  barrier,
+  all_to_all,
+  from_root,
+  to_root,
+  prefix,
+  neighbours,
+  // The collectives of windows and files.
+  window_creation,
+  window_freeing,
+  fence,
+  file,
+  // One end of a message.
+  out,
+  in,
+  // What a call needs of one partner, without a message.
+  neighbour,
+  post,
+  complete,
+  lock,
+  progress,
+  // Among OpenMP's threads.
+  team,
+  mutex,
+};
 
 enum class SendMode : uint8_t { standard, synchronous, buffered };
 
@@ -19,10 +44,15 @@ struct Semantics {
   bool relays_whole = false;   // Each step of its tree carries all the data, and not a share.
   bool has_one_count = false;  // All members of its all-to-all move data, if one does.
   bool starts_mpi = false;
-  bool communicates = false;     // It sends, receives, completes or is collective.
-  bool waits_for_any = false;    // One of its requests is enough.
-  bool returns_at_once = false;  // It starts an operation, or polls.
+  bool joins_its_handle = false;  // It is collective over the group of a window or a file.
+  bool communicates = false;      // It sends, receives, completes or is collective.
+  bool waits_for_any = false;     // One of its requests is enough.
+  bool returns_at_once = false;   // It starts an operation, or polls.
 };
+
+constexpr bool is_of_handles(Flow flow) {
+  return flow >= Flow::window_creation && flow <= Flow::file;
+}
 
 const Semantics& semantics_of(Function function);
 

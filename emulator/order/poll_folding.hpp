@@ -1,4 +1,4 @@
-// Makes one call of each run of polls that found nothing.
+// Makes one call of each run of polls that found nothing, and decides whether its gaps are work.
 //
 // Whether a poll ends its run is known only from what follows it in its own stream. So this is done
 // before the merge, where looking ahead is cheap.
@@ -8,12 +8,15 @@
 
 namespace weft {
 
-constexpr int64_t default_poll_gap = 5000;
+// In place of a ReadOptions::poll_gap: the trace's evidence decides.
+constexpr int64_t gaps_by_evidence = -1;
 
-// A run keeps its first entry and its last exit. Between them is one call of each of its functions,
-// with FailedPolls facts. A gap of more than `poll_gap`, flushes aside, is real work and ends the
-// run.
+// A run that waits keeps its first entry and its last exit. Between them is one call of each of its
+// functions, with FailedPolls facts. Polls with work between them are folded too, a few
+// milliseconds at a time: that call lies at their start, and is as long as they were together.
+//
+// With a `poll_gap`, a gap is work if it is longer, flushes aside.
 std::unique_ptr<StreamReader> fold_polls(std::unique_ptr<StreamReader> stream,
-                                         const ReadOptions& options);
+                                         const ReadOptions& options, const TracerCosts& costs);
 
 }  // namespace weft

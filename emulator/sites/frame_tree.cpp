@@ -157,6 +157,17 @@ FrameTree::SitePtr FrameTree::site_of_call(FrameId frame, const std::string& mpi
   return site != nullptr ? site : site_of_sample(frame);
 }
 
+FrameTree::SitePtr FrameTree::site_of_file_call(FrameId frame) {
+  const auto is_of_a_language = [&](FrameId own) {
+    const std::string& binary = codes_[frames_[own].code].module.path;
+    return is_c_library(binary) || has_part(binary, "/libstdc++") || has_part(binary, "/libc++") ||
+           has_part(binary, "/libgfortran") || has_part(binary, "/libifcore");
+  };
+  FrameId outer = frame;
+  while (outer != no_frame && is_of_a_language(outer)) outer = frames_[outer].caller;
+  return site_of_sample(outer != no_frame ? outer : frame);
+}
+
 // What is inlined from the compiler's and the system's headers counts as its caller's own work.
 FrameTree::SitePtr FrameTree::site_of_sample(FrameId frame) {
   const std::vector<CodePlace> places = ask(frames_[frame], Kind::frames);

@@ -26,6 +26,7 @@ class FrameTree {
   // The innermost place alone.
   SitePtr site_at(ProcessId process, uint64_t address, bool starts_construct);
   SitePtr site_of_call(FrameId frame, const std::string& mpi_function);
+  SitePtr site_of_file_call(FrameId frame);
   SitePtr site_of_sample(FrameId frame);
 
  private:

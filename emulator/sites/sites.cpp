@@ -82,6 +82,14 @@ void Sites::resolve_call(ThreadId thread, Numbered& frame, mpi::Function functio
   frame.function = function;
 }
 
+SiteId Sites::find_file_call(ThreadId thread, uint64_t site) {
+  if ((site & format::path_bit) == 0) return find(trace_.owner_of(thread), site);
+  const FrameId frame = frame_of(thread, static_cast<uint32_t>(site));
+  const auto [found, is_new] = of_file_calls_.try_emplace(frame);
+  if (is_new) found->second = number_of(frames_.site_of_file_call(frame));
+  return found->second;
+}
+
 StackId Sites::find_sample(ThreadId thread, const event::Sample& sample) {
   const FrameId frame =
       frames_.add(trace_.owner_of(thread), frame_of(thread, sample.caller), sample.address);

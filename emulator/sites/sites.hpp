@@ -36,6 +36,8 @@ class Sites {
     if (frames[number].function != function) resolve_call(thread, frames[number], function);
     return frames[number].site;
   }
+  // The same, from the first frame outside the language's own library.
+  SiteId find_file_call(ThreadId thread, uint64_t site);
   StackId find_sample(ThreadId thread, const event::Sample& sample);
 
   // By the common number.
@@ -72,6 +74,7 @@ class Sites {
   std::vector<absl::flat_hash_map<uint64_t, SiteId>> ids_;  // By process.
   std::vector<InThread> threads_;
   absl::flat_hash_map<std::pair<FrameId, mpi::Function>, SiteId> of_calls_;
+  absl::flat_hash_map<FrameId, SiteId> of_file_calls_;
   absl::flat_hash_map<FrameId, StackId> of_samples_;
   absl::flat_hash_set<ThreadId> at_limit_;
 };

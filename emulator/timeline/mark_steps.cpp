@@ -21,9 +21,8 @@ MarkSteps::MarkSteps(const mpi::Run& run, const Share& share, Take take, Anomali
       name_site_(label_sites(run.trace, run.definitions.modules, anomalies)),
       rows_(share.threads) {
   using enum task::Sync;
-  constexpr uint64_t any_section = UINT64_MAX;  // The trace does not tell OpenMP's apart.
   using enum OpenmpState;
-  const std::pair<const char*, Construct> meanings[] = {
+  const std::pair<const char*, Meaning> meanings[] = {
       {"PWd", {working}},
       {"PWc", {working}},
       {"PWy", {working}},
@@ -32,11 +31,11 @@ MarkSteps::MarkSteps(const mpi::Run& run, const Share& share, Take take, Anomali
       {"PWi", {working}},
       {"PT[", {working}},
       {"PTi", {working}},
-      {"PI[", {working, task::Lock{any_section, true}, task::Lock{any_section, false}}},
+      {"PI[", {working}},
       {"PMu", {working, team_member}},
       {"PCf", {scheduling, task::Sync::fork, fork_ends}},
-      {"PBj", {synchronising, team_barrier}},
-      {"PBb", {synchronising, team_barrier}},
+      {"PBj", {synchronising, team_barrier, barrier_ends}},
+      {"PBb", {synchronising, team_barrier, barrier_ends}},
       {"PTt", {synchronising, children}},
       {"PTg", {synchronising, std::nullopt, descendants}},
       {"PBt", {synchronising}},
@@ -91,9 +90,19 @@ void MarkSteps::apply_mark(Rule rule, Bytes payload) {
     case Rule::BurstCounters:
       if (trace_.counters.empty()) return;
       return push(counts_in(payload));
+    case Rule::OpenmpSite:
+      rows_[thread_].next_lock = load<event::OpenmpSite>(payload).object;
+      return;
     case Rule::LockWait:
+      return show_openmp_state(true);
     case Rule::LockTaken:
-      return show_openmp_state(rule == Rule::LockWait);
+    case Rule::LockReleased:
+      push(task::Event(task::Lock{load<uint64_t>(payload), rule == Rule::LockTaken, true}));
+      return show_openmp_state(false);
+    case Rule::TaskFulfilled:
+      return push(task::Event(task::Fulfilled{load<uint32_t>(payload)}));
+    case Rule::TaskUndeferred:
+      return push(task::Event(task::Undeferred{load<uint32_t>(payload)}));
     case Rule::TaskAccess: {
       const auto access = load<event::TaskAccess>(payload);
       return push(task::Event(
@@ -136,7 +145,7 @@ void MarkSteps::apply_openmp(const EventSpec& spec, Bytes payload) {
 
 void MarkSteps::apply_construct(const EventSpec& spec) {
   Row& row = rows_[thread_];
-  const Construct& construct = constructs_[spec.value];
+  const Meaning& construct = constructs_[spec.value];
   const bool begins = spec.rule == Rule::begin;
   // Only a worker takes part in a region that it has not forked.
   if (spec.code == code_of("PH[") || (spec.code == code_of("PMu") && row.states.empty()))
@@ -145,6 +154,14 @@ void MarkSteps::apply_construct(const EventSpec& spec) {
   const bool is_after_its_part = spec.code == code_of("PBj") && row.state != OpenmpState::working;
   if (begins) row.states.push_back(is_after_its_part ? row.state : construct.state);
   if (!begins && !row.states.empty()) row.states.pop_back();
+  // The section follows at once, and the thread holds its lock by then.
+  if (spec.code == code_of("PIA")) {
+    row.sections.push_back(std::exchange(row.next_lock, any_section));
+    push(task::Event(task::Lock{row.sections.back(), true, true}));
+  } else if (spec.code == code_of("PI]") && !row.sections.empty()) {
+    push(task::Event(task::Lock{row.sections.back(), false, true}));
+    row.sections.pop_back();
+  }
   if (const auto& event = begins ? construct.at_begin : construct.at_end) push(*event);
   show_openmp_state(false);
 }

@@ -26,8 +26,10 @@ class MarkSteps {
   Numbering<std::string, LabelId> labels{""};
 
  private:
+  static constexpr uint64_t any_section = UINT64_MAX;  // Where the trace does not tell them apart.
+
   // What a span of the OpenMP subsystem means.
-  struct Construct {
+  struct Meaning {
     OpenmpState state = OpenmpState::scheduling;
     std::optional<task::Event> at_begin, at_end;
   };
@@ -35,6 +37,8 @@ class MarkSteps {
     std::vector<OpenmpState> states;  // Of the open constructs.
     OpenmpState state = OpenmpState::outside;
     bool is_worker = false;
+    uint64_t next_lock = any_section;  // From the construct's site.
+    std::vector<uint64_t> sections;    // The critical ones that it is in.
   };
 
   void push(const Step::What& what) { take_({thread_, time_, what}); }
@@ -53,7 +57,7 @@ class MarkSteps {
   const Trace& trace_;
   Take take_;
   std::function<std::string(ProcessId, std::string)> name_site_;
-  std::vector<Construct> constructs_;  // By the subsystem's value.
+  std::vector<Meaning> constructs_;  // By the subsystem's value.
   Table<ThreadId, Row> rows_;
   // OpenMP's types of task, by process and number. Each gets its label when it is first used.
   absl::flat_hash_map<std::pair<ProcessId, uint32_t>, std::pair<std::string, LabelId>> types_;

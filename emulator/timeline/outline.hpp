@@ -21,6 +21,11 @@ struct Outline {
   int64_t reached = 0;                  // The trace's end, or a time beyond the window.
   int extra_frames = 0;                 // How many callers beyond the site were recorded, at most.
 
+  // How much of a time in which the location stays as it is counts for an answer.
+  int64_t recorded(const Location& at, const Selection& window, int64_t begin, int64_t end) const {
+    if (at.is_paused || end <= bounds.begin()) return 0;
+    return window.overlap(std::max(begin, bounds.begin()), std::min(end, bounds.end_of(at.thread)));
+  }
   const Activity& operator[](ActivityId id) const { return activities.all()[id]; }
 };
 

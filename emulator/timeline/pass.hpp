@@ -14,7 +14,7 @@ struct Pass {
   enum class Order : uint8_t { time, process };
 
   Order order = Order::time;
-  int64_t poll_gap = default_poll_gap;  // 0 keeps each poll a call of its own.
+  int64_t poll_gap = gaps_by_evidence;  // 0 keeps each poll a call of its own.
   bool has_spans = false;
   Window window;  // With spans, it stops once every stay in it has ended.
   // After each batch, with the share of the trace that has been read; false stops the pass.

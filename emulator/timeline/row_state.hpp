@@ -9,14 +9,14 @@ namespace weft {
 struct Doing {
   mpi::Function call;  // The innermost that is shown, or none.
   bool is_paused;      // The recording is, or was when the outermost call began.
-  bool is_flushing;
+  bool is_in_io;       // A flush, or a call on a file.
   OpenmpState openmp;
 };
 
 constexpr extrae::State state_of(const Doing& doing) {
   const bool is_in_call = doing.call != mpi::Function::none;
   if (doing.is_paused && !is_in_call) return extrae::tracing_disabled;
-  if (doing.is_flushing) return extrae::input_output;
+  if (doing.is_in_io) return extrae::input_output;
   if (is_in_call) return static_cast<extrae::State>(mpi::spec_of(doing.call).state);
   switch (doing.openmp) {
     case OpenmpState::locking:
@@ -36,7 +36,7 @@ inline extrae::State state_of(const Location& at) {
   return state_of(
       {shown != at.calls.rend() ? shown->point.function : mpi::Function::none,
        at.is_paused || (!at.calls.empty() && at.calls[0].visibility == mpi::Visibility::paused),
-       at.is_flushing, at.openmp});
+       at.is_flushing || at.is_in_file_call(), at.openmp});
 }
 
 }  // namespace weft

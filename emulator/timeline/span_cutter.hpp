@@ -3,6 +3,7 @@
 
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
+#include "emulator/timeline/teams.hpp"
 
 namespace weft {
 
@@ -17,10 +18,14 @@ class SpanCutter {
         rows_(share.threads) {}
 
   void start(const Location& at, int64_t time);
-  // The region is about to change, or the recording.
+  // The region is about to change, or the recording, or a call on a file begins or ends.
   void end_piece(const Location& at, int64_t time);
-  void begin_stay(const Location& at, const Stay& stay);
-  void end_stay(const Location& at, int64_t time, const std::array<Wait, 2>& waits);
+  void end_stretch(const Location& at, int64_t time, Point to);
+  // In a stay that has several calls.
+  void add_polls(const Location& at, Point point, int64_t time);
+  void end_stay(const Location& at, int64_t time);
+  // Without `goes_on`, the thread ends there.
+  void end_runtime(const Location& at, int64_t time, const RuntimeStay& stay, bool goes_on);
   void end_thread(const Location& at, int64_t time);
   // Once the bounds have finished.
   void finish(const Location& at);
@@ -34,17 +39,19 @@ class SpanCutter {
     int64_t length;
     LabelId region;
     bool is_paused;
+    Point file_call;
   };
   struct Row {
     bool is_alive = false;
-    int64_t since = 0;       // Where the spans given so far end.
-    int64_t pieces_end = 0;  // Where `pieces` end.
-    Point from;
+    int64_t since = 0;          // Where the spans given so far end.
+    int64_t pieces_end = 0;     // Where `pieces` end.
     std::vector<Piece> pieces;  // Of the code since the last call, which the next one names.
+    std::vector<std::pair<Point, int64_t>> polls;
   };
 
   void end_compute(const Location& at, int64_t time, Point to);
-  void emit(ThreadId thread, int64_t end, ActivityId activity, State state, const Wait& wait = {});
+  void emit(ThreadId thread, int64_t end, ActivityId activity, State state, const Wait& wait = {},
+            ThreadId idle_for = no_thread);
   void give(const Span& span, const Wait& wait);
 
   bool is_wanted_;

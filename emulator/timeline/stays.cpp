@@ -4,7 +4,7 @@ namespace weft {
 
 // An interrupt or a lost CPU breaks a run of polls, but not the loop: a gap after a spin counts as
 // polling if it ends at a poll of that spin.
-bool Stays::enter(mpi::Call& call, int64_t poll_gap) {
+bool Stays::enter(mpi::Call& call) {
   bool keeps_polling = false;
   if (loop_begin_ >= 0) {
     constexpr uint64_t shortest_spin = 8;
@@ -13,8 +13,8 @@ bool Stays::enter(mpi::Call& call, int64_t poll_gap) {
     const bool resumes = failed_polls_ >= shortest_spin &&
                          gap <= std::min(loop_end_ - loop_begin_, time_slice) &&
                          std::ranges::count(loop_sites_, call.site) > 0;
-    keeps_polling =
-        mpi::spec_of(call.function).kind == mpi::Kind::poll && (gap <= poll_gap || resumes);
+    keeps_polling = mpi::spec_of(call.function).kind == mpi::Kind::poll &&
+                    (next_gap_ == mpi::Gap::unknown ? resumes : next_gap_ == mpi::Gap::waiting);
     if (!keeps_polling) end_loop();
   }
   if (call.visibility == mpi::Visibility::paused) return keeps_polling;
@@ -32,6 +32,7 @@ bool Stays::enter(mpi::Call& call, int64_t poll_gap) {
 
 void Stays::note_polls(const mpi::Polls& polls) {
   has_failed_ = true;
+  next_gap_ = polls.next_gap;
   failed_polls_ += polls.count;
   if (std::ranges::count(loop_sites_, polls.site) == 0) loop_sites_.push_back(polls.site);
 }

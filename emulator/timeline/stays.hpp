@@ -13,7 +13,7 @@ class Stays {
     if (last_exit_ == 0) last_exit_ = time;
   }
   // Notes the call's arrival in it. Returns whether it goes on with a loop of failed polls.
-  bool enter(mpi::Call& call, int64_t poll_gap);
+  bool enter(mpi::Call& call);
   void note_polls(const mpi::Polls& polls);
   // Returns whether it was a failed poll.
   bool leave(const mpi::Call& call, int64_t time);
@@ -39,6 +39,7 @@ class Stays {
   // The loop of failed polls that the thread may be in.
   int64_t loop_begin_ = -1, loop_end_ = 0;
   uint64_t failed_polls_ = 0;
+  mpi::Gap next_gap_{};
   absl::InlinedVector<SiteId, 2> loop_sites_;
 };
 

@@ -22,7 +22,7 @@ StepMaker::StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_sc
       run_(run),
       share_(rounds.share()),
       anomalies_(anomalies),
-      poll_gap_(options.poll_gap),
+      partners_(run.trace, share_, [this](const mpi::Call& call) { return reserve(call); }),
       rows_(share_.threads) {}
 
 void StepMaker::advance(Workers& workers) {
@@ -31,7 +31,14 @@ void StepMaker::advance(Workers& workers) {
     now = event.time;
     thread_ = merge.thread();
     if (const EventSpec& spec = catalog_.find(event.code); MarkSteps::takes(spec.model)) {
+      if (spec.rule == Rule::OpenmpSite) {
+        const auto construct = load<event::OpenmpSite>(event.payload());
+        queue.push(
+            {thread_, now, step::OpenmpSite{model.site_of(thread_, construct), construct.object}});
+      }
       marks.apply(thread_, spec, event);
+    } else if (spec.rule == Rule::CpusAllowed) {
+      queue.push({thread_, now, load<event::CpusAllowed>(event.payload())});
     } else {
       model.apply(thread_, event);
     }
@@ -79,6 +86,8 @@ void StepMaker::renumber(Step& step) const {
         if constexpr (requires { what.site; }) to_common(sites, what.site);
         if constexpr (requires { what.stack; }) to_common(model.sites().stacks, what.stack);
         if constexpr (requires { what.file; }) to_common(model.files(), what.file);
+        if constexpr (std::is_same_v<Kind, step::Leave>)
+          to_common(model.windows(), what.target.window);
         if constexpr (requires { what.label; }) to_common(marks.labels, what.label);
         if constexpr (std::is_same_v<Kind, task::Event>) {
           if (auto* made = std::get_if<task::Created>(&what)) to_common(marks.labels, made->type);
@@ -93,6 +102,10 @@ void StepMaker::fill(ThreadId thread, Token token, const auto& what) {
 }
 
 void StepMaker::take_fillings(Workers& workers) {
+  partners_.settle(
+      [&](ThreadId thread) -> const Stays& { return rows_[thread].stays; },
+      [&](ThreadId thread, Token token, const Step::What& what) { fill(thread, token, what); },
+      workers);
   for (const auto& [token, what] : fillings_.deliver(workers)) fill(token, what);
 }
 
@@ -124,6 +137,16 @@ void StepMaker::sample(ThreadId thread, int64_t time, const event::Sample& sampl
                      .cpu_time = int64_t{sample.microseconds} * 1000}});
 }
 
+void StepMaker::file_call_begins(ThreadId thread, int64_t time, const event::FileCall& call) {
+  const Point point{function_of(Construct::open, call.operation), model.site_of(thread, call)};
+  queue.push({thread, time, step::FileCallBegins{{point, model.file_of(thread, call), time}}});
+}
+
+void StepMaker::gives_signal(const mpi::Call& call, const mpi::Signal& signal) {
+  partners_.give(call, signal);
+  queue.push({call.thread, now, step::Gives{{signal}}});
+}
+
 void StepMaker::caller(const mpi::Call& /*call*/, int64_t /*time*/, int level, SiteId /*site*/) {
   extra_frames = std::max(extra_frames, level - 1);
 }
@@ -137,7 +160,7 @@ void StepMaker::end_poll(Row& row, bool goes_on) {
 
 void StepMaker::call_begins(mpi::Call& call) {
   Row& row = rows_[call.thread];
-  end_poll(row, row.stays.enter(call, poll_gap_));
+  end_poll(row, row.stays.enter(call));
   queue.push({call.thread, call.entry,
               step::Enter{{call.function, call.site}, call.visibility, call.is_outermost}});
 }
@@ -152,9 +175,15 @@ void StepMaker::call_settled(const mpi::Call& call, const mpi::Details& details)
   const auto own = [&](int64_t bytes) {
     return details.comm == unknown_comm ? std::max<int64_t>(bytes, 0) : 0;
   };
-  const Step leave{call.thread, now,
-                   step::Leave{call.function, details.file, own(details.sent),
-                               own(details.received), call.is_outermost, call.exit == never}};
+  const Step leave{
+      call.thread, now,
+      step::Leave{call.function,
+                  details.file,
+                  {details.window, details.target, details.target_process, details.is_exclusive},
+                  own(details.sent),
+                  own(details.received),
+                  call.is_outermost,
+                  call.exit == never}};
   Row& row = rows_[call.thread];
   end_poll(row, false);
   if (!row.stays.leave(call, now)) return queue.push(leave);

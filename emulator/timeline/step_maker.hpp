@@ -4,6 +4,7 @@
 #include "emulator/mpi/model.hpp"
 #include "emulator/order/record_queue.hpp"
 #include "emulator/timeline/mark_steps.hpp"
+#include "emulator/timeline/partner_calls.hpp"
 #include "emulator/timeline/stays.hpp"
 
 namespace weft {
@@ -65,6 +66,20 @@ class StepMaker : mpi::Listener {
                  mpi::Mismatch why) override;
   Token collective_ends(Token token, uint64_t start, const mpi::Participant& member) override;
   void operation(const mpi::Operation& operation) override;
+  void gives_signal(const mpi::Call& call, const mpi::Signal& signal) override;
+  void needs_signal(const mpi::Call& call, const mpi::Signal& signal) override {
+    partners_.need(call, signal);
+  }
+  void accesses(const mpi::Call& call, const mpi::Access& access) override {
+    partners_.access(call, access);
+  }
+  void waits_for_cpu(ThreadId thread, int64_t time, int64_t length) override {
+    queue.push({thread, time, step::NoCpu{length}});
+  }
+  void file_call_begins(ThreadId thread, int64_t time, const event::FileCall& call) override;
+  void file_call_ends(ThreadId thread, int64_t time, const event::FileCallEnds& calls) override {
+    queue.push({thread, time, calls});
+  }
 
   Token reserve(const mpi::Call& call) { return queue.open({call.thread, now}); }
   void fill(Token token, const auto& what) {
@@ -82,7 +97,7 @@ class StepMaker : mpi::Listener {
   const mpi::Run& run_;
   const Share& share_;
   Anomalies& anomalies_;
-  int64_t poll_gap_;
+  PartnerCalls partners_;
   Table<ThreadId, Row> rows_;
   Mail<Filling> fillings_;
   absl::flat_hash_map<mpi::Envelope, Probe> probes_;

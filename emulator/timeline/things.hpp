@@ -12,7 +12,66 @@ struct Point {
   mpi::Function function = mpi::Function::none;
   SiteId site = no_site;
   uint64_t key() const { return uint64_t{site} << 16 | static_cast<uint16_t>(function); }
+  static Point of(uint64_t key) {
+    return {static_cast<mpi::Function>(key & UINT16_MAX), static_cast<SiteId>(key >> 16)};
+  }
   bool operator==(const Point&) const = default;
+};
+
+// What else can be the `function` of a point: OpenMP's constructs, and the calls on files in the
+// order of event::FileOperation.
+#define WEFT_CONSTRUCTS(ROW)            \
+  ROW(parallel, "omp parallel")         \
+  ROW(end_parallel, "omp end parallel") \
+  ROW(barrier, "omp barrier")           \
+  ROW(taskwait, "omp taskwait")         \
+  ROW(task, "omp task")                 \
+  ROW(critical, "omp critical")         \
+  ROW(end_critical, "omp end critical") \
+  ROW(lock, "omp_set_lock")             \
+  ROW(unlock, "omp_unset_lock")         \
+  ROW(idle, "omp idle")                 \
+  ROW(open, "open")                     \
+  ROW(read, "read")                     \
+  ROW(write, "write")                   \
+  ROW(sync, "fsync")                    \
+  ROW(truncate, "ftruncate")            \
+  ROW(close, "close")                   \
+  ROW(remove, "unlink")                 \
+  ROW(rename, "rename")
+#define WEFT_ROW(name, text) name,
+enum class Construct : uint16_t { WEFT_CONSTRUCTS(WEFT_ROW) };
+#undef WEFT_ROW
+
+constexpr mpi::Function function_of(Construct construct, uint32_t further = 0) {
+  return static_cast<mpi::Function>(mpi::function_limit + static_cast<uint16_t>(construct) +
+                                    further);
+}
+constexpr bool is_mpi(mpi::Function function) {
+  return function != mpi::Function::none && static_cast<size_t>(function) < mpi::function_limit;
+}
+constexpr std::string_view name_of(mpi::Function function) {
+#define WEFT_ROW(name, text) text,
+  constexpr std::array<std::string_view, 18> names = {WEFT_CONSTRUCTS(WEFT_ROW)};
+#undef WEFT_ROW
+  const auto number = static_cast<size_t>(function);
+  return number < mpi::function_limit ? mpi::spec_of(function).name()
+                                      : names[number - mpi::function_limit];
+}
+
+// A call on a file outside MPI, or a run of small ones without their gaps.
+struct FileCall {
+  Point point;
+  FileId file = no_file;
+  int64_t entry = 0, calls = 0, bytes = 0;
+};
+
+// What a one-sided call works on.
+struct Target {
+  uint32_t window = 0;  // See mpi::Model::windows.
+  int32_t slot = mpi::no_peer;
+  ProcessId process = no_process;
+  bool is_exclusive = false;
 };
 
 struct Call {
@@ -23,6 +82,7 @@ struct Call {
   int64_t exit = never;
   bool is_unfinished = false;  // The trace ends inside it, at `exit`.
   FileId file = no_file;
+  Target target;
   // Of what lies in the pass's window: the time in shown calls inside it, and the bytes of what it
   // starts, with those of the hidden calls inside it.
   int64_t inner_time = 0, sent = 0, received = 0;
@@ -96,6 +156,11 @@ struct Transfer {
   }
 };
 
+// A call gives an mpi::Signal, or needs one.
+struct Signal : mpi::Signal {
+  Arrival given;  // If that was by the end of the call that needs it.
+};
+
 // A thread's part in a collective operation.
 struct Collective {
   uint64_t id = 0;  // Unique on its communicator.
@@ -125,6 +190,8 @@ struct Collective {
             std::max<int64_t>(details.received, 0)};
   }
   int64_t bytes() const { return std::max(sent, received); }
+  // Whether it is a fence, or another collective of a window or a file that exists already.
+  bool is_of_handle() const { return mpi::semantics_of(function).joins_its_handle; }
   mpi::Edges edges(const mpi::Communicators& communicators, mpi::EagerLimit limit = {}) const {
     const mpi::Details details{
         .slot = slot, .is_root = is_root, .root = root, .sent = sent, .received = received};
@@ -141,7 +208,7 @@ enum class OpenmpState : uint8_t {
   scheduling,
   idle,  // A worker between parallel regions.
 };
-constexpr bool is_in_runtime(OpenmpState state) { return state >= OpenmpState::synchronising; }
+constexpr bool is_in_runtime(OpenmpState state) { return state >= OpenmpState::locking; }
 
 // By the index of Trace::counters.
 constexpr size_t max_counters = 8;
@@ -176,6 +243,33 @@ struct Sample {
   }
 };
 
+// It ends when the partner enters the call that it was waited for. Without a partner it is none.
+struct Wait {
+  mpi::WaitKind kind{};
+  ThreadId partner = no_thread;
+  int64_t end = 0;
+  int64_t synchronised_at = 0;  // When the two are last known to have synchronised.
+
+  bool is_for_all() const {
+    return mpi::wait_kinds[static_cast<size_t>(kind)].whom == mpi::Whom::group;
+  }
+};
+
+// A parallel region, as its primary thread ends it.
+struct Parallel {
+  SiteId site;
+  int64_t begin;
+  size_t threads;
+};
+
+// OpenMP's threads wait for each other at gates. Each opens once, and one thread passes it. All of
+// a team pass that of its fork, which its primary thread then removes.
+struct Gate {
+  enum class Kind : uint8_t { plain, lock, fork, removal };
+  uint64_t id;
+  Kind kind = Kind::plain;
+};
+
 // A row of the timeline, as it is at one moment.
 struct Location {
   enum class Kind : uint8_t {
@@ -188,10 +282,17 @@ struct Location {
   bool is_alive = false, is_in_mpi = false, is_paused = false, is_flushing = false;
   bool uses_openmp = false;
   OpenmpState openmp = OpenmpState::outside;
-  Stay stay;                    // The latest.
-  std::vector<Call> calls;      // The outermost first.
-  std::vector<Region> regions;  // The same.
+  bool is_in_runtime = false;  // Of OpenMP, and not in MPI.
+  bool is_in_parallel = false;
+  Point from;                         // Where the latest stretch of the program's own code began.
+  FileCall file_call;                 // Its function is none outside of one.
+  event::CpusAllowed allowed_cpus{};  // When it last had to wait for one.
+  Stay stay;                          // The latest.
+  std::array<Wait, 2> waits;          // Of that or of the runtime, once it ends.
+  std::vector<Call> calls;            // The outermost first.
+  std::vector<Region> regions;        // The same.
 
+  bool is_in_file_call() const { return file_call.point.function != mpi::Function::none; }
   bool is_main() const { return kind == Kind::main_thread; }
   LabelId region() const { return regions.empty() ? no_label : regions.back().label; }
 };
@@ -219,7 +320,14 @@ struct WaitOn {
 };
 struct Lock {
   uint64_t name;
-  bool is_taken;  // Else it is released.
+  bool is_taken;            // Else it is released.
+  bool is_openmps = false;  // Else it is annotated.
+};
+struct Fulfilled {  // A detached task's event.
+  uint32_t number;
+};
+struct Undeferred {
+  uint32_t number;
 };
 enum class Sync : uint8_t {
   children,     // It waits for the tasks that it has made,
@@ -227,21 +335,23 @@ enum class Sync : uint8_t {
   fork,
   team_member,  // The thread begins its part.
   team_barrier,
+  barrier_ends,
   fork_ends,
 };
-using Event = std::variant<Created, Runs, Stops, Access, WaitOn, Lock, Sync>;
+using Event = std::variant<Created, Runs, Stops, Access, WaitOn, Lock, Fulfilled, Undeferred, Sync>;
 }  // namespace task
 
-// A stretch of code: a call, or what runs between two calls, in its innermost region.
+// A stretch of code: a call, or what runs between two calls, in its innermost region. Where OpenMP
+// is recorded, its constructs count as calls.
 struct Activity {
-  enum class Kind : uint8_t { compute, call, paused };
+  enum class Kind : uint8_t { compute, call, paused, io, openmp };
   Kind kind = Kind::compute;
-  Point from, to;  // A call has only `to`.
+  Point from, to;  // A call has only `to`; in OpenMP's runtime, `from` is the parallel region.
   LabelId region = no_label;
   bool operator==(const Activity&) const = default;
   template <class State>
   friend State AbslHashValue(State state, const Activity& a) {
-    return State::combine(std::move(state), a.from.key() << 2 | static_cast<uint8_t>(a.kind),
+    return State::combine(std::move(state), a.from.key() << 3 | static_cast<uint8_t>(a.kind),
                           a.to.key() ^ uint64_t{a.region} << 44);
   }
 };
@@ -260,19 +370,8 @@ struct Span {
   ActivityId activity;
   int64_t begin, end;
   State state;
-  ThreadId partner = no_thread;  // Whom it is blocked on, where that is known.
-};
-
-// It ends when the partner enters the call that it was waited for. Without a partner it is none.
-struct Wait {
-  mpi::WaitKind kind{};
+  // Whom it waits for, where that is known. In OpenMP's runtime it counts as running all the same.
   ThreadId partner = no_thread;
-  int64_t end = 0;
-  int64_t synchronised_at = 0;  // When the two are last known to have synchronised.
-
-  bool is_for_all() const {
-    return mpi::wait_kinds[static_cast<size_t>(kind)].whom == mpi::Whom::group;
-  }
 };
 
 }  // namespace weft

@@ -11,7 +11,9 @@ Tracker::Tracker(const mpi::Run& run, const Share& share, const Selection& windo
       listeners_(std::move(listeners)),
       locations_(outline.locations),
       waits_(run, share),
-      spans_(share, outline, listeners_, has_spans) {
+      teams_(share, outline, listeners_),
+      spans_(share, outline, listeners_, has_spans),
+      without_cpu_(share.threads) {
   if (!trace_.counters.empty()) bursts_ = Table<ThreadId, OpenBurst>(share.threads);
   locations_ = Table<ThreadId, Location>(share.threads);
   for (const ThreadId thread : share.threads) {
@@ -40,6 +42,11 @@ bool Tracker::has_passed(int64_t time, Workers& workers) const {
 void Tracker::finish(Workers& workers) {
   outline_.bounds.finish(outline_.reached, share_, workers);
   for (Location& at : locations_) {
+    if (at.is_in_runtime)
+      leave_runtime(at, std::max(outline_.reached, without_cpu_[at.thread].since), false);
+    if (at.is_in_file_call())
+      tell(&Listener::file_call_ends, at, outline_.reached,
+           FileCall{at.file_call.point, at.file_call.file, at.file_call.entry, 1});
     tell(&Listener::trace_ends, at, outline_.reached);
     if (trace_.processes[at.process].ending == Ending::unrecorded) at.is_paused = true;
     spans_.finish(at);
@@ -55,14 +62,98 @@ inline void Tracker::note_call(Location& at, int64_t time, Point point, bool has
   if (outline_.bounds.main_thread(at.process) != main) std::swap(at.kind, locations_[main].kind);
 }
 
+inline void Tracker::end_stretch(Location& at, int64_t time, Point to) {
+  spans_.end_stretch(at, time, to);
+  tell(&Listener::stretch_ends, at, time, to);
+  without_cpu_[at.thread].since = time;
+}
+
+// A thread that waits loses nothing without a CPU. So only the time after its waits counts.
+inline void Tracker::settle_cpu(const Location& at, int64_t begin, int64_t time) {
+  constexpr int64_t longest_delay = 2'000'000;
+  WithoutCpu& own = without_cpu_[at.thread];
+  const int64_t length = time - std::exchange(own.since, time);
+  if (own.in_stay + own.left_over == 0) [[likely]]
+    return;
+  const int64_t found =
+      std::exchange(own.in_stay, 0) + (time - own.found_at < longest_delay ? own.left_over : 0);
+  own.left_over = std::max<int64_t>(found - length, 0);
+  if (found > 0 && time > begin)
+    tell(&Listener::lacks_cpu, at, time, std::min(found, time - begin));
+}
+
+inline void Tracker::end_stay(Location& at, int64_t time) {
+  at.waits = waits_.end_stay(at);
+  settle_cpu(at, std::max({at.stay.begin, at.waits[0].end, at.waits[1].end}), time);
+  spans_.end_stay(at, time);
+  tell(&Listener::stay_ends, at, time);
+  at.is_in_mpi = false;
+  at.from = at.stay.point;
+}
+
+void Tracker::leave_runtime(Location& at, int64_t time, bool goes_on) {
+  const RuntimeStay stay = teams_.leave_runtime(at, time);
+  at.waits = {stay.wait, Wait{.partner = stay.forked_by, .end = stay.forked_at}};
+  if (!goes_on) at.waits[1].end = time;
+  settle_cpu(at, std::max({stay.begin, at.waits[0].end, at.waits[1].end}), time);
+  spans_.end_runtime(at, time, stay, goes_on);
+  tell(&Listener::runtime_ends, at, time);
+  at.is_in_runtime = false;
+  at.from = stay.next;
+}
+
+void Tracker::take(Location& at, int64_t time, step::NoCpu no_cpu) {
+  constexpr int64_t shortest_preemption = 300'000;
+  WithoutCpu& own = without_cpu_[at.thread];
+  own.found_at = time;
+  if (at.is_in_mpi || at.is_in_runtime) {
+    own.in_stay += no_cpu.length;
+    return;
+  }
+  const int64_t length = time - own.since;
+  const int64_t inside = length < shortest_preemption ? 0 : std::min(no_cpu.length, length);
+  own.left_over = no_cpu.length - inside;
+  own.since += inside;
+  if (inside > 0) tell(&Listener::lacks_cpu, at, time, inside);
+}
+
+void Tracker::take(Location& at, int64_t time, const step::FileCallBegins& call) {
+  if (at.is_in_mpi || at.is_in_runtime) return;
+  spans_.end_piece(at, time);
+  tell(&Listener::file_call_begins, at, call);
+  at.file_call = call;
+  without_cpu_[at.thread].since = time;
+}
+
+void Tracker::take(Location& at, int64_t time, event::FileCallEnds calls) {
+  if (!at.is_in_file_call()) return;
+  at.file_call.calls = calls.calls;
+  at.file_call.bytes = std::max<int64_t>(int64_t{calls.bytes}, 0);
+  spans_.end_piece(at, time);
+  tell(&Listener::file_call_ends, at, time, at.file_call);
+  at.file_call = {};
+  without_cpu_[at.thread].since = time;
+}
+
+void Tracker::take(Location& at, int64_t time, const step::Gives& signal) {
+  tell(&Listener::gives_signal, at, time, signal);
+}
+
+void Tracker::take(Location& at, int64_t time, const step::Needs& signal) {
+  waits_.end(at, signal);
+  tell(&Listener::needs_signal, at, time, signal);
+}
+
 void Tracker::take(Location& at, int64_t time, step::ThreadBegins /*begins*/) {
   spans_.start(at, time);
   tell(&Listener::thread_begins, at, time);
+  without_cpu_[at.thread].since = time;
   at.is_alive = true;
 }
 
 void Tracker::take(Location& at, int64_t time, step::ThreadEnds /*ends*/) {
   outline_.bounds.note_thread_end(at.thread, time);
+  if (at.is_in_runtime) leave_runtime(at, time, false);
   spans_.end_thread(at, time);
   tell(&Listener::thread_ends, at, time);
   at.regions.clear();
@@ -73,8 +164,9 @@ void Tracker::take(Location& at, int64_t time, const step::Enter& enter) {
   note_call(at, time, enter.point, false);
   if (enter.is_outermost && !at.is_in_mpi) {
     const Stay stay{time, enter.point};
+    if (at.is_in_runtime) leave_runtime(at, time, true);
     waits_.begin_stay(at);
-    spans_.begin_stay(at, stay);
+    end_stretch(at, time, stay.point);
     tell(&Listener::stay_begins, at, stay);
     at.stay = stay;
     at.is_in_mpi = true;
@@ -92,16 +184,17 @@ void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
   call.exit = time;
   call.is_unfinished = leave.is_unfinished;
   call.file = leave.file;
+  call.target = leave.target;
   note_call(at, time, call.point, !leave.is_unfinished);
   if (call.is_shown() && window_.has_time(call.entry)) {
     call.sent += leave.sent;
     call.received += leave.received;
   }
+  if (leave.is_outermost && at.stay.has_polled && call.polls.empty())
+    spans_.add_polls(at, call.point, time - call.entry);
   if (leave.is_outermost && !leave.keeps_polling) {
     at.stay.is_unfinished = leave.is_unfinished;
-    spans_.end_stay(at, time, waits_.end_stay(at));
-    tell(&Listener::stay_ends, at, time);
-    at.is_in_mpi = false;
+    end_stay(at, time);
   }
   tell(&Listener::call_ends, at, call);
   if (!bursts_.empty()) {
@@ -119,6 +212,7 @@ void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
 
 void Tracker::take(Location& at, int64_t /*time*/, const step::Polls& polls) {
   at.stay.has_polled = true;
+  if (at.calls.size() == 1) spans_.add_polls(at, {polls.function, polls.site}, polls.nanoseconds);
   at.calls.back().polls.push_back(polls);
 }
 
@@ -174,7 +268,7 @@ void Tracker::take(Location& at, int64_t time, const Counts& counts) {
 }
 
 void Tracker::take(Location& at, int64_t time, Sample sample) {
-  if (at.is_in_mpi || at.is_paused) return;
+  if (at.is_in_mpi || at.is_in_runtime || at.is_paused) return;
   while (function_of_stack_.size() <= sample.stack) {
     const auto next = static_cast<StackId>(function_of_stack_.size());
     function_of_stack_.push_back(
@@ -231,12 +325,26 @@ void Tracker::take(Location& at, int64_t time, step::Recording recording) {
 }
 
 void Tracker::take(Location& at, int64_t time, OpenmpState state) {
+  if (at.is_in_runtime && !is_in_runtime(state)) leave_runtime(at, time, true);
+  if (!at.is_in_runtime && is_in_runtime(state) && !at.is_in_mpi) {
+    take(at, time, event::FileCallEnds{1, 0});
+    end_stretch(at, time, teams_.enter_runtime(at, time, state));
+    at.is_in_runtime = true;
+  }
   tell(&Listener::openmp_changes, at, time);
   at.openmp = state;
   at.uses_openmp = true;
 }
 
 void Tracker::take(Location& at, int64_t time, const task::Event& event) {
+  const auto* lock = std::get_if<task::Lock>(&event);
+  if (lock != nullptr && lock->is_openmps && !lock->is_taken && !at.is_in_mpi &&
+      !at.is_in_runtime) {
+    const Point release = teams_.release_of(at, lock->name);
+    end_stretch(at, time, release);
+    at.from = release;
+  }
+  teams_.apply(at, time, event);
   tell(&Listener::task_event, at, time, event);
 }
 

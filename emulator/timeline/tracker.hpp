@@ -24,12 +24,23 @@ class Tracker {
     bool is_fresh = false;  // The counters have just been read, for the edge that comes next.
   };
 
+  // The tracer finds time without a CPU up to a millisecond late. What the stay or the stretch
+  // before cannot hold was in the stays just before that, for which the next ones stand in.
+  struct WithoutCpu {
+    int64_t since = 0;  // When the thread began what it is doing.
+    int64_t in_stay = 0, left_over = 0, found_at = 0;
+  };
+
   template <class... Parameters>
   void tell(void (Listener::*event)(Parameters...), const auto&... arguments) const {
     for (Listener* listener : listeners_) (listener->*event)(arguments...);
   }
   void note_call(Location& at, int64_t time, Point point, bool has_returned);
   void note_region_edge(const Location& at);
+  void end_stretch(Location& at, int64_t time, Point to);
+  void end_stay(Location& at, int64_t time);
+  void leave_runtime(Location& at, int64_t time, bool goes_on);
+  void settle_cpu(const Location& at, int64_t begin, int64_t time);
 
   void take(Location& /*at*/, int64_t /*time*/, step::Nothing /*nothing*/) {}
   void take(Location& at, int64_t time, step::ThreadBegins /*begins*/);
@@ -41,7 +52,19 @@ class Tracker {
   void take(Location& at, int64_t time, const step::Sent& sent);
   void take(Location& at, int64_t time, const step::Joins& part);
   void take(Location& at, int64_t time, step::Joined part);
+  void take(Location& at, int64_t time, const step::Gives& signal);
+  void take(Location& at, int64_t time, const step::Needs& signal);
+  void take(Location& at, int64_t time, const step::Held& held) { waits_.end(at, time, held); }
   void take(Location& at, int64_t time, const step::Polls& polls);
+  void take(Location& at, int64_t time, const step::FileCallBegins& call);
+  void take(Location& at, int64_t time, event::FileCallEnds calls);
+  void take(Location& at, int64_t time, step::NoCpu no_cpu);
+  static void take(Location& at, int64_t /*time*/, event::CpusAllowed allowed) {
+    at.allowed_cpus = allowed;
+  }
+  void take(Location& at, int64_t /*time*/, step::OpenmpSite construct) {
+    teams_.note(at, construct);
+  }
   void take(Location& at, int64_t time, step::RegionBegins region);
   void take(Location& at, int64_t time, step::RegionEnds ends);
   void take(Location& at, int64_t time, step::Instant instant);
@@ -65,7 +88,9 @@ class Tracker {
   std::vector<StackId> function_of_stack_;
   absl::flat_hash_map<std::string, StackId> first_stack_in_;
   WaitStates waits_;
+  Teams teams_;
   SpanCutter spans_;
+  Table<ThreadId, WithoutCpu> without_cpu_;
   absl::flat_hash_map<uint64_t, Transfer> active_sends_;  // By id.
 };
 

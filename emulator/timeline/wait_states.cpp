@@ -20,7 +20,9 @@ bool was_away(const Location& at, const Arrival& start, const Arrival& back) {
 // Of several that a stay waits for, the last counts.
 void WaitStates::offer(const Location& at, CommId comm, WaitKind kind, const Arrival& partner) {
   Row& row = rows_[at.thread];
-  Wait& wait = row.waits[kind == WaitKind::late_receiver || kind == WaitKind::late_member ? 1 : 0];
+  const bool comes_second = kind == WaitKind::late_receiver || kind == WaitKind::late_member ||
+                            kind == WaitKind::wait_for_progress;
+  Wait& wait = row.waits[comes_second ? 1 : 0];
   if (partner.time <= std::max(at.stay.begin, wait.end) ||
       at.calls.back().visibility == mpi::Visibility::paused)
     return;
@@ -72,6 +74,20 @@ void WaitStates::end(const Location& at, int64_t time, Transfer& transfer) {
     return;
   transfer.back = back;
   offer(at, message.comm, edge.kind, back);
+}
+
+void WaitStates::end(const Location& at, const Signal& signal) {
+  offer(at, unknown_comm, mpi::edges_of({signal.flow}).needed.kind, signal.given);
+}
+
+// Many one-sided calls need no help from their target, which may well call MPI meanwhile. So only
+// one that ends right after that has waited for it.
+void WaitStates::end(const Location& at, int64_t time, const step::Held& held) {
+  const int64_t waited = held.until.time - std::max(at.stay.begin, rows_[at.thread].waits[0].end);
+  if (held.flow == mpi::Flow::progress &&
+      (std::llround(held.until.computed_for) < waited / 2 || time - held.until.time > waited / 2))
+    return;
+  offer(at, unknown_comm, mpi::edges_of({held.flow}).needed.kind, held.until);
 }
 
 void WaitStates::end(const Location& at, int64_t time, Collective& part) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/mpi/run.hpp"
-#include "emulator/timeline/listener.hpp"
+#include "emulator/timeline/step.hpp"
 
 namespace weft {
 
@@ -16,6 +16,8 @@ class WaitStates {
   // for.
   void end(const Location& at, int64_t time, Transfer& transfer);
   void end(const Location& at, int64_t time, Collective& part);
+  void end(const Location& at, const Signal& signal);
+  void end(const Location& at, int64_t time, const step::Held& held);
   // The wait for data, then one for a late receiver or member beyond it.
   std::array<Wait, 2> end_stay(const Location& at) const;
 

@@ -51,8 +51,7 @@ struct ReadOptions {
   bool without_facts = false;     // Or the facts that the catalog knows.
   // It may pass over chunks that end before this time of the loom and hold nothing but calls.
   int64_t skips_until = INT64_MIN;
-  // Runs of failed polls with shorter gaps than this become one call each; see poll_folding.hpp.
-  int64_t poll_gap = 0;
+  int64_t poll_gap = 0;  // Unless it is 0, runs of failed polls are folded; see poll_folding.hpp.
   bool counts_polls_by_site = false;
   std::span<const Shortcut> shortcuts;  // By thread; see window.hpp.
 };
@@ -89,6 +88,12 @@ enum class Ending : uint8_t {
   unrecorded,    // It went on after its recording had stopped.
 };
 
+// What recording has cost a process, as the tracer has measured it. In nanoseconds.
+struct TracerCosts {
+  double event = 0;  // 0 if nothing was measured.
+  double counters = 0, sample = 0, all_unwinding = 0;
+};
+
 struct Process {
   uint32_t loom = 0;
   int32_t pid = 0;
@@ -106,6 +111,8 @@ struct Process {
   // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the
   // number of the process, and else none for a process without MPI.
   Rank world_rank = no_rank;
+  TracerCosts costs;
+  double cpu_quota = 0;  // In CPUs, if a cgroup has throttled it.
 };
 
 // See format::Landmark. Its times are the loom's.
@@ -159,6 +166,8 @@ struct Trace {
   int32_t stack_depth = 0;               // The frames of each call, if the user has set a number.
   int32_t sample_rate = 0;               // The highest of a process.
   std::string unsampled;                 // Why samples are missing, if any are.
+  bool has_unseen_openmp = false;        // Threads of OpenMP ran, and its events are missing.
+  std::string gpu_library;               // One that the program has loaded.
   bool nosv_can_breakdown = true;        // Whether it recorded enough, on every thread.
 
   ProcessId owner_of(ThreadId thread) const { return threads[thread].process; }

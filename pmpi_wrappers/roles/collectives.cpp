@@ -1,5 +1,7 @@
 #include "pmpi_wrappers/roles/collectives.hpp"
 
+#include <memory>
+
 #include "pmpi_wrappers/roles/instances.hpp"
 #include "tracer/record/recorder.hpp"
 
@@ -25,10 +27,9 @@ void note_meeting(uint64_t entry, MPI_Comm comm) {
 }
 
 Neighbourhood::Neighbourhood(MPI_Comm comm) : comm(comm) {
-  int topology = MPI_UNDEFINED, is_weighted = 0;
+  int is_weighted = 0;
   WEFT_PMPI(Topo_test)(comm, &topology);
-  is_grid = topology == MPI_CART;
-  if (is_grid) {
+  if (topology == MPI_CART) {
     WEFT_PMPI(Cartdim_get)(comm, &sources);
     destinations = sources *= 2;
   } else if (topology == MPI_GRAPH) {
@@ -41,8 +42,28 @@ Neighbourhood::Neighbourhood(MPI_Comm comm) : comm(comm) {
 
 bool Neighbourhood::is_there(int place) const {
   int sides[2] = {};
-  if (is_grid) WEFT_PMPI(Cart_shift)(comm, place / 2, 1, &sides[0], &sides[1]);
+  if (topology == MPI_CART) WEFT_PMPI(Cart_shift)(comm, place / 2, 1, &sides[0], &sides[1]);
   return sides[place % 2] != MPI_PROC_NULL;
+}
+
+void Neighbourhood::record() const {
+  const int count = sources + destinations;
+  // The sources, the destinations, and the weights of both.
+  const std::unique_ptr<int[]> ranks(new (std::nothrow) int[2 * count + 1]);
+  if (ranks == nullptr) return record::stop_for_lack_of_memory();
+  int *from = ranks.get(), *to = from + sources;
+  if (topology == MPI_DIST_GRAPH) {
+    WEFT_PMPI(Dist_graph_neighbors)
+    (comm, sources, from, from + count, destinations, to, to + count);
+  } else {
+    if (topology == MPI_GRAPH) WEFT_PMPI(Graph_neighbors)(comm, Place(comm).rank, sources, from);
+    for (int place = 0; topology == MPI_CART && place < sources; place += 2)
+      WEFT_PMPI(Cart_shift)(comm, place / 2, 1, from + place, from + place + 1);
+    std::copy_n(from, sources, to);
+  }
+  for (int i = 0; i < count; ++i) {
+    if (ranks[i] >= 0) append_fact(event::Partner{ranks[i], i < sources ? 1U : 0U});
+  }
 }
 
 }  // namespace weft::pmpi::WEFT_ABI

@@ -25,9 +25,10 @@ struct Neighbourhood {
   explicit Neighbourhood(MPI_Comm comm);
   // A Cartesian grid has two places a dimension, which are empty at its edges.
   bool is_there(int place) const;
+  void record() const;
 
   MPI_Comm comm;
-  bool is_grid = false;
+  int topology = MPI_UNDEFINED;
   int sources = 0, destinations = 0;
 };
 
@@ -133,6 +134,7 @@ auto ReduceScatter(auto receive, MPI_Comm comm) {
 auto Neighbours(bool sends_one_each, auto send, auto receive, MPI_Comm comm) {
   return Measured(Collective(comm), [=] {
     const Neighbourhood around(comm);
+    around.record();
     int64_t sent = 0, received = 0;
     for (int i = 0; i < around.destinations && (sends_one_each || sent == 0); ++i) {
       if (around.is_there(i)) sent += send.bytes_for(i);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "pmpi_wrappers/gpu_libraries.hpp"
 #include "pmpi_wrappers/missed_calls.hpp"
 #include "pmpi_wrappers/roles/communicators.hpp"
 #include "pmpi_wrappers/roles/datatypes.hpp"
@@ -38,6 +39,7 @@ void describe_start(uint64_t instance, MPI_Group job) {
   record::expect_descendants();
   record::affinity_changed();  // Some MPIs bind the process while they start.
   record::note_cpu();
+  pass_over_gpu_libraries();
 }
 
 // The flush leaves nothing of worth on node-local storage if the process never exits in order.
@@ -89,6 +91,7 @@ void StartSession::after(int result) const {
 Finalize::Finalize(const MPI_Session* session)
     : is_last_(close_instance(session != nullptr ? id_of(*session) : world_model)) {
   report_deep_plugins();
+  note_gpu_libraries();
   if (session == nullptr && world_is_open.exchange(false)) record::all_ranks_have_joined();
 }
 

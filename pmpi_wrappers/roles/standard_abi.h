@@ -47,6 +47,7 @@ constexpr int MPI_ANY_SOURCE = -1, MPI_ANY_TAG = -2, MPI_PROC_NULL = -3, MPI_ROO
               MPI_UNDEFINED = -32766;
 constexpr int MPI_THREAD_MULTIPLE = 4096;
 constexpr int MPI_ORDER_C = 12;
+constexpr int MPI_LOCK_EXCLUSIVE = 301;
 constexpr int MPI_CART = 211, MPI_GRAPH = 212, MPI_DIST_GRAPH = 213;
 
 #endif

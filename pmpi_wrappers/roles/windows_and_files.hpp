@@ -19,6 +19,25 @@ inline Done UseWindow(MPI_Win window, int target) {
   return {};
 }
 
+inline Done Lock(int type, int target, MPI_Win window) {
+  UseWindow(window, target);
+  if (type == MPI_LOCK_EXCLUSIVE) append_fact(event::ExclusiveLock{});
+  return {};
+}
+
+// As ranks of the window.
+void record_partners(MPI_Group group, MPI_Win window, bool are_needed);
+inline auto Epoch(MPI_Group group, MPI_Win window, bool needs_group) {
+  return OnSuccess{[=] { record_partners(group, window, needs_group); }};
+}
+
+// A poll that fails has no facts.
+inline auto TestWindow(MPI_Win window, const int* flag) {
+  return OnSuccess{[=](auto& out) {
+    if (*flag != 0) out.add(event::UseWindow{id_of(window), mpi::no_peer});
+  }};
+}
+
 auto Access(MPI_Win window, int target, auto out, auto in) {
   return Measured(UseWindow(window, target), [=] {
     return target == MPI_PROC_NULL ? event::Transfer{}

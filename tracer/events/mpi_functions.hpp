@@ -39,6 +39,9 @@ struct FamilySpec {
 inline constexpr std::array families = {WEFT_MPI_FAMILIES(WEFT_ROW)};
 #undef WEFT_ROW
 
+// What lies between two polls.
+enum class Gap : uint8_t { unknown, waiting, work };
+
 enum class Kind : uint8_t {
   ordinary,
   quiet,       // A clock read or a handle conversion: not recorded by default.

@@ -29,6 +29,9 @@ constexpr int32_t created_by_weft = -2;
 // The kinds of a TaskAccess, numbered as in ompt_dependence_type_t.
 enum class Access : int32_t { in = 1, out, inout, mutexinoutset, inoutset = 7 };
 
+// Of a FileCall.
+enum class FileOperation : uint8_t { open, read, write, sync, truncate, close, remove, rename };
+
 template <class Payload>
 constexpr size_t size_of = std::is_empty_v<Payload> ? 0 : sizeof(Payload);
 

@@ -111,7 +111,7 @@ struct BufferHeader {
   uint32_t wanted_room = UINT32_MAX;
   uint64_t clocks_begin = 0;
   uint32_t high_clock = no_clock;
-  uint32_t high_ticks = no_clock;  // Equals high_clock if the clock is the counter.
+  uint32_t quick_slice = no_clock;  // In this slice of ticks, an event needs only a few stores.
 };
 static_assert(sizeof(BufferHeader) == 64);
 
@@ -144,6 +144,15 @@ constexpr std::string_view stack_depth = "stack_depth";      // If the user has 
 constexpr std::string_view sample_rate = "samples";          // A second of a thread's CPU time.
 constexpr std::string_view unsampled = "samples.missing";    // Why some are, or all.
 constexpr std::string_view missed = "missed";  // Events of handlers that found the tracer busy.
+// What recording has cost here: picoseconds for an event, a reading of counters and a sample, and
+// nanoseconds for all unwinding.
+constexpr std::string_view event_cost = "cost.event";
+constexpr std::string_view counters_cost = "cost.counters";
+constexpr std::string_view sample_cost = "cost.sample";
+constexpr std::string_view unwinding_cost = "cost.unwinding";
+constexpr std::string_view cpu_quota = "cpu_quota";  // Thousandths of a CPU, if it has throttled.
+constexpr std::string_view unseen_openmp = "unseen.openmp";  // 1 if unrecorded threads run it.
+constexpr std::string_view gpu_library = "unseen.gpu";       // That the program has loaded.
 // These four add up.
 constexpr std::string_view launch = "launch";  // The processes of one run are linked by these.
 constexpr std::string_view gap = "gap";        // A sentence on something that went unrecorded.

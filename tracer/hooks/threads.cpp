@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tracer/hooks/next_function.hpp"
+#include "tracer/hooks/openmp.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/notice.hpp"
@@ -35,13 +36,14 @@ bool is_within_limit() {
   return earlier < most_threads;
 }
 
-void notice_gnu_openmp(void* (*routine)(void*)) {
+void notice_unseen_openmp(void* (*routine)(void*)) {
   const record::Undisturbed undisturbed;
-  if (record::module_at(reinterpret_cast<uintptr_t>(routine)).find("libgomp") ==
-          std::string::npos ||
-      dlsym(RTLD_DEFAULT, "__kmpc_fork_call") != nullptr) {
-    return;
-  }
+  const std::string_view library = record::module_at(reinterpret_cast<uintptr_t>(routine));
+  const auto is = [&](const char* name) { return library.find(name) != std::string_view::npos; };
+  if (is_openmp_tool || !(is("libgomp") || is("libomp") || is("libiomp") || is("libnvomp"))) return;
+  static std::atomic<bool> is_told;
+  if (!is_told.exchange(true)) record::describe({{format::attribute::unseen_openmp, "1"}});
+  if (!is("libgomp") || dlsym(RTLD_DEFAULT, "__kmpc_fork_call") != nullptr) return;
   dlerror();
   record::notice("libgomp",
                  "OpenMP goes unrecorded: GCC's libgomp has no interface for tools. `weft run "
@@ -66,7 +68,7 @@ extern "C" [[gnu::visibility("default")]] int pthread_create(pthread_t* thread,
                            !has_thread_sanitizer() && is_within_limit();
   record::Row* row = is_followed ? record::prepare_row({routine, argument}) : nullptr;
   if (row == nullptr) return next(thread, attributes, routine, argument);
-  notice_gnu_openmp(routine);
+  notice_unseen_openmp(routine);
   record::append(event::ThreadCreate{-1, reinterpret_cast<uint64_t>(routine)});
   const int result = next(thread, attributes, run_thread, row);
   if (result != 0) record::discard_row(row);

@@ -4,6 +4,7 @@
 
 #include "tracer/format/encoder.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/off_cpu.hpp"
 
 namespace weft::record {
 namespace {
@@ -20,6 +21,26 @@ void put_bytes(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text
   __atomic_store_n(&buffer->records_end, reinterpret_cast<uint64_t>(out), __ATOMIC_RELEASE);
 }
 
+// Nothing later depends on it.
+bool is_passing(Code code) {
+  return model_of(code) == format::call_model || code == event::Sample::code ||
+         code == event::OffCpu::code || code == event::Yields::code ||
+         code == event::FileCall::code || code == event::FileCallEnds::code;
+}
+
+// ovni's own events may lie in the past, or close a region of such.
+void put_in_slice(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text,
+                  uint64_t clock) {
+  if (!format::has_clock(code) || model_of(code) == model_of(event::UnorderedEnd::code) ||
+      (clock != now && model_of(code) != format::call_model))
+    return put_event(buffer, code, fields, text, clock);
+  if (clock == now) clock = now_for(buffer);
+  if (is_new_slice(clock)) note_time_off_cpu(buffer, clock);
+  put_event(buffer, code, fields, text, clock);
+  if ((buffer->flags & format::chunk_flag::counts_ticks) != 0)
+    buffer->quick_slice = slice_of(clock);
+}
+
 std::optional<format::BufferContent> published_in(const format::BufferHeader* buffer) {
   const Bytes bytes(reinterpret_cast<const std::byte*>(buffer), size_t{buffer->size_kib} << 10);
   return format::scan_buffer(bytes, buffer->records_end - buffer->address);
@@ -33,7 +54,7 @@ void drop_unpublished() noexcept {
   const auto content = published_in(buffer);
   if (!content) return;
   buffer->clocks_begin = reinterpret_cast<uint64_t>(content->clocks.data());
-  buffer->high_clock = buffer->high_ticks = format::BufferHeader::no_clock;
+  buffer->high_clock = buffer->quick_slice = format::BufferHeader::no_clock;
 }
 
 Code last_call_code() noexcept {
@@ -51,7 +72,7 @@ Code last_call_code() noexcept {
 void put_high_clock(format::BufferHeader* buffer, uint32_t high) noexcept {
   put_record(buffer, format::high_clock_code, high);
   buffer->high_clock = high;
-  if ((buffer->flags & format::chunk_flag::counts_ticks) != 0) buffer->high_ticks = high;
+  buffer->quick_slice = format::BufferHeader::no_clock;
 }
 
 void put_event(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text,
@@ -60,7 +81,7 @@ void put_event(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text
   if (model_of(code) == format::definition_model)
     buffer->flags |= format::chunk_flag::has_definitions;
   if (format::has_clock(code)) {
-    if (model_of(code) != format::call_model && code != event::Sample::code) note_lasting(buffer);
+    if (!is_passing(code)) note_lasting(buffer);
     put_clock(buffer, clock == now ? now_for(buffer) : clock);
   }
   put_bytes(buffer, code, fields, text);
@@ -81,7 +102,7 @@ void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noex
   if (buffer != nullptr && room_in(buffer) < room) {
     notice("large event", "an event is larger than the buffer, and is left out");
   } else if (buffer != nullptr) {
-    put_event(buffer, code, fields, bytes_of(text), clock);
+    put_in_slice(buffer, code, fields, bytes_of(text), clock);
     if (may_tidy && clock != now && !is_ready(buffer)) make_room(0);
   }
   set_scope(scope);

@@ -132,9 +132,9 @@ template <bool opens_call>
   const bool has_room = opens_call ? is_ready(buffer) : room_in(buffer) >= room_for_an_exit;
   if (__builtin_expect(!has_room, 0)) return false;
   batch = Batch(buffer);
-  const auto [low, high] = read_counter_halves();
-  if (__builtin_expect(high != buffer->high_ticks, 0)) return false;
-  put_low_clock(buffer, low);
+  const Halves ticks = read_counter_halves();
+  if (__builtin_expect(slice_of(ticks) != buffer->quick_slice, 0)) return false;
+  put_low_clock(buffer, ticks.low);
   return true;
 }
 

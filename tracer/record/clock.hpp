@@ -29,6 +29,20 @@ inline uint64_t read_counter() {
   return uint64_t{high} << 32 | low;
 }
 
+// A slice of either clock is about a millisecond. A thread's first event in each takes the general
+// path, which looks at the thread's CPU time.
+constexpr uint32_t slice_of(Halves clock) {
+#if defined(__x86_64__)
+  constexpr int bits = 21;
+#else
+  constexpr int bits = 18;  // The counter is slower there.
+#endif
+  return clock.high << (32 - bits) | clock.low >> bits;
+}
+constexpr uint32_t slice_of(uint64_t clock) {
+  return slice_of(Halves{static_cast<uint32_t>(clock), static_cast<uint32_t>(clock >> 32)});
+}
+
 uint64_t read_nanoseconds(clockid_t clock = CLOCK_MONOTONIC);
 
 // Whether new streams use the counter: only where the kernel keeps time with it, for then it has

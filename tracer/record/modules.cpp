@@ -65,6 +65,12 @@ std::string_view module_at(uintptr_t address) {
   return dl_iterate_phdr(find_module, &search) != 0 ? search.name : "";
 }
 
+std::pair<uint64_t, uint64_t> library_at(uintptr_t address) {
+  Search search{address};
+  if (dl_iterate_phdr(find_module, &search) == 0 || *search.name == '\0') return {};
+  return {search.code.begin, search.code.end};
+}
+
 bool define_module_at(uintptr_t address) {
   Search search{address};
   if (dl_iterate_phdr(find_module, &search) == 0) return false;

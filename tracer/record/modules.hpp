@@ -39,6 +39,9 @@ std::string absolute_path(const char* name);
 // The path of the library that holds `address`. Unlike dladdr, it does not wait for a dlopen.
 std::string_view module_at(uintptr_t address);
 
+// Where its code begins and ends; both 0 for the executable.
+std::pair<uint64_t, uint64_t> library_at(uintptr_t address);
+
 // Whether the name of some loaded library starts so. Cheap enough for every process.
 bool is_loaded(const char* prefix);
 

@@ -6,10 +6,12 @@
 #include "tracer/record/append.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/own_code.hpp"
+#include "tracer/record/own_cost.hpp"
 #include "tracer/record/pages.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"
+#include "tracer/record/work_stack.hpp"
 #include "tracer/unwind/python_stack.hpp"
 
 namespace weft::record {
@@ -191,15 +193,16 @@ uint64_t known_python_path(Origin origin) {
   return cached_path(origin);
 }
 
-[[gnu::noinline]] uint16_t unwind_path(Origin origin, uint64_t clock, bool& has_met_module) {
+uint16_t unwind_path(Origin origin, const unwind::Registers& start, Walk::MakeRoom make_room,
+                     uint64_t clock, bool& has_met_module) {
+  const uint64_t began = read_nanoseconds();
   Stacks* stacks = own_stacks();
   PathCache*& cache = thread_paths.cache;
   if (cache != nullptr && !cache->has_room(words_of_a_path)) drop_cache();
   if (cache == nullptr) cache = map_pages<PathCache>();
   if (stacks == nullptr || cache == nullptr) return 0;
 
-  Walk walk(
-      *stacks, unwind::own_registers(), [](uint32_t bytes) { return make_room(bytes); }, clock);
+  Walk walk(*stacks, start, make_room, clock);
   std::span<uint64_t> addresses;
   if (stack_depth > 1 && walk.reach(origin)) addresses = walk.collect(stack_depth, cache);
   uint64_t site = origin.site;
@@ -215,7 +218,31 @@ uint64_t known_python_path(Origin origin) {
   has_met_module = walk.has_met_module();
   cache->add_path(origin, frame);
   thread_paths.cache_epoch = thread_paths.python_state == 0 ? thread_paths.stacks_epoch : 0;
+  costs.unwinding.add_since(began);
   return frame;
+}
+
+uint64_t any_known_path(Origin origin) {
+  return thread_paths.python_state == 0 ? known_path(origin) : known_python_path(origin);
+}
+
+[[gnu::noinline]] uint64_t new_path(Origin origin, uint64_t clock, bool& has_met_module) {
+  const Undisturbed undisturbed;
+  const uint16_t frame = unwind_path(
+      origin, unwind::own_registers(), [](uint32_t bytes) { return make_room(bytes); }, clock,
+      has_met_module);
+  return frame != 0 ? format::path_bit | frame : origin.site;
+}
+
+[[gnu::noinline]] uint64_t new_path_in_handler(Origin origin, uint64_t clock) {
+  const Undisturbed undisturbed;
+  const unwind::Registers start = unwind::own_registers();
+  uint16_t frame = 0;
+  on_work_stack([&] {
+    bool has_met_module = false;
+    frame = unwind_path(origin, start, make_room_in_handler, clock, has_met_module);
+  });
+  return frame != 0 ? format::path_bit | frame : origin.site;
 }
 
 // A sample's time only places it among the thread's events, and a rough one takes little room.
@@ -235,16 +262,17 @@ void read_stack_depth() {
 uint64_t path_of(Origin origin, uint64_t clock) noexcept {
   const uint16_t scope = writer.scope;
   set_scope(busy);
-  uint64_t path = thread_paths.python_state == 0 ? known_path(origin) : known_python_path(origin);
+  uint64_t path = any_known_path(origin);
   bool has_met_module = false;
-  if (path == 0) {
-    const Undisturbed undisturbed;
-    const uint16_t frame = unwind_path(origin, clock, has_met_module);
-    path = frame != 0 ? format::path_bit | frame : origin.site;
-  }
+  if (path == 0) path = new_path(origin, clock, has_met_module);
   set_scope(scope);
   if (has_met_module) keep_binaries();
   return path;
+}
+
+uint64_t path_in_handler(Origin origin, uint64_t clock) noexcept {
+  const uint64_t path = any_known_path(origin);
+  return path != 0 ? path : new_path_in_handler(origin, clock);
 }
 
 void record_sample(const unwind::Registers& interrupted, uint32_t microseconds) noexcept {
@@ -252,6 +280,7 @@ void record_sample(const unwind::Registers& interrupted, uint32_t microseconds) 
   if (stacks == nullptr) return;
   Walk walk(*stacks, interrupted, make_room_in_handler, now);
   const std::span<uint64_t> addresses = walk.collect(deepest, nullptr);
+  if (silent_call != 0 && std::ranges::count(addresses, silent_call) > 0) return;
   event::Sample sample{microseconds, 0, interrupted.pc + 1};
   if (!addresses.empty()) sample = {microseconds, walk.number(addresses.subspan(1)), addresses[0]};
   if (format::BufferHeader* buffer = walk.room_for(0)) {

@@ -38,8 +38,15 @@ struct ThreadPaths {
 // records gets this clock.
 uint64_t path_of(Origin origin, uint64_t clock) noexcept;
 
+// The same for a busy thread that may be in a signal handler, or in the allocator.
+uint64_t path_in_handler(Origin origin, uint64_t clock) noexcept;
+
 // On the main thread, before the first path.
 void read_stack_depth();
+
+// The return address of a call whose beginning is recorded only at its end. A sample in between
+// would move that beginning, as no event can be earlier than the one before it.
+inline constinit thread_local uint64_t silent_call = 0;
 
 // In the sampler's handler, on a busy thread.
 void record_sample(const unwind::Registers& interrupted, uint32_t microseconds) noexcept;

@@ -15,6 +15,7 @@
 
 #include "tracer/record/append.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/own_cost.hpp"
 #include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/settings.hpp"
@@ -178,7 +179,9 @@ class ThreadPerf {
   uint64_t count(Code code, uint64_t clock) {
     Values counts = start_;
     const bool is_first = !std::exchange(has_counted_, true), had_start = has_start_;
+    const uint64_t start = read_nanoseconds();
     has_start_ = read_into(start_);
+    costs.counters.add_since(start);
     if (!has_start_ || !(had_start || is_first)) return clock;
     for (size_t i = 0; i < request().count; ++i) counts[i] = is_first ? 0 : start_[i] - counts[i];
     append(code, std::as_bytes(std::span(counts).first(request().count)), {}, clock);

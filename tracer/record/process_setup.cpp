@@ -4,6 +4,7 @@
 
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/clock.hpp"
+#include "tracer/record/own_cost.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/small_file.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -86,6 +87,8 @@ std::string command_line() {
 
 }  // namespace
 
+bool is_first_directory(std::string_view path) { return path == first_directory; }
+
 ProcessSetup::ProcessSetup(bool is_rank)
     : launch(launch_to_join()),
       start(take_anchor()),
@@ -102,7 +105,8 @@ ProcessSetup::ProcessSetup(bool is_rank)
       .add(key::program, executable_path())
       .add(key::command, command_line())
       .add(key::launch, launch.family_id())
-      .add(key::job, launch.job);
+      .add(key::job, launch.job)
+      .add(key::event_cost, measure_event_cost());
 }
 
 format::Attributes ProcessSetup::launch_attributes() const {

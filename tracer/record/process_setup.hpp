@@ -26,4 +26,7 @@ struct ProcessSetup {
   format::Encoder spare_encoder{buffer_size};
 };
 
+// Whether the process started in it.
+bool is_first_directory(std::string_view path);
+
 }  // namespace weft::record

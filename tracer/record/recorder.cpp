@@ -9,15 +9,19 @@
 
 #include "tracer/format/variables.hpp"
 #include "tracer/record/append.hpp"
+#include "tracer/record/cpu_quota.hpp"
 #include "tracer/record/failure.hpp"
 #include "tracer/record/kept_binaries.hpp"
 #include "tracer/record/notice.hpp"
+#include "tracer/record/off_cpu.hpp"
+#include "tracer/record/own_cost.hpp"
 #include "tracer/record/paths.hpp"
 #include "tracer/record/process_state.hpp"
 #include "tracer/record/sampler.hpp"
 #include "tracer/record/sanitizers.hpp"
 #include "tracer/record/thread_stream.hpp"
 #include "tracer/record/undisturbed.hpp"
+#include "tracer/record/work_stack.hpp"
 
 namespace weft::record {
 
@@ -46,6 +50,7 @@ struct Process {
   explicit Process(bool is_rank) : setup(is_rank), is_rank(is_rank) {}
 
   ProcessSetup setup;
+  CpuQuota quota;
   bool is_rank;
   pid_t pid = getpid();
   std::atomic<const char*> told_of_samples = "";
@@ -133,7 +138,7 @@ ThreadStream* own_stream(std::optional<uint64_t> first_clock) {
   return opened_stream();
 }
 
-// What signal handlers have come across, and could not say.
+// What signal handlers have come across, and could not say; and what has been measured so far.
 void describe_losses(ThreadStream& stream, bool is_at_end) {
   if (const char* reason = reason_for_missing_samples(is_at_end);
       *reason != '\0' && process->told_of_samples.exchange(reason) != reason)
@@ -141,6 +146,8 @@ void describe_losses(ThreadStream& stream, bool is_at_end) {
   if (const uint64_t missed = missed_events; process->told_of_missed.exchange(missed) != missed)
     stream.describe(
         format::Attributes().add(format::attribute::missed, static_cast<int64_t>(missed)));
+  if (is_at_end || are_costs_due())
+    stream.describe(describe_costs().add(format::attribute::cpu_quota, process->quota.felt()));
 }
 
 // Other keys' destructors may still make calls, so this one waits for the last round.
@@ -156,6 +163,7 @@ void end_thread(void* /*unused*/) {
     this_thread.ended = true;
     row->stream.close();
     release_paths();
+    release_work_stack();
     const std::lock_guard lock(process_mutex);
     if (row->stream.release_buffer()) {
       process->open.erase(row->place);
@@ -181,7 +189,7 @@ void end_process(int /*status*/, void* /*unused*/) {
 // A handler that is added while the libraries' destructors run follows them all, so a library that
 // makes calls from its own destructor is still recorded.
 [[gnu::destructor]] void queue_end_of_process() {
-  if (state() == State::recording && getpid() == process->pid) on_exit(end_process, nullptr);
+  if (is_recording_process()) on_exit(end_process, nullptr);
 }
 
 // The child shares the parent's mappings and must never write to them.
@@ -190,6 +198,8 @@ void leave_parent_alone() {
     current_state = process->is_rank ? State::stopped : State::forked;
   writer.buffer = &no_buffer;
   this_thread = {};
+  cpu_watch = {};
+  std::construct_at(&costs);
   opened_streams = 0;
   has_runtime = false;
   missed_events = 0;
@@ -228,6 +238,10 @@ void start_as(bool is_rank, std::optional<uint64_t> first_clock) {
 
 State state() noexcept { return current_state.load(std::memory_order_acquire); }
 
+bool is_recording_process() noexcept {
+  return state() == State::recording && getpid() == process->pid;
+}
+
 int stream_count() noexcept { return opened_streams.load(std::memory_order_relaxed); }
 
 void start(uint64_t first_clock) noexcept { start_as(true, first_clock); }
@@ -249,7 +263,7 @@ void leave_threads_to_runtime() noexcept { has_runtime = true; }
 
 bool follows_new_threads() noexcept { return opened_stream() != nullptr && !has_runtime; }
 
-bool may_be_sampled() noexcept {
+bool may_record_in_handler() noexcept {
   return opened_stream() != nullptr && !opened_stream()->has_runtime() && !has_thread_sanitizer();
 }
 

@@ -1,6 +1,7 @@
 // The process's recording: when it starts and stops, and which threads have a stream.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
@@ -18,6 +19,11 @@ enum class State : uint8_t {
 };
 
 State state() noexcept;
+// By MPI_Pcontrol. Marks and OpenMP's events go on.
+inline constinit std::atomic<bool> is_paused = false;
+
+// False in the child of a vfork.
+bool is_recording_process() noexcept;
 
 // Makes the process a rank. Starts recording, if need be, with the calling thread running since
 // `first_clock`.
@@ -33,7 +39,7 @@ void leave_threads_to_runtime() noexcept;
 bool follows_new_threads() noexcept;
 
 // Whether the calling thread records, by the tracer's own clock.
-bool may_be_sampled() noexcept;
+bool may_record_in_handler() noexcept;
 
 // A thread's own function, and its stream, which its creator has allocated.
 struct ThreadStart {

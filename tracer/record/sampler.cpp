@@ -9,19 +9,18 @@
 #include <mutex>
 
 #include "tracer/record/append.hpp"
+#include "tracer/record/file_calls.hpp"
+#include "tracer/record/own_cost.hpp"
 #include "tracer/record/pages.hpp"
 #include "tracer/record/paths.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/sample_timer.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"
+#include "tracer/record/work_stack.hpp"
 
-extern "C" {
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): it has no hook.
-int __sigaction(int signal, const struct sigaction* action, struct sigaction* before);
-// In other_stack.S.
-void weft_call_on_stack(void* argument, void (*function)(void*), void* top);
-}
+extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* before);
 
 namespace weft::record {
 namespace {
@@ -31,7 +30,6 @@ namespace {
 struct SampledThread {
   std::array<std::byte, 64 << 10> guard;
   std::array<std::byte, 128 << 10> signal_stack;
-  std::array<std::byte, 60 << 10> work_stack;
 
   SampleTimer timer;
   std::atomic<int64_t> counted_time;
@@ -59,7 +57,6 @@ struct Sampling {
   std::atomic<const char*> missing = "";
 };
 constinit Sampling sampling;
-constinit std::atomic<bool> is_paused = false;
 
 // The child of a vfork shares all of this memory, and has no timers.
 bool is_sampling() { return sampling.is_on && sampling.pid == getpid(); }
@@ -88,16 +85,14 @@ unwind::Registers registers_of(const mcontext_t& saved) {
 #endif
 }
 
-struct Interruption {
-  unwind::Registers registers;
-  int64_t time;
-};
-
-void take_sample(void* argument) {
-  const auto& [registers, time] = *static_cast<Interruption*>(argument);
+void take_sample(const unwind::Registers& registers, int64_t time) noexcept {
   const KeptErrno kept;
   set_scope(busy);
-  record_sample(registers, static_cast<uint32_t>(std::min<int64_t>(time / 1000, UINT32_MAX)));
+  on_work_stack([&] {
+    const uint64_t start = read_nanoseconds();
+    record_sample(registers, static_cast<uint32_t>(std::min<int64_t>(time / 1000, UINT32_MAX)));
+    costs.samples.add_since(start);
+  });
   set_scope(0);
 }
 
@@ -108,11 +103,10 @@ void handle_signal(int /*signal*/, siginfo_t* signal, void* context) {
   // The timer fires on the kernel's tick, which may be slower.
   const int64_t time = sampling.period * (int64_t{signal->si_overrun} + 1);
   thread->counted_time.fetch_add(time, std::memory_order_relaxed);
-  if (writer.scope != 0 || is_paused || state() != State::recording) return;
-  Interruption interruption{registers_of(static_cast<ucontext_t*>(context)->uc_mcontext), time};
+  if (writer.scope != 0 || is_paused || is_in_file_call() || state() != State::recording) return;
   int cancel_state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  weft_call_on_stack(&interruption, take_sample, thread->work_stack.end());
+  take_sample(registers_of(static_cast<ucontext_t*>(context)->uc_mcontext), time);
   pthread_setcancelstate(cancel_state, nullptr);
 }
 
@@ -229,7 +223,7 @@ void give_signal_away() {
 }  // namespace
 
 void start_sampling() noexcept {
-  if (this_thread.has_started || !may_be_sampled()) return;
+  if (this_thread.has_started || !may_record_in_handler()) return;
   this_thread.has_started = true;
   sigset_t blocked{};
   change_signal_mask(SIG_BLOCK, nullptr, &blocked);
@@ -271,12 +265,11 @@ void stop_sampling_in_child() noexcept {
 }
 
 void give_up_samples() noexcept {
+  if (this_thread.sampled == nullptr) return;
   sampling.missing = "a thread could not store them";
   this_thread.sampled->has_given_up = true;
   this_thread.sampled->timer.halt();
 }
-
-void pause_samples(bool pauses) noexcept { is_paused = pauses; }
 
 const char* reason_for_missing_samples(bool is_at_end) noexcept {
   if (is_at_end) {

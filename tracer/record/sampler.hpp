@@ -17,7 +17,6 @@ void start_sampling() noexcept;
 void stop_sampling() noexcept;
 void stop_sampling_in_child() noexcept;
 void give_up_samples() noexcept;  // In the handler, on a thread that cannot store them.
-void pause_samples(bool pauses) noexcept;
 // Why samples are missing, or empty. At the end of the process it also looks at running threads.
 const char* reason_for_missing_samples(bool is_at_end) noexcept;
 

@@ -1,34 +1,17 @@
 #include "tracer/record/thread_stream.hpp"
 
-#include <sched.h>
-
-#include <array>
 #include <utility>
 
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/append.hpp"
+#include "tracer/record/off_cpu.hpp"
 
 namespace weft::record {
 namespace {
 
 namespace key = format::attribute;
 
-struct Affinity {
-  int count = 0, highest = -1;
-
-  int bound_cpu() const { return count == 1 ? highest : -1; }
-};
-
-Affinity own_affinity() {
-  std::array<cpu_set_t, 8> mask{};  // The kernel knows at most 8192 CPUs.
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return {};
-  Affinity affinity{CPU_COUNT_S(sizeof mask, mask.data())};
-  for (int cpu = 0, seen = 0; seen < affinity.count; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) ++seen;
-    affinity.highest = cpu;
-  }
-  return affinity;
-}
+int bound_cpu(const event::CpusAllowed& allowed) { return allowed.count == 1 ? allowed.last : -1; }
 
 void put_now(format::BufferHeader* buffer, Code code, const auto&... payload) {
   put_clock(buffer, now_for(buffer));
@@ -53,12 +36,12 @@ ThreadStream::ThreadStream(ProcessSetup& process)
 void ThreadStream::open(int ordinal, std::optional<uint64_t> first_clock) {
   ordinal_ = ordinal;
   has_runtime_ = !first_clock;
-  const Affinity affinity = own_affinity();
-  cpu_ = affinity.bound_cpu();
+  const event::CpusAllowed allowed = allowed_cpus();
+  cpu_ = bound_cpu(allowed);
   // A container may be told of fewer CPUs than the numbers of its own imply.
   attributes_.add(key::streams, ordinal + 1)
       .add(key::tid, gettid())
-      .add(key::cpus, std::max(process_.cpus, affinity.highest + 1))
+      .add(key::cpus, std::max(process_.cpus, allowed.last + 1))
       .add(key::has_buffer, 0);
   format::StreamHeader header{.stream_id = id_, .anchor = process_.start};
   header.checksum = format::header_checksum(header);
@@ -105,7 +88,7 @@ void ThreadStream::empty_buffer() {
   format::BufferHeader* header = buffer_.header();
   std::atomic_ref(header->records_end).store(header->address + sizeof *header);
   header->clocks_begin = header->address + buffer_.bytes().size();
-  header->high_clock = header->high_ticks = format::BufferHeader::no_clock;
+  header->high_clock = header->quick_slice = format::BufferHeader::no_clock;
   header->flags &= clock_flag();
 }
 
@@ -217,7 +200,7 @@ void ThreadStream::hand_over() {
 }
 
 void ThreadStream::follow_affinity() {
-  const int cpu = has_runtime_ ? cpu_ : own_affinity().bound_cpu();
+  const int cpu = has_runtime_ ? cpu_ : bound_cpu(allowed_cpus());
   if (cpu == cpu_) return;
   const event::AffinitySet change{cpu, 1};
   if (buffer() != nullptr) {

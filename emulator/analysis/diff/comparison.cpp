@@ -10,7 +10,7 @@
 #include "emulator/analysis/diff/code_changes.hpp"
 #include "emulator/analysis/diff/site_alignment.hpp"
 #include "emulator/analysis/diff/stretch_pairs.hpp"
-#include "emulator/analysis/report/findings.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {

@@ -10,7 +10,14 @@ namespace weft {
 namespace {
 
 // Calls are numbered as in the new run, and those that only the base has come after them.
-using Key = std::tuple<std::string_view, int32_t, int32_t, std::string_view>;
+using Key = std::tuple<std::string, int32_t, int32_t, std::string_view>;
+
+// A call on a file has no site to be aligned by, so its function and its caller stand for its kind.
+std::string kind_of(const Stretch& stretch) {
+  if (stretch.kind != "io") return stretch.kind;
+  const std::string& name = stretch.file_call;
+  return name.substr(0, name.find(' ')) + name.substr(std::min(name.find(" in "), name.size()));
+}
 
 std::set<std::string_view> regions_of(const Report& report) {
   std::set<std::string_view> names;
@@ -38,11 +45,11 @@ std::vector<size_t> group(const Report& base, const Report& changed,
   const Both<std::set<std::string_view>> regions{regions_of(base), regions_of(changed)};
   size_t count = 0;
   for (const Stretch& stretch : base.stretches)
-    equal[{stretch.kind, renumber(stretch.from_call), renumber(stretch.call),
+    equal[{kind_of(stretch), renumber(stretch.from_call), renumber(stretch.call),
            shared_region(stretch, regions.changed)}]
         .push_back(count++);
   for (const Stretch& stretch : changed.stretches)
-    equal[{stretch.kind, stretch.from_call, stretch.call, shared_region(stretch, regions.base)}]
+    equal[{kind_of(stretch), stretch.from_call, stretch.call, shared_region(stretch, regions.base)}]
         .push_back(count++);
 
   std::vector<size_t> parent(count);

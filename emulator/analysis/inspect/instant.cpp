@@ -19,7 +19,7 @@ Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anom
       share(run.trace),
       model(run, share, *this, anomalies),
       threads(run.trace.threads.size()) {
-  Merge merge(run.trace, anomalies, {.poll_gap = default_poll_gap});
+  Merge merge(run.trace, anomalies, {.poll_gap = gaps_by_evidence});
   origin = merge.origin();
   bool has_more = merge.next();
   if (!has_more) throw Refusal("{} holds no events", run.trace.folder.string());

@@ -101,8 +101,7 @@ class Painter : Listener {
     ThreadNow& now = threads_[at.thread];
     const int64_t since = std::exchange(now.openmp_since, time);
     if (now.row == nullptr) return;
-    if (is_in_runtime(at.openmp) || at.openmp == OpenmpState::locking ||
-        (at.openmp == OpenmpState::outside && !now.row->is_main))
+    if (is_in_runtime(at.openmp) || (at.openmp == OpenmpState::outside && !now.row->is_main))
       now.row->idle.add(picture_.grid, since, time, [&] { return ++runs_, 1; });
   }
 

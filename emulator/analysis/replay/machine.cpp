@@ -61,6 +61,8 @@ constexpr Parameter all_parameters[] = {
      [](Machine& m, Text text) { return assign(parse_duration(text), 0, m.overhead); }},
     {"contention", "on or off", "Whether messages queue for one link out of and one into each node",
      [](Machine& m, Text text) { return (m.has_contention = text == "on") || text == "off"; }},
+    {"own-cpus", "on or off", "Whether each thread has a CPU to itself, or waits for one as traced",
+     [](Machine& m, Text text) { return (m.has_own_cpus = text == "on") || text == "off"; }},
     {"ranks-per-node", "a count such as 64",
      "Fills nodes in the order of the ranks (default: as traced)", set_ranks_per_node},
     {"cpu-ratio", "a number such as 2, or REGION=2",

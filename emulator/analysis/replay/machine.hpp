@@ -24,7 +24,8 @@ struct Machine {
   double collective_factor = 1;   // On the cost model of collectives.
   bool keeps_call_costs = false;  // Calls that start or poll take as long as they did.
   bool has_contention = false;
-  int ranks_per_node = 0;  // 0 keeps the traced hosts.
+  bool has_own_cpus = false;  // No thread waits for a CPU, as some did.
+  int ranks_per_node = 0;     // 0 keeps the traced hosts.
   double cpu_ratio = 1;
   std::map<std::string, double> region_ratios;  // On top of `cpu_ratio`.
 };

@@ -227,6 +227,7 @@ class Replayer {
     replay_.program.flush();
     has_threaded_calls_ = translator.has_threaded_calls;
     unmodelled_time_ = translator.unmodelled_time;
+    time_without_cpu_ = translator.time_without_cpu;
     if (replay_.program.has_tasks()) replay_.task_types = outline_.labels;
     for (const std::string& region : options.regions) {
       if (std::ranges::count(outline_.labels, region) == 0)
@@ -297,13 +298,16 @@ class Replayer {
     const auto warn = [&](const std::string& text) {
       anomalies_.add(Anomaly::replay_differs, text);
     };
-    const bool has_teams = trace_.models.contains(ModelId::openmp);
-    if (has_teams && question_.cores == 0 &&
-        (has_threaded_calls_ || !machines_[0].region_ratios.empty()))
+    const bool is_changed =
+        question_.is_ideal || !question_.settings.empty() || question_.cores > 0;
+    const double without_cpu =
+        ratio(time_without_cpu_, replay_.prediction.measured_ns * std::ssize(trace_.threads));
+    if (is_changed && without_cpu > 0.05 && !machines_[0].has_own_cpus)
       warn(
-          "OpenMP's threads wait for each other as long as they did, though their calls or "
-          "regions change; --cores works that out anew");
-    if (!has_teams && has_threaded_calls_)
+          fmt::format("the threads waited for a CPU for {} of their time, and do so in the replay "
+                      "too; --own-cpus on gives each its own",
+                      percent_text(without_cpu)));
+    if (!trace_.models.contains(ModelId::openmp) && has_threaded_calls_)
       warn(
           "several threads of a rank communicate; how they wait for each other is not "
           "recorded, and stays as long as it was");
@@ -337,7 +341,7 @@ class Replayer {
   std::vector<std::unique_ptr<Simulator>> fed_;  // By machine, or none.
   std::set<ActorId> joining_tasks_;              // The first two that make collective calls.
   bool has_threaded_calls_ = false;
-  int64_t unmodelled_time_ = 0;
+  int64_t unmodelled_time_ = 0, time_without_cpu_ = 0;
 };
 
 }  // namespace

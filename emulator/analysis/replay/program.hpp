@@ -10,7 +10,9 @@ namespace weft::replay {
 using ActorId = uint32_t;
 constexpr ActorId no_actor = UINT32_MAX;
 
-// Gates from here on have one arrival, and are passed once.
+// Gates from here on have one arrival, and last until a pass that does not wait.
+constexpr uint64_t first_shared_gate = uint64_t{1} << 61;
+// And from here on they are passed once.
 constexpr uint64_t first_passing_gate = uint64_t{1} << 62;
 
 struct Op {
@@ -18,7 +20,15 @@ struct Op {
     // These take `amount` ns.
     compute,    // `id` is 1 + the index of its region in Machine::region_ratios, or 0.
     fixed,      // On any machine.
+    io,         // The same.
     call_cost,  // Unless the machine is ideal.
+    // Unless each thread has a CPU of its own. The second goes with the costs of calls.
+    no_cpu,
+    no_cpu_in_call,
+    // A wait of kind `tag`, which no other op accounts for, until `peer` was at the traced time
+    // `id`.
+    // It takes as long as it did.
+    follow,
     // The rest take only what they wait for.
     overhead,  // The machine's.
     // The starts and ends of messages and collectives. `amount` is the bytes, and `peer` the other
@@ -41,14 +51,15 @@ struct Op {
 
   Kind kind{};
   mpi::SendMode mode{};  // Of `joined`: synchronous if all had come by then in the trace.
-  bool is_root = false;
-  bool waits = true;  // False for the end of a message or an operation that is only let go of.
+  bool is_root = false;  // Of a gate: that it is a lock's.
+  bool waits = true;     // False for the end of a message or an operation that is only let go of.
   Point call;
   uint32_t peer = 0;
   CommId comm{};
   uint64_t id = 0;
   int64_t amount = 0;
   int32_t tag = 0;
+  int64_t until = 0;  // The traced time at the end of a stretch or a stay. A Program drops it.
 };
 
 // Gates are numbered from the threads' on, each of which starts its thread.
@@ -89,7 +100,8 @@ class Program {
 
   ActorId threads;
   uint32_t gates;
-  absl::flat_hash_map<uint64_t, uint32_t> arrivals;  // Of the barriers. Other gates have one.
+  absl::flat_hash_map<uint64_t, uint32_t>
+      arrivals;  // Of barriers and detached tasks. Others have one.
 
  private:
   friend class OpQueue;

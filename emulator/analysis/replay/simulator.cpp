@@ -185,8 +185,21 @@ bool Simulator::perform(Actor& actor, const Op& op) {
       spend(actor, amount / ratios_[op.id], true);
       break;
     case Kind::fixed:
+    case Kind::io:
+      spend(actor, amount, op.kind == Kind::io);
+      break;
     case Kind::call_cost:
-      spend(actor, op.kind == Kind::fixed || machine_.keeps_call_costs ? amount : 0, false);
+    case Kind::follow: {
+      const bool is_for_lock =
+          op.kind == Kind::follow && op.tag == static_cast<int32_t>(mpi::WaitKind::lock_contention);
+      spend(actor, is_for_lock || machine_.keeps_call_costs ? amount : 0, false);
+      break;
+    }
+    case Kind::no_cpu:
+      spend(actor, machine_.has_own_cpus ? 0 : amount / machine_.cpu_ratio, true);
+      break;
+    case Kind::no_cpu_in_call:
+      spend(actor, machine_.keeps_call_costs && !machine_.has_own_cpus ? amount : 0, false);
       break;
     case Kind::overhead:
       spend(actor, machine_.overhead, false);
@@ -205,6 +218,10 @@ bool Simulator::perform(Actor& actor, const Op& op) {
       arrive(op, actor.now);
       break;
     case Kind::pass: {
+      if (!op.waits) {
+        gates_.erase(op.id);
+        break;
+      }
       const Moment opened = opening_of(op.id);
       if (!opened.is_known()) gates_[op.id].waiters.push_back(id);
       if (opened.is_known() && op.id >= first_passing_gate) gates_.erase(op.id);

@@ -149,7 +149,25 @@ void TaskGraph::take(ThreadId thread, task::Stops stops) {
   if (rows_[thread].running.size() == 1) return;
   // An annotated task ends with its own tasks, as the code around it is written to expect.
   if (stops.number == 0) wait_for_tasks(thread);
+  const ActorId ended = current(thread);
   rows_[thread].running.pop_back();
+  if (undeferred_.erase(ended) > 0) wait_for(program_.task(ended).parent, ended);
+}
+
+// All that waits for a detached task also waits for this.
+void TaskGraph::take(ThreadId thread, task::Fulfilled fulfilled) {
+  const ActorId detached = find(thread, fulfilled.number);
+  if (detached == no_actor) return;
+  const Task task = program_.task(detached);
+  program_.arrivals[task.done()] = 2;
+  add(current(thread), Op::Kind::arrive, task.done());
+  if (task.barrier == 0) return;
+  ++program_.arrivals[task.barrier];
+  add(current(thread), Op::Kind::arrive, task.barrier);
+}
+
+void TaskGraph::take(ThreadId thread, task::Undeferred undeferred) {
+  undeferred_.insert(find(thread, undeferred.number));
 }
 
 void TaskGraph::take(ThreadId thread, const task::Access& used) {

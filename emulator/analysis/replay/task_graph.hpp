@@ -1,6 +1,8 @@
 // Builds the graph of tasks from their events: who makes whom, and who must wait for whom.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "emulator/analysis/replay/program.hpp"
 
 namespace weft::replay {
@@ -57,6 +59,8 @@ class TaskGraph {
   void take(ThreadId thread, const task::Access& used);
   void take(ThreadId thread, task::WaitOn wait);
   void take(ThreadId thread, task::Lock lock);
+  void take(ThreadId thread, task::Fulfilled fulfilled);
+  void take(ThreadId thread, task::Undeferred undeferred);
   void take(ThreadId thread, task::Sync sync);
   void access(ActorId actor, event::Access kind, uint64_t address);
   void wait_for(ActorId waiter, ActorId awaited);
@@ -68,6 +72,7 @@ class TaskGraph {
   Program& program_;
   bool keeps_all_;
   std::vector<Row> rows_;
+  absl::flat_hash_set<ActorId> undeferred_;   // Until they have run.
   std::vector<bool> is_waited_for_;           // By actor.
   std::vector<std::shared_ptr<Team>> teams_;  // The latest of each process.
   absl::flat_hash_map<ActorId, Scope> scopes_;

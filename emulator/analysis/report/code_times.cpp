@@ -25,7 +25,7 @@ void CodeTimes::sample(At at, int64_t time, const Sample& sample) {
     return;
   grown(sums.stacks, sample.stack) += {sample.cpu_time, 1};
   Row& row = rows_[at.thread];
-  row.pending[{at.region(), sample.function}] += sample.cpu_time;
+  if (!at.is_in_runtime) row.pending[{at.region(), sample.function}] += sample.cpu_time;
   if (sample.function != row.first_in_row.function) end_row(row);
   if (row.in_row++ == 0) row.first_in_row = sample;
 }
@@ -41,8 +41,8 @@ void CodeTimes::end_stretch(At at, Point to) {
   if (row.in_row == 0) return;
   end_row(row);
   for (const auto& [key, time] : row.pending)
-    sums.processes[at.process]
-                  [{{Activity::Kind::compute, at.stay.point, to, key.first}, key.second}] += time;
+    sums.processes[at.process][{{Activity::Kind::compute, at.from, to, key.first}, key.second}] +=
+        time;
   row.pending.clear();
 }
 

@@ -33,7 +33,7 @@ class CodeTimes : public Listener {
             const Outline& outline);
 
   void sample(At at, int64_t time, const Sample& sample) override;
-  void stay_begins(At at, const Stay& stay) override { end_stretch(at, stay.point); }
+  void stretch_ends(At at, int64_t /*time*/, Point to) override { end_stretch(at, to); }
   void trace_ends(At at, int64_t /*time*/) override { end_stretch(at, {}); }
 
  private:

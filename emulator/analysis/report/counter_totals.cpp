@@ -39,7 +39,7 @@ void CounterTotals::burst_ends(At at, const Burst& burst) {
 
 void CounterTotals::end_stretch(At at, Point to) {
   for (const auto& [region, counts] : pending_[at.thread])
-    sums[at.process].stretches[{Activity::Kind::compute, at.stay.point, to, region}] += counts;
+    sums[at.process].stretches[{Activity::Kind::compute, at.from, to, region}] += counts;
   pending_[at.thread].clear();
 }
 

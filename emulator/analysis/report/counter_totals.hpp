@@ -28,7 +28,7 @@ class CounterTotals : public Listener {
       : sums(share.processes), selection_(selection), outline_(outline), pending_(share.threads) {}
 
   void burst_ends(At at, const Burst& burst) override;
-  void stay_begins(At at, const Stay& stay) override { end_stretch(at, stay.point); }
+  void stretch_ends(At at, int64_t /*time*/, Point to) override { end_stretch(at, to); }
   void trace_ends(At at, int64_t /*time*/) override { end_stretch(at, {}); }
 
  private:

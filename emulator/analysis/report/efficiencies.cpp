@@ -1,5 +1,6 @@
 #include "emulator/analysis/report/efficiencies.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "emulator/text/text.hpp"
@@ -62,15 +63,14 @@ void add_efficiencies(const Measurement& measured, std::span<const ProcessId> pr
   }
 }
 
-// Flushes are measured. The rest is counted, at the costs in docs/performance.md.
+// Flushes are measured. The rest is counted, at the costs that the tracer has measured.
 void add_tracer_cost(const Measurement& measured, std::span<const ProcessId> processes,
                      Report& report) {
   const Trace& trace = measured.run.trace;
   if (trace.format != Format::weft || !trace.importer.empty()) return;
-  constexpr int64_t a_call = 45, a_frame = 150, a_mark = 25;
-  const int64_t counter_reads = trace.counters.empty() ? 0 : 600;
-  const int64_t each_call = a_call + a_frame * measured.outline.extra_frames + counter_reads,
-                each_mark = a_mark + counter_reads / 2;
+  // Traces of weft 0.1.0 have no measurements, and a cost for each frame beyond the first.
+  constexpr TracerCosts assumed{.event = 22.5, .counters = 300};
+  constexpr double a_frame = 150;
   TracerCost& cost = report.tracer;
   for (size_t i = 0; i < processes.size(); ++i) {
     const Profile::OfProcess& process = measured.profile.processes[processes[i]];
@@ -79,10 +79,19 @@ void add_tracer_cost(const Measurement& measured, std::span<const ProcessId> pro
             trace.threads_of(processes[i]),
             [&](ThreadId thread) { return measured.times.threads[thread].uses_openmp; }),
         1);
+    TracerCosts costs = trace.processes[processes[i]].costs;
+    if (costs.event == 0) costs = assumed;
+    const double an_event = costs.event + (trace.counters.empty() ? 0 : costs.counters);
     // A poll in vain only delays the next one.
-    cost.time_ns =
-        std::max(cost.time_ns, (report.by_rank[i].calls - process.idle_polls) * each_call +
-                                   (process.marks * each_mark + process.flush_time) / sharing);
+    const auto calls = static_cast<double>(report.by_rank[i].calls - process.idle_polls);
+    const double of_all_threads = static_cast<double>(process.marks) * an_event +
+                                  static_cast<double>(process.samples) * costs.sample +
+                                  static_cast<double>(process.flush_time) +
+                                  (measured.window.is_all() ? costs.all_unwinding : 0);
+    cost.time_ns = std::max<int64_t>(
+        cost.time_ns,
+        std::llround(calls * (2 * an_event + a_frame * measured.outline.extra_frames) +
+                     of_all_threads / static_cast<double>(sharing)));
   }
   cost.fraction = std::min(ratio(cost.time_ns, report.elapsed_ns), 1.0);
   cost.distorts = cost.fraction > 0.05;

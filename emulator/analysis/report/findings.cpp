@@ -3,15 +3,13 @@
 #include <cmath>
 #include <map>
 
+#include "emulator/analysis/report/loss_findings.hpp"
+#include "emulator/analysis/report/step_findings.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {
 namespace {
-
-// Saved reports of weft 0.1.0 have no names.
-std::string place_of(const SiteUsage& site) {
-  return site.name.empty() ? site_text(site.site, site.caller) : site.name;
-}
 
 // With fewer, even a function that has them all may have a part of the time that is a tenth less.
 constexpr int64_t enough_samples = 20;
@@ -23,42 +21,17 @@ class Findings {
 
   void add(std::string text) { found.push_back({std::move(text)}); }
 
-  void add_overview() {
-    const Efficiency& efficiency = report_.efficiency;
-    const bool is_imbalanced = efficiency.load_balance < efficiency.communication;
-    const std::string loss =
-        efficiency.parallel >= 0.95
-            ? ""
-            : fmt::format(", and loses most to {}",
-                          is_imbalanced          ? "uneven work"
-                          : !efficiency.transfer ? "communication"
-                          : efficiency.transfer < efficiency.serialisation
-                              ? "the cost of communication"
-                              : "ranks that take turns to wait for each other");
-    const bool are_several = report_.programs.size() > 1;
-    std::string subject = report_.program.empty() ? "The program" : report_.program;
-    if (are_several) subject = list_programs(report_);
-    add(fmt::format("{} {} for {} on {}. {} for {} of that time{}.", subject,
-                    are_several ? "run" : "runs", duration_text(report_.elapsed_ns),
-                    counted(report_.ranks, "rank"),
-                    are_several ? "The launch computes" : "It computes",
-                    percent_text(efficiency.parallel), loss));
-    if (report_.complete) return;
-    add("The trace is incomplete, so the figures cover only what it holds. `weft inspect` shows "
-        "where each rank stopped.");
-  }
-
   void add_causes_of_waiting() {
     std::vector<Cause> causes = find_causes();
     std::ranges::stable_sort(causes, std::greater(), &Cause::time);
     for (size_t place = 0; place < std::min<size_t>(causes.size(), 3); ++place) {
-      if (share(causes[place].time) < (place == 0 ? 0.002 : 0.02)) break;
+      if (share(causes[place].time) < 0.02) break;
       add_cause(causes[place]);
     }
   }
 
   void add_imbalance() {
-    if (report_.efficiency.load_balance > 0.9) return;
+    if (report_.efficiency.load_balance > 0.9 || report_.budget.imbalance < 0.05) return;
     const auto busiest = std::ranges::max_element(report_.by_rank, {}, &RankUsage::running_ns);
     const auto excess = [&](const Stretch& stretch) {
       return stretch.kind == "compute"
@@ -71,18 +44,19 @@ class Findings {
     const int64_t mean =
         std::llround(report_.efficiency.load_balance * static_cast<double>(busiest->running_ns));
     add_at(*worst,
-           fmt::format("Rank {} computes for {} and the mean rank for {}, so even work could save "
-                       "up to {}. Its excess is largest in {}.",
-                       busiest->rank, duration_text(busiest->running_ns), duration_text(mean),
-                       duration_text(busiest->running_ns - mean), describe(report_, *worst)));
+           fmt::format(
+               "Rank {} computes for {} and the mean rank for {}. Its excess is largest in {}.",
+               busiest->rank, duration_text(busiest->running_ns), duration_text(mean),
+               describe(report_, *worst)));
   }
 
   void add_overhead(bool has_messages) {
-    const auto worst = std::ranges::max_element(report_.stretches, {}, [](const Stretch& stretch) {
-      return stretch.kind == "mpi" ? stretch.time_ns : 0;
+    const auto worst = std::ranges::max_element(report_.stretches, {}, [&](const Stretch& stretch) {
+      return stretch.kind == "mpi" && !is_file_io(report_, stretch) ? stretch.time_ns : 0;
     });
     if (worst == report_.stretches.end() || worst->kind != "mpi" || worst->call < 0 ||
-        share(worst->time_ns) < 0.05)
+        is_file_io(report_, *worst) || share(worst->time_ns) < 0.05 ||
+        report_.budget.no_cpu > 4 * report_.budget.transfer + 0.1)
       return;
     const SiteUsage& site = report_.sites[worst->call];
     add_at(*worst,
@@ -98,7 +72,9 @@ class Findings {
 
   void add_critical_path() {
     const auto longest = std::ranges::max_element(report_.stretches, {}, &Stretch::critical_ns);
-    if (longest == report_.stretches.end() || longest->critical_ns == 0) return;
+    if (longest == report_.stretches.end() || longest->critical_ns == 0 ||
+        longest->kind == "paused")
+      return;
     const Portion& lead = *std::ranges::find(
         report_.critical_path, longest - report_.stretches.begin(), &Portion::stretch);
     add_at(
@@ -133,11 +109,6 @@ class Findings {
   }
 
   void add_doubts() {
-    if (const auto& openmp = report_.efficiency.openmp; openmp && *openmp < 0.9)
-      add(
-          fmt::format("OpenMP threads work for only {} of the time outside MPI; the rest is serial "
-                      "code, barriers and scheduling.",
-                      percent_text(*openmp)));
     if (const MessageTotals& messages = report_.messages;
         messages.unmatched_sends + messages.unmatched_receives > 0)
       add(fmt::format("{} and {} have no partner; `weft dump --messages` lists them.",
@@ -247,7 +218,7 @@ class Findings {
         cause.rank, stretch.begin_ns, stretch.end_ns};
     const auto part = [&](const WaitUsage& row) {
       const bool is_of_cause =
-          row.caused_by_rank == cause.rank &&
+          row.caused_by_rank == cause.rank && !row.kind.starts_with("omp_") &&
           std::ranges::count(cause.stretches, &report_.stretches[row.cause]) > 0;
       return is_of_cause ? std::min(row.cause_ns, cause.of_rank) : 0;
     };
@@ -271,14 +242,29 @@ class Findings {
 
 }  // namespace
 
-std::vector<Finding> find_findings(const Report& report, bool has_messages) {
-  Findings findings(report);
+std::vector<Finding> find_findings(const Report& report, const Trace& trace) {
   if (report.elapsed_ns == 0)
     return {{fmt::format("The {} holds no time between MPI_Init and MPI_Finalize.",
                          report.partial ? "window" : "trace")}};
-  findings.add_overview();
+  const bool has_messages = trace.has_messages();
+  Findings findings(report);
+  const auto add_all = [&](const std::vector<Finding>& more) {
+    std::ranges::copy(more, std::back_inserter(findings.found));
+  };
+  findings.add(describe_run(report, trace));
+  if (is_unrecorded(report)) return std::move(findings.found);
+  if (!report.complete)
+    findings.add(
+        "The trace is incomplete, so the figures cover only what it holds. `weft inspect` shows "
+        "where each rank stopped.");
+  const bool is_of_mpi =
+      std::max({report.budget.imbalance, report.budget.serialisation, report.budget.transfer}) >
+      std::max({report.budget.io, report.budget.openmp, report.budget.no_cpu});
+  if (!is_of_mpi) add_all(find_losses_outside_mpi(report));
   findings.add_causes_of_waiting();
   findings.add_imbalance();
+  if (is_of_mpi) add_all(find_losses_outside_mpi(report));
+  add_all(describe_steps(report));
   findings.add_hottest_code();
   findings.add_overhead(has_messages);
   if (has_messages || report.ranks == 1) {
@@ -290,104 +276,6 @@ std::vector<Finding> find_findings(const Report& report, bool has_messages) {
   }
   findings.add_doubts();
   return std::move(findings.found);
-}
-
-std::string list_programs(const Report& report) {
-  constexpr size_t max_named = 4;
-  const size_t count = report.programs.size();
-  std::string text;
-  for (size_t i = 0; i < count; ++i) {
-    if (i == max_named) return fmt::format("{} and {} more", text, count - i);
-    if (i > 0) text += i + 1 == count ? " and " : ", ";
-    text += fmt::format("{} ({})", report.programs[i].name, name_ranks(report.programs[i].ranks));
-  }
-  return text;
-}
-
-std::string name_rank(const Report& report, int32_t rank) {
-  for (const ProgramUsage& program : report.programs) {
-    if (report.programs.size() > 1 && std::ranges::binary_search(program.ranks, rank))
-      return fmt::format("Rank {} ({})", rank, program.name);
-  }
-  return fmt::format("Rank {}", rank);
-}
-
-std::string describe(const SiteUsage& site) {
-  return site.site == "unknown" ? site.function : site.function + " at " + place_of(site);
-}
-
-bool end_alike(const Stretch& a, const Stretch& b) {
-  return a.call == b.call && a.kind == b.kind && a.region == b.region;
-}
-
-std::string describe(const Report& report, const Stretch& stretch,
-                     std::span<const Stretch* const> alike) {
-  const auto end = [&](int32_t call, const char* otherwise) {
-    return call >= 0 ? describe(report.sites[call]) : otherwise;
-  };
-  const std::string region =
-      stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region);
-  if (stretch.kind == "mpi") return end(stretch.call, "the time after its exit") + region;
-  std::string start = end(stretch.from_call, "the start");
-  if (alike.size() == 1) start += fmt::format(" (or {})", end(alike[0]->from_call, "the start"));
-  if (alike.size() > 1) start += fmt::format(" (or {} other calls)", alike.size());
-  return fmt::format("the {} between {} and {}{}",
-                     stretch.kind == "paused" ? "unrecorded time" : "code", start,
-                     end(stretch.call, "the end"), region);
-}
-
-std::string describe_hottest(const Stretch& stretch) {
-  if (stretch.hottest.empty()) return "";
-  return fmt::format(" That code spends {} of its time in `{}`.",
-                     percent_text(std::min(ratio(stretch.hottest_ns, stretch.time_ns), 1.0)),
-                     stretch.hottest);
-}
-
-std::string label_of(const Report& report, const Stretch& stretch) {
-  const auto end = [&](int32_t call, const char* otherwise) -> std::string {
-    if (call < 0) return otherwise;
-    return report.sites[call].site == "unknown" ? report.sites[call].function
-                                                : place_of(report.sites[call]);
-  };
-  if (stretch.kind == "mpi") return describe(report, stretch);
-  std::string from = end(stretch.from_call, "start");
-  const std::string to = end(stretch.call, "end");
-  // What both end with is said once.
-  if (const size_t function = from.find(" in ");
-      function != std::string::npos && to.find(" in ") + from.size() - function == to.size() &&
-      to.ends_with(from.substr(function)))
-    from.erase(function);
-  return fmt::format("{} .. {}{}{}", from, to, stretch.kind == "paused" ? " (paused)" : "",
-                     stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region));
-}
-
-std::string_view title_of_wait(std::string_view kind) {
-  const auto found = std::ranges::find(mpi::wait_kinds, kind, &mpi::WaitKindSpec::name);
-  return found != mpi::wait_kinds.end() ? found->title : kind;
-}
-
-std::vector<Factor> factors_of(const Efficiency& efficiency) {
-  std::vector<Factor> factors;
-  const auto add = [&](const char* name, std::optional<double> value) {
-    if (value) factors.push_back({name, *value});
-  };
-  add("hybrid", efficiency.hybrid);
-  add("openmp", efficiency.openmp);
-  add("parallel", efficiency.parallel);
-  add("load_balance", efficiency.load_balance);
-  add("communication", efficiency.communication);
-  add("serialisation", efficiency.serialisation);
-  add("transfer", efficiency.transfer);
-  return factors;
-}
-
-std::string title_of_factor(const std::string& name) {
-  static const std::map<std::string, std::string> titles = {
-      {"hybrid", "MPI and OpenMP together"},        {"openmp", "OpenMP efficiency"},
-      {"parallel", "parallel efficiency"},          {"load_balance", "load balance"},
-      {"serialisation", "of which serialisation"},  {"transfer", "of which transfer"},
-      {"communication", "communication efficiency"}};
-  return titles.contains(name) ? titles.at(name) : name;
 }
 
 }  // namespace weft

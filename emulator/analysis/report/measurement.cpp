@@ -2,13 +2,29 @@
 
 #include <cereal/types/deque.hpp>
 
-#include "emulator/analysis/replay/ideal_replay.hpp"
+#include "emulator/analysis/report/changes.hpp"
 #include "emulator/analysis/waits/critical_path.hpp"
 #include "emulator/timeline/pass.hpp"
 #include "emulator/workers/packing.hpp"
 
 namespace weft {
 namespace {
+
+// A gain is counted from the replay that changes nothing, which must come near the run itself.
+void price_changes(Measurement& measured, replay::ReportReplays& replays, int threads,
+                   Workers& workers) {
+  const replay::Workloads workloads = merged_on_first(replays.workloads(), workers);
+  std::vector<replay::Change> changes;
+  if (workers.is_first()) changes = find_changes(measured, workloads);
+  gather(workers, Workers::To::all, std::exchange(changes, {}),
+         [&](uint32_t /*worker*/, auto& found) { changes = std::move(found); });
+  if (changes.empty()) return;
+  const std::vector<std::optional<int64_t>> times = replays.times_with(changes, threads, workers);
+  const int64_t elapsed = measured.end() - measured.begin(), unchanged = times[0].value_or(0);
+  if (std::abs(unchanged - elapsed) > elapsed / 10) return;
+  for (size_t i = 1; i < changes.size(); ++i)
+    measured.gains.emplace_back(std::move(changes[i]), unchanged - times[i].value_or(unchanged));
+}
 
 void measure_share(Measurement& measured, const MeasureOptions& options, Anomalies& anomalies,
                    Workers& workers) {
@@ -22,12 +38,15 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   CodeTimes code(trace, share, window, measured.outline);
   WaitCosts waits(trace, share, window, measured.outline);
   CriticalPath path(trace, share, window, measured.outline);
-  replay::IdealReplay ideal(measured.run, share, measured.outline);
-  std::vector<Listener*> analyses = {&profile, &times, &row_states, &waits, &path};
+  OpenmpTimes openmp(share, window, measured.outline);
+  TimeSteps steps(trace, window, measured.outline);
+  replay::ReportReplays replays(measured.run, share, measured.outline, options.prices_changes);
+  std::vector<Listener*> analyses = {&profile, &times, &row_states, &waits, &path, &steps};
+  if (trace.models.contains(ModelId::openmp)) analyses.push_back(&openmp);
   if (!trace.counters.empty()) analyses.push_back(&counters);
   if (trace.sample_rate > 0) analyses.push_back(&code);
   if (window.is_all() && trace.has_messages() && !workers.any(!is_complete(trace, anomalies)))
-    analyses.push_back(&ideal);
+    analyses.push_back(&replays);
 
   const auto show_progress = [&](double fraction) {
     if (workers.is_first()) options.progress(fraction);
@@ -44,7 +63,11 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   measured.code = merged_on_first(std::move(code.sums), workers);
   measured.waits = merged_on_first(std::move(waits.sums), workers);
   measured.critical_path = std::move(path.path);
-  measured.ideal_time = ideal.elapsed;
+  measured.openmp = merged_on_first(std::move(openmp.sums), workers);
+  measured.steps = merged_on_first(std::move(steps.sums), workers);
+  measured.ideal_time = replays.ideal_time;
+  if (options.prices_changes && measured.ideal_time)
+    price_changes(measured, replays, options.threads, workers);
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 // One pass over a run that feeds every analysis behind a report.
 #pragma once
 
+#include "emulator/analysis/replay/report_replays.hpp"
 #include "emulator/analysis/report/code_times.hpp"
 #include "emulator/analysis/report/counter_totals.hpp"
+#include "emulator/analysis/report/openmp_times.hpp"
 #include "emulator/analysis/report/profile.hpp"
 #include "emulator/analysis/report/row_states.hpp"
 #include "emulator/analysis/report/state_times.hpp"
+#include "emulator/analysis/steps/time_steps.hpp"
 #include "emulator/analysis/waits/span_log.hpp"
 #include "emulator/analysis/waits/wait_costs.hpp"
 #include "emulator/mpi/run.hpp"
@@ -23,9 +26,12 @@ struct Measurement {
   CounterTotals::Sums counters;
   CodeTimes::Sums code;
   WaitCosts::Sums waits;
+  OpenmpTimes::Sums openmp;
+  TimeSteps::Sums steps;
   SpanLog critical_path;  // Read backwards, it runs from the start to the end.
   // On an ideal network; known for all of a complete run with messages.
   std::optional<int64_t> ideal_time;
+  std::vector<std::pair<replay::Change, int64_t>> gains;  // Likewise, if they are asked for.
 
   // The window, as far as it lies between MPI_Init and MPI_Finalize.
   int64_t begin() const { return outline.bounds.within(window).first; }
@@ -36,6 +42,7 @@ struct MeasureOptions {
   Selection selection;
   std::function<void(double fraction)> progress = [](double) {};
   int threads = 0;  // They are the workers, where that pays. 0 allows one for each CPU.
+  bool prices_changes = false;
 };
 
 // Only the first worker gets it.

@@ -75,6 +75,30 @@ void Profile::call_ends(At at, const Call& call) {
                   call.received};
   count(at, call.point, own);
   if (call.file != no_file) grown(sums.processes[at.process].files, call.file) += own;
+  if (call.target.process == no_process) return;
+  const Rank origin = trace_.rank_of(at.thread),
+             target = trace_.processes[call.target.process].world_rank;
+  if (call.sent > 0) sums.traffic[{origin, target}] += {1, call.sent};
+  if (call.received > 0) sums.traffic[{target, origin}] += {1, call.received};
+}
+
+void Profile::file_call_ends(At at, int64_t time, const FileCall& call) {
+  const bool counts = selection_.has_time(call.entry);
+  const bool writes = call.point.function == function_of(Construct::write);
+  const Tally own{counts ? call.calls : 0, selection_.overlap(call.entry, time),
+                  counts && writes ? call.bytes : 0, counts && !writes ? call.bytes : 0};
+  if (!is_chosen_[at.thread] || (own.calls == 0 && own.time == 0)) return;
+  OfProcess& process = sums.processes[at.process];
+  grown(process.files, call.file) += own;
+  FileSite& site =
+      process.file_sites.try_emplace(call.point.key(), FileSite{{}, call.file}).first->second;
+  site.tally += own;
+  site.has_other_files = site.has_other_files || site.file != call.file;
+  process.marks += 2 * own.calls;
+}
+
+void Profile::sample(At at, int64_t time, const Sample& /*sample*/) {
+  if (is_chosen_[at.thread] && selection_.has_time(time)) ++sums.processes[at.process].samples;
 }
 
 void Profile::transfer_starts(At at, int64_t time, const Transfer& transfer) {

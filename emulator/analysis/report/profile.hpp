@@ -35,16 +35,24 @@ class Profile : public Listener {
     int64_t entries = 0, time = 0;
     Tally mpi;  // Inner regions count in all of these.
   };
+  struct FileSite {
+    Tally tally;
+    FileId file = no_file;  // The first.
+    bool has_other_files = false;
+  };
   struct OfProcess {
     std::vector<Tally>
         calls;  // By index of `points`. A call inside another counts only for itself.
     std::deque<OfRegion> regions;
     std::vector<Tally> files;
-    int64_t flush_time = 0, marks = 0;
+    std::map<uint64_t, FileSite> file_sites;  // By Point::key.
+    int64_t flush_time = 0, marks = 0, samples = 0;
     int64_t idle_polls = 0;  // Those in a row, with no work between them.
     uint32_t points_used = 0;
 
-    void serialize(auto& archive) { archive(calls, regions, files, flush_time, marks, idle_polls); }
+    void serialize(auto& archive) {
+      archive(calls, regions, files, file_sites, flush_time, marks, samples, idle_polls);
+    }
   };
   struct Flow {
     int64_t messages = 0, bytes = 0;
@@ -75,6 +83,8 @@ class Profile : public Listener {
           const Outline& outline);
 
   void call_ends(At at, const Call& call) override;
+  void file_call_ends(At at, int64_t time, const FileCall& call) override;
+  void sample(At at, int64_t time, const Sample& sample) override;
   void transfer_starts(At at, int64_t time, const Transfer& transfer) override;
   void region_begins(At at, const Region& region) override;
   void region_ends(At at, int64_t time, const Region& region) override;

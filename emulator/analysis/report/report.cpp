@@ -2,11 +2,14 @@
 
 #include <numeric>
 
+#include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/efficiencies.hpp"
 #include "emulator/analysis/report/findings.hpp"
 #include "emulator/analysis/report/report_code.hpp"
 #include "emulator/analysis/report/report_counts.hpp"
+#include "emulator/analysis/report/report_losses.hpp"
 #include "emulator/analysis/report/stretch_groups.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {
@@ -59,13 +62,20 @@ class ReportBuilder {
     add_waits();
     add_code(measured_, processes_, stretch_ids_, report_);
     add_regions_and_files();
+    add_file_sites();
     add_threads();
     counts_.fill(report_);
     add_efficiencies(measured_, processes_, report_);
     add_tracer_cost(measured_, processes_, report_);
+    add_budget(measured_, processes_, report_);
+    const ReportPlaces places{processes_, stretch_ids_,
+                              [this](Point point) { return site_of(point); }};
+    add_openmp(measured_, places, report_);
+    add_steps(measured_, places, report_);
+    add_advice(measured_, places, report_);
     name_programs();
     report_.complete = is_complete(trace_, anomalies_);
-    report_.findings = find_findings(report_, trace_.has_messages());
+    report_.findings = find_findings(report_, trace_);
     if (std::string advice = advice_on_lines(measured_, report_); !advice.empty())
       report_.findings.push_back({std::move(advice)});
     return std::move(report_);
@@ -154,11 +164,12 @@ class ReportBuilder {
   }
 
   int32_t site_of(Point point, const Usage& usage = {}) {
-    if (point.function == mpi::Function::none) return -1;
+    if (point.function == mpi::Function::none || point.function == function_of(Construct::idle))
+      return -1;
     const auto [found, is_new] = site_ids_.try_emplace(point.key(), report_.sites.size());
     const Site& site = measured_.outline.sites[point.site];
     if (is_new)
-      report_.sites.push_back({usage, std::string(mpi::spec_of(point.function).name()), site.place,
+      report_.sites.push_back({usage, std::string(name_of(point.function)), site.place,
                                site.function, site.path, site.line, site.build_id,
                                static_cast<int64_t>(site.offset), call_path_of(site),
                                measured_.outline.site_names[point.site]});
@@ -208,6 +219,28 @@ class ReportBuilder {
     }
   }
 
+  void add_file_sites() {
+    std::map<uint64_t, Profile::FileSite> all;
+    for (const ProcessId process : processes_) {
+      for (const auto& [point, own] : profile_.processes[process].file_sites) {
+        Profile::FileSite& known = all.try_emplace(point, own).first->second;
+        known.has_other_files =
+            known.has_other_files || own.has_other_files || known.file != own.file;
+      }
+    }
+    for (const auto& entry : all) {
+      FileSite& site =
+          report_.file_sites.emplace_back(file_site_at(measured_.outline, Point::of(entry.first)));
+      static_cast<Usage&>(site) = usage_of([&](ProcessId process) {
+        const auto& own = profile_.processes[process].file_sites;
+        return own.contains(entry.first) ? own.at(entry.first).tally : Tally{};
+      });
+      site.file = measured_.outline.files[entry.second.file];
+      site.has_other_files = entry.second.has_other_files;
+    }
+    std::ranges::stable_sort(report_.file_sites, std::greater(), &FileSite::time_ns);
+  }
+
   void add_messages() {
     MessageTotals& messages = report_.messages = {profile_.matched, profile_.unmatched_sends,
                                                   profile_.unmatched_receives};
@@ -226,12 +259,17 @@ class ReportBuilder {
   }
 
   Stretch stretch_of(const StretchGroup& group) {
-    constexpr std::array kinds = {"compute", "mpi", "paused"};
+    constexpr std::array kinds = {"compute", "mpi", "paused", "io", "openmp"};
     const Activity& activity = activities_[group.activities[0]];
+    const bool is_io = activity.kind == Activity::Kind::io;
     Stretch stretch{kinds[static_cast<size_t>(activity.kind)], site_of(activity.from),
-                    site_of(activity.to)};
+                    is_io ? -1 : site_of(activity.to)};
     stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
     stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;
+    if (is_io) {
+      const FileSite site = file_site_at(measured_.outline, activity.to);
+      std::tie(stretch.site, stretch.file_call) = std::tie(site.site, site.name);
+    }
     stretch.region =
         group.is_of_other_regions ? other_regions : measured_.outline.labels[activity.region];
     for (int64_t most = -1; const ProcessId process : processes_) {
@@ -299,9 +337,15 @@ class ReportBuilder {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](int32_t id) { return all[id].time_ns; });
     report_.stretches.reserve(all.size());
+    // A worker that leaves its idle time late causes a wait, with a time that counts nowhere.
+    std::vector<bool> is_cause(all.size());
+    for (const WaitCosts::Rows& rows : measured_.waits.rows) {
+      for (const auto& [key, cost] : rows) is_cause[stretch_ids_[key.cause]] = true;
+    }
     for (const int32_t id : order) {
       Stretch& stretch = all[id];
-      if (stretch.time_ns + stretch.blocked_ns + stretch.critical_ns + stretch.caused_ns == 0)
+      if (stretch.time_ns + stretch.blocked_ns + stretch.critical_ns + stretch.caused_ns == 0 &&
+          !is_cause[id])
         continue;
       places[id] = static_cast<int32_t>(report_.stretches.size());
       report_.stretches.push_back(std::move(stretch));
@@ -322,6 +366,7 @@ class ReportBuilder {
     for (const auto* row : rows) {
       const auto& [key, cost] = *row;
       const Point call = activities_[key.call].to;
+      if (site_of(call) < 0) continue;
       const int32_t cause = stretch_ids_[key.cause];
       const auto [place, is_new] = places.try_emplace(
           {key.kind, key.rank, call.key(), key.cause_rank}, report_.waits.size());

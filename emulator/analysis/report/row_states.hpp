@@ -23,6 +23,8 @@ class RowStates : public Listener {
   void flush(At at, int64_t /*begin*/, int64_t end) override { add(at, end); }
   void call_begins(At at, const Call& call) override { add(at, call.entry); }
   void call_ends(At at, const Call& call) override { add(at, call.exit); }
+  void file_call_begins(At at, const FileCall& call) override { add(at, call.entry); }
+  void file_call_ends(At at, int64_t time, const FileCall& /*call*/) override { add(at, time); }
   void openmp_changes(At at, int64_t time) override { add(at, time); }
   void trace_ends(At at, int64_t time) override { add(at, time); }
 

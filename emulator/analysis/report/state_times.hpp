@@ -15,6 +15,12 @@ class StateTimes : public Listener {
     // In the program's own code. A main thread works outside MPI and the OpenMP runtime, and
     // another only inside a construct.
     int64_t work = 0;
+    // The parts of that in calls on files, in those outside parallel regions, and without a CPU.
+    int64_t io = 0, serial_io = 0, no_cpu = 0;
+    // The parts of its MPI overhead in MPI-IO and without a CPU, and the latter in OpenMP's
+    // runtime.
+    int64_t mpi_io = 0, no_cpu_in_mpi = 0, no_cpu_in_runtime = 0;
+    event::CpusAllowed allowed_cpus{};
     bool uses_openmp = false;
   };
   struct OfActivity {
@@ -47,10 +53,15 @@ class StateTimes : public Listener {
   void stay_ends(At at, int64_t time) override { add_work(at, time); }
   void openmp_changes(At at, int64_t time) override { add_work(at, time); }
   void recording_changes(At at, int64_t time) override { add_work(at, time); }
+  void lacks_cpu(At at, int64_t time, int64_t length) override;
+  void file_call_ends(At at, int64_t time, const FileCall& call) override {
+    add_io(at, outline_.recorded(at, selection_, call.entry, time));
+  }
   void finish(Workers& workers) override;
 
  private:
   void add_work(At at, int64_t time);
+  void add_io(At at, int64_t time);
 
   const Selection& selection_;
   const Outline& outline_;

@@ -75,7 +75,8 @@ void CriticalPath::take_step() {
   place_ = {part.begin, thread};
   // Before another thread's start, the path is on the main thread.
   const Activity& activity = outline_[part.activity];
-  if (activity.kind == Activity::Kind::call || activity.from.function != mpi::Function::none)
+  if (activity.kind == Activity::Kind::call || activity.kind == Activity::Kind::io ||
+      activity.from.function != mpi::Function::none)
     return;
   const Span* earlier = current(thread);
   if (earlier == nullptr || earlier->end < place_.time)

@@ -54,9 +54,10 @@ void WaitCosts::settle(Workers& workers) {
   blame_.forget();
 }
 
-// A wait that the window cuts counts on the side of its end.
+// A wait that the window cuts counts on the side of its end. OpenMP's waits, in which a thread is
+// not blocked, make no other rank wait by themselves.
 void WaitCosts::add(const Span& span, const Blame::Delay& delay) {
-  if (!selection_.has_time(span.end)) return;
+  if (!selection_.has_time(span.end) || span.state != State::blocked) return;
   Excesses& excesses = sums.excesses[trace_.owner_of(span.thread)];
   const auto& [partner, activity, time] = delay.cause;
   const Rank rank = trace_.rank_of(partner);
@@ -84,7 +85,7 @@ void WaitCosts::add(const Blame::Item& item) {
     if (time <= 0) continue;
     const Rank cause_rank = trace_.rank_of(entry.cause.thread);
     sums.by_kind[static_cast<size_t>(item.wait.kind)] += time;
-    sums.by_cause[{entry.cause.activity, cause_rank}] += time;
+    if (span.state == State::blocked) sums.by_cause[{entry.cause.activity, cause_rank}] += time;
     Cost& cost = rows[{item.wait.kind, trace_.rank_of(span.thread), span.activity, cause_rank,
                        entry.cause.activity}];
     cost.time += time;

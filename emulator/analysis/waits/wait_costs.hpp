@@ -21,7 +21,7 @@ class WaitCosts : public Listener {
     friend State AbslHashValue(State state, const Key& k) {
       return State::combine(std::move(state), uint64_t{k.call} << 32 | k.cause,
                             static_cast<uint64_t>(k.rank) << 36 ^
-                                static_cast<uint64_t>(k.cause_rank) << 4 ^
+                                static_cast<uint64_t>(k.cause_rank) << 5 ^
                                 static_cast<uint8_t>(k.kind));
     }
   };

@@ -115,6 +115,12 @@ struct ProcessFacts {
           is_packed ? std::nullopt : was_running(process.pid, facts[key::clock_id], streams);
     if (process.was_running == true) process.unfinished = "had not finished yet";
     process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
+    const auto thousandths = [&](std::string_view name) {
+      return static_cast<double>(std::max<int64_t>(number<int64_t>(facts[name]), 0)) / 1000;
+    };
+    process.costs = {thousandths(key::event_cost), thousandths(key::counters_cost),
+                     thousandths(key::sample_cost), 1000 * thousandths(key::unwinding_cost)};
+    process.cpu_quota = thousandths(key::cpu_quota);
   }
 };
 
@@ -193,7 +199,7 @@ std::vector<fs::path> list_weft_runs(const fs::path& folder) {
 
 void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
   trace.models.insert({ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts,
-                       ModelId::hidden, ModelId::paths});
+                       ModelId::hidden, ModelId::paths, ModelId::files, ModelId::scheduling});
   trace.arrange();
   number_processes(trace, anomalies);
 }
@@ -266,6 +272,8 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   }
   for (const ProcessId i : trace.processes.ids()) {
     facts[i].fill(trace.processes[i], pack.has_value());
+    trace.has_unseen_openmp = trace.has_unseen_openmp || facts[i][key::unseen_openmp] == "1";
+    if (trace.gpu_library.empty()) trace.gpu_library = facts[i][key::gpu_library];
     if (const std::string missed = facts[i][key::missed]; !missed.empty())
       facts[i].gaps.insert(
           fmt::format("{} calls or marks of signal handlers went unrecorded, since they had "

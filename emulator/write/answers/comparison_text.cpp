@@ -1,5 +1,5 @@
 // The tables of weft diff.
-#include "emulator/analysis/report/findings.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_text.hpp"
 

@@ -1,22 +1,18 @@
 // The tables of weft report.
 #include <map>
 
-#include "emulator/analysis/report/findings.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_text.hpp"
+#include "emulator/write/answers/cells.hpp"
+#include "emulator/write/answers/loss_tables.hpp"
 
 namespace weft {
 namespace {
 
 using Row = Page::Row;
 
-std::string time_cell(int64_t time) { return time == 0 ? "-" : duration_text(time); }
-std::string size_cell(int64_t bytes) { return bytes == 0 ? "-" : size_text(bytes); }
 std::string share_of(int64_t part, int64_t whole) { return percent_text(ratio(part, whole)); }
-std::string at_rank(int64_t time, int32_t rank) {
-  return fmt::format("{} [{}]", duration_text(time), rank);
-}
-
 using Named = std::vector<std::pair<std::string, const Usage*>>;
 
 Named named(const auto& usages) {
@@ -158,9 +154,10 @@ void add_waits(const Report& report, Page& page) {
   const int64_t all_time = report.elapsed_ns * std::ssize(report.by_rank);
   std::vector<Row> kinds;
   for (const auto& [kind, time] : report.wait_kinds) {
+    // OpenMP's waits are of more threads than there are ranks.
     if (time > 0)
-      kinds.push_back(
-          {std::string(title_of_wait(kind)), duration_text(time), share_of(time, all_time)});
+      kinds.push_back({std::string(title_of_wait(kind)), duration_text(time),
+                       kind.starts_with("omp_") ? "" : share_of(time, all_time)});
   }
   page.whole_table("Wait states", {"kind", ">time", ">of all ranks' time"}, kinds);
   page.table(
@@ -260,6 +257,7 @@ void lay_out(const Report& report, Page& page) {
   std::vector<std::string> sentences;
   for (const Finding& finding : report.findings) sentences.push_back(finding.text);
   page.sentences(sentences);
+  add_advice_and_budget(report, page);
 
   std::vector<Row> factors;
   for (const auto& [name, value] : factors_of(report.efficiency))
@@ -270,6 +268,8 @@ void lay_out(const Report& report, Page& page) {
   add_programs(report, page);
   add_rank_table(report, page);
   add_thread_table(report, page);
+  add_step_tables(report, page);
+  add_openmp_tables(report, page);
   add_code_table(report, page);
   add_waits(report, page);
   add_stretches(report, page);
@@ -284,17 +284,7 @@ void lay_out(const Report& report, Page& page) {
   add_usages(page, "MPI by call site", "site", sites);
   add_sizes(report.messages, page);
   add_traffic(report, page);
-  const std::vector<std::pair<std::string, Usage>> files(report.files.begin(), report.files.end());
-  page.table("Files", {"file", ">calls", ">time", ">written", ">read", ">most [rank]"},
-             files.size(), [&](size_t i) {
-               const auto& [name, usage] = files[i];
-               return Row{name,
-                          std::to_string(usage.calls),
-                          duration_text(usage.time_ns),
-                          size_cell(usage.bytes_sent),
-                          size_cell(usage.bytes_received),
-                          at_rank(usage.spread.max_ns, usage.spread.max_rank)};
-             });
+  add_file_tables(report, page);
   page.footer(capitalised(describe(report.run)));
 }
 

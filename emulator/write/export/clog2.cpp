@@ -79,7 +79,8 @@ class Clog2Writer : public Listener {
     if (transfer.side == Transfer::Side::receive) add_message({at.thread, time}, transfer);
   }
   void collective_starts(At at, int64_t time, const Collective& part) override {
-    if (run_.definitions.communicators.groups_of(part.comm).is_inter()) return;
+    if (run_.definitions.communicators.groups_of(part.comm).is_inter() || part.is_of_handle())
+      return;
     add({at.thread, time}, place_of({at.thread, time}, part.comm, at.thread), Type::collective,
         Fields().words({0, part.root, part.sent}));
   }

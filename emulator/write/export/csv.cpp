@@ -109,7 +109,7 @@ std::string counters_table(const Trace& trace, const Outline& outline,
   const size_t counters = std::min(trace.counters.size(), max_counters);
   const auto cells_of = [&](Point point) -> std::string {
     if (point.function == mpi::Function::none) return ",";
-    return fmt::format("{},{}", mpi::spec_of(point.function).name(),
+    return fmt::format("{},{}", name_of(point.function),
                        point.site == no_site ? "" : csv_text(outline.sites[point.site].place));
   };
   std::string text = "rank,region,from_function,from_site,function,site";

@@ -182,6 +182,8 @@ class DimemasWriter {
     switch (op.kind) {
       case Op::Kind::compute:
       case Op::Kind::fixed:
+      case Op::Kind::io:
+      case Op::Kind::no_cpu:
         return add(burst, "{}.{:09}", op.amount / 1'000'000'000, op.amount % 1'000'000'000);
       case Op::Kind::mark:
         if (op.call.function != mpi::Function::none)

@@ -27,18 +27,17 @@ OTF2_CollectiveOp operation_of(mpi::Function function) {
       WEFT_ROW(REDUCE),    WEFT_ROW(REDUCE_SCATTER), WEFT_ROW(REDUCE_SCATTER_BLOCK),
       WEFT_ROW(SCAN),      WEFT_ROW(EXSCAN)};
 #undef WEFT_ROW
-  const auto found = operations.find(absl::AsciiStrToUpper(mpi::semantics_of(function).operation));
-  return found != operations.end() ? found->second
-                                   : OTF2_CollectiveOp{OTF2_COLLECTIVE_OP_CREATE_HANDLE};
+  return operations.at(absl::AsciiStrToUpper(mpi::semantics_of(function).operation));
 }
 
 OTF2_RegionRole role_of(mpi::Function function) {
   using enum mpi::Family;
   constexpr OTF2_RegionRole by_flow[] = {
-      OTF2_REGION_ROLE_BARRIER,      OTF2_REGION_ROLE_COLL_ALL2ALL, OTF2_REGION_ROLE_COLL_ONE2ALL,
-      OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_OTHER,   OTF2_REGION_ROLE_COLL_OTHER};
+      OTF2_REGION_ROLE_BARRIER, OTF2_REGION_ROLE_COLL_ALL2ALL, OTF2_REGION_ROLE_COLL_ONE2ALL,
+      OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_OTHER};
   const mpi::Family family = mpi::spec_of(function).family;
-  if (family == collectives) return by_flow[static_cast<size_t>(mpi::semantics_of(function).flow)];
+  if (is_otf2_collective(function))
+    return by_flow[static_cast<size_t>(mpi::semantics_of(function).flow)];
   return family == point_to_point || family == asynchronous ? OTF2_REGION_ROLE_POINT2POINT
          : family == io                                     ? OTF2_REGION_ROLE_FILE_IO
          : family == one_sided                              ? OTF2_REGION_ROLE_RMA
@@ -281,16 +280,19 @@ class Otf2Writer {
           counts[thread], id_of_process_[trace_.owner_of(thread)]));
   }
 
+  // Scalasca knows a call by its source file, "MPI".
   void define_regions() {
     for (OTF2_RegionRef id = 0; const auto& [function, region] : events_.regions()) {
       const bool is_call = function != mpi::Function::none;
       const OTF2_StringRef name = new_string(is_call ? std::string(mpi::spec_of(function).name())
-                                                     : outline_.labels[region]),
+                                             : region != no_label ? outline_.labels[region]
+                                                                  : "(thread)"),
                            none = string("");
       check(OTF2_GlobalDefWriter_WriteRegion(
           definitions_, id++, name, name, none,
           is_call ? role_of(function) : OTF2_RegionRole{OTF2_REGION_ROLE_CODE},
-          is_call ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, none, 0, 0));
+          is_call ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE,
+          is_call ? string("MPI") : none, 0, 0));
     }
   }
 

@@ -12,7 +12,17 @@ bool has_request(const Transfer& transfer) {
 
 }  // namespace
 
+bool is_otf2_collective(mpi::Function function) {
+  return mpi::spec_of(function).family == mpi::Family::collectives &&
+         mpi::semantics_of(function).flow < mpi::Flow::neighbours;
+}
+
 void Otf2Events::Row::add(const Otf2Event& event, const Otf2Event::Arguments& arguments) {
+  // Scalasca wants one root for all of a thread's regions.
+  if (open_regions.empty()) {
+    open_regions.push_back(root);
+    add({event.time, Otf2Event::Kind::enter, root});
+  }
   events.append(std::as_bytes(std::span(&event, 1)),
                 std::as_bytes(std::span(&arguments, event.has_arguments() ? 1 : 0)));
 }
@@ -64,8 +74,8 @@ uint32_t Otf2Events::context_of(const Site* frame) {
 void Otf2Events::enter_region(Row& row, int64_t time, const Code& code, uint32_t context) {
   const auto [id, is_new] = region_ids_.try_emplace(code, regions_.size());
   if (is_new) regions_.push_back(code);
-  row.open_regions.push_back(id->second);
   row.add({time, Otf2Event::Kind::enter, id->second, context});
+  row.open_regions.push_back(id->second);
 }
 
 void Otf2Events::add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer) {
@@ -95,7 +105,7 @@ void Otf2Events::transfer_ends(At at, int64_t time, const Transfer& transfer) {
 void Otf2Events::add_collective(At at, int64_t time, const Collective& part, bool begins) {
   using enum Otf2Event::Kind;
   const mpi::Semantics& semantics = mpi::semantics_of(part.function);
-  if (semantics.flow == mpi::Flow::neighbours) return;  // OTF2 has no such operation.
+  if (!is_otf2_collective(part.function)) return;
   const auto add = [&](Otf2Event::Kind kind, uint64_t request) {
     rows_[at.thread].add({time, kind, static_cast<uint32_t>(part.function)},
                          {request, part.sent, part.received, part.comm, part.root});

@@ -48,9 +48,12 @@ struct Otf2Event {
   bool has_arguments() const { return kind >= Kind::sample; }
 };
 
+// OTF2 has no neighbourhood collectives, and Scalasca 2.5 refuses those that make a handle.
+bool is_otf2_collective(mpi::Function function);
+
 class Otf2Events : public Listener {
  public:
-  // A call, or with no function the user's region of that number.
+  // A call, or with no function the user's region of that number, or with neither the thread.
   using Code = std::pair<mpi::Function, LabelId>;
 
   // One frame of a path, which comes after its caller's.
@@ -108,6 +111,8 @@ class Otf2Events : public Listener {
       const std::function<void(const Otf2Event&, const Otf2Event::Arguments&)>& take) const;
 
  private:
+  static constexpr uint32_t root = 0;  // The first region.
+
   struct Row {
     SpilledBytes events;
     std::vector<uint32_t> open_regions;  // OTF2 has one stack for calls and regions.
@@ -137,7 +142,7 @@ class Otf2Events : public Listener {
   std::vector<Row> rows_;
   size_t counters_;
   std::vector<LabelId> values_;
-  std::vector<Code> regions_;
+  std::vector<Code> regions_{{mpi::Function::none, no_label}};
   absl::flat_hash_map<Code, uint32_t> region_ids_;
   // By communicator, operation and member.
   absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, uint64_t> collective_requests_;

@@ -120,14 +120,14 @@ export function bars(rows) {
 }
 
 /** POP counts a factor below 80% as worth a look. @param {string} name @param {number[]} values The base's first. */
-export function meter(name, values) {
+export function meter(name, values, isPoor = (values.at(-1) ?? 1) < 0.8) {
   return element(
     "div",
     { class: "meter" },
     element("span", {}, name),
     element("b", {}, values.map(percent).join(" → ")),
     ...values.map((value, i) =>
-      barOf(value, i + 1 < values.length ? "base" : value < 0.8 ? "poor" : ""),
+      barOf(value, i + 1 < values.length ? "base" : isPoor ? "poor" : ""),
     ),
   );
 }

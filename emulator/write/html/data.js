@@ -12,6 +12,7 @@ import { size } from "./text.js";
  *   codes: [name: string, region: string, call: string, family: string][],
  *   comms: Record<number, string>, taskTypes: string[]}} PackedPicture
  * @typedef {{report: Report, factors: [string, number][], block: number, isCut: boolean,
+ *   budget: [string, number][], slowSteps: string[],
  *   picture?: PackedPicture, snapshot?: Snapshot}} Run
  * @typedef {{version: string, runs: Run[], comparison?: Comparison}} Page
  */

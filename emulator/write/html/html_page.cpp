@@ -9,7 +9,9 @@
 #include "emulator/analysis/inspect/instant.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/picture/picture.hpp"
-#include "emulator/analysis/report/findings.hpp"
+#include "emulator/analysis/report/budget.hpp"
+#include "emulator/analysis/report/step_findings.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/files/output_file.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_json.hpp"
@@ -54,7 +56,7 @@ json page_data(const Picture& picture, const mpi::Run& run) {
   }
   for (const Picture::Code& code : picture.codes) {
     const bool is_call = code.kind == Activity::Kind::call && code.function != mpi::Function::none;
-    const mpi::FunctionSpec& spec = mpi::spec_of(code.function);
+    const mpi::FunctionSpec& spec = mpi::spec_of(is_call ? code.function : mpi::Function::none);
     codes.push_back({code.name, code.region, is_call ? spec.name() : "",
                      is_call ? mpi::spec_of(spec.family).title : ""});
   }
@@ -126,6 +128,19 @@ json page_data(const ShownRun& run, size_t budget) {
   shown["factors"] = json::array();
   for (const auto& [name, value] : factors_of(report.efficiency))
     shown["factors"].push_back({title_of_factor(name), value});
+  shown["budget"] = json::array();
+  for (const BudgetPart& part : budget_parts) {
+    if (report.budget.*part.share >= 0.0005)
+      shown["budget"].push_back({part.title, report.budget.*part.share});
+  }
+  keep_first(report.steps.outliers, most_rows / 8);
+  shown["slowSteps"] = json::array();
+  for (const StepOutlier& outlier : report.steps.outliers)
+    shown["slowSteps"].push_back(describe_excess(report, outlier));
+  keep_first(report.file_sites, most_rows / 8);
+  for (FileSite& site : report.file_sites) site.call_path = {};
+  keep_first(report.parallel_regions, most_rows / 8);
+  report.serial_parts = {};
   report.stretches = {};
   report.wait_causes = report.critical_path = {};
   std::ranges::stable_sort(report.sites, std::greater(), &SiteUsage::time_ns);

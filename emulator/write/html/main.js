@@ -132,6 +132,7 @@ function show({ runs, comparison, version }) {
         ...report.findings
           .slice(0, snapshot?.deadlock.length ? 1 : undefined)
           .map((found) => finding(found.text, found.rank >= 0 && (() => reveal(0, found)))),
+        ...report.advice.map((advice) => finding(advice.text, false)),
       ];
   const meters = newest.factors.map(([name]) =>
     meter(
@@ -166,6 +167,13 @@ function show({ runs, comparison, version }) {
         { class: "columns" },
         card("Findings", { class: "wide" }, element("ul", { id: "findings" }, ...findings)),
         card("Efficiency", { id: "efficiency" }, ...meters),
+        comparison
+          ? ""
+          : card(
+              "Budget",
+              { id: "budget" },
+              ...newest.budget.map(([name, share]) => meter(name, [share], name !== "useful work")),
+            ),
       ),
       ...(snapshot ? [waitGraphCard(snapshot)] : []),
       ...(timeline ? [timeline.node] : []),

@@ -118,7 +118,7 @@ function usageTable(name, entries) {
 }
 
 /** @param {Run} run @param {(place: Place) => void} follow */
-export function reportTables({ report, isCut }, follow) {
+export function reportTables({ report, isCut, slowSteps }, follow) {
   return tabbed(
     {
       Functions: usageTable("function", Object.entries(report.functions)),
@@ -149,6 +149,49 @@ export function reportTables({ report, isCut }, follow) {
           )),
       Regions: usageTable("region", Object.entries(report.regions)),
       Files: usageTable("file", Object.entries(report.files)),
+      "File I/O by site": usageTable(
+        "site",
+        report.file_sites.map((site) => [site.name, site]),
+      ),
+      "Parallel regions":
+        report.parallel_regions.length > 0 &&
+        (() =>
+          table(
+            report.parallel_regions,
+            [
+              { name: "at", value: (region) => region.site },
+              { name: "runs", value: (region) => region.count, text: whole },
+              { name: "time", value: (region) => region.time_ns, text: duration },
+              {
+                name: "idle at barriers",
+                value: (region) => region.imbalance_ns,
+                text: orDash(duration),
+              },
+              {
+                name: "waiting for locks",
+                value: (region) => region.lock_ns,
+                text: orDash(duration),
+              },
+            ],
+            { sortedBy: 2 },
+          )),
+      "Slow steps":
+        slowSteps.length > 0 &&
+        (() =>
+          table(
+            report.steps.outliers.map((step, i) => ({
+              ...step,
+              rank: report.steps.rank,
+              end_ns: step.begin_ns + step.time_ns,
+              difference: slowSteps[i],
+            })),
+            [
+              { name: "step", value: (step) => step.index, text: String },
+              { name: "time", value: (step) => step.time_ns, text: duration },
+              { name: "what is different", value: (step) => step.difference },
+            ],
+            { sortedBy: 1, follow },
+          )),
       Waits:
         report.waits.length > 0 &&
         (() =>

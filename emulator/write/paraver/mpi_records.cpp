@@ -16,7 +16,8 @@ using Kind = MpiRecord::Kind;
 
 // Up to six types and values. A size holds in Paraver until the next, so a barrier has them too.
 std::array<int64_t, 12> MpiRecords::pairs_of(Function function, mpi::Details details) const {
-  const bool is_collective = details.comm != unknown_comm;
+  const bool is_collective =
+      details.comm != unknown_comm && !mpi::semantics_of(function).joins_its_handle;
   if (details.sent < 0 && extrae::type_of(mpi::spec_of(function)) == extrae::collective)
     details.sent = details.received = 0;
   if (is_collective && details.sent > 0 && extrae::counts_one_piece(function)) {
@@ -89,7 +90,7 @@ void MpiRecords::begin_segment(ThreadId thread, int64_t time, Function left,
   const bool is_hidden =
       row.is_paused || (outermost != nullptr && outermost->visibility == Visibility::paused);
   const int64_t state = state_of(Doing{call != nullptr ? call->function : Function::none, is_hidden,
-                                       row.is_flushing, row.openmp});
+                                       row.is_flushing || row.is_in_file_call, row.openmp});
   if (!row.is_alive || (state == row.state && left == Function::none && entered == nullptr)) return;
   end_segment(row, time);
   row.state = state;
@@ -132,6 +133,12 @@ void MpiRecords::flush(ThreadId thread, int64_t time, bool begins) {
   rows_[thread].is_flushing = begins;
   begin_segment(thread, time, Function::none, nullptr);
   put_pair(thread, time, extrae::flushing, begins ? 1 : 0);
+}
+
+void MpiRecords::note_file_call(ThreadId thread, int64_t time, bool begins) {
+  Row& row = rows_[thread];
+  row.is_in_file_call = begins && !is_in_runtime(row.openmp);
+  begin_segment(thread, time, Function::none, nullptr);
 }
 
 void MpiRecords::recording(ProcessId process, int64_t time, bool is_on) {

@@ -46,6 +46,13 @@ class MpiRecords : public mpi::Listener, MpiMarks::Sink {
   void flush(ThreadId thread, int64_t time, bool begins) override;
   void recording(ProcessId process, int64_t time, bool is_on) override;
   void sample(ThreadId thread, int64_t time, const event::Sample& sample) override;
+  void file_call_begins(ThreadId thread, int64_t time, const event::FileCall& /*call*/) override {
+    note_file_call(thread, time, true);
+  }
+  void file_call_ends(ThreadId thread, int64_t time,
+                      const event::FileCallEnds& /*calls*/) override {
+    note_file_call(thread, time, false);
+  }
   void call_begins(mpi::Call& call) override;
   void caller(const mpi::Call& call, int64_t time, int level, SiteId site) override;
   void failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) override;
@@ -87,12 +94,14 @@ class MpiRecords : public mpi::Listener, MpiMarks::Sink {
     int64_t state = extrae::not_created;
     OpenmpState openmp = OpenmpState::outside;
     bool is_alive = false, is_flushing = false, is_paused = false, has_weight = false;
+    bool is_in_file_call = false;
   };
 
   void begin_segment(ThreadId thread, int64_t time, mpi::Function left, const mpi::Call* entered);
   void end_segment(Row& row, int64_t time);
   void put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value) override;
   void openmp_changes(ThreadId thread, int64_t time, OpenmpState state) override;
+  void note_file_call(ThreadId thread, int64_t time, bool begins);
   void end_weight(ThreadId thread, int64_t time);
   std::array<int64_t, 12> pairs_of(mpi::Function function, mpi::Details details) const;
   void note(mpi::Token token, extrae::MessageNote note);

@@ -1,0 +1,51 @@
+// The replays behind a report: one on an ideal network as the calls go by, and then one for each
+// change that is worth a try.
+#pragma once
+
+#include "emulator/analysis/replay/change.hpp"
+#include "emulator/analysis/replay/op_log.hpp"
+#include "emulator/analysis/replay/translator.hpp"
+
+namespace weft::replay {
+
+// A thread's own work before one point, without its I/O and its time without a CPU.
+struct Workload {
+  int64_t time = 0, turns = 0;
+  int64_t serial_time = 0;  // Outside OpenMP's parallel regions.
+};
+using Workloads = Table<ThreadId, std::map<uint64_t, Workload>>;  // By Point::key.
+
+class ReportReplays : public Translator {
+ public:
+  ReportReplays(const mpi::Run& run, const Share& share, const Outline& outline, bool keeps_ops);
+
+  void settle(Workers& workers) override;
+  void finish(Workers& workers) override;
+
+  // The rest is for afterwards.
+  std::optional<int64_t> ideal_time;
+  Workloads workloads() const;
+  // The elapsed time with each, unless its replay gets stuck.
+  std::vector<std::optional<int64_t>> times_with(std::span<const Change> changes, int threads,
+                                                 Workers& workers);
+
+ private:
+  struct Row {
+    absl::flat_hash_map<uint64_t, Workload> workloads;
+    size_t follows = 0;
+  };
+
+  void keep(ActorId actor, Op op);
+  void replay(std::span<const std::unique_ptr<ChangedRun>> runs, Workers& workers) const;
+
+  const mpi::Run& run_;
+  const Share& share_;
+  const Outline& outline_;
+  Simulator ideal_;
+  OpLog log_;
+  Table<ThreadId, Row> rows_;
+  Mail<Followed> followed_;
+  uint64_t follows_ = 0;
+};
+
+}  // namespace weft::replay

@@ -1,0 +1,39 @@
+// How sentences and tables name a report's programs, sites, stretches and factors.
+#pragma once
+
+#include <span>
+
+#include "emulator/analysis/report/report.hpp"
+
+namespace weft {
+
+// In MPI-IO, or outside MPI.
+bool is_file_io(const Report& report, const Stretch& stretch);
+
+// "ocean (ranks 0-3) and ice (rank 4)".
+std::string list_programs(const Report& report);
+// "Rank 4", or "Rank 4 (ice)" in a launch of several programs.
+std::string name_rank(const Report& report, int32_t rank);
+// "MPI_Recv at heat.c:30 in step".
+std::string describe(const SiteUsage& site);
+// "the code between MPI_Recv at heat.c:30 and MPI_Send at heat.c:34", or as above for a call.
+// `alike` are stretches that are told with it.
+std::string describe(const Report& report, const Stretch& stretch,
+                     std::span<const Stretch* const> alike = {});
+// " That code spends 97% of its time in `solve`.", or nothing.
+std::string describe_hottest(const Stretch& stretch);
+// Whether they differ only in the call before them, as a loop's first turn does from the others.
+bool end_alike(const Stretch& a, const Stretch& b);
+// "heat.c:30 .. heat.c:34 in step", for a table.
+std::string label_of(const Report& report, const Stretch& stretch);
+std::string_view title_of_wait(std::string_view kind);
+
+struct Factor {
+  std::string name;
+  double value;
+};
+// Those that apply, each before its parts.
+std::vector<Factor> factors_of(const Efficiency& efficiency);
+std::string title_of_factor(const std::string& name);
+
+}  // namespace weft

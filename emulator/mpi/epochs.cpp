@@ -1,0 +1,96 @@
+#include "emulator/mpi/epochs.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// All workers must get the same, which absl's seeded hash does not promise.
+uint64_t mixed(uint64_t state, uint64_t more) {
+  state = (state ^ more) * 0x9e3779b97f4a7c15;
+  return state ^ state >> 31;
+}
+
+}  // namespace
+
+uint64_t id_of_operation(CommId comm, uint64_t number) { return mixed(mixed(1, comm), number); }
+
+uint64_t signal_id(Flow flow, uint64_t of, uint64_t number, ProcessId from, ProcessId to) {
+  return mixed(mixed(mixed(of, static_cast<uint64_t>(flow)), number), uint64_t{from} << 32 | to) |
+         uint64_t{1} << 63;
+}
+
+void Epochs::begin(const Call& call, Listener& listener) const {
+  if (call.function != Function::MPI_Win_complete_) return;
+  for (const ProcessId target : access_.open)
+    listener.gives_signal(
+        call, {signal_id(Flow::complete, window_, access_.counts.at(target), own_, target),
+               Flow::complete, target});
+}
+
+void Epochs::add_partner(const Call& call, ProcessId partner, bool is_needed, Listener& listener) {
+  Side& side = is_needed ? access_ : exposure_;
+  side.open.push_back(partner);
+  const uint64_t number = ++side.counts[partner];
+  if (!is_needed)
+    listener.gives_signal(
+        call, {signal_id(Flow::post, window_, number, own_, partner), Flow::post, partner});
+}
+
+// An MPI may wait for a post when the epoch starts, or put that off until it completes.
+void Epochs::end(const Call& call, const Details& details, Listener& listener) {
+  using enum Function;
+  const auto need = [&](Flow flow, Side& side, bool is_last_chance) {
+    for (const ProcessId partner : side.open)
+      listener.needs_signal(call, {signal_id(flow, window_, side.counts[partner], partner, own_),
+                                   flow, partner, is_last_chance});
+    if (is_last_chance) side.open.clear();
+  };
+  switch (call.function) {
+    case MPI_Win_start_:
+      return need(Flow::post, access_, false);
+    case MPI_Win_complete_:
+      for (const ProcessId target : access_.open)
+        listener.accesses(call, {window_, target, -1, false, false});
+      return need(Flow::post, access_, true);
+    case MPI_Win_wait_:
+    case MPI_Win_test_:
+      return need(Flow::complete, exposure_, true);
+    case MPI_Win_lock_:
+    case MPI_Win_lock_all_:
+      locks_[details.target_process] = {call.entry, details.is_exclusive};
+      break;
+    default:
+      if (details.target_process != no_process && !access_.open.empty()) {
+        const ProcessId target = details.target_process;
+        listener.needs_signal(
+            call, {signal_id(Flow::post, window_, access_.counts[target], target, own_), Flow::post,
+                   target, false});
+      }
+  }
+  if (!locks_.empty()) end_locked(call, details.target_process, listener);
+}
+
+// Likewise it may take a lock in any call of the epoch.
+void Epochs::end_locked(const Call& call, ProcessId target, Listener& listener) {
+  using enum Function;
+  const bool releases = call.function == MPI_Win_unlock_ || call.function == MPI_Win_unlock_all_;
+  const auto tell = [&](ProcessId other, bool is_release) {
+    auto lock = locks_.find(other);
+    if (lock == locks_.end()) lock = locks_.find(no_process);
+    if (lock != locks_.end())
+      listener.accesses(
+          call, {window_, other, lock->second.taken_at, lock->second.is_exclusive, is_release});
+  };
+  if (target != no_process) {
+    unflushed_.insert(target);
+  } else if (call.function != MPI_Win_sync_) {
+    for (const ProcessId other : unflushed_) tell(other, false);
+    if (call.function != MPI_Win_flush_local_all_) unflushed_.clear();
+  }
+  if (target != no_process || releases || call.function == MPI_Win_lock_all_)
+    tell(target, releases);
+  if (!releases) return;
+  locks_.erase(target);
+  unflushed_.erase(target);
+}
+
+}  // namespace weft::mpi
