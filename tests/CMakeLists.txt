@@ -57,4 +57,5 @@ set_tests_properties(tracer/test_kills.py page/test_page.py tracer/test_trouble.
 # Their planted delays must stand out, and another test's spinning ranks would add delays of their own.
 # Ranks that share a core can also miss the ticks at which samples are taken.
 set_tests_properties(emulator/test_report.py emulator/test_replay.py emulator/test_code.py
-                     manual/test_manual.py tracer/test_samples.py PROPERTIES RUN_SERIAL ON)
+                     emulator/test_losses.py manual/test_manual.py tracer/test_samples.py
+                     PROPERTIES RUN_SERIAL ON)

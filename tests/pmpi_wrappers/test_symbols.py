@@ -35,8 +35,9 @@ class Symbols(unittest.TestCase):
         others = {
             name for name in exports(LIBRARY) if not re.match(r"MPIX?_|mpix?_|weft_|ovni_", name)
         }
+        hooks = (ROOT / "pmpi_wrappers/file_hooks.def").read_text()
         self.assertEqual(
-            others,
+            others - set(re.findall(r"^WEFT_\w+\((\w+)", hooks, re.M)),
             {
                 "__asan_default_options",
                 "__longjmp_chk",
@@ -49,6 +50,7 @@ class Symbols(unittest.TestCase):
                 "pthread_create",
                 "pthread_setaffinity_np",
                 "sched_setaffinity",
+                "sched_yield",
                 *"sigaction signal bsd_signal sysv_signal __sysv_signal sigset".split(),
                 *"sigaltstack sigprocmask pthread_sigmask".split(),
             },

@@ -1,0 +1,135 @@
+// Exact budgets, steps and advice on runs that can be worked by hand.
+#include <gmock/gmock.h>
+
+#include "emulator/analysis/report/budget.hpp"
+#include "emulator/analysis/report/measurement.hpp"
+#include "tests/support/script.hpp"
+
+namespace weft::test {
+namespace {
+
+using enum mpi::Function;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr int64_t ms = 1'000'000;
+
+Report advised_report_of(Script& run) {
+  const mpi::Run opened = run.open(run.anomalies);
+  return make_report(*measure(opened, {.prices_changes = true}, run.anomalies), run.anomalies);
+}
+
+std::vector<std::string> budget_of(const Report& report) {
+  std::vector<std::string> parts;
+  for (const BudgetPart& part : budget_parts) {
+    if (const double share = report.budget.*part.share; share != 0)
+      parts.push_back(fmt::format("{} {:.6g}", part.key, share));
+  }
+  return parts;
+}
+
+std::vector<std::string> advice_of(const Report& report) {
+  std::vector<std::string> gains;
+  gains.reserve(report.advice.size());
+  for (const Advice& advice : report.advice)
+    gains.push_back(fmt::format("{} {:g}", advice.kind, static_cast<double>(advice.gain_ns) / ms));
+  return gains;
+}
+
+void all_meet(Script& run, mpi::Function function, const std::vector<int64_t>& entries) {
+  run.collective(function, entries, std::ranges::max(entries), mpi::no_peer, 8);
+}
+
+TEST(Budget, ARunWithoutAFaultHasNoLoss) {
+  Script run(2);
+  all_meet(run, MPI_Allreduce_, {50 * ms, 50 * ms});
+  run.finalize({100 * ms, 100 * ms});
+  const Report report = advised_report_of(run);
+  EXPECT_THAT(budget_of(report), ElementsAre("useful 1"));
+  EXPECT_EQ(report.main_loss, std::nullopt);
+  EXPECT_THAT(report.findings.at(0).text, HasSubstr("no loss reaches 2%"));
+  EXPECT_THAT(advice_of(report), testing::Each(testing::StartsWith("speed_up")));
+}
+
+TEST(Budget, TellsImbalanceFromSerialisationAndTransfer) {
+  Script run(2);
+  run.collective(MPI_Barrier_, {50 * ms, 10 * ms}, 60 * ms);
+  run.finalize({80 * ms, 100 * ms});
+  const Report report = advised_report_of(run);
+  EXPECT_THAT(budget_of(report),
+              ElementsAre("useful 0.6", "imbalance 0.1", "serialisation 0.2", "transfer 0.1"));
+  EXPECT_EQ(report.main_loss, "serialisation");
+}
+
+TEST(Budget, WaitingForARankThatWritesIsLostToFiles) {
+  Script run(2);
+  run.ranks[0].add(event::FileCall{static_cast<uint32_t>(event::FileOperation::write), 7, 0},
+                   20 * ms);
+  run.ranks[0].add(event::FileCallEnds{3, 4096}, 80 * ms);
+  all_meet(run, MPI_Allreduce_, {80 * ms, 20 * ms});
+  run.finalize({100 * ms, 100 * ms});
+  const Report report = advised_report_of(run);
+  EXPECT_THAT(budget_of(report), ElementsAre("useful 0.4", "io 0.6"));
+  EXPECT_THAT(advice_of(report), Contains("io 60"));
+  EXPECT_EQ(report.file_sites.at(0).calls, 3);
+  EXPECT_EQ(report.file_sites.at(0).bytes_sent, 4096);
+}
+
+TEST(Budget, TimeWithoutACpuIsNoWork) {
+  Script run(1);
+  run.ranks[0].add(event::OffCpu{30'000, 0}, 50 * ms);
+  all_meet(run, MPI_Allreduce_, {50 * ms});
+  run.finalize({100 * ms});
+  const Report report = advised_report_of(run);
+  EXPECT_THAT(budget_of(report), ElementsAre("useful 0.7", "no_cpu 0.3"));
+  EXPECT_THAT(advice_of(report), Contains("bind 30"));
+}
+
+TEST(Waits, AreFoundAtTheCollectivesOfAWindow) {
+  Script run(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    const int64_t late = rank * ms;
+    run.ranks[rank].call(MPI_Win_create_, 10 * ms + late, 11 * ms,
+                         event::Collective{world, mpi::no_peer}, event::NewWindow{5});
+    run.ranks[rank].call(MPI_Win_fence_, 20 * ms + 2 * late, 22 * ms,
+                         event::UseWindow{5, mpi::no_peer});
+    run.ranks[rank].call(MPI_Win_free_, 30 * ms + 3 * late, 33 * ms,
+                         event::UseWindow{5, mpi::no_peer});
+  }
+  run.finalize({40 * ms, 40 * ms});
+  const auto kinds = advised_report_of(run).wait_kinds;
+  EXPECT_THAT((std::vector{kinds.at("wait_at_create"), kinds.at("wait_at_fence"),
+                           kinds.at("wait_at_free")}),
+              ElementsAre(ms, 2 * ms, 3 * ms));
+}
+
+// Rank 1 waits 40 ms at the barrier, but without it rank 0 would still need 90.
+TEST(Advice, IsTheGainOfTheWholeRunAndNotTheSumOfWaits) {
+  Script run(2);
+  all_meet(run, MPI_Barrier_, {50 * ms, 10 * ms});
+  run.finalize({90 * ms, 100 * ms});
+  EXPECT_THAT(advice_of(advised_report_of(run)),
+              testing::IsSupersetOf({"remove_barrier 10", "balance 20"}));
+}
+
+TEST(Steps, KeepStartUpAndShutDownApartAndExplainAnOutlier) {
+  Script run(1);
+  int64_t time = 100 * ms;
+  run.collective(MPI_Bcast_, {time - ms}, time, 0, 8);
+  for (int step = 0; step < 30; ++step) {
+    time += step == 7 ? 52 * ms : 2 * ms;
+    run.collective(MPI_Allreduce_, {time}, time + ms, mpi::no_peer, 8);
+    time += ms;
+  }
+  run.finalize({time + 20 * ms});
+  const Steps steps = advised_report_of(run).steps;
+  EXPECT_THAT((std::vector{steps.count, steps.median_ns, steps.startup_ns, steps.shutdown_ns}),
+              ElementsAre(30, 3 * ms, 100 * ms, 20 * ms));
+  ASSERT_EQ(steps.outliers.size(), 1);
+  EXPECT_EQ(steps.outliers[0].index, 7);
+  EXPECT_EQ(steps.outliers[0].excess_ns, 50 * ms);
+}
+
+}  // namespace
+}  // namespace weft::test
