@@ -4,6 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import advice
 import applications
 import converters
 import growth
@@ -20,6 +21,7 @@ PARTS = {
     "scale": scale.measure,
     "growth": growth.measure,
     "predictions": predictions.measure,
+    "advice": advice.measure,
 }
 
 

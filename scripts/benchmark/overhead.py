@@ -72,6 +72,14 @@ def beside_libovni(build: Path, home: Path) -> None:
     print(f"ovni_ev_emit costs {ratio:.2f} of libovni's   {verdict('1.0', ratio <= 1)}")
 
 
+def show_file_calls(tracer: tracers.Tracer) -> None:
+    tracer.clear()
+    rounds = map(str.split, output(*tracer.prefix, compiled("mpicc", "files.c")).splitlines())
+    for name, times in zip(["in a run", "by itself"], zip(*rounds)):
+        added = statistics.median(map(float, times))
+        print(f"A call on a file, {name}, costs {added:.0f} ns  ", verdict("100", added <= 100))
+
+
 def measure(build: Path) -> None:
     print("\nA unit is two clock_gettime calls; the floor is two counter reads.")
     print("tracer   MPI      loop      from       unit ns   added   floor  B/call   target")
@@ -86,6 +94,7 @@ def measure(build: Path) -> None:
                 Caller("Fortran", fortran),
             ]:
                 show(tracers.weft(build), abi, caller, loop, 40)
+    show_file_calls(tracers.weft(build))
     for peer in tracers.peers():
         for loop in LOOPS:
             show(peer, "mpicc's", Caller("C", compiled("mpicc", "calls.c")), loop, 9)
