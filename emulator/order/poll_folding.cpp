@@ -19,8 +19,8 @@ constexpr int64_t block_length = 4'000'000, longest_idle_gap = 1'000'000;
 struct Run {
   std::vector<event::FailedPolls> polls;
   int64_t entry = 0, first_exit = 0, exit = 0;
-  int64_t ready =
-      0;  // The microseconds without a CPU in its last block, which may have held it up.
+  // The microseconds without a CPU in its last block, which may have held it up.
+  int64_t ready = 0;
 
   bool empty() const { return polls.empty(); }
   void add(const event::FailedPolls& more, bool by_site) {

@@ -27,7 +27,10 @@ struct PollGaps {
     constexpr int64_t going_to_sleep = 20'000, untold = 2'000'000;
     const int64_t awake = time - ready - asleep;
     if (asleep == 0) return was_asleep_before && time < untold;
-    return awake <= std::max(count * going_to_sleep, asleep / 4) + std::min(asleep, untold / 2);
+    // On a virtual machine, a nap can at times cost as much CPU time as it lasts. That must not end
+    // a wait which has begun.
+    const int64_t in_proportion = was_asleep_before ? asleep : asleep / 4;
+    return awake <= std::max(count * going_to_sleep, in_proportion) + std::min(asleep, untold / 2);
   }
 
   bool are_waiting(const TracerCosts& costs) const {

@@ -40,7 +40,9 @@ void Teams::apply_sync(Location& at, int64_t time, task::Sync sync) {
   Member& member = row.memberships.back();
   if (sync == team_barrier) {
     member.is_at_barrier = row.may_run_tasks = true;
-    member.team->last_arrival = {at.thread, time};
+    // At the end of a region, it has arrived when its own code ended.
+    const int64_t arrival = at.is_in_runtime ? row.stay.begin : time;
+    if (arrival >= member.team->last_arrival.time) member.team->last_arrival = {at.thread, arrival};
     if (!at.is_in_runtime) row.announced = point_of(row, Construct::barrier);
     return;
   }

@@ -47,6 +47,9 @@ constexpr mpi::Function function_of(Construct construct, uint32_t further = 0) {
   return static_cast<mpi::Function>(mpi::function_limit + static_cast<uint16_t>(construct) +
                                     further);
 }
+constexpr Construct construct_of(mpi::Function function) {
+  return static_cast<Construct>(static_cast<size_t>(function) - mpi::function_limit);
+}
 constexpr bool is_mpi(mpi::Function function) {
   return function != mpi::Function::none && static_cast<size_t>(function) < mpi::function_limit;
 }
@@ -293,6 +296,7 @@ struct Location {
   std::vector<Region> regions;        // The same.
 
   bool is_in_file_call() const { return file_call.point.function != mpi::Function::none; }
+  bool is_in_paused_call() const { return calls.back().visibility == mpi::Visibility::paused; }
   bool is_main() const { return kind == Kind::main_thread; }
   LabelId region() const { return regions.empty() ? no_label : regions.back().label; }
 };

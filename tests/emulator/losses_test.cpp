@@ -3,6 +3,7 @@
 
 #include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/measurement.hpp"
+#include "emulator/order/poll_gaps.hpp"
 #include "tests/support/script.hpp"
 
 namespace weft::test {
@@ -102,6 +103,76 @@ TEST(Waits, AreFoundAtTheCollectivesOfAWindow) {
   EXPECT_THAT((std::vector{kinds.at("wait_at_create"), kinds.at("wait_at_fence"),
                            kinds.at("wait_at_free")}),
               ElementsAre(ms, 2 * ms, 3 * ms));
+}
+
+void create_window(Script& run) {
+  for (Rank& rank : run.ranks)
+    rank.call(MPI_Win_create_, ms, ms, event::Collective{world, mpi::no_peer}, event::NewWindow{5});
+}
+
+std::vector<std::string> waits_of(Script& run) {
+  std::vector<std::string> waits;
+  for (const WaitUsage& wait : advised_report_of(run).waits)
+    waits.push_back(fmt::format("{} {:g}: rank {} in {} for rank {}", wait.kind,
+                                static_cast<double>(wait.time_ns) / ms, wait.rank, wait.function,
+                                wait.caused_by_rank));
+  return waits;
+}
+
+TEST(Waits, AreFoundAtBothEndsOfAnEpoch) {
+  Script run(2);
+  create_window(run);
+  const event::UseWindow window{5, mpi::no_peer};
+  run.ranks[0].call(MPI_Win_start_, 10 * ms, 31 * ms, window, event::Partner{1, 1});
+  run.ranks[1].call(MPI_Win_post_, 30 * ms, 31 * ms, window, event::Partner{0, 0});
+  run.ranks[1].call(MPI_Win_wait_, 35 * ms, 51 * ms, window);
+  run.ranks[0].call(MPI_Win_complete_, 50 * ms, 51 * ms, window);
+  run.finalize({60 * ms, 60 * ms});
+  EXPECT_THAT(waits_of(run), ElementsAre("late_post 20: rank 0 in MPI_Win_start for rank 1",
+                                         "early_wait 15: rank 1 in MPI_Win_wait for rank 0"));
+}
+
+TEST(Waits, AreFoundAtALockThatConflictsAndAtNoOther) {
+  for (const bool is_exclusive : {true, false}) {
+    Script run(3);
+    create_window(run);
+    const event::UseWindow target{5, 2};
+    run.ranks[0].enter(MPI_Win_lock_, 10 * ms, target);
+    if (is_exclusive) run.ranks[0].add(event::ExclusiveLock{}, 10 * ms);
+    run.ranks[0].add(mpi::spec_of(MPI_Win_lock_).exit, 11 * ms);
+    run.ranks[1].call(MPI_Win_lock_, 15 * ms, 42 * ms, target);
+    run.ranks[0].call(MPI_Win_unlock_, 40 * ms, 41 * ms, target);
+    run.ranks[1].call(MPI_Win_unlock_, 45 * ms, 46 * ms, target);
+    run.finalize({60 * ms, 60 * ms, 60 * ms});
+    const std::vector<std::string> contention{
+        "lock_contention 26: rank 1 in MPI_Win_lock for rank 0"};
+    EXPECT_EQ(waits_of(run), is_exclusive ? contention : std::vector<std::string>());
+  }
+}
+
+// In a line of three, the first does not need the last.
+TEST(Waits, FollowTheGraphOfANeighbourhoodCollective) {
+  Script run(3);
+  const event::Collective all{world, mpi::no_peer};
+  const auto to = [](int peer) { return event::Partner{peer, 0}; };
+  const auto from = [](int peer) { return event::Partner{peer, 1}; };
+  run.ranks[0].call(MPI_Neighbor_allgather_, 10 * ms, 51 * ms, all, to(1), from(1));
+  run.ranks[1].call(MPI_Neighbor_allgather_, 20 * ms, 51 * ms, all, to(0), from(0), to(2), from(2));
+  run.ranks[2].call(MPI_Neighbor_allgather_, 50 * ms, 51 * ms, all, to(1), from(1));
+  run.finalize({60 * ms, 60 * ms, 60 * ms});
+  EXPECT_THAT(waits_of(run),
+              ElementsAre("late_neighbour 30: rank 1 in MPI_Neighbor_allgather for rank 2",
+                          "late_neighbour 10: rank 0 in MPI_Neighbor_allgather for rank 1"));
+}
+
+TEST(Polls, CostlyNapsDoNotEndAWaitButWorkDoes) {
+  const auto are_waiting = [](int64_t asleep, bool was_asleep_before) {
+    return PollGaps{19, 4 * ms, 0, 19, 0, asleep, was_asleep_before}.are_waiting({});
+  };
+  EXPECT_TRUE(are_waiting(3 * ms, false));
+  EXPECT_FALSE(are_waiting(2 * ms, false));
+  EXPECT_TRUE(are_waiting(2 * ms, true));
+  EXPECT_FALSE(are_waiting(ms, true));
 }
 
 // Rank 1 waits 40 ms at the barrier, but without it rank 0 would still need 90.

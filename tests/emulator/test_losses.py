@@ -1,4 +1,5 @@
 """The report names each planted loss of losses.c, with its place and size."""
+import collections
 import functools
 import os
 import re
@@ -109,6 +110,26 @@ class Openmp(Losses):
             self.assert_wait(report, "omp_lock", 0, 0, time=286e6)
             self.assertIn("OpenMP's threads take turns", report["findings"][1]["text"])
 
+    def test_a_wait_in_mpi_is_followed_to_the_worker_that_caused_it(self):
+        report = self.report(2, "late_worker", flags=["-fopenmp"], options=["--openmp"])
+        self.assert_wait(report, "late_sender", 0, 1)
+        cause = report["stretches"][report["wait_causes"][0]["stretch"]]
+        self.assertEqual((cause["kind"], cause["site"]), ("compute", line("late_worker")))
+
+    @needs("OTF2")
+    def test_the_otf2_export_has_teams_barriers_and_locks(self):
+        require("otf2-print")
+        self.report(1, "shuffled_threads", 1, flags=["-fopenmp"], options=["--openmp"])
+        self.weft("export", self.trace, "--to", "otf2", "-o", "otf2")
+        text = self.execute("otf2-print", "-Werror", "otf2/traces.otf2", traced=False).stdout
+        kinds = collections.Counter(re.findall(r"^THREAD_(\w+)", text, re.M))
+        entered = collections.Counter(re.findall(r'^ENTER.*"!\$omp ([a-z ]*?) @', text, re.M))
+        locks = kinds.pop("ACQUIRE_LOCK")
+        teams = {"FORK": 6, "JOIN": 6, "TEAM_BEGIN": 12, "TEAM_END": 12}
+        self.assertEqual(kinds, {**teams, "RELEASE_LOCK": locks})
+        self.assertEqual((entered["parallel"], entered["implicit barrier"]), (12, 12))
+        self.assertEqual(entered["barrier"] + locks, 6 * 10 * 2)
+
     def test_unrecorded_threads_are_named_in_the_first_sentence(self):
         report = self.report(1, "uneven_loop", flags=["-fopenmp"])
         self.assertIn("its OpenMP threads were not recorded", report["findings"][0]["text"])
@@ -139,6 +160,12 @@ class Time(Losses):
         self.assertEqual(report["main_loss"], "no_cpu")
         self.assertRegex(report["no_cpu_cause"], f"share one CPU: they are bound to CPU {cpu} ")
         self.assertIn("bind", [advice["kind"] for advice in report["advice"]])
+
+    def test_a_gpu_library_is_named_in_the_first_sentence(self):
+        library = self.folder / "libcuda.so.1"
+        self.execute("cc", "-shared", "-xc", os.devnull, "-o", library, traced=False)
+        report = self.report(1, "computes", flags=["-Wl,--no-as-needed", str(library)])
+        self.assertRegex(report["findings"][0]["text"], "has loaded libcuda.* work on a GPU")
 
     def test_a_run_that_is_paused_throughout_claims_nothing(self):
         report = self.report(2, "steps", options=["--start", "paused"])
@@ -189,6 +216,7 @@ class Files(Losses):
         self.assertEqual((report["files"]["all.dat"]["bytes_sent"], report["file_sites"]), (8, []))
 
 
+@needs("OTF2")
 class Scalasca(Losses):
     KINDS = {
         "mpi_latesender": "late_sender",
@@ -199,25 +227,48 @@ class Scalasca(Losses):
         "mpi_earlyscan": "early_scan",
         "mpi_earlyreduce": "early_reduce",
     }
+    OPENMP_KINDS = {
+        "omp_barrier": ("omp_ebarrier_wait", "omp_ibarrier_wait"),
+        "omp_lock": ("omp_lock_contention_api", "omp_lock_contention_critical"),
+    }
 
-    @needs("OTF2")
-    def test_scout_finds_the_same_waits_in_the_export(self):
+    def setUp(self):
         if not os.environ.get("WEFT_SCOUT"):
             self.skipTest("needs WEFT_SCOUT to be set")
-        launcher, scout = shlex.split(os.environ["WEFT_SCOUT"])
+        super().setUp()
+
+    def scout(self, ranks, seed, suffix=".mpi"):
+        launcher, program = shlex.split(os.environ["WEFT_SCOUT"])
+        self.weft("export", self.trace, "--to", "otf2", "-o", f"otf2-{seed}")
+        scout = program.removesuffix(".mpi") + suffix
+        self.execute(launcher, "-n", ranks, scout, f"otf2-{seed}/traces.otf2", traced=False)
+        statistics = (self.folder / f"otf2-{seed}/trace.stat").read_text()
+        rows = re.findall(r"^((?:mpi|omp)_\w+) +(.*)", statistics, re.M)
+        return collections.Counter({name: float(rest.split()[5]) * 1e9 for name, rest in rows})
+
+    def test_scout_finds_the_same_waits_in_the_export(self):
         for seed, ranks in (1, 2), (2, 2), (3, 2), (4, 3):
             with self.subTest(seed=seed):
                 own = self.report(ranks, "shuffled", seed)["wait_kinds"]
-                self.weft("export", self.trace, "--to", "otf2", "-o", f"otf2-{seed}")
-                self.execute(launcher, "-n", ranks, scout, f"otf2-{seed}/traces.otf2", traced=False)
-                statistics = (self.folder / f"otf2-{seed}/trace.stat").read_text()
-                rows = map(str.split, statistics.splitlines())
-                sums = {row[0]: float(row[6]) * 1e9 for row in rows if row and row[0] in self.KINDS}
+                sums = self.scout(ranks, seed)
                 for name, kind in self.KINDS.items():
                     if kind == "early_reduce" and ranks > 2:  # Scalasca stops at the first to come.
-                        self.assertGreaterEqual(own[kind] + 1000, sums.get(name, 0))
+                        self.assertGreaterEqual(own[kind] + 1000, sums[name])
                     else:
-                        self.assertAlmostEqual(own[kind], sums.get(name, 0), delta=1000, msg=kind)
+                        self.assertAlmostEqual(own[kind], sums[name], delta=1000, msg=kind)
+
+    @needs("OMPT")
+    def test_scout_finds_the_same_waits_of_openmp(self):
+        for seed, ranks in (1, 1), (2, 1), (3, 2):
+            with self.subTest(seed=seed):
+                own = self.report(
+                    ranks, "shuffled_threads", seed, flags=["-fopenmp"], options=["--openmp"]
+                )["wait_kinds"]
+                sums = self.scout(ranks, seed, ".hyb")
+                for kind, names in self.OPENMP_KINDS.items():
+                    self.assertGreater(own[kind], 1e6)
+                    theirs = sum(sums[name] for name in names)
+                    self.assertAlmostEqual(own[kind], theirs, delta=1000, msg=kind)
 
 
 @needs("OMPT")

@@ -93,7 +93,12 @@ class Calls(ProductTest):
         program = self.program("life_cycle.c", "-no-pie")
         self.mpirun(1, program, "plain")
         events = self.weft("dump", self.trace).stdout
-        site = re.search(r"pFd .* (0x\w+)\n.* enters MPI_Init frame=", events)[1]
+        # A sample may fall between the definition of the call's frames and its entry.
+        entry = re.search(r"enters MPI_Init frame=(\d+)", events)
+        addresses = {}
+        for first, listed in re.findall(r"pFd .* first=(\d+)(.*)", events[: entry.start()]):
+            addresses.update(enumerate(re.findall(r"0x\w+", listed), int(first)))
+        site = addresses[int(entry[1])]
         place = subprocess.run(
             ["addr2line", "-e", program, hex(int(site, 16) - 1)],
             check=True,

@@ -183,6 +183,41 @@ static void uneven_loop(void) {
   work(omp_get_thread_num() == 1 ? 320 : 20);
 }
 
+// The threads wait at barriers, for a section and for a lock, in an order that the seed gives.
+static void shuffled_threads(void) {
+  omp_lock_t lock;
+  omp_init_lock(&lock);
+  for (int region = 0; region < 6; region++) {
+#pragma omp parallel num_threads(2)
+    {
+      unsigned common = number(2) + 10 * region, own = 100 * common + omp_get_thread_num();
+      for (int step = 0; step < 10; step++) {
+        const int kind = rand_r(&common) % 3;
+        if (kind == 0) {
+#pragma omp barrier
+        } else if (kind == 1) {
+#pragma omp critical
+          usleep(rand_r(&own) % 3000);
+        } else {
+          omp_set_lock(&lock);
+          usleep(rand_r(&own) % 3000);
+          omp_unset_lock(&lock);
+        }
+        usleep(rand_r(&own) % 3000);
+      }
+    }
+    MPI_Barrier(WORLD);
+  }
+}
+
+// Rank 0 waits for a send that rank 1 makes after a region in which its primary thread is idle.
+static void late_worker(void) {
+#pragma omp parallel num_threads(2) /* late_worker */
+  usleep(me == 1 && omp_get_thread_num() == 1 ? 300000 : 0);
+  if (me == 1) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  if (me == 0) MPI_Recv(data, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void serial_part(void) {
 #pragma omp parallel num_threads(2)
   work(10);
@@ -227,6 +262,8 @@ int main(int argc, char** argv) {
                                        SCENARIO(shuffled),
 #ifdef _OPENMP
                                        SCENARIO(uneven_loop),
+                                       SCENARIO(shuffled_threads),
+                                       SCENARIO(late_worker),
                                        SCENARIO(serial_part),
                                        SCENARIO(section),
                                        SCENARIO(locked),

@@ -7,13 +7,11 @@
 namespace weft {
 namespace {
 
-constexpr double least_loss = 0.02;
-
 // A rank has its main thread and those of OpenMP. The others' work is unknown.
 struct RankTimes {
   double threads = 0;
-  double in_mpi =
-      0;  // Of all of them: while the main one is in MPI, the others have nothing to do.
+  // Of all of them: while the main one is in MPI, the others have nothing to do.
+  double in_mpi = 0;
   double recorded = 0, overhead = 0, no_cpu_in_mpi = 0;  // Of the main one.
   double no_cpu_share = 0;                               // Of their work.
 };

@@ -9,6 +9,8 @@ namespace weft {
 // `processes` are in the order of the report's `by_rank`. Its causes of waiting must be filled.
 void add_budget(const Measurement& measured, std::span<const ProcessId> processes, Report& report);
 
+constexpr double least_loss = 0.02;  // A smaller share is not named.
+
 struct BudgetPart {
   std::string_view key, title;
   std::string_view loss;  // What follows "loses most to".

@@ -12,23 +12,22 @@ namespace {
 
 constexpr double worth_a_sentence = 0.05;
 
-// The shares are of the recorded time.
-std::string describe_loss(const Report& report) {
-  const double recorded = 1 - report.budget.unrecorded;
-  const BudgetPart& largest =
-      *std::ranges::max_element(std::span(budget_parts).subspan(1, budget_parts.size() - 2), {},
-                                [&](const BudgetPart& part) { return report.budget.*part.share; });
-  const double share = report.budget.*largest.share / recorded;
-  if (share < 0.02) return "no loss reaches 2%";
-  const bool is_shared =
-      largest.key == "no_cpu" && report.no_cpu_cause.find(" share ") != std::string::npos;
-  const std::string loss =
-      is_shared ? fmt::format("{}, as {}", largest.loss,
-                              report.no_cpu_cause.substr(0, report.no_cpu_cause.find(':')))
-                : std::string(largest.loss);
+const BudgetPart& largest_recorded_loss(const Budget& budget) {
+  return *std::ranges::max_element(std::span(budget_parts).subspan(1, budget_parts.size() - 2), {},
+                                   [&](const BudgetPart& part) { return budget.*part.share; });
+}
+
+// The shares are of the recorded time. `subject` is the pronoun that "loses" needs, if any.
+std::string describe_loss(const Report& report, std::string_view subject) {
+  const BudgetPart& largest = largest_recorded_loss(report.budget);
+  const double share = report.budget.*largest.share / (1 - report.budget.unrecorded);
+  if (share < least_loss) return fmt::format("no loss reaches {:g}%", 100 * least_loss);
+  std::string loss(largest.loss);
+  if (largest.share == &Budget::no_cpu && !report.no_cpu_cause.empty())
+    loss += ", because " + report.no_cpu_cause;
   if (share < worth_a_sentence)
     return fmt::format("its largest loss is small: {} to {}", percent_text(share), loss);
-  return "loses most to " + loss;
+  return fmt::format("{}loses most to {}", subject, loss);
 }
 
 Finding finding_at(const Stretch& stretch, std::string text) {
@@ -136,10 +135,10 @@ void add_openmp(const Report& report, std::vector<Finding>& found) {
 }
 
 void add_no_cpu(const Report& report, std::vector<Finding>& found) {
-  found.push_back(
-      {fmt::format("Waiting for a CPU costs {} of the time, because {}. The other times in this "
-                   "report include that.",
-                   percent_text(report.budget.no_cpu), report.no_cpu_cause)});
+  const bool is_explained = largest_recorded_loss(report.budget).share == &Budget::no_cpu;
+  found.push_back({fmt::format(
+      "Waiting for a CPU costs {} of the time{}. The other times in this report include that.",
+      percent_text(report.budget.no_cpu), is_explained ? "" : ", because " + report.no_cpu_cause)});
 }
 
 }  // namespace
@@ -164,7 +163,7 @@ std::string describe_run(const Report& report, const Trace& trace) {
   if (is_unrecorded(report))
     return run + ", but nothing was recorded: the recording was paused all the time.";
   std::vector<std::string> unseen;
-  if (budget.unrecorded >= 0.02)
+  if (budget.unrecorded >= least_loss)
     unseen.push_back(
         fmt::format("only {} of that was recorded", percent_text(1 - budget.unrecorded)));
   if (trace.has_unseen_openmp)
@@ -180,11 +179,8 @@ std::string describe_run(const Report& report, const Trace& trace) {
       : are_several ? "The launch computes"
                     : "It computes",
       percent_text(budget.useful / (1 - budget.unrecorded)),
-      budget.unrecorded >= 0.02 ? "the recorded" : "that",
-      is_blind ? "of what weft sees, " +
-                     std::string(describe_loss(report).starts_with("loses") ? "it " : "") +
-                     describe_loss(report)
-               : describe_loss(report));
+      budget.unrecorded >= least_loss ? "the recorded" : "that",
+      is_blind ? "of what weft sees, " + describe_loss(report, "it ") : describe_loss(report, ""));
 }
 
 std::vector<Finding> find_losses_outside_mpi(const Report& report) {

@@ -8,19 +8,11 @@
 #include "emulator/analysis/report/report_code.hpp"
 #include "emulator/analysis/report/report_counts.hpp"
 #include "emulator/analysis/report/report_losses.hpp"
-#include "emulator/analysis/report/stretch_groups.hpp"
-#include "emulator/analysis/report/stretch_names.hpp"
+#include "emulator/analysis/report/report_stretches.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {
 namespace {
-
-constexpr size_t max_waits = 10'000;
-
-template <class Items>
-auto item_of(const Items& items, size_t index) {
-  return index < items.size() ? items[index] : typename Items::value_type{};
-}
 
 // In the order of their ranks.
 std::vector<ProcessId> chosen_processes(const Trace& trace, const Selection& selection) {
@@ -58,9 +50,11 @@ class ReportBuilder {
     add_ranks();
     add_calls();
     add_messages();
-    add_stretches();
-    add_waits();
-    add_code(measured_, processes_, stretch_ids_, report_);
+    ReportPlaces places{processes_, {}, [this](Point point) { return site_of(point); }};
+    const std::vector<int32_t> stretch_ids =
+        add_stretches_and_waits(measured_, places, counts_, anomalies_, report_);
+    places.stretches = stretch_ids;
+    add_code(measured_, processes_, stretch_ids, report_);
     add_regions_and_files();
     add_file_sites();
     add_threads();
@@ -68,8 +62,6 @@ class ReportBuilder {
     add_efficiencies(measured_, processes_, report_);
     add_tracer_cost(measured_, processes_, report_);
     add_budget(measured_, processes_, report_);
-    const ReportPlaces places{processes_, stretch_ids_,
-                              [this](Point point) { return site_of(point); }};
     add_openmp(measured_, places, report_);
     add_steps(measured_, places, report_);
     add_advice(measured_, places, report_);
@@ -82,13 +74,6 @@ class ReportBuilder {
   }
 
  private:
-  Spread spread_of(const std::vector<int64_t>& times) const {
-    const auto least = std::ranges::min_element(times), most = std::ranges::max_element(times);
-    return {*least, std::reduce(times.begin(), times.end()) / std::ssize(times), *most,
-            report_.by_rank[least - times.begin()].rank,
-            report_.by_rank[most - times.begin()].rank};
-  }
-
   // `tally_of` takes a process.
   Usage usage_of(auto tally_of) const {
     Tally sum;
@@ -98,8 +83,13 @@ class ReportBuilder {
       sum += tally;
       times.push_back(tally.time);
     }
-    return {sum.calls,    sum.time,        0, sum.sent + sum.received, sum.sent,
-            sum.received, spread_of(times)};
+    return {sum.calls,
+            sum.time,
+            0,
+            sum.sent + sum.received,
+            sum.sent,
+            sum.received,
+            spread_of(times, report_)};
   }
 
   void add_ranks() {
@@ -258,137 +248,6 @@ class ReportBuilder {
                       [](const Traffic& flow) { return std::pair(flow.from, flow.to); });
   }
 
-  Stretch stretch_of(const StretchGroup& group) {
-    constexpr std::array kinds = {"compute", "mpi", "paused", "io", "openmp"};
-    const Activity& activity = activities_[group.activities[0]];
-    const bool is_io = activity.kind == Activity::Kind::io;
-    Stretch stretch{kinds[static_cast<size_t>(activity.kind)], site_of(activity.from),
-                    is_io ? -1 : site_of(activity.to)};
-    stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
-    stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;
-    if (is_io) {
-      const FileSite site = file_site_at(measured_.outline, activity.to);
-      std::tie(stretch.site, stretch.file_call) = std::tie(site.site, site.name);
-    }
-    stretch.region =
-        group.is_of_other_regions ? other_regions : measured_.outline.labels[activity.region];
-    for (int64_t most = -1; const ProcessId process : processes_) {
-      StateTimes::OfActivity times;
-      for (const ActivityId id : group.activities)
-        times += item_of(measured_.times.activities[process], id);
-      stretch.time_ns_by_rank.push_back(times.busy);
-      stretch.time_ns += times.busy;
-      stretch.blocked_ns += times.blocked;
-      if (times.busy > most)
-        std::tie(most, stretch.begin_ns, stretch.end_ns) =
-            std::tuple{times.busy, times.longest_begin, times.longest_end};
-    }
-    stretch.spread = spread_of(stretch.time_ns_by_rank);
-    counts_.fill(stretch, group.activities);
-    return stretch;
-  }
-
-  using TimesByStretch = absl::flat_hash_map<std::pair<int32_t, Rank>, int64_t>;
-
-  std::vector<Portion> portions_of(const TimesByStretch& times,
-                                   const std::vector<int32_t>& places) const {
-    std::vector<Portion> portions;
-    for (const auto& [key, time] : times) {
-      const int32_t stretch = places[key.first];
-      portions.push_back({key.second, stretch, report_.stretches[stretch].site, time});
-    }
-    std::ranges::sort(portions, {}, [](const Portion& portion) {
-      return std::tuple(-portion.time_ns, portion.rank, portion.stretch);
-    });
-    return portions;
-  }
-
-  void add_stretches() {
-    std::vector<Stretch> all;
-    stretch_ids_.resize(activities_.size());
-    const std::vector<StretchGroup> groups = group_activities(measured_, anomalies_);
-    all.reserve(groups.size());
-    for (const StretchGroup& group : groups) {
-      for (const ActivityId id : group.activities)
-        stretch_ids_[id] = static_cast<int32_t>(all.size());
-      all.push_back(stretch_of(group));
-    }
-    TimesByStretch path, causes;
-    measured_.critical_path.read_backwards([&](const Span& span) {
-      path[{stretch_ids_[span.activity], trace_.rank_of(span.thread)}] += span.end - span.begin;
-    });
-    for (const auto& [key, time] : measured_.waits.by_cause)
-      causes[{stretch_ids_[key.first], key.second}] += time;
-    for (const auto& [key, time] : causes) all[key.first].caused_ns += time;
-    for (const auto& [key, time] : path) {
-      all[key.first].critical_ns += time;
-      const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
-      if (rank != report_.by_rank.end() && rank->rank == key.second) rank->critical_ns += time;
-    }
-    const std::vector<int32_t> places = keep_longest_first(all);
-    for (int32_t& id : stretch_ids_) id = places[id];
-    report_.critical_path = portions_of(path, places);
-    report_.wait_causes = portions_of(causes, places);
-  }
-
-  // Moves those that have any time into the report, and returns where each is there.
-  std::vector<int32_t> keep_longest_first(std::vector<Stretch>& all) {
-    std::vector<int32_t> order(all.size()), places(all.size(), -1);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int32_t id) { return all[id].time_ns; });
-    report_.stretches.reserve(all.size());
-    // A worker that leaves its idle time late causes a wait, with a time that counts nowhere.
-    std::vector<bool> is_cause(all.size());
-    for (const WaitCosts::Rows& rows : measured_.waits.rows) {
-      for (const auto& [key, cost] : rows) is_cause[stretch_ids_[key.cause]] = true;
-    }
-    for (const int32_t id : order) {
-      Stretch& stretch = all[id];
-      if (stretch.time_ns + stretch.blocked_ns + stretch.critical_ns + stretch.caused_ns == 0 &&
-          !is_cause[id])
-        continue;
-      places[id] = static_cast<int32_t>(report_.stretches.size());
-      report_.stretches.push_back(std::move(stretch));
-    }
-    return places;
-  }
-
-  void add_waits() {
-    for (size_t kind = 0; kind < mpi::wait_kinds.size(); ++kind)
-      report_.wait_kinds[std::string(mpi::wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
-    std::vector<const WaitCosts::Rows::value_type*> rows;
-    for (const WaitCosts::Rows& own : measured_.waits.rows) {
-      for (const auto& row : own) rows.push_back(&row);
-    }
-    std::ranges::sort(rows, {},
-                      [](const auto* row) { return std::pair(-row->second.time, row->first); });
-    absl::flat_hash_map<std::tuple<mpi::WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
-    for (const auto* row : rows) {
-      const auto& [key, cost] = *row;
-      const Point call = activities_[key.call].to;
-      if (site_of(call) < 0) continue;
-      const int32_t cause = stretch_ids_[key.cause];
-      const auto [place, is_new] = places.try_emplace(
-          {key.kind, key.rank, call.key(), key.cause_rank}, report_.waits.size());
-      if (!is_new) {
-        WaitUsage& wait = report_.waits[place->second];
-        wait.time_ns += cost.time + cost.of_others;
-        wait.count += cost.count;
-        if (end_alike(report_.stretches[wait.cause], report_.stretches[cause]))
-          wait.cause_ns += cost.time;
-        continue;
-      }
-      const SiteUsage& site = report_.sites[site_of(call)];
-      report_.waits.push_back({std::string(mpi::wait_kinds[static_cast<size_t>(key.kind)].name),
-                               key.rank, key.cause_rank, site_of(call), site.function, site.site,
-                               cost.time + cost.of_others, cost.count, cause,
-                               report_.stretches[cause].site, cost.time, cost.partner_rank,
-                               cost.begin, cost.end, site.call_path});
-    }
-    std::ranges::stable_sort(report_.waits, std::greater(), &WaitUsage::time_ns);
-    report_.waits.resize(std::min(report_.waits.size(), max_waits));
-  }
-
   const Measurement& measured_;
   const Trace& trace_;
   const Profile::Sums& profile_;
@@ -400,7 +259,6 @@ class ReportBuilder {
   std::vector<int64_t> blocked_;                       // By activity.
   absl::flat_hash_map<uint64_t, int64_t> blocked_at_;  // By point.
   absl::flat_hash_map<uint64_t, int32_t> site_ids_;
-  std::vector<int32_t> stretch_ids_;  // By activity; -1 for one without any time.
 };
 
 }  // namespace

@@ -64,23 +64,27 @@ void CriticalPath::choose_start(Workers& workers) {
 void CriticalPath::take_step() {
   const ThreadId thread = place_.thread;
   const Span* span = current(thread);
+  // Before another thread's start, the path is on the main thread.
+  const ThreadId main = outline_.bounds.main_thread(trace_.owner_of(thread));
+  if (span == nullptr) {
+    place_.thread = thread != main ? main : no_thread;
+    return;
+  }
   // Waits that overlap in a circle come only from wrong clocks, and then one counts as work.
-  if (span == nullptr || (span->partner != no_thread && place_.hops++ < trace_.threads.size())) {
-    place_.thread = span != nullptr ? span->partner : no_thread;
+  if (span->partner != no_thread && place_.hops++ < trace_.threads.size()) {
+    place_.thread = span->partner;
     return;
   }
   Span& part = parts_.emplace_back(*span);
   part.begin = std::max(part.begin, begin_);
   part.end = place_.time;
   place_ = {part.begin, thread};
-  // Before another thread's start, the path is on the main thread.
   const Activity& activity = outline_[part.activity];
   if (activity.kind == Activity::Kind::call || activity.kind == Activity::Kind::io ||
       activity.from.function != mpi::Function::none)
     return;
   const Span* earlier = current(thread);
-  if (earlier == nullptr || earlier->end < place_.time)
-    place_.thread = outline_.bounds.main_thread(trace_.owner_of(thread));
+  if (earlier == nullptr || earlier->end < place_.time) place_.thread = main;
 }
 
 }  // namespace weft

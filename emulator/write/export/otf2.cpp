@@ -1,48 +1,19 @@
-// An OTF2 archive, with the records that Score-P writes for MPI.
+// An OTF2 archive, with the records that Score-P writes for MPI and OpenMP.
 #include "emulator/write/export/formats.hpp"
 
 #ifdef WEFT_HAS_OTF2
-#include <absl/strings/ascii.h>
-#include <otf2/otf2.h>
-
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "emulator/text/text.hpp"
 #include "emulator/timeline/pass.hpp"
 #include "emulator/trace/identity.hpp"
 #include "emulator/write/export/otf2_events.hpp"
+#include "emulator/write/export/otf2_records.hpp"
 
 namespace weft {
 namespace {
-
-OTF2_CollectiveOp operation_of(mpi::Function function) {
-#define WEFT_ROW(name) \
-  { #name, OTF2_COLLECTIVE_OP_##name }
-  static const std::map<std::string, OTF2_CollectiveOp> operations = {
-      WEFT_ROW(BARRIER),   WEFT_ROW(BCAST),          WEFT_ROW(GATHER),
-      WEFT_ROW(GATHERV),   WEFT_ROW(SCATTER),        WEFT_ROW(SCATTERV),
-      WEFT_ROW(ALLGATHER), WEFT_ROW(ALLGATHERV),     WEFT_ROW(ALLTOALL),
-      WEFT_ROW(ALLTOALLV), WEFT_ROW(ALLTOALLW),      WEFT_ROW(ALLREDUCE),
-      WEFT_ROW(REDUCE),    WEFT_ROW(REDUCE_SCATTER), WEFT_ROW(REDUCE_SCATTER_BLOCK),
-      WEFT_ROW(SCAN),      WEFT_ROW(EXSCAN)};
-#undef WEFT_ROW
-  return operations.at(absl::AsciiStrToUpper(mpi::semantics_of(function).operation));
-}
-
-OTF2_RegionRole role_of(mpi::Function function) {
-  using enum mpi::Family;
-  constexpr OTF2_RegionRole by_flow[] = {
-      OTF2_REGION_ROLE_BARRIER, OTF2_REGION_ROLE_COLL_ALL2ALL, OTF2_REGION_ROLE_COLL_ONE2ALL,
-      OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_OTHER};
-  const mpi::Family family = mpi::spec_of(function).family;
-  if (is_otf2_collective(function))
-    return by_flow[static_cast<size_t>(mpi::semantics_of(function).flow)];
-  return family == point_to_point || family == asynchronous ? OTF2_REGION_ROLE_POINT2POINT
-         : family == io                                     ? OTF2_REGION_ROLE_FILE_IO
-         : family == one_sided                              ? OTF2_REGION_ROLE_RMA
-                                                            : OTF2_REGION_ROLE_FUNCTION;
-}
 
 // By itself the library keeps 128 MiB for each thread. With these it flushes after one chunk.
 const OTF2_MemoryCallbacks one_chunk = {
@@ -55,64 +26,6 @@ const OTF2_MemoryCallbacks one_chunk = {
 const OTF2_FlushCallbacks always_flush = {[](void*, OTF2_FileType, OTF2_LocationRef, void*,
                                              bool) -> OTF2_FlushType { return OTF2_FLUSH; },
                                           nullptr};
-
-uint32_t root_of(int32_t root) {
-  if (root >= 0) return root;
-  if (root == mpi::root_here) return OTF2_COLLECTIVE_ROOT_SELF;
-  return root == mpi::null_peer ? OTF2_COLLECTIVE_ROOT_THIS_GROUP : OTF2_COLLECTIVE_ROOT_NONE;
-}
-
-// OTF2's own events for samples must not share a trace with Enter and Leave, which most of its
-// readers need. So a path is an attribute, and a sample a parameter that has one.
-constexpr OTF2_AttributeRef path_attribute = 0;
-constexpr OTF2_ParameterRef sample_parameter = 0;
-
-OTF2_ErrorCode write_event(OTF2_EvtWriter* writer, OTF2_AttributeList* attributes,
-                           const Otf2Event& event, const Otf2Event::Arguments& arguments) {
-  using enum Otf2Event::Kind;
-  const auto& [time, kind, subject, context] = event;
-  const auto& [request, bytes, bytes_in, comm, tag] = arguments;
-  const auto function = static_cast<mpi::Function>(subject);
-  if (context != Otf2Event::no_context)
-    OTF2_AttributeList_AddCallingContextRef(attributes, path_attribute, context);
-  switch (kind) {
-    case sample:
-      return OTF2_EvtWriter_ParameterInt(writer, attributes, time, sample_parameter, bytes);
-    case enter:
-      return OTF2_EvtWriter_Enter(writer, attributes, time, subject);
-    case leave:
-      return OTF2_EvtWriter_Leave(writer, nullptr, time, subject);
-    case send:
-      return OTF2_EvtWriter_MpiSend(writer, nullptr, time, subject, comm, tag, bytes);
-    case isend:
-      return OTF2_EvtWriter_MpiIsend(writer, nullptr, time, subject, comm, tag, bytes, request);
-    case isend_complete:
-      return OTF2_EvtWriter_MpiIsendComplete(writer, nullptr, time, request);
-    case irecv_request:
-      return OTF2_EvtWriter_MpiIrecvRequest(writer, nullptr, time, request);
-    case recv:
-      return OTF2_EvtWriter_MpiRecv(writer, nullptr, time, subject, comm, tag, bytes);
-    case irecv:
-      return OTF2_EvtWriter_MpiIrecv(writer, nullptr, time, subject, comm, tag, bytes, request);
-    case collective_begin:
-      return OTF2_EvtWriter_MpiCollectiveBegin(writer, nullptr, time);
-    case collective_end:
-      return OTF2_EvtWriter_MpiCollectiveEnd(writer, nullptr, time, operation_of(function), comm,
-                                             root_of(tag), bytes, bytes_in);
-    case collective_request:
-      return OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, nullptr, time, request);
-    case collective_complete:
-      return OTF2_EvtWriter_NonBlockingCollectiveComplete(writer, nullptr, time,
-                                                          operation_of(function), comm,
-                                                          root_of(tag), bytes, bytes_in, request);
-    case metric: {
-      const OTF2_Type type = OTF2_TYPE_INT64;
-      const OTF2_MetricValue value{.signed_int = bytes};
-      return OTF2_EvtWriter_Metric(writer, nullptr, time, subject, 1, &type, &value);
-    }
-  }
-  return OTF2_ERROR_INVALID;
-}
 
 // Takes the library's errors while it lives. Return codes are not enough: none tells that the last
 // write to a file has failed.
@@ -144,11 +57,14 @@ class Otf2Errors {
 // A location is a thread, and a location group a process.
 class Otf2Writer {
  public:
-  Otf2Writer(const mpi::Run& run, const Outline& outline, const Otf2Events& events, fs::path folder)
+  Otf2Writer(const mpi::Run& run, const Outline& outline, const Otf2Rows& rows,
+             const Otf2Events& events, const Otf2Openmp& openmp, fs::path folder)
       : run_(run),
         trace_(run.trace),
         outline_(outline),
+        rows_(rows),
         events_(events),
+        teams_{openmp, static_cast<OTF2_CommRef>(run.definitions.communicators.all.size())},
         folder_(std::move(folder)) {}
 
   void write() {
@@ -164,6 +80,7 @@ class Otf2Writer {
     define_paths();
     define_metrics();
     define_communicators();
+    define_teams();
     check(OTF2_Archive_Close(archive_.release()));
   }
 
@@ -231,8 +148,8 @@ class Otf2Writer {
     check(OTF2_Archive_OpenEvtFiles(archive_.get()));
     for (const ThreadId thread : trace_.threads.ids()) {
       OTF2_EvtWriter* writer = checked(OTF2_Archive_GetEvtWriter(archive_.get(), thread));
-      events_.for_each(thread, [&](const Otf2Event& event, const Otf2Event::Arguments& arguments) {
-        check(write_event(writer, attributes.get(), event, arguments));
+      rows_.for_each(thread, [&](const Otf2Event& event, const Otf2Event::Arguments& arguments) {
+        check(write_otf2_event(writer, attributes.get(), teams_, event, arguments));
       });
       check(OTF2_EvtWriter_GetNumberOfEvents(writer, &counts[thread]));
       check(OTF2_Archive_CloseEvtWriter(archive_.get(), writer));
@@ -280,19 +197,12 @@ class Otf2Writer {
           counts[thread], id_of_process_[trace_.owner_of(thread)]));
   }
 
-  // Scalasca knows a call by its source file, "MPI".
   void define_regions() {
-    for (OTF2_RegionRef id = 0; const auto& [function, region] : events_.regions()) {
-      const bool is_call = function != mpi::Function::none;
-      const OTF2_StringRef name = new_string(is_call ? std::string(mpi::spec_of(function).name())
-                                             : region != no_label ? outline_.labels[region]
-                                                                  : "(thread)"),
-                           none = string("");
-      check(OTF2_GlobalDefWriter_WriteRegion(
-          definitions_, id++, name, name, none,
-          is_call ? role_of(function) : OTF2_RegionRole{OTF2_REGION_ROLE_CODE},
-          is_call ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE,
-          is_call ? string("MPI") : none, 0, 0));
+    for (OTF2_RegionRef id = 0; const Otf2Region& region : rows_.regions()) {
+      const auto [text, file, role, paradigm] = definition_of(region, outline_);
+      const OTF2_StringRef name = new_string(text), none = string("");
+      check(OTF2_GlobalDefWriter_WriteRegion(definitions_, id++, name, name, none, role, paradigm,
+                                             OTF2_REGION_FLAG_NONE, string(file), 0, 0));
     }
   }
 
@@ -306,7 +216,7 @@ class Otf2Writer {
     std::map<std::string_view, OTF2_RegionRef> regions;
     for (OTF2_CallingContextRef id = 0; const Otf2Events::Context& context : events_.contexts()) {
       const auto [region, is_new] =
-          regions.try_emplace(context.function, events_.regions().size() + regions.size());
+          regions.try_emplace(context.function, rows_.regions().size() + regions.size());
       const OTF2_StringRef name = string(context.function), none = string("");
       if (is_new)
         check(OTF2_GlobalDefWriter_WriteRegion(definitions_, region->second, name, name, none,
@@ -337,15 +247,16 @@ class Otf2Writer {
     }
   }
 
-  // A group's members are indices into the first group, which has each process's first thread.
+  // A group's members are indices into the first group of its paradigm, which has locations.
+  OTF2_GroupRef define_group(OTF2_GroupType type, const std::vector<uint64_t>& members,
+                             OTF2_Paradigm paradigm = OTF2_PARADIGM_MPI) {
+    check(OTF2_GlobalDefWriter_WriteGroup(definitions_, group_count_, string(""), type, paradigm,
+                                          OTF2_GROUP_FLAG_NONE, members.size(), members.data()));
+    return group_count_++;
+  }
+
+  // A rank's location is its process's first thread.
   void define_communicators() {
-    OTF2_GroupRef groups = 0;
-    const auto define_group = [&](OTF2_GroupType type, const std::vector<uint64_t>& members) {
-      check(OTF2_GlobalDefWriter_WriteGroup(definitions_, groups, string(""), type,
-                                            OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, members.size(),
-                                            members.data()));
-      return groups++;
-    };
     std::vector<uint64_t> locations;
     for (const ProcessId process : by_rank_) {
       if (trace_.processes[process].world_rank >= 0)
@@ -377,10 +288,26 @@ class Otf2Writer {
     }
   }
 
+  void define_teams() {
+    if (teams_.openmp.teams().empty()) return;
+    std::vector<uint64_t> members(trace_.threads.size());
+    std::iota(members.begin(), members.end(), 0);
+    define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, members, OTF2_PARADIGM_OPENMP);
+    for (OTF2_CommRef id = teams_.first; const Otf2Openmp::Team& team : teams_.openmp.teams()) {
+      members.assign(team.begin(), team.end());
+      const OTF2_GroupRef group =
+          define_group(OTF2_GROUP_TYPE_COMM_GROUP, members, OTF2_PARADIGM_OPENMP);
+      check(OTF2_GlobalDefWriter_WriteComm(definitions_, id++, string("OpenMP team"), group,
+                                           OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));
+    }
+  }
+
   const mpi::Run& run_;
   const Trace& trace_;
   const Outline& outline_;
+  const Otf2Rows& rows_;
   const Otf2Events& events_;
+  Otf2Teams teams_;
   fs::path folder_;
   Otf2Errors errors_;  // It outlives the archive, whose closing writes.
   std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive*)> archive_{nullptr,
@@ -390,16 +317,19 @@ class Otf2Writer {
   std::vector<uint32_t> id_of_process_;
   std::map<std::string, OTF2_StringRef> strings_;
   OTF2_StringRef string_count_ = 0;
+  OTF2_GroupRef group_count_ = 0;
 };
 
 }  // namespace
 
 void export_otf2(const mpi::Run& run, const fs::path& path, Anomalies& anomalies) {
   Outline outline(run.trace);
-  Otf2Events events(run, outline, path);
-  Pass{.poll_gap = 0}.run(run, outline, {&events}, anomalies);
-  events.leave_all(outline.reached);
-  Otf2Writer(run, outline, events, path).write();
+  Otf2Rows rows(run.trace.threads.size(), path);
+  Otf2Events events(run, outline, rows);
+  Otf2Openmp openmp(run.trace.threads.size(), rows);
+  Pass{.poll_gap = 0}.run(run, outline, {&events, &openmp}, anomalies);
+  rows.leave_all(outline.reached);
+  Otf2Writer(run, outline, rows, events, openmp, path).write();
 }
 
 }  // namespace weft

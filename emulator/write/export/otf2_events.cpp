@@ -17,46 +17,27 @@ bool is_otf2_collective(mpi::Function function) {
          mpi::semantics_of(function).flow < mpi::Flow::neighbours;
 }
 
-void Otf2Events::Row::add(const Otf2Event& event, const Otf2Event::Arguments& arguments) {
-  // Scalasca wants one root for all of a thread's regions.
-  if (open_regions.empty()) {
-    open_regions.push_back(root);
-    add({event.time, Otf2Event::Kind::enter, root});
-  }
-  events.append(std::as_bytes(std::span(&event, 1)),
-                std::as_bytes(std::span(&arguments, event.has_arguments() ? 1 : 0)));
-}
-
-void Otf2Events::Row::leave_region(int64_t time) {
-  add({time, Otf2Event::Kind::leave, open_regions.back()});
-  open_regions.pop_back();
-}
-
-Otf2Events::Otf2Events(const mpi::Run& run, const Outline& outline, const fs::path& spill_folder)
+Otf2Events::Otf2Events(const mpi::Run& run, const Outline& outline, Otf2Rows& rows)
     : outline_(outline),
       groups_(run),
-      rows_(run.trace.threads.size(), {SpilledBytes(std::make_shared<SpillFile>(spill_folder))}),
+      rows_(rows),
+      counts_(run.trace.threads.size()),
       counters_(run.trace.models.contains(ModelId::nosv)
                     ? 0
                     : std::min(run.trace.counters.size(), max_counters)) {}
 
 // As Score-P writes them: the totals so far.
-void Otf2Events::add_counts(Row& row, int64_t time) const {
+void Otf2Events::add_counts(At at, int64_t time) {
   for (uint32_t i = 0; i < counters_; ++i)
-    row.add({time, Otf2Event::Kind::metric, i}, {.bytes = row.counts.values[i]});
+    rows_.add(at.thread, {time, Otf2Event::Kind::metric, i},
+              {.bytes = counts_[at.thread].values[i]});
 }
 
 void Otf2Events::value(At at, int64_t time, LabelId label, int64_t value) {
   const size_t index = std::ranges::find(values_, label) - values_.begin();
   if (index == values_.size()) values_.push_back(label);
-  rows_[at.thread].add({time, Otf2Event::Kind::metric, static_cast<uint32_t>(counters_ + index)},
-                       {.bytes = value});
-}
-
-void Otf2Events::leave_all(int64_t time) {
-  for (Row& row : rows_) {
-    while (!row.open_regions.empty()) row.leave_region(time);
-  }
+  rows_.add(at.thread, {time, Otf2Event::Kind::metric, static_cast<uint32_t>(counters_ + index)},
+            {.bytes = value});
 }
 
 uint32_t Otf2Events::context_of(const Site* frame) {
@@ -71,21 +52,14 @@ uint32_t Otf2Events::context_of(const Site* frame) {
   return id->second;
 }
 
-void Otf2Events::enter_region(Row& row, int64_t time, const Code& code, uint32_t context) {
-  const auto [id, is_new] = region_ids_.try_emplace(code, regions_.size());
-  if (is_new) regions_.push_back(code);
-  row.add({time, Otf2Event::Kind::enter, id->second, context});
-  row.open_regions.push_back(id->second);
-}
-
 void Otf2Events::add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer) {
   const Message& message = transfer.message;
   const int32_t peer = groups_.of(message.comm, transfer.peer()).rank;
   // A message's two requests differ, since both may be one process's.
   const uint64_t request = 2 * message.id + (transfer.sends() ? 0 : 1);
   if (peer >= 0)
-    rows_[at.thread].add({time, kind, static_cast<uint32_t>(peer)},
-                         {request, message.bytes, 0, message.comm, message.tag});
+    rows_.add(at.thread, {time, kind, static_cast<uint32_t>(peer)},
+              {request, message.bytes, 0, message.comm, message.tag});
 }
 
 void Otf2Events::transfer_starts(At at, int64_t time, const Transfer& transfer) {
@@ -107,8 +81,8 @@ void Otf2Events::add_collective(At at, int64_t time, const Collective& part, boo
   const mpi::Semantics& semantics = mpi::semantics_of(part.function);
   if (!is_otf2_collective(part.function)) return;
   const auto add = [&](Otf2Event::Kind kind, uint64_t request) {
-    rows_[at.thread].add({time, kind, static_cast<uint32_t>(part.function)},
-                         {request, part.sent, part.received, part.comm, part.root});
+    rows_.add(at.thread, {time, kind, static_cast<uint32_t>(part.function)},
+              {request, part.sent, part.received, part.comm, part.root});
   };
   const std::tuple member(part.comm, part.id, part.slot);
   if (!semantics.returns_at_once) {
@@ -118,25 +92,6 @@ void Otf2Events::add_collective(At at, int64_t time, const Collective& part, boo
     add(collective_request, next_collective_request_++);
   } else if (const auto request = collective_requests_.extract(member)) {
     add(collective_complete, request.mapped());
-  }
-}
-
-void Otf2Events::for_each(
-    ThreadId thread,
-    const std::function<void(const Otf2Event&, const Otf2Event::Arguments&)>& take) const {
-  const SpilledBytes& events = rows_[thread].events;
-  for (size_t number = 0; number < events.blocks(); ++number) {
-    const std::vector<std::byte> block = events.block(number);
-    for (Bytes rest = block; !rest.empty();) {
-      const auto event = load<Otf2Event>(rest);
-      rest = rest.subspan(sizeof event);
-      Otf2Event::Arguments arguments;
-      if (event.has_arguments()) {
-        arguments = load<Otf2Event::Arguments>(rest);
-        rest = rest.subspan(sizeof arguments);
-      }
-      take(event, arguments);
-    }
   }
 }
 
