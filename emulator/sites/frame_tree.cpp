@@ -22,6 +22,12 @@ bool is_library_header(std::string_view path) {
          has_part(path, "/lib/gcc/") || has_part(path, "/lib/clang/");
 }
 
+bool reads_the_clock(const Site& site) {
+  constexpr std::array<std::string_view, 6> functions = {
+      "clock_gettime", "gettimeofday", "MPI_Wtime", "PMPI_Wtime", "mpi_wtime_", "omp_get_wtime"};
+  return site.path == "[vdso]" || std::ranges::count(functions, site.function) > 0;
+}
+
 }  // namespace
 
 // A module's definition can follow its first use a little, so all are known from the start.
@@ -168,7 +174,8 @@ FrameTree::SitePtr FrameTree::site_of_file_call(FrameId frame) {
   return site_of_sample(outer != no_frame ? outer : frame);
 }
 
-// What is inlined from the compiler's and the system's headers counts as its caller's own work.
+// A reading of the clock, and what is inlined from the compiler's and the system's headers, count
+// as their caller's own work.
 FrameTree::SitePtr FrameTree::site_of_sample(FrameId frame) {
   const std::vector<CodePlace> places = ask(frames_[frame], Kind::frames);
   SitePtr site = site_of(frame);
@@ -178,6 +185,9 @@ FrameTree::SitePtr FrameTree::site_of_sample(FrameId frame) {
   }
   for (size_t i = 0; i + 1 < places.size() && is_library_header(site->path) && site->caller; ++i)
     site = site->caller;
+  for (SitePtr outer = site; outer->caller != nullptr; outer = outer->caller) {
+    if (reads_the_clock(*outer)) site = outer->caller;
+  }
   return site;
 }
 

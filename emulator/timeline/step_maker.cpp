@@ -201,16 +201,16 @@ void StepMaker::send_ends(Token token, const mpi::Call* call) {
       {call != nullptr ? call->thread : thread_, now, step::Sent{token + 1, call == nullptr}});
 }
 
-// The side that ends first may have been served by any call of the other. Only the other's worker
-// knows those.
+// A side may have been served by any call of the other. Only the other's worker knows those.
 Transfer StepMaker::transfer_of(const Message& message, Transfer::Side side, const mpi::Half& own,
-                                const mpi::Half& other, bool ends_first) const {
+                                const mpi::Half& other, bool needs_progress) const {
   Transfer transfer{message, Arrival::of(other.posted), {}, side};
-  if (!ends_first) {
-    transfer.back = Arrival::of(other.completed);
-  } else if (own.completed.arrival >= 0 && !other.is_detached) {
+  // The call that completes a send may not be known yet, unless it ends first.
+  const bool is_later_send = transfer.sends() && own.completed.exit > other.completed.exit;
+  const int64_t since = (is_later_send ? own.posted : own.completed).arrival;
+  if (needs_progress && since >= 0 && !other.is_detached) {
     transfer.back = rows_[transfer.peer()].stays.return_for(
-        std::max(own.completed.arrival, other.posted.arrival), own.completed.exit);
+        std::max(since, other.posted.arrival), std::min(own.completed.exit, other.completed.exit));
   }
   return transfer;
 }
@@ -231,16 +231,13 @@ void StepMaker::message(const mpi::Envelope& envelope, const mpi::Half& send,
       send.mode,
       is_paused(send.posted) && is_paused(receive.posted) && is_paused(receive.completed)};
   const bool needs_progress =
-                 mpi::edges_of({mpi::Flow::in, message.bytes, send.mode}).needed.needs_progress,
-             send_is_first = needs_progress && send.completed.exit <= receive.completed.exit,
-             receive_is_first = needs_progress && !send_is_first;
-  if (share_.owns(send_is_first ? receiver : sender))
+      mpi::edges_of({mpi::Flow::in, message.bytes, send.mode}).needed.needs_progress;
+  if (share_.owns(needs_progress ? receiver : sender))
     fill(sender, send.token,
-         step::Starts{transfer_of(message, Transfer::Side::send, send, receive, send_is_first)});
-  if (share_.owns(receive_is_first ? sender : receiver))
-    fill(
-        receiver, receive.token,
-        step::Ends{transfer_of(message, Transfer::Side::receive, receive, send, receive_is_first)});
+         step::Starts{transfer_of(message, Transfer::Side::send, send, receive, needs_progress)});
+  if (share_.owns(needs_progress ? sender : receiver))
+    fill(receiver, receive.token,
+         step::Ends{transfer_of(message, Transfer::Side::receive, receive, send, needs_progress)});
   if (!share_.owns(receiver)) return;
 
   if (!is_paused(receive.completed) && receive.completed.exit < send.posted.entry)

@@ -90,7 +90,7 @@ class StepMaker : mpi::Listener {
   void take_fillings(Workers& workers);
   void end_poll(Row& row, bool goes_on);
   Transfer transfer_of(const Message& message, Transfer::Side side, const mpi::Half& own,
-                       const mpi::Half& other, bool ends_first) const;
+                       const mpi::Half& other, bool needs_progress) const;
   void finish(Workers& workers);
 
   const Catalog& catalog_ = Catalog::get();

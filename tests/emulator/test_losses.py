@@ -161,6 +161,12 @@ class Time(Losses):
         self.assertRegex(report["no_cpu_cause"], f"share one CPU: they are bound to CPU {cpu} ")
         self.assertIn("bind", [advice["kind"] for advice in report["advice"]])
 
+    @needs("LIBDW")
+    @on_each_mpi
+    def test_reading_the_clock_counts_for_the_caller(self):
+        hottest = self.report(1, "watches_the_clock", options=["--sample", 200])["code"][0]
+        self.assertEqual((hottest["function"], hottest["site"]), ("spin", line("spin")))
+
     def test_a_gpu_library_is_named_in_the_first_sentence(self):
         library = self.folder / "libcuda.so.1"
         self.execute("cc", "-shared", "-xc", os.devnull, "-o", library, traced=False)

@@ -51,6 +51,16 @@ TEST_F(Timeline, ALargeSendEndsInAnyCallOfItsReceiver) {
   EXPECT_EQ(report.by_rank[0].critical_ns, 31'000);
 }
 
+TEST_F(Timeline, ALargeSendHasWaitedThoughItsReceiverIsDoneFirst) {
+  Script run(2);
+  run.ranks[1].call(MPI_Irecv_, 0, 0, run.from(0), event::NewRequest{7});
+  run.send(0, 1, 1000, 31'080, large);
+  run.ranks[1].call(MPI_Iprobe_, 31'000, 31'050, event::Probe{world, 0, 5});
+  run.ranks[1].call(MPI_Wait_, 31'060, 31'070, event::Completed{7, 0, 0, large});
+  run.finalize({31'080, 31'081});
+  EXPECT_THAT(waits(run), ElementsAre("late_receiver on 0 by 1: 30000"));
+}
+
 TEST_F(Timeline, CallsThatMoveNothingDoNotEndTheWait) {
   Script run(2);
   run.ranks[1].call(MPI_Irecv_, 0, 0, run.from(0), event::NewRequest{7});

@@ -130,6 +130,12 @@ static void computes(void) {
   }
 }
 
+static void spin(double seconds) {
+  for (const double end = MPI_Wtime() + seconds; MPI_Wtime() < end;) continue; /* spin */
+}
+
+static void watches_the_clock(void) { spin(0.3); }
+
 /* Prints the bytes that the kernel has counted, less those of the pipe and the socket. */
 static void files(void) {
   char text[400];
@@ -258,6 +264,7 @@ int main(int argc, char** argv) {
                                        SCENARIO(polls),
                                        SCENARIO(steps),
                                        SCENARIO(computes),
+                                       SCENARIO(watches_the_clock),
                                        SCENARIO(files),
                                        SCENARIO(shuffled),
 #ifdef _OPENMP
