@@ -1,6 +1,19 @@
 #include "emulator/timeline/tracker.hpp"
 
 namespace weft {
+namespace {
+
+constexpr int64_t shortest_preemption = 300'000;
+
+// Partners that share a CPU take turns: while one has it, it spins for the other.
+bool has_spun(int64_t without_cpu, int64_t length) {
+  return without_cpu >= shortest_preemption && 3 * without_cpu >= length;
+}
+
+// At half a gigabyte a second.
+int64_t longest_transfer(int64_t bytes) { return 20'000 + 2 * bytes; }
+
+}  // namespace
 
 Tracker::Tracker(const mpi::Run& run, const Share& share, const Selection& window, Outline& outline,
                  std::vector<Listener*> listeners, bool has_spans)
@@ -73,13 +86,18 @@ inline void Tracker::settle_cpu(const Location& at, int64_t begin, int64_t time)
   constexpr int64_t longest_delay = 2'000'000;
   WithoutCpu& own = without_cpu_[at.thread];
   const int64_t length = time - std::exchange(own.since, time);
+  const std::optional<int64_t> moved = std::exchange(own.moved, {});
   if (own.in_stay + own.left_over == 0) [[likely]]
     return;
   const int64_t found =
       std::exchange(own.in_stay, 0) + (time - own.found_at < longest_delay ? own.left_over : 0);
   own.left_over = std::max<int64_t>(found - length, 0);
-  if (found > 0 && time > begin)
-    tell(&Listener::lacks_cpu, at, time, std::min(found, time - begin));
+  if (found == 0 || time <= begin) return;
+  int64_t lost = std::min(found, time - begin);
+  if (moved && has_spun(lost, time - begin) &&
+      mpi::spec_of(at.stay.point.function).family != mpi::Family::io)
+    lost = std::max(lost, time - begin - longest_transfer(*moved));
+  tell(&Listener::lacks_cpu, at, time, lost);
 }
 
 inline void Tracker::end_stay(Location& at, int64_t time) {
@@ -103,7 +121,6 @@ void Tracker::leave_runtime(Location& at, int64_t time, bool goes_on) {
 }
 
 void Tracker::take(Location& at, int64_t time, step::NoCpu no_cpu) {
-  constexpr int64_t shortest_preemption = 300'000;
   WithoutCpu& own = without_cpu_[at.thread];
   own.found_at = time;
   if (at.is_in_mpi || at.is_in_runtime) {
@@ -226,6 +243,7 @@ void Tracker::take(Location& at, int64_t time, const step::Starts& transfer) {
 }
 
 void Tracker::take(Location& at, int64_t time, step::Ends transfer) {
+  without_cpu_[at.thread].add_moved(transfer.message.bytes);
   waits_.end(at, time, transfer);
   tell(&Listener::transfer_ends, at, time, transfer);
 }
@@ -247,6 +265,7 @@ void Tracker::take(Location& at, int64_t time, const step::Joins& part) {
 }
 
 void Tracker::take(Location& at, int64_t time, step::Joined part) {
+  without_cpu_[at.thread].add_moved(std::max(part.sent + part.received, part.others.bytes));
   waits_.end(at, time, part);
   tell(&Listener::collective_ends, at, time, part);
 }

@@ -29,6 +29,9 @@ class Tracker {
   struct WithoutCpu {
     int64_t since = 0;  // When the thread began what it is doing.
     int64_t in_stay = 0, left_over = 0, found_at = 0;
+    std::optional<int64_t> moved;  // The bytes of what has ended in this stay, if anything has.
+
+    void add_moved(int64_t bytes) { moved = moved.value_or(0) + bytes; }
   };
 
   template <class... Parameters>

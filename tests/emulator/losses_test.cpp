@@ -87,6 +87,18 @@ TEST(Budget, TimeWithoutACpuIsNoWork) {
   EXPECT_THAT(advice_of(report), Contains("bind 30"));
 }
 
+TEST(Budget, SpinningForAPartnerWithoutACpuIsNoTransfer) {
+  Script run(2);
+  for (Rank& rank : run.ranks) {
+    rank.call(MPI_Barrier_, 20 * ms, 100 * ms + 20'000, event::Collective{world, mpi::no_peer},
+              event::OffCpu{40'000, 0});
+  }
+  run.finalize({100 * ms + 20'000, 100 * ms + 20'000});
+  const Report report = advised_report_of(run);
+  EXPECT_LT(report.budget.transfer, 0.001);
+  EXPECT_THAT(advice_of(report), Contains("bind 80"));
+}
+
 TEST(Waits, AreFoundAtTheCollectivesOfAWindow) {
   Script run(2);
   for (int rank = 0; rank < 2; ++rank) {
@@ -182,6 +194,19 @@ TEST(Advice, IsTheGainOfTheWholeRunAndNotTheSumOfWaits) {
   run.finalize({90 * ms, 100 * ms});
   EXPECT_THAT(advice_of(advised_report_of(run)),
               testing::IsSupersetOf({"remove_barrier 10", "balance 20"}));
+}
+
+TEST(Steps, AreNotPairedWhereRanksTakeTurnsToBeLate) {
+  Script run(2);
+  for (int step = 0; step < 30; ++step) {
+    const int64_t early = (30 * step + 1) * ms, late = early + 29 * ms;
+    const std::vector entries = step % 2 == 0 ? std::vector{early, late} : std::vector{late, early};
+    for (const int rank : {0, 1})
+      run.ranks[rank].call(MPI_Comm_rank_, entries[rank], entries[rank]);
+    all_meet(run, MPI_Allreduce_, entries);
+  }
+  run.finalize({900 * ms, 900 * ms});
+  EXPECT_EQ(advised_report_of(run).steps.count, 30);
 }
 
 TEST(Steps, KeepStartUpAndShutDownApartAndExplainAnOutlier) {

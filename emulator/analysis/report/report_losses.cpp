@@ -66,9 +66,11 @@ class Advisor {
     const auto ends_there = [&, call = places_.site_of(to)](const Stretch& stretch) {
       return stretch.kind == "compute" && stretch.call == call;
     };
-    int64_t caused = 0;
-    for (const Stretch& stretch : report_.stretches)
+    int64_t caused = 0, time = 0;
+    for (const Stretch& stretch : report_.stretches) {
       caused += ends_there(stretch) ? stretch.caused_ns : 0;
+      time += ends_there(stretch) ? stretch.time_ns : 0;
+    }
     std::map<std::string_view, int64_t> times;
     for (const CodeCause& code : report_.code_causes) {
       if (ends_there(report_.stretches[code.stretch])) times[code.function] += code.time_ns;
@@ -78,9 +80,11 @@ class Advisor {
           times[code.function] * 3 > caused * 2)
         return describe_code(code.function, std::span(code.call_path).first(1));
     }
+    // A change is to all that ends there, in whichever region and after whichever call.
     const auto longest = std::ranges::find_if(report_.stretches, ends_there);
-    return longest != report_.stretches.end() ? weft::describe(report_, *longest)
-                                              : "the code before " + name_call(to);
+    if (longest == report_.stretches.end() || longest->time_ns * 10 < time * 9)
+      return "the code before " + name_call(to);
+    return weft::describe(report_, *longest);
   }
 
   const Outline& outline_;

@@ -17,8 +17,9 @@ struct Node {
   int64_t visits = 0, first = never, last = 0;
   bool only_polls = true;
   bool counts_repeats = false;  // The twin of a call's node.
-  // Of its first visits, once it is a candidate: the entry and the exit of their first call.
-  std::vector<int64_t> times, exits;
+  // Of its first visits, once it is a candidate: the entry and the exit of their first call, and
+  // the exit of the call before.
+  std::vector<int64_t> times, exits, exits_before;
 };
 
 // Most of a loop's turns take a fair part of the mean. Those of a loop within a step's exchange
@@ -34,7 +35,8 @@ bool is_even(std::span<const int64_t> times, size_t stride = 1) {
 
 // Ranks that take turns to be late enter a call at uneven times, and leave it at even ones.
 bool is_even(const Node& node, size_t stride = 1) {
-  return is_even(node.times, stride) || is_even(node.exits, stride);
+  return is_even(node.times, stride) || is_even(node.exits, stride) ||
+         is_even(node.exits_before, stride);
 }
 
 // Whether the longest of every `stride` turns nearly always has the same place among them. A busy
@@ -80,7 +82,7 @@ class LoopFinder {
   }
 
   std::optional<MainLoop> find() {
-    visit_nodes([](Node& node, const CallSequence::Item& call) {
+    visit_nodes([](Node& node, const CallSequence::Item& call, int64_t /*exit_before*/) {
       ++node.visits;
       node.first = std::min(node.first, call.entry);
       node.last = call.entry;
@@ -98,11 +100,13 @@ class LoopFinder {
  private:
   void visit_nodes(auto take) {
     std::span<const uint32_t> before;
+    int64_t last_exit = 0;
     calls_.visit([&](const CallSequence::Item& call) {
+      const int64_t exit_before = std::exchange(last_exit, call.exit);
       const std::span<const uint32_t> path = paths_[call.point];
       const auto parted = std::ranges::mismatch(path, std::exchange(before, path)).in1;
       return std::all_of(std::min(parted, path.end() - 1), path.end(),
-                         [&](uint32_t node) { return take(nodes_[node], call); });
+                         [&](uint32_t node) { return take(nodes_[node], call, exit_before); });
     });
   }
 
@@ -130,10 +134,11 @@ class LoopFinder {
       nodes_[id].times.reserve(std::min<size_t>(visits, max_studied));
     }
     size_t unfinished = candidates.size();
-    visit_nodes([&](Node& node, const CallSequence::Item& call) {
+    visit_nodes([&](Node& node, const CallSequence::Item& call, int64_t exit_before) {
       if (node.times.size() == node.times.capacity()) return unfinished > 0;
       node.times.push_back(call.entry);
       node.exits.push_back(call.exit);
+      node.exits_before.push_back(exit_before);
       unfinished -= node.times.size() == node.times.capacity() ? 1 : 0;
       return true;
     });
