@@ -202,10 +202,10 @@ TEST(Steps, AreNotPairedWhereRanksTakeTurnsToBeLate) {
     const int64_t early = (30 * step + 1) * ms, late = early + 29 * ms;
     const std::vector entries = step % 2 == 0 ? std::vector{early, late} : std::vector{late, early};
     for (const int rank : {0, 1})
-      run.ranks[rank].call(MPI_Comm_rank_, entries[rank], entries[rank]);
-    all_meet(run, MPI_Allreduce_, entries);
+      run.ranks[rank].call(MPI_Comm_rank_, entries[rank] - 2000, entries[rank] - 1000);
+    run.collective(MPI_Allreduce_, entries, late + 1000, mpi::no_peer, 8);
   }
-  run.finalize({900 * ms, 900 * ms});
+  run.finalize({901 * ms, 901 * ms});
   EXPECT_EQ(advised_report_of(run).steps.count, 30);
 }
 
