@@ -14,6 +14,8 @@ struct BackEnd {
   bool (*world_is_running)();
   void (*describe_world)();
   void (*notice_unseen_end)();  // Records an MPI_Finalize that went past the tracer.
+  // Its number in mpi_errors.def, or 0. It calls no MPI function.
+  uint32_t (*error_class_of)(int code);
 };
 
 // Null if this build has none.

@@ -26,11 +26,14 @@ constinit AdmittedSites known_addresses;
 // Another hook may have started the recording before.
 constinit std::atomic<bool> has_seen_start = false;
 
-// Starts with the first call that starts MPI, or that finds it started behind our back.
+// Starts with the first call that starts MPI, or that finds it started behind our back. Traffic
+// before that is about to end the job.
 void start_if_due(Function function) {
   const BackEnd& back_end = *traced_back_end();
   const bool missed_start = back_end.world_is_running();
-  if ((!starts_mpi(function) && !missed_start) || has_seen_start.exchange(true)) return;
+  if ((!starts_mpi(function) && !missed_start && !mpi::is_traffic(function)) ||
+      has_seen_start.exchange(true))
+    return;
   forget_addresses();  // They may be known from the trace of a parent process.
   start_with_early_calls();
   record::describe({{format::attribute::mpi_state, format::mpi_state::starting}});

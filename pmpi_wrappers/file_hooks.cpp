@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "pmpi_wrappers/fatal_errors.hpp"
 #include "pmpi_wrappers/libraries.hpp"
 #include "tracer/record/file_calls.hpp"
 #include "tracer/record/file_names.hpp"
@@ -77,6 +78,7 @@ ssize_t stdio_read(FILE* stream, void* data, ssize_t size) {
 }
 
 ssize_t stdio_write(FILE* stream, const void* data, ssize_t size) {
+  notice_fatal_message(stream, {static_cast<const char*>(data), static_cast<size_t>(size)});
   return on_descriptor(FileOperation::write, WEFT_ORIGIN(), stream->_fileno, size,
                        [&] { return next_stdio_write.as(stdio_write)(stream, data, size); });
 }

@@ -9,6 +9,8 @@
 namespace weft::cli {
 
 constexpr int refused = 1, wrong_call = 2;
+// In place of `refused`, for a command whose answer may be 1. As in diff(1).
+constexpr int trouble = 2;
 
 // What outlasts a command that throws.
 struct Context {
@@ -34,6 +36,7 @@ Command run_command(CLI::App& app);
 Command runs_command(CLI::App& app);
 Command report_command(CLI::App& app);
 Command inspect_command(CLI::App& app);
+Command check_command(CLI::App& app);
 Command diff_command(CLI::App& app);
 Command replay_command(CLI::App& app);
 Command convert_command(CLI::App& app);
@@ -47,9 +50,9 @@ Command man_command(CLI::App& app);
 inline std::vector<Command> define_commands(CLI::App& app) {
   std::vector<Command> commands;
   for (const auto define :
-       {run_command, runs_command, report_command, inspect_command, diff_command, replay_command,
-        convert_command, dump_command, export_command, pack_command, doctor_command, events_command,
-        man_command})
+       {run_command, runs_command, report_command, inspect_command, check_command, diff_command,
+        replay_command, convert_command, dump_command, export_command, pack_command, doctor_command,
+        events_command, man_command})
     commands.push_back(define(app));
   return commands;
 }

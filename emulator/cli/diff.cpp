@@ -7,7 +7,7 @@
 namespace weft::cli {
 namespace {
 
-constexpr int regression = 1, trouble = 2;  // As in diff(1).
+constexpr int regression = 1;
 
 struct DiffArguments {
   std::vector<std::string> base, changed;

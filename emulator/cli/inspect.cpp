@@ -1,5 +1,4 @@
 // weft inspect
-#include "emulator/analysis/inspect/instant.hpp"
 #include "emulator/cli/answer.hpp"
 
 namespace weft::cli {
@@ -31,8 +30,7 @@ int inspect(const InspectArguments& arguments, Context& context) {
   Anomalies& anomalies = context.anomalies;
   const mpi::Run run = open_argument(arguments.trace, {arguments.clock_offsets}, context);
   arguments.selection.check_ranks(run.trace);
-  const Instant instant(run, arguments.at, anomalies);
-  print_answer(arguments.style, take_snapshot(instant, arguments.lists_all, anomalies),
+  print_answer(arguments.style, take_snapshot(run, arguments.at, arguments.lists_all, anomalies),
                arguments.selection);
   return 0;
 }

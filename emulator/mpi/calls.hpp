@@ -56,6 +56,7 @@ struct Half {
   SendMode mode = SendMode::standard;
   bool is_detached = false;  // Its request was freed, so nothing waits for its end.
   bool is_threaded = false;  // Its process has sent or received on several threads by now.
+  bool has_any_source = false;
   int64_t count = 0;
   int64_t bytes = unknown_bytes;
   Token token = no_token;       // From send_begins or receive_ends.
@@ -87,6 +88,7 @@ struct Details {
   int32_t slot = 0;
   bool is_root = false;
   bool is_exclusive = false;  // Of a lock.
+  bool is_last_fence = false;
   int32_t root = no_peer;
   uint32_t window = 0;  // From 1; see Model::windows.
   FileId file = no_file;
@@ -128,6 +130,8 @@ struct Access {
   bool is_exclusive, releases;
 };
 
+struct DescribedCall;
+
 // A process's calls come in time order. The rest comes once it is known, which can be much later.
 //
 // A message comes to the workers of both its ends, and an operation to any one. Tokens, sites and
@@ -159,6 +163,10 @@ class Listener {
   virtual void call_ends(const Call& /*call*/, const Details& /*details*/, Token /*token*/) {}
   // Follows call_ends and the ends of all that the call has completed.
   virtual void call_settled(const Call& /*call*/, const Details& /*details*/) {}
+  // Follows call_settled, if the model keeps arguments.
+  virtual void described(const DescribedCall& /*call*/) {}
+  virtual void starts_mpi(ThreadId /*thread*/, ThreadLevel /*level*/) {}
+  virtual void dies(ThreadId /*thread*/, int64_t /*time*/, const event::Death& /*death*/) {}
   // The call has found a message, which a later one receives.
   virtual void probed(const Call& /*call*/, const Envelope& /*envelope*/) {}
 

@@ -18,7 +18,8 @@ uint64_t signal_id(Flow flow, uint64_t of, uint64_t number, ProcessId from, Proc
          uint64_t{1} << 63;
 }
 
-void Epochs::begin(const Call& call, Listener& listener) const {
+void Epochs::begin(const Call& call, Listener& listener) {
+  if (call.function == Function::MPI_Win_start_) targets_before_ = access_.open.size();
   if (call.function != Function::MPI_Win_complete_) return;
   for (const ProcessId target : access_.open)
     listener.gives_signal(
@@ -42,10 +43,20 @@ void Epochs::end(const Call& call, const Details& details, Listener& listener) {
     for (const ProcessId partner : side.open)
       listener.needs_signal(call, {signal_id(flow, window_, side.counts[partner], partner, own_),
                                    flow, partner, is_last_chance});
-    if (is_last_chance) side.open.clear();
+    if (!is_last_chance) return;
+    side.open.clear();
+    side.opened.reset();
   };
+  note_fences(call, details);
   switch (call.function) {
+    case MPI_Win_post_:
+      exposure_.opened = call;
+      break;
+    case MPI_Win_free_:
+      *this = Epochs(window_, own_);
+      return;
     case MPI_Win_start_:
+      access_.opened = call;
       return need(Flow::post, access_, false);
     case MPI_Win_complete_:
       for (const ProcessId target : access_.open)
@@ -56,7 +67,8 @@ void Epochs::end(const Call& call, const Details& details, Listener& listener) {
       return need(Flow::complete, exposure_, true);
     case MPI_Win_lock_:
     case MPI_Win_lock_all_:
-      locks_[details.target_process] = {call.entry, details.is_exclusive};
+      if (details.target != null_peer)
+        locks_[details.target_process] = {call, details.is_exclusive};
       break;
     default:
       if (details.target_process != no_process && !access_.open.empty()) {
@@ -66,7 +78,8 @@ void Epochs::end(const Call& call, const Details& details, Listener& listener) {
                    target, false});
       }
   }
-  if (!locks_.empty()) end_locked(call, details.target_process, listener);
+  if (!locks_.empty() && details.target != null_peer)
+    end_locked(call, details.target_process, listener);
 }
 
 // Likewise it may take a lock in any call of the epoch.
@@ -78,7 +91,7 @@ void Epochs::end_locked(const Call& call, ProcessId target, Listener& listener) 
     if (lock == locks_.end()) lock = locks_.find(no_process);
     if (lock != locks_.end())
       listener.accesses(
-          call, {window_, other, lock->second.taken_at, lock->second.is_exclusive, is_release});
+          call, {window_, other, lock->second.taken.entry, lock->second.is_exclusive, is_release});
   };
   if (target != no_process) {
     unflushed_.insert(target);
@@ -88,9 +101,84 @@ void Epochs::end_locked(const Call& call, ProcessId target, Listener& listener) 
   }
   if (target != no_process || releases || call.function == MPI_Win_lock_all_)
     tell(target, releases);
+  if (const auto lock = locks_.find(target);
+      lock != locks_.end() && call.function == MPI_Win_flush_)
+    lock->second.is_granted = true;
   if (!releases) return;
   locks_.erase(target);
   unflushed_.erase(target);
+}
+
+void Epochs::note_fences(const Call& call, const Details& details) {
+  if (call.function == Function::MPI_Win_fence_) {
+    is_fenced_ = !details.is_last_fence;
+    unfenced_access_.reset();
+  }
+  const ProcessId target = details.target_process;
+  if (semantics_of(call.function).accesses_window && is_fenced_ && target != no_process &&
+      !is_locked(target) && !is_started(target) && !unfenced_access_)
+    unfenced_access_ = call;
+}
+
+void Epochs::take_back(const Call& call) {
+  if (call.function != Function::MPI_Win_start_) return;
+  for (; access_.open.size() > targets_before_; access_.open.pop_back())
+    --access_.counts[access_.open.back()];
+}
+
+void Epochs::judge(const Call& call, const Details& details, Arguments& arguments) const {
+  using enum Function;
+  const ProcessId target = details.target_process;
+  if (details.target != no_peer && target == no_process) return;
+  const auto require = [&](bool holds, Misuse misuse) {
+    if (!holds) arguments.misuse = misuse;
+  };
+  switch (call.function) {
+    case MPI_Win_unlock_:
+    case MPI_Win_unlock_all_:
+      return require(locks_.contains(target), Misuse::no_lock);
+    case MPI_Win_flush_:
+    case MPI_Win_flush_local_:
+      return require(is_locked(target), Misuse::no_lock);
+    case MPI_Win_flush_all_:
+    case MPI_Win_flush_local_all_:
+      return require(!locks_.empty(), Misuse::no_lock);
+    case MPI_Win_complete_:
+      return require(access_.opened.has_value(), Misuse::no_start);
+    case MPI_Win_wait_:
+      return require(exposure_.opened.has_value(), Misuse::no_post);
+    case MPI_Win_free_:
+      arguments.unfinished = unfinished();
+      return require(!arguments.unfinished, Misuse::left_open);
+    default:
+      return require(!semantics_of(call.function).accesses_window || target == no_process ||
+                         is_fenced_ || is_locked(target) || is_started(target),
+                     Misuse::no_epoch);
+  }
+}
+
+std::optional<Call> Epochs::unfinished() const {
+  std::optional<Call> first = unfenced_access_ ? unfenced_access_
+                              : access_.opened ? access_.opened
+                                               : exposure_.opened;
+  for (const auto& [target, lock] : locks_) {
+    if (!first || lock.taken.entry < first->entry) first = lock.taken;
+  }
+  return first;
+}
+
+uint64_t Epochs::Side::count_with(ProcessId partner) const {
+  const auto found = counts.find(partner);
+  return found != counts.end() ? found->second : 0;
+}
+
+bool Epochs::lacks_post_of(const Epochs& target) const {
+  return access_.count_with(target.own_) > target.exposure_.count_with(own_);
+}
+
+bool Epochs::lacks_completion_of(const Epochs& origin) const {
+  return exposure_.count_with(origin.own_) + (origin.access_.has(own_) ? 1 : 0) >
+         origin.access_.count_with(own_);
 }
 
 }  // namespace weft::mpi

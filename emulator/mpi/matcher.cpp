@@ -101,6 +101,7 @@ void Matcher::confirm(const Ticket& ticket, int64_t posting_ended, bool is_threa
   Entry* entry = find(ticket, &Channel::sends);
   if (entry == nullptr) return;
   entry->is_settled = true;
+  entry->is_doubted = false;
   entry->half.is_threaded = is_threaded;
   entry->half.posted.exit = std::min(entry->half.posted.exit, posting_ended);
   make_due(*entry->channel);
@@ -108,7 +109,10 @@ void Matcher::confirm(const Ticket& ticket, int64_t posting_ended, bool is_threa
 
 void Matcher::doubt_send(const Ticket& ticket) {
   if (is_remote(ticket)) return tell(Notice::Kind::doubt, ticket);
-  if (Entry* entry = find(ticket, &Channel::sends)) entry->is_settled = false;
+  Entry* entry = find(ticket, &Channel::sends);
+  if (entry == nullptr) return;
+  entry->is_settled = false;
+  entry->is_doubted = true;
 }
 
 void Matcher::withdraw_send(const Ticket& ticket) {

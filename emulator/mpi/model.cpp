@@ -1,5 +1,6 @@
 #include "emulator/mpi/model.hpp"
 
+#include "emulator/mpi/errors.hpp"
 #include "emulator/workers/numbering_exchange.hpp"
 
 namespace weft::mpi {
@@ -25,8 +26,9 @@ void Model::apply(ThreadId thread, const Event& event) {
   CallStack& stack = stacks_[thread];
   if (spec.model == ModelId::facts) {
     // Folding makes these in a trace of any format.
-    if (stack.innermost != nullptr && (has_definitions_ || spec.rule == Rule::FailedPolls))
-      apply_fact(spec.rule, event.payload(), *stack.innermost);
+    if (stack.innermost == nullptr || (!has_definitions_ && spec.rule != Rule::FailedPolls)) return;
+    apply_fact(spec.rule, event.payload(), *stack.innermost);
+    if (keeps_arguments_) note_argument(spec.rule, event.payload(), *stack.innermost);
   } else if (spec.model == ModelId::mpi && spec.rule == Rule::begin) {
     enter(static_cast<Function>(spec.value), Visibility::shown, load<uint64_t>(event.payload()));
   } else if (spec.model == ModelId::mpi || spec.rule == Rule::HiddenExit) {
@@ -98,6 +100,7 @@ void Model::leave(int64_t time) {
   listener_.call_ends(open.call, details, open.results.details.value_or(no_token));
   const bool keeps_work = take_results(open);
   listener_.call_settled(open.call, details);
+  if (keeps_arguments_) tell_arguments(open);
   if (open.work != nullptr && !keeps_work) spare_works_.push_back(open.work);
   open.work = nullptr;
   open.results = {};
@@ -152,6 +155,18 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::Failed:
       open.results.has_failed = true;
       return;
+    case Rule::ErrorClass:
+      open.results.failed_under_way =
+          arises_under_way(find_error(load<event::ErrorClass>(payload).number));
+      return;
+    case Rule::Ready:
+      if (Work* work = find_request(first_field, open))
+        work->ready_partitions += load<event::Ready>(payload).partitions;
+      return;
+    case Rule::Free:
+      if (kind_in(load<event::Free>(payload)) == Object::datatype)
+        datatypes_.free(process_, first_field);
+      return;
     case Rule::Start:
       return start_request(open, first_field);
     case Rule::Await:
@@ -182,8 +197,12 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::TypeNumber:
     case Rule::TypeBase:
     case Rule::TypeList:
-      return datatypes_.apply(thread_, rule, payload, open.call.function);
+    case Rule::TypeRun:
+    case Rule::TypeBounds:
+      datatypes_.apply(thread_, rule, payload, open.call.function);
+      return;
     case Rule::Succeeded:
+    case Rule::Made:
       return;
     default:
       return apply_work(rule, payload, open);
@@ -248,6 +267,9 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::ExclusiveLock:
       work.details.is_exclusive = true;
       return;
+    case Rule::LastFence:
+      work.details.is_last_fence = true;
+      return;
     case Rule::Transfer:
       work.details.sent = load<event::Transfer>(payload).sent;
       work.details.received = load<event::Transfer>(payload).received;
@@ -261,6 +283,7 @@ void Model::apply_definition(Rule rule, const Event& event) {
   const Bytes payload = event.payload();
   const auto handle = load<uint64_t>(payload);
   OpenCall* open = stacks_[thread_].innermost;
+  if (keeps_arguments_ && open != nullptr) note_definition(rule, event, *open);
   if (defines_communicator(event.code)) {
     const std::vector<Seat>& seats = definitions_.communicators.seats[thread_];
     const auto next = [&] {
@@ -273,8 +296,20 @@ void Model::apply_definition(Rule rule, const Event& event) {
     if (const auto left = handles().comms.free(load<event::CommFree>(payload)))
       operations_.forget(*left);
   } else if (rule == Rule::NewType || rule == Rule::TypeName) {
-    datatypes_.apply(thread_, rule, payload,
-                     open != nullptr ? open->call.function : Function::none);
+    const bool is_owned = datatypes_.apply(thread_, rule, payload,
+                                           open != nullptr ? open->call.function : Function::none);
+    if (is_owned && keeps_arguments_ && open != nullptr)
+      open->arguments.made.push_back({Object::datatype, handle});
+  } else if (rule == Rule::Predefined) {
+    has_all_arguments_ = true;
+    if (keeps_arguments_)
+      handles().predefined[{kind_in(load<event::Predefined>(payload)), handle}] =
+          &*predefined_names_.emplace(event::text_after<event::Predefined>(payload)).first;
+  } else if (rule == Rule::ThreadLevel) {
+    listener_.starts_mpi(thread_,
+                         static_cast<ThreadLevel>(load<event::ThreadLevel>(payload).level));
+  } else if (rule == Rule::Death) {
+    listener_.dies(thread_, time_, load<event::Death>(payload));
   } else if (rule == Rule::Module) {
     sites_.load(process_, Module::of(payload));
   } else if (rule == Rule::Recording) {

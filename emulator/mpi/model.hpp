@@ -5,6 +5,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <deque>
+#include <set>
 
 #include "emulator/mpi/definitions.hpp"
 #include "emulator/mpi/epochs.hpp"
@@ -22,6 +23,9 @@ class Model {
  public:
   Model(const Run& run, const Share& share, Listener& listener, Anomalies& anomalies);
 
+  // Before the first event. The listener then gets each call described.
+  void keep_arguments() { keeps_arguments_ = true; }
+
   // The events of a process come in the order of a Merge.
   void apply(ThreadId thread, const Event& event);
   // After a round. It pairs the messages, and agrees on the numbers of sites, windows and files.
@@ -35,6 +39,7 @@ class Model {
   // The innermost, or the outermost, of the thread's calls that have not ended; or null.
   const Call* innermost_shown(ThreadId thread) const;
   const Call* outermost(ThreadId thread) const;
+  std::optional<DescribedCall> describe_innermost(ThreadId thread) const;
   // What has begun and not ended, as of the last event.
   Pending pending();
 
@@ -55,6 +60,8 @@ class Model {
   // A window is named by the operation that made it.
   const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
   const Numbering<std::string, FileId>& files() const { return files_; }
+  // Older traces lack the arguments of collectives, and the freeing of most handles.
+  bool has_all_arguments() const { return has_all_arguments_; }
   // Whether it has had to forgive something.
   bool has_seen_faults() const { return has_seen_faults_; }
   MessageCounts count_messages(Workers& workers) const { return matcher_.count(workers); }
@@ -83,6 +90,7 @@ class Model {
     uint64_t starts = 0;
     bool is_persistent = false, is_active = false, is_cancelling = false, has_blank_status = false;
     bool has_neighbours = false;
+    int32_t partitions = 0, ready_partitions = 0;
     uint64_t made_at = 0;  // On the count of requests.
   };
 
@@ -104,11 +112,12 @@ class Model {
       int callers = 0;
       std::optional<Token> details;
       Shared* shared = nullptr;
-      bool has_failed = false, has_inner_calls = false;
+      bool has_failed = false, failed_under_way = false, has_inner_calls = false;
     } results;
     std::vector<uint64_t> awaited;
     std::vector<Work*> started;
     std::vector<Ending> endings;
+    Arguments arguments;
   };
 
   // Calls are used again, with the room in their lists.
@@ -128,10 +137,17 @@ class Model {
     Membership member;
     uint64_t operation = 0, starts = 0;  // That made it, and the collectives on it since.
     Epochs epochs;
+    Call last_collective;
   };
   struct NamedFile {
     std::string name;
     FileId id = no_file;  // Once a listener has asked.
+  };
+
+  // What the model does not keep of the requests that have shared one handle.
+  struct SharedHandle {
+    uint64_t forgotten = 0;
+    std::map<std::pair<Function, SiteId>, Call> makers;
   };
 
   struct Handles {
@@ -143,6 +159,8 @@ class Model {
     absl::node_hash_map<uint64_t, Shared> windows, files;
     absl::flat_hash_map<uint64_t, NamedFile> file_names;  // Of those outside MPI.
     absl::flat_hash_map<std::pair<Envelope, bool>, uint32_t> lanes;
+    absl::flat_hash_map<std::pair<Object, uint64_t>, const std::string*> predefined;
+    absl::flat_hash_map<uint64_t, SharedHandle> shared_handles;
   };
 
   // model.cpp: calls and definitions
@@ -181,7 +199,8 @@ class Model {
   void move_request(const OpenCall& open, const event::NewHandle& fact);
   void forget_handle(uint64_t handle, const Work* work);
   void change_awaited_list(Rule rule, Bytes payload, OpenCall& open);
-  void end_request(const OpenCall& open, const Ending& ending);
+  void end_request(OpenCall& open, const Ending& ending);
+  void note_sharing(uint64_t handle, std::span<Work* const> sharing, const Work& work);
   void keep_request(Work& work, uint64_t handle);
   bool take_results(OpenCall& open);
 
@@ -194,7 +213,22 @@ class Model {
   void apply_file_event(Rule rule, Bytes payload);
   void end_file_call(const event::FileCallEnds& calls);
 
+  // model_arguments.cpp
+  static Object kind_in(const auto& fact) {
+    return static_cast<Object>(std::min(uint32_t{fact.kind}, static_cast<uint32_t>(Object::file)));
+  }
+  std::optional<std::string_view> predefined_name(Object kind, uint64_t handle);
+  bool is_null(Object kind, uint64_t handle);
+  Amount amount_of(uint64_t datatype, int64_t count);
+  void note_object(Object kind, uint64_t handle, Arguments& arguments);
+  void note_argument(Rule rule, Bytes payload, OpenCall& open);
+  void note_memory(Rule rule, Bytes payload, OpenCall& open);
+  static void note_definition(Rule rule, const Event& event, OpenCall& open);
+  static DescribedCall describe(const OpenCall& open);
+  void tell_arguments(OpenCall& open);
+
   // model_pending.cpp
+  void list_requests(ProcessId process, Pending& pending);
   std::vector<const Work*> awaited_by(ThreadId thread, const OpenCall& open);
   void list_parts(const Work& work, const Call& posted, std::vector<PendingPart>& parts) const;
 
@@ -217,7 +251,10 @@ class Model {
   absl::flat_hash_map<const Work*, absl::btree_set<std::pair<bool, ProcessId>>> neighbours_;
   Numbering<std::pair<CommId, uint64_t>> windows_{{unknown_comm, UINT64_MAX}};
   Numbering<std::string, FileId> files_{""};
-  bool has_seen_faults_ = false;
+  std::set<std::string, std::less<>> predefined_names_;
+  // By the operation that made the window, and the slot.
+  absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, event::WindowMemory> memories_;
+  bool has_seen_faults_ = false, keeps_arguments_ = false, has_all_arguments_ = false;
   uint64_t request_count_ = 0;
   ThreadId thread_{};
   ProcessId process_{};

@@ -36,6 +36,7 @@ void Model::use_shared(Rule rule, Bytes payload, OpenCall& open) {
     if (semantics_of(open.call.function).joins_its_handle) {
       work.collective = shared.member;
       work.starts = ++shared.starts;
+      shared.last_collective = open.call;
       details.comm = shared.member.comm;
       details.slot = shared.member.slot;
       details.operation = shared.operation;

@@ -22,6 +22,8 @@ void Model::list_parts(const Work& work, const Call& posted,
                    .envelope = {work.details.comm, work.details.slot},
                    .details = work.details,
                    .start = work.starts});
+  if (work.has_neighbours)
+    parts.back().neighbours.assign(neighbours_.at(&work).begin(), neighbours_.at(&work).end());
 }
 
 // The active ones. A list keeps no order, so its requests come in that of their making.
@@ -45,29 +47,72 @@ std::vector<const Model::Work*> Model::awaited_by(ThreadId thread, const OpenCal
   return works;
 }
 
+void Model::list_requests(ProcessId process, Pending& pending) {
+  const Handles& own = handles_[process];
+  std::map<uint64_t, std::pair<const Work*, uint64_t>> in_order;
+  for (const auto& [handle, sharing] : own.requests) {
+    for (const Work* work : sharing) in_order[work->made_at] = {work, handle};
+  }
+  std::map<uint64_t, uint64_t> left_of_shared;
+  for (const auto& [handle, shared] : own.shared_handles) left_of_shared[handle] = shared.forgotten;
+  std::vector<PendingPart>& parts = pending.requests[process];
+  for (const auto& [made_at, request] : in_order) {
+    const auto [work, handle] = request;
+    const size_t known_parts = parts.size();
+    if (work->is_active) list_parts(*work, work->posted, parts);
+    if (has_all_arguments_ && work->is_active && work->send_ticket.serial != 0 &&
+        work->ready_partitions < work->partitions)
+      pending.unready.insert(work->send_ticket.serial);
+    if (work->is_active && left_of_shared.contains(handle)) {
+      ++left_of_shared[handle];
+    } else {
+      pending.open_requests[process].push_back(
+          {{work->posted},
+           1,
+           work->is_active,
+           parts.size() > known_parts || semantics_of(work->posted.function).communicates});
+    }
+  }
+  for (const auto& [handle, count] : left_of_shared) {
+    if (count == 0) continue;
+    OpenRequests& requests = pending.open_requests[process].emplace_back(OpenRequests{{}, count});
+    for (const auto& [place, maker] : own.shared_handles.at(handle).makers)
+      requests.makers.push_back(maker);
+  }
+}
+
 Pending Model::pending() {
   Pending pending{{stacks_.size(), std::nullopt},
                   {handles_.size(), std::vector<PendingPart>()},
                   matcher_.unpaired()};
   for (const auto& [key, operation] : operations_.open()) pending.operations.push_back(operation);
 
+  pending.open_requests.resize(handles_.size());
   for (const ProcessId process : share_.processes) {
-    std::map<uint64_t, const Work*> in_order;
-    for (const auto& [handle, sharing] : handles_[process].requests) {
-      for (const Work* work : sharing) {
-        if (work->is_active) in_order[work->made_at] = work;
-      }
+    list_requests(process, pending);
+    for (const auto& [handle, message] : handles_[process].messages)
+      pending.only_probed.insert(message.second.serial);
+    for (const auto& [handle, window] : handles_[process].windows) {
+      if (window.member.comm != unknown_comm)
+        pending.windows[window.number][process] = &window.epochs;
     }
-    for (const auto& [made_at, work] : in_order)
-      list_parts(*work, work->posted, pending.requests[process]);
   }
 
   for (const ThreadId thread : share_.threads) {
     if (stacks_[thread].innermost == nullptr) continue;
     OpenCall& open = *stacks_[thread].innermost;
     const Work& own = work_of(open);
-    PendingCall& call = pending.calls[thread].emplace(PendingCall{open.call});
+    PendingCall& call = pending.calls[thread].emplace(PendingCall{describe(open)});
+    if (stacks_[thread].depth > 1) call.outer = describe(*(&open - 1));
     list_parts(own, open.call, call.parts);
+    if (const Shared* file = open.results.shared;
+        file != nullptr && semantics_of(open.call.function).waiting == Waiting::split_collective) {
+      const Work begun{.details = {file->member.comm, file->operation, file->member.slot},
+                       .starts = file->starts};
+      Call posted = file->last_collective;
+      posted.exit = open.call.entry;
+      list_parts(begun, posted, call.parts);
+    }
     if (call.parts.empty() && own.probe.peer != null_peer)
       call.parts.push_back({PendingPart::Kind::probe, open.call, incoming(own.probe)});
     process_ = trace_.owner_of(thread);

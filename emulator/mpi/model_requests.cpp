@@ -25,6 +25,7 @@ void Model::partition(Work& work, int32_t partitions) {
   const bool sends = work.send.peer != null_peer;
   Side& side = sends ? work.send : work.receive;
   side.count = times(side.count, partitions);
+  work.partitions = partitions;
   side.lane =
       ++handles().lanes[{{side.member.comm, slot_of(side.member, side.peer), 0, side.tag}, sends}];
 }
@@ -59,6 +60,7 @@ void Model::start_receive(Work& work, const Call& call) {
   work.receive_ticket =
       matcher_.post(incoming(side), {.posted = call,
                                      .datatype = side.datatype,
+                                     .has_any_source = side.peer == any_peer,
                                      .count = side.count,
                                      .post_token = listener_.receive_begins(call, time_)});
 }
@@ -135,6 +137,7 @@ void Model::start_request(OpenCall& open, uint64_t handle) {
   if (work == nullptr || !work->is_persistent) return;
   work->is_active = true;
   work->is_cancelling = false;
+  work->ready_partitions = 0;
   ++work->starts;
   const Function made_by = work->posted.function;
   work->posted = open.call;
@@ -183,16 +186,24 @@ void Model::change_awaited_list(Rule rule, Bytes payload, OpenCall& open) {
   }
 }
 
-void Model::end_request(const OpenCall& open, const Ending& ending) {
+void Model::end_request(OpenCall& open, const Ending& ending) {
   const uint64_t handle = ending.status.request;
   Work* work = find_request(handle, open);
-  if (work == nullptr) return;
+  if (work == nullptr) {
+    const auto shared = handles().shared_handles.find(handle);
+    if (shared != handles().shared_handles.end() && shared->second.forgotten > 0 &&
+        (ending.rule == Rule::Completed || ending.rule == Rule::FreeRequest))
+      --shared->second.forgotten;
+    return;
+  }
   if (ending.rule == Rule::Cancel) {
     work->is_cancelling = true;
     matcher_.doubt_send(work->send_ticket);
     return matcher_.doubt_post(work->receive_ticket);
   }
   if (ending.rule == Rule::FreeRequest) {
+    if (keeps_arguments_ && work->is_active && !work->is_cancelling)
+      open.arguments.unfinished = work->posted;
     matcher_.abandon(work->receive_ticket);
     end_send(*work, nullptr);
   } else if (std::exchange(work->is_active, false)) {
@@ -210,15 +221,29 @@ void Model::end_request(const OpenCall& open, const Ending& ending) {
   }
 }
 
+// Which of the requests that share a handle has ended is not known, so all their makers are kept.
+void Model::note_sharing(uint64_t handle, std::span<Work* const> sharing, const Work& work) {
+  if (sharing.empty()) {
+    const auto shared = handles().shared_handles.find(handle);
+    if (shared != handles().shared_handles.end() && shared->second.forgotten == 0)
+      handles().shared_handles.erase(shared);
+    return;
+  }
+  for (const Call& maker : {sharing.back()->posted, work.posted})
+    handles().shared_handles[handle].makers.try_emplace({maker.function, maker.site}, maker);
+}
+
 void Model::keep_request(Work& work, uint64_t handle) {
   work.is_active = !work.is_persistent;
   work.made_at = ++request_count_;
   auto& sharing = handles().requests[handle];
+  if (keeps_arguments_) note_sharing(handle, sharing, work);
   // Only requests that were complete at once pile up under a handle, and their order is of no use.
   if (sharing.size() >= 64 && sharing.front()->details.operation == 0) {
     end_send(*sharing.front(), nullptr);
     spare_works_.push_back(sharing.front());
     sharing.erase(sharing.begin());
+    if (keeps_arguments_) ++handles().shared_handles[handle].forgotten;
   }
   sharing.push_back(&work);
 }
@@ -227,8 +252,13 @@ void Model::keep_request(Work& work, uint64_t handle) {
 bool Model::take_results(OpenCall& open) {
   const auto& status = open.results.status;
   const auto &request = open.results.request, &message = open.results.message;
-  // A call that has a status has received a message, even if it failed for want of room.
-  const bool took_effect = !open.results.has_failed || status.has_value();
+  // A call that has a status has received a message, even if it failed for want of room. Likewise
+  // a collective can fail after it has taken part.
+  const bool took_effect =
+      !open.results.has_failed || status.has_value() ||
+      (open.results.failed_under_way && open.work != nullptr && open.work->details.operation != 0 &&
+       !semantics_of(open.call.function).returns_at_once);
+  if (!took_effect) open.arguments.was_refused = keeps_arguments_;
   for (Work* started : open.started) {
     if (took_effect) {
       confirm(*started, open.call);
@@ -246,6 +276,7 @@ bool Model::take_results(OpenCall& open) {
     if (work.details.operation != 0 && shared != nullptr) --shared->starts;
     if (work.details.operation != 0 && shared == nullptr)
       operations_.take_back_number(work.collective);
+    if (shared != nullptr) shared->epochs.take_back(open.call);
     withdraw(work);
     return false;
   }

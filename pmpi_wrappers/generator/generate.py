@@ -36,13 +36,21 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
     make_roles = "  Stack stack;\n" * ("stack" in make_roles) + make_roles
     names = "".join(f", role{i}" for i in range(len(roles)))
     outcome = f"pass_on([&] {{ return {forward}; }}{names}){names}" if roles else forward
+    # The others return a value, or the codes of the tool interface.
+    can_fail = (
+        result == "int"
+        and not re.match("MPI_T_|MPIX_|MPI_Unlisted", listed_as)
+        and read_functions()[listed_as].kind != "quiet"
+    )
     general = f"  const Call call({listed}, origin, {str(bool(roles)).lower()});\n"
     if roles:
         general += f"  if (!call.wants_details()) return {forward};\n"
         general += f"  [[maybe_unused]] record::EachFact out;\n{make_roles}"
-    general += f"  return finish({outcome});\n"
+        general += f"  return finish({outcome});\n"
+    else:
+        general += f"  return checked(call, {forward});\n" if can_fail else f"  return {forward};\n"
     origin = "  WEFT_MARK_CALL_FRAME();\n  const auto origin = WEFT_ORIGIN();\n"
-    if not read_functions()[listed_as].is_frequent or result != "int":
+    if not read_functions()[listed_as].is_frequent or not (roles or can_fail):
         return f"{signature} {{\n{origin}{general}}}\n"
 
     has_requests = "(int a0, MPI_Request" in signature

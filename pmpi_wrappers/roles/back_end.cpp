@@ -2,6 +2,7 @@
 #include "pmpi_wrappers/back_end.hpp"
 
 #include "pmpi_wrappers/call.hpp"
+#include "pmpi_wrappers/roles/amounts.hpp"
 #include "pmpi_wrappers/roles/communicators.hpp"
 #include "pmpi_wrappers/roles/datatypes.hpp"
 #include "pmpi_wrappers/roles/instances.hpp"
@@ -30,8 +31,33 @@ auto pass_on(auto call, Roles&... roles) {
   return result;
 }
 
-template <class Result, class... Roles>
-Result finish(Result result, Roles&... roles) {
+// MPI_Error_class would raise an error of its own for a code that a callback has made up.
+uint32_t error_class_of(int code) {
+  constexpr int made_by_program = 0x40000000, class_bits = 0x7f;
+  if (is_mpich() && (code & made_by_program) == 0) code &= class_bits;
+  switch (code) {
+#define WEFT_ERROR(name, number, ...) \
+  case name:                          \
+    return number;
+#include "tracer/events/mpi_errors.def"
+    default:
+      return 0;
+  }
+}
+
+[[gnu::noinline]] void note_failure(int code) {
+  record::append_fact(event::Failed{code});
+  record::append_fact(event::ErrorClass{error_class_of(code)});
+}
+
+// For a function without roles.
+int checked(const Call& call, int result) {
+  if (result != MPI_SUCCESS && call.wants_details()) note_failure(result);
+  return result;
+}
+
+template <class... Roles>
+int finish(int result, Roles&... roles) {
   [[maybe_unused]] const auto tell = [&](auto& role) {
     if constexpr (record::EachFact out; requires { role.after(out, result); }) {
       role.after(out, result);
@@ -40,11 +66,9 @@ Result finish(Result result, Roles&... roles) {
     }
   };
   (tell(roles), ...);
-  if constexpr (sizeof...(roles) > 0) {
-    if (result != MPI_SUCCESS) {
-      Uncounted();
-      record::append_fact(event::Failed{result});
-    }
+  if (result != MPI_SUCCESS) {
+    Uncounted();
+    note_failure(result);
   }
   return result;
 }
@@ -74,6 +98,7 @@ constexpr const char* required_queries[] = {
 
 extern constinit const BackEnd back_end;
 constinit const BackEnd back_end{&platform::WEFT_ABI, required_queries, wrapper_of,
-                                 world_is_running,    describe_world,   notice_unseen_end};
+                                 world_is_running,    describe_world,   notice_unseen_end,
+                                 error_class_of};
 
 }  // namespace weft::pmpi::WEFT_ABI

@@ -1,7 +1,5 @@
 #include "pmpi_wrappers/roles/collectives.hpp"
 
-#include <memory>
-
 #include "pmpi_wrappers/roles/instances.hpp"
 #include "tracer/record/recorder.hpp"
 
@@ -46,11 +44,14 @@ bool Neighbourhood::is_there(int place) const {
   return sides[place % 2] != MPI_PROC_NULL;
 }
 
-void Neighbourhood::record() const {
+std::unique_ptr<int[]> Neighbourhood::record() const {
   const int count = sources + destinations;
   // The sources, the destinations, and the weights of both.
-  const std::unique_ptr<int[]> ranks(new (std::nothrow) int[2 * count + 1]);
-  if (ranks == nullptr) return record::stop_for_lack_of_memory();
+  std::unique_ptr<int[]> ranks(new (std::nothrow) int[2 * count + 1]);
+  if (ranks == nullptr) {
+    record::stop_for_lack_of_memory();
+    return nullptr;
+  }
   int *from = ranks.get(), *to = from + sources;
   if (topology == MPI_DIST_GRAPH) {
     WEFT_PMPI(Dist_graph_neighbors)
@@ -64,6 +65,7 @@ void Neighbourhood::record() const {
   for (int i = 0; i < count; ++i) {
     if (ranks[i] >= 0) append_fact(event::Partner{ranks[i], i < sources ? 1U : 0U});
   }
+  return ranks;
 }
 
 }  // namespace weft::pmpi::WEFT_ABI

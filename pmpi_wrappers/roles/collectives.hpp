@@ -2,6 +2,8 @@
 // ignores the others, and programs pass rubbish in them.
 #pragma once
 
+#include <memory>
+
 #include "pmpi_wrappers/roles/facts.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -25,7 +27,8 @@ struct Neighbourhood {
   explicit Neighbourhood(MPI_Comm comm);
   // A Cartesian grid has two places a dimension, which are empty at its edges.
   bool is_there(int place) const;
-  void record() const;
+  // Returns the ranks of the sources and then of the destinations, or null for lack of memory.
+  std::unique_ptr<int[]> record() const;
 
   MPI_Comm comm;
   int topology = MPI_UNDEFINED;
@@ -134,7 +137,6 @@ auto ReduceScatter(auto receive, MPI_Comm comm) {
 auto Neighbours(bool sends_one_each, auto send, auto receive, MPI_Comm comm) {
   return Measured(Collective(comm), [=] {
     const Neighbourhood around(comm);
-    around.record();
     int64_t sent = 0, received = 0;
     for (int i = 0; i < around.destinations && (sends_one_each || sent == 0); ++i) {
       if (around.is_there(i)) sent += send.bytes_for(i);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "pmpi_wrappers/roles/instances.hpp"
 
@@ -39,7 +40,7 @@ uint64_t hash(Bytes bytes, uint64_t sum = 0xcbf29ce484222325) {
   return sum;
 }
 
-uint64_t hash_members(MPI_Group group, MPI_Group whole) {
+uint64_t hash_members(MPI_Group group, MPI_Group whole, auto take_member) {
   constexpr int batch = 256;
   int size = 0, ranks[batch], translated[batch];
   WEFT_PMPI(Group_size)(group, &size);
@@ -49,7 +50,23 @@ uint64_t hash_members(MPI_Group group, MPI_Group whole) {
     std::iota(ranks, ranks + count, first);
     WEFT_PMPI(Group_translate_ranks)(group, count, ranks, whole, translated);
     sum = hash(std::as_bytes(std::span(translated, count)), sum);
+    std::for_each_n(translated, count, take_member);
   }
+  return sum;
+}
+
+// As runs with one stride, of which most groups have few.
+uint64_t record_runs(MPI_Group group, MPI_Group whole, uint64_t comm) {
+  event::Members run{comm};
+  const uint64_t sum = hash_members(group, whole, [&](int rank) {
+    if (rank < 0) return;
+    if (run.count > 1 && rank != run.first + run.count * run.stride)
+      append_fact(std::exchange(run, {comm}));
+    if (run.count == 0) run.first = rank;
+    if (run.count == 1) run.stride = rank - run.first;
+    ++run.count;
+  });
+  append_fact(run);
   return sum;
 }
 
@@ -57,6 +74,7 @@ uint64_t hash_members(MPI_Group group, MPI_Group whole) {
 
 void define_world() {
   const Place world(MPI_COMM_WORLD);
+  live_handles.add(mpi::Object::communicator, MPI_COMM_WORLD);
   record::append(event::World{id_of(MPI_COMM_WORLD), id_of(MPI_COMM_SELF), world.rank, world.size});
   MPI_Comm parent = MPI_COMM_NULL;
   WEFT_PMPI(Comm_get_parent)(&parent);
@@ -74,23 +92,30 @@ void define_part(MPI_Comm parent, MPI_Comm part) {
                                  here.is_inter() ? leader_in(parent, part, true) : 0});
 }
 
-void define_of_group(MPI_Comm parent, MPI_Group group, int tag, MPI_Comm made) {
-  if (made == MPI_COMM_NULL) return;
+uint64_t record_members(MPI_Group group, MPI_Comm parent) {
+  return record_runs(group, *GroupOf(parent, false), id_of(parent));
+}
+
+uint64_t record_members_in_job(MPI_Group group) {
+  MPI_Group job = job_group_for(id_of(group));
+  return job != MPI_GROUP_NULL ? record_runs(group, job, 0) : 0;
+}
+
+void define_of_group(MPI_Comm parent, uint64_t members, int tag, MPI_Comm made) {
   const Place here(made);
   record::append(event::CommOfGroup{id_of(made), id_of(parent), here.rank, here.size, 0,
-                                    static_cast<uint64_t>(tag),
-                                    hash_members(group, *GroupOf(parent, false)), 0});
+                                    static_cast<uint64_t>(tag), members, 0});
 }
 
 // The remote group that the call gets is significant only at the leader, so it is asked for here.
-void define_of_session_groups(MPI_Group group, const char* tag, MPI_Comm made) {
+void define_of_session_groups(MPI_Group group, uint64_t members, const char* tag, MPI_Comm made) {
   MPI_Group job = job_group_for(id_of(group));
-  if (made == MPI_COMM_NULL || job == MPI_GROUP_NULL) return;
+  if (job == MPI_GROUP_NULL) return;
   const Place here(made);
-  record::append(event::CommOfGroup{id_of(made), 0, here.rank, here.size, here.remote_size,
-                                    hash(bytes_of(tag != nullptr ? tag : "")),
-                                    hash_members(group, job),
-                                    here.is_inter() ? hash_members(*GroupOf(made, true), job) : 0});
+  record::append(event::CommOfGroup{
+      id_of(made), 0, here.rank, here.size, here.remote_size,
+      hash(bytes_of(tag != nullptr ? tag : "")), members,
+      here.is_inter() ? hash_members(*GroupOf(made, true), job, [](int /*rank*/) {}) : 0});
 }
 
 void define_bridge(MPI_Comm local, int leader, MPI_Comm made, event::CommBridge link) {

@@ -56,6 +56,13 @@ void define_type(MPI_Datatype type, std::string_view name) {
   record::append(event::NewType{id_of(type), size, extent}, name);
 }
 
+void note_bounds(MPI_Datatype type) {
+  if (type == MPI_Datatype{} || type == MPI_DATATYPE_NULL) return;
+  MPI_Count begin = 0, length = 0;
+  WEFT_PMPI(Type_get_true_extent_x)(type, &begin, &length);
+  append_fact(event::TypeBounds{begin, length});
+}
+
 void define_predefined_types() {
   const bool asks_for_kinds = can_ask_for_default_kinds();
   for (const Predefined& type : predefined_types) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "pmpi_wrappers/roles/facts.hpp"
 
@@ -9,6 +10,7 @@ namespace weft::pmpi::WEFT_ABI {
 
 void define_predefined_types();
 void define_type(MPI_Datatype type, std::string_view name = {});
+void note_bounds(MPI_Datatype type);
 void define_contents(MPI_Datatype whole, const MPI_Datatype* parts);
 
 struct Base {
@@ -17,10 +19,14 @@ struct Base {
 struct Order {
   int order;
 };
-struct Bases {
+template <class Number>
+struct Blocks {
   const MPI_Datatype* types;
+  const Number* counts;
   int64_t length;
 };
+template <class Number>
+Blocks(const MPI_Datatype*, const Number*, int64_t) -> Blocks<Number>;
 template <class Number>
 struct List {
   const Number* numbers;
@@ -40,9 +46,17 @@ inline int64_t note_list(int64_t length) {
   return recorded;
 }
 
-inline void note_argument(Bases bases) {
-  for (MPI_Datatype type : std::span(bases.types, note_list(bases.length)))
+// A struct's signature needs all its blocks. That of any other type follows from its size.
+template <class Number>
+void note_argument(Blocks<Number> blocks) {
+  for (MPI_Datatype type : std::span(blocks.types, note_list(blocks.length)))
     note_argument(Base{type});
+  int64_t count = 0;
+  for (int64_t i = 0; i < blocks.length; ++i) {
+    count += blocks.counts[i];
+    if (i + 1 == blocks.length || blocks.types[i + 1] != blocks.types[i])
+      append_fact(event::TypeRun{id_of(blocks.types[i]), std::exchange(count, 0)});
+  }
 }
 
 template <class Number>
@@ -53,6 +67,7 @@ void note_argument(List<Number> list) {
 auto NewType(const MPI_Datatype* made, auto... arguments) {
   return OnSuccess{[=] {
     (note_argument(arguments), ...);
+    note_bounds(*made);
     define_type(*made);
   }};
 }

@@ -98,11 +98,17 @@ struct Data {
   Counts counts;
   Types types;
 
+  int64_t count_for(int peer) const { return at(counts, peer); }
+  MPI_Datatype type_for(int peer) const { return at(types, peer); }
+  // One peer's, for all.
+  auto only(int peer) const { return Data<int64_t, MPI_Datatype>{count_for(peer), type_for(peer)}; }
+  bool lacks_an_array() const { return is_null(counts) || is_null(types); }
+
   int64_t bytes_for(int peer) const {
-    const int64_t count = at(counts, peer);
+    const int64_t count = count_for(peer);
     MPI_Count size = 0;
     // Without elements, the datatype need not be valid.
-    if (count > 0) WEFT_PMPI(Type_size_x)(at(types, peer), &size);
+    if (count > 0) WEFT_PMPI(Type_size_x)(type_for(peer), &size);
     return count * size;
   }
 
@@ -116,6 +122,11 @@ struct Data {
  private:
   template <class T>
   static constexpr bool is_array = std::is_pointer_v<T> && !std::is_same_v<T, MPI_Datatype>;
+
+  template <class T>
+  static bool is_null(T values) {
+    return is_array<T> && values == T{};
+  }
 
   template <class T>
   static auto at(T values, int peer) {

@@ -2,11 +2,13 @@
 
 #include <cstring>
 
+#include "pmpi_wrappers/fatal_errors.hpp"
 #include "pmpi_wrappers/gpu_libraries.hpp"
 #include "pmpi_wrappers/missed_calls.hpp"
 #include "pmpi_wrappers/roles/communicators.hpp"
 #include "pmpi_wrappers/roles/datatypes.hpp"
 #include "pmpi_wrappers/roles/instances.hpp"
+#include "tracer/record/deaths.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -31,6 +33,9 @@ void describe_start(uint64_t instance, MPI_Group job) {
   if (open_instance(instance, job)) {
     learn_status_layout();
     define_predefined_types();
+    define_predefined_handles();
+    record::watch_for_crashes();
+    watch_fatal_handler();
     describe_library();
   }
   record::describe({{key::rank, std::to_string(rank)},
@@ -73,6 +78,9 @@ void describe_world() {
   define_world();
   int level = MPI_THREAD_MULTIPLE;
   WEFT_PMPI(Query_thread)(&level);
+  const std::array higher = {MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE};
+  record::append(event::ThreadLevel{
+      static_cast<uint32_t>(std::ranges::upper_bound(higher, level) - higher.begin())});
   if (level != MPI_THREAD_MULTIPLE) record::describe({{key::mpi_threads, "one"}});
 }
 
@@ -90,6 +98,7 @@ void StartSession::after(int result) const {
 
 Finalize::Finalize(const MPI_Session* session)
     : is_last_(close_instance(session != nullptr ? id_of(*session) : world_model)) {
+  live_handles.clear();
   report_deep_plugins();
   note_gpu_libraries();
   if (session == nullptr && world_is_open.exchange(false)) record::all_ranks_have_joined();

@@ -29,6 +29,11 @@ Done Partitions(auto& out, int partitions) {
   return {};
 }
 
+Done Ready(auto& out, int partitions, MPI_Request request) {
+  out.add(event::Ready{id_of(request), partitions});
+  return {};
+}
+
 Done Probe(auto& out, int peer, int tag, MPI_Comm comm) {
   out.add(event::Probe{id_of(comm), peer_of(peer), tag_of(tag)});
   return {};

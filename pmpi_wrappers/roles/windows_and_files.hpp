@@ -1,12 +1,25 @@
 // The roles of one-sided calls and of MPI-IO.
 #pragma once
 
-#include "pmpi_wrappers/roles/collectives.hpp"
+#include "pmpi_wrappers/roles/amounts.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
 
 inline auto NewWindow(const MPI_Win* window) {
-  return OnSuccess{[=] { record::append(event::NewWindow{id_of(*window)}); }};
+  return OnSuccess{[=] {
+    live_handles.add(mpi::Object::window, *window);
+    record::append(event::NewWindow{id_of(*window)});
+  }};
+}
+
+inline Done Memory(int64_t size, int64_t unit) {
+  append_fact(event::WindowMemory{size, unit});
+  return {};
+}
+
+inline Done Fence(int assertions) {
+  if ((assertions & MPI_MODE_NOSUCCEED) != 0) append_fact(event::LastFence{});
+  return {};
 }
 
 inline Done UseWindow(MPI_Win window) {
@@ -28,7 +41,15 @@ inline Done Lock(int type, int target, MPI_Win window) {
 // As ranks of the window.
 void record_partners(MPI_Group group, MPI_Win window, bool are_needed);
 inline auto Epoch(MPI_Group group, MPI_Win window, bool needs_group) {
-  return OnSuccess{[=] { record_partners(group, window, needs_group); }};
+  // Only MPI_Win_start can wait.
+  return as_early_as_is_safe(
+      needs_group && live_handles.has(mpi::Object::group, group) &&
+          live_handles.has(mpi::Object::window, window),
+      [=] { record_partners(group, window, needs_group); },
+      [=] {
+        live_handles.add(mpi::Object::group, group);
+        live_handles.add(mpi::Object::window, window);
+      });
 }
 
 // A poll that fails has no facts.
@@ -43,6 +64,18 @@ auto Access(MPI_Win window, int target, auto out, auto in) {
     return target == MPI_PROC_NULL ? event::Transfer{}
                                    : event::Transfer{out.bytes_for(0), in.bytes_for(0)};
   });
+}
+
+// Its datatypes must have the signature of the target's.
+inline Done Origin(Direction direction, int64_t count, MPI_Datatype type, bool is_used = true) {
+  if (is_used) note_amount(direction, count, type);
+  return {};
+}
+
+inline Done Target(int64_t displacement, int64_t count, MPI_Datatype type) {
+  note_amount(Direction::target, count, type);
+  append_fact(event::Displacement{displacement});
+  return {};
 }
 
 inline auto OpenFile(const char* name, const MPI_File* file) {

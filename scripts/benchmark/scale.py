@@ -25,6 +25,7 @@ def commands_on(name: str) -> dict[str, Command]:
         "diff": ["diff", name, name],
         "report --html": ["report", name, "--html", "out/page.html"],
         "inspect": ["inspect", name],
+        "check": ["check", name],
         "replay": ["replay", name],
         "dump": ["dump", name],
     }
@@ -55,6 +56,14 @@ def show_many_ranks(build: Path, many: str) -> None:
         sides = {title: commands_on(folder)[name] for title, folder in traces.items()}
         cost = compare(f"{name} of 15M events", sides, 3)["4096 ranks on 64"]
         print(" ", verdict("twice the time and 1 GiB", cost.ratio <= 2 and cost.mib < 1024))
+
+
+def show_hang(build: Path) -> None:
+    output(build / "tests/halo_trace", "hung", 4096, 100, 64, 0, 17)
+    for name in ["inspect", "check"]:
+        command = ["sh", "-c", f"weft {name} hung; test $? -lt 2"]
+        seconds = min(cost_of(*command).seconds for _ in range(3))
+        print(f"\n{name} of a killed run of 4096 ranks: {seconds:.2f} s", verdict("2 s", seconds < 2))
 
 
 def show_workers(many: str) -> None:
@@ -92,5 +101,6 @@ def measure(build: Path) -> None:
     many = synthetic(build, "many", 4096, 15 * 10**6, 64)
     show_growth("410 and 4096 ranks", synthetic(build, "other", 410, 15 * 10**5, 7), many)
     show_many_ranks(build, many)
+    show_hang(build)
     show_workers(many)
     show_window()

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <random>
 
-#include "emulator/analysis/inspect/instant.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/prediction.hpp"
 #include "emulator/analysis/report/measurement.hpp"
@@ -186,8 +185,7 @@ TEST_P(NaiveRun, InspectNamesTheRanksThatHaveNotCome) {
     for (const auto& [entry, arrival, waiter, rank] : awaited) {
       if (entry <= at && at < arrival) expected[waiter].push_back(rank);
     }
-    for (const RankStatus& rank :
-         take_snapshot(Instant(opened, at, run.anomalies), false, run.anomalies).ranks)
+    for (const RankStatus& rank : take_snapshot(opened, at, false, run.anomalies).ranks)
       EXPECT_EQ(rank.waits_for, expected[rank.rank]) << "rank " << rank.rank << " at " << at;
   }
 }

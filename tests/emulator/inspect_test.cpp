@@ -1,7 +1,7 @@
 // What inspect makes of hangs that are written out exactly.
 #include <gmock/gmock.h>
 
-#include "emulator/analysis/inspect/instant.hpp"
+#include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/write/answers/answer_text.hpp"
 #include "tests/support/script.hpp"
 
@@ -16,7 +16,7 @@ using testing::IsEmpty;
 Snapshot inspect(Script& run, std::optional<int64_t> at = {}) {
   run.kill();
   const mpi::Run opened = run.open(run.anomalies);
-  return take_snapshot(Instant(opened, at, run.anomalies), false, run.anomalies);
+  return take_snapshot(opened, at, false, run.anomalies);
 }
 
 std::vector<std::string> problems_of(const Snapshot& snapshot) {
@@ -139,6 +139,26 @@ TEST(Inspect, ManyRanksInOneStateShareARow) {
   lay_out(snapshot, {}, page);
   EXPECT_THAT(page.text(), testing::ContainsRegex("0-4095 +deadlocked +MPI_Recv .* rank\\+1"));
   EXPECT_LT(std::ranges::count(page.text(), '\n'), 24);
+}
+
+TEST(Inspect, TheTreeOfPathsHasTheOddRanksFirstAndFitsAScreen) {
+  Snapshot snapshot;
+  for (int rank = 0; rank < 4096; ++rank) {
+    RankStatus& status = snapshot.ranks.emplace_back();
+    status.rank = rank;
+    status.state = "blocked";
+    status.call = rank == 17 ? "MPI_Recv" : "MPI_Allreduce";
+    const int line = rank == 17 ? 1 : rank < 4000 ? 2 : 3 + rank / 2;
+    status.call_path = {{"step", fmt::format("a.c:{}", line)}, {"main", "a.c:9"}};
+  }
+  Page page(Page::Style::plain, 16);
+  lay_out(snapshot, {}, page);
+  EXPECT_THAT(page.text(),
+              testing::ContainsRegex(
+                  "4096 +0-4095 +main +a.c:9\n +1 +17 +├─ step +a.c:1\n +│  MPI_Recv\n"));
+  EXPECT_THAT(page.text(),
+              testing::ContainsRegex("more branches.*\n +3999 +0-16, 18-3999 +└─ step"));
+  EXPECT_LT(std::ranges::count(page.text(), '\n'), 50);
 }
 
 }  // namespace

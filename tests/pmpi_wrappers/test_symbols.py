@@ -52,7 +52,7 @@ class Symbols(unittest.TestCase):
                 "sched_setaffinity",
                 "sched_yield",
                 *"sigaction signal bsd_signal sysv_signal __sysv_signal sigset".split(),
-                *"sigaltstack sigprocmask pthread_sigmask".split(),
+                *"raise sigaltstack sigprocmask pthread_sigmask".split(),
             },
         )
 

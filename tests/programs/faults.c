@@ -1,4 +1,6 @@
 /* Planted delays and hangs. A comment at the end of a line names it for the tests. */
+#include <signal.h>
+
 #include "scenarios.h"
 #include "tracer/hooks/include/weft.h"
 
@@ -154,7 +156,7 @@ static void skipped_barrier(void) {
 
 static void crash(void) {
   line_up();
-  if (me == 1) work(500), number(2) ? MPI_Abort(WORLD, 3) : abort(); /* crash */
+  if (me == 1) work(500), number(2) ? MPI_Abort(WORLD, 3) : raise(SIGKILL); /* crash */
   /* MPICH 5 returns from MPI_Abort, and the job could end in order before the launcher kills it. */
   if (me == 1) MPI_Comm_size(WORLD, &ranks), pause();
   line_up();

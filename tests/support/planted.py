@@ -1,4 +1,4 @@
-"""Runs the scenarios of faults.c."""
+"""Runs the scenarios of faults.c, or of a program like it."""
 import contextlib
 import json
 import subprocess
@@ -18,8 +18,10 @@ def line(name, source="faults.c"):
 
 
 class PlantedTest(ProductTest):
+    source = "faults.c"
+
     def launch(self, ranks, *arguments, flags=()):
-        program = self.program("faults.c", f"-I{ROOT}", "-O0", *flags)
+        program = self.program(self.source, f"-I{ROOT}", "-O0", *flags)
         return tool(self.abi, "mpirun"), "-n", ranks, program, *arguments
 
     def record(self, ranks, *arguments, name="weft-trace", status=0):
@@ -29,27 +31,30 @@ class PlantedTest(ProductTest):
     def answer(self, *arguments, status=0):
         return json.loads(self.weft(*arguments, "--json", status=status).stdout)
 
+    def inspect_when(self, job, holds, may_end=False):
+        """Inspect's answer on a running job, once it is as wanted."""
+        for _ in range(1200):
+            time.sleep(0.05)
+            shown = self.execute(WEFT, "inspect", self.trace, "--json", traced=False, status=None)
+            if shown.returncode == 0 and holds(snapshot := json.loads(shown.stdout)):
+                return snapshot
+            if job.poll() is not None:
+                return None if may_end else self.fail(job.stderr.read())
+        self.fail(shown.stdout + shown.stderr)
+
+    @contextlib.contextmanager
+    def ending(self, job):
+        try:
+            yield
+        finally:
+            job.terminate()
+            # Open MPI 4's mpirun can hang after it has killed a rank inside MPI_Finalize.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                job.communicate(timeout=5)
+            job.kill()
+
     @contextlib.contextmanager
     def hung(self, scenario, calls):
         """Gives inspect's answer once the running ranks are in these calls; then ends the job."""
-        with self.start(*self.launch(len(calls), scenario)) as job:
-            try:
-                for _ in range(600):
-                    time.sleep(0.1)
-                    shown = self.execute(
-                        WEFT, "inspect", self.trace, "--json", traced=False, status=None
-                    )
-                    ranks = json.loads(shown.stdout)["ranks"] if shown.returncode == 0 else []
-                    if [rank["call"] for rank in ranks] == calls:
-                        break
-                    if job.poll() is not None:
-                        self.fail(job.stderr.read())
-                else:
-                    self.fail(shown.stdout + shown.stderr)
-                yield json.loads(shown.stdout)
-            finally:
-                job.terminate()
-                # Open MPI 4's mpirun can hang after it has killed a rank inside MPI_Finalize.
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    job.communicate(timeout=5)
-                job.kill()
+        with self.start(*self.launch(len(calls), scenario)) as job, self.ending(job):
+            yield self.inspect_when(job, lambda shown: [r["call"] for r in shown["ranks"]] == calls)

@@ -1,7 +1,8 @@
 // Writes a synthetic halo exchange on a ring, with a band of slow ranks, as the tracer would.
-// usage: halo_trace FOLDER RANKS STEPS [HOSTS [LOSSY]]
+// usage: halo_trace FOLDER RANKS STEPS [HOSTS [LOSSY [STRAY]]]
 // The hosts' clocks differ by up to 50 us. Every LOSSY-th rank sends a message that nobody
-// receives, and receives one that nobody sends.
+// receives, and receives one that nobody sends. With STRAY, the run is killed in a last reduction,
+// in place of which that rank waits for a message.
 #include <random>
 
 #include "emulator/write/weft/stream_file.hpp"
@@ -18,7 +19,7 @@ constexpr uint64_t world = 1, byte_type = 3;
 constexpr int steps_between_reductions = 10, bytes = 200;
 
 struct Halo {
-  int size, steps, hosts, lossy;
+  int size, steps, hosts, lossy, stray;
   // By step and rank; and by step, when its reduction ends.
   std::vector<std::vector<int64_t>> sent, received;
   std::vector<int64_t> reduced;
@@ -57,11 +58,14 @@ struct Halo {
         .add(key::ranks, size);
     WeftStreamFile file(folder / fmt::format("{}.stream", rank), attributes, 450 << 10);
     const int64_t offset = 1'000'000'000'000 + host * 7919 % 50 * int64_t{1000};
-    const auto call = [&](mpi::Function function, int64_t entry, int64_t exit,
-                          const auto&... facts) {
+    const auto enter = [&](mpi::Function function, int64_t entry, const auto&... facts) {
       const uint64_t site = 0;
       file.add(offset + entry, mpi::spec_of(function).entry, std::as_bytes(std::span(&site, 1)));
       (file.add(0, facts), ...);
+    };
+    const auto call = [&](mpi::Function function, int64_t entry, int64_t exit,
+                          const auto&... facts) {
+      enter(function, entry, facts...);
       file.add(offset + exit, mpi::spec_of(function).exit, {});
     };
     file.add(offset,
@@ -87,6 +91,12 @@ struct Halo {
         call(MPI_Allreduce_, end, end_of(step, rank), event::Collective{world, mpi::no_peer},
              event::Transfer{8, 8});
     }
+    if (stray >= 0) {
+      const int64_t end = end_of(steps - 1, rank);
+      if (rank == stray) enter(MPI_Recv_, end, event::Receive{world, byte_type, 1, left, 0});
+      if (rank != stray) enter(MPI_Allreduce_, end, event::Collective{world, mpi::no_peer});
+      return file.commit(false);
+    }
     call(MPI_Finalize_, end_of(steps - 1, rank), reduced.back() + 200);
     file.add(file.time(), event::ThreadEnd{});
     file.commit();
@@ -101,7 +111,7 @@ int main(int argc, char** argv) {
   const auto number = [&](int index, int otherwise) {
     return index < argc ? std::stoi(argv[index]) : otherwise;
   };
-  weft::Halo halo{number(2, 0), number(3, 0), number(4, 1), number(5, 0)};
+  weft::Halo halo{number(2, 0), number(3, 0), number(4, 1), number(5, 0), number(6, -1)};
   halo.simulate();
   for (int rank = 0; rank < halo.size; ++rank) halo.write(argv[1], rank);
 }

@@ -1,15 +1,17 @@
-// Keeps the sampler's signal, handler and stack out of the program's way and out of its sight.
+// Keeps the tracer's signal handlers and their stack out of the program's way and out of its sight.
 // TSan calls them before it can run instrumented code, and takes no samples.
 #ifndef __SANITIZE_THREAD__
 #include <csignal>
 
 #include "tracer/hooks/next_function.hpp"
+#include "tracer/record/deaths.hpp"
 #include "tracer/record/sampler.hpp"
 
 extern "C" [[gnu::visibility("default")]] sighandler_t bsd_signal(int number,
                                                                   sighandler_t handler) noexcept;
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+WEFT_FIND_NEXT(raise);
 WEFT_FIND_NEXT(sigaction);
 WEFT_FIND_NEXT(signal);
 WEFT_FIND_NEXT(bsd_signal);
@@ -31,7 +33,8 @@ sighandler_t set_handler(int number, sighandler_t handler, decltype(&signal) nex
   action.sa_handler = handler;
   if (number == sample_signal && record::answer_sigaction(&action, &before))
     return before.sa_handler;
-  return next(number, handler);
+  const sighandler_t earlier = next(number, handler);
+  return record::is_crash_handler(earlier) ? SIG_DFL : earlier;
 }
 
 // A signal that waited while it was blocked could reach sigwait, or interrupt ppoll.
@@ -64,7 +67,15 @@ WEFT_HOOK_SIGNAL(sigset)
 
 int sigaction(int number, const struct sigaction* action, struct sigaction* before) noexcept {
   if (number == weft::sample_signal && weft::record::answer_sigaction(action, before)) return 0;
-  return WEFT_NEXT(sigaction)(number, action, before);
+  const int result = WEFT_NEXT(sigaction)(number, action, before);
+  if (result == 0 && before != nullptr && weft::record::is_crash_handler(before->sa_handler))
+    *before = {};
+  return result;
+}
+
+int raise(int number) noexcept {
+  weft::record::before_raising(number);
+  return WEFT_NEXT(raise)(number);
 }
 
 int sigaltstack(const stack_t* stack, stack_t* before) noexcept {

@@ -19,9 +19,6 @@
 #include "tracer/record/undisturbed.hpp"
 #include "tracer/record/work_stack.hpp"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): it has no hook.
-extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* before);
-
 namespace weft::record {
 namespace {
 

@@ -6,6 +6,9 @@
 
 #include <csignal>
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): it has no hook.
+extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* before);
+
 namespace weft::record {
 
 // It is ignored by default, so one that outlives an exec does no harm.

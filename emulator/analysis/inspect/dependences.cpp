@@ -1,21 +1,18 @@
 #include "emulator/analysis/inspect/dependences.hpp"
 
 namespace weft {
-namespace {
 
 using Part = mpi::PendingPart;
 
-Dependences::Group group_of(std::vector<ProcessId> processes) {
+Dependences::Group Dependences::group_of(std::vector<ProcessId> processes) {
   if (processes.empty()) return nullptr;
   return std::make_shared<const std::vector<ProcessId>>(std::move(processes));
 }
 
 // An untraced process can do anything, so nothing is known to wait for it.
-Dependences::Group group_of_one(ProcessId process) {
+Dependences::Group Dependences::group_of_one(ProcessId process) {
   return process == no_process ? nullptr : group_of({process});
 }
-
-}  // namespace
 
 Dependences::Dependences(const Instant& instant)
     : instant_(instant),
@@ -35,25 +32,28 @@ Dependences::Dependences(const Instant& instant)
     if (instant.threads[thread].has_ended) has_lost_thread[process] = true;
     if (call && call->call.function == mpi::Function::MPI_Abort_) is_gone_[process] = true;
   }
-  is_live_ = instant.is_last &&
-             std::ranges::count(trace_.processes, std::optional(true), &Process::was_running) > 0;
 
+  std::vector<ProcessId> ranks;
   std::map<int32_t, std::vector<ProcessId>> before_finalize;
   for (const ProcessId process : trace_.processes.ids()) {
     const Process& known = trace_.processes[process];
     const bool has_exited = has_lost_thread[process] && !has_thread[process];
     if (has_finalized(process) || has_exited || instant.returned_aborts.contains(process) ||
-        (is_live_ && known.was_running == false && known.ending != Ending::unrecorded) ||
+        instant.failures.deaths().contains(process) ||
+        (instant.is_live && known.was_running == false && known.ending != Ending::unrecorded) ||
         (instant.is_last && known.ending == Ending::exited_early)) {
       is_gone_[process] = true;
     }
+    if (known.rank >= 0) ranks.push_back(process);
     if (known.rank >= 0 && finalizing_[process] == Finalizing::not_yet)
       before_finalize[known.job].push_back(process);
   }
   for (auto& [job, processes] : before_finalize)
     before_finalize_[job] = group_of(std::move(processes));
   for (const mpi::PendingHalf& half : instant.pending.halves) halves_[half.serial] = &half.half;
+  if (std::ssize(ranks) == trace_.rank_count) all_ranks_ = group_of(std::move(ranks));
   gather();
+  list_lockers();
 }
 
 void Dependences::gather() {
@@ -89,6 +89,7 @@ void Dependences::gather() {
       if (absent[slot] != no_process) gathering.absent_slots.push_back(slot);
     }
     std::erase(absent, no_process);
+    gathering.is_absent.insert(absent.begin(), absent.end());
     gathering.absent = group_of(std::move(absent));
     gathering.is_mismatched = !sides[0].empty();
     gathering.sides = {group_of(std::move(sides[0])), group_of(std::move(sides[1]))};
@@ -135,20 +136,41 @@ Dependences::Need Dependences::need_of_collective(ThreadId thread, const Part& p
   const bool knows_whom = needed.whom != mpi::Whom::root || part.details.root >= 0;
   if (Group absent = needed && knows_whom ? absent_from(gathering, needed) : nullptr)
     return {std::move(absent)};
+  std::array<std::vector<ProcessId>, 2> absent_neighbours;
+  for (const auto& [is_source, neighbour] : part.neighbours) {
+    if (gathering.is_absent.contains(neighbour))
+      absent_neighbours[is_source ? 1 : 0].push_back(neighbour);
+  }
+  if (!absent_neighbours[1].empty()) return {group_of(std::move(absent_neighbours[1]))};
   // If this collective was ever seen to end, it may just be passing.
-  return {absent_from(gathering, held), false,
-          !instant_.threads[thread].collectives_left.contains(part.posted.site), true};
+  const bool is_certain = !instant_.threads[thread].collectives_left.contains(part.posted.site);
+  if (const auto quarrel =
+          instant_.agreement.quarrel_in(part.details.comm, part.details.operation)) {
+    std::vector<ProcessId> others = {quarrel->first, quarrel->second};
+    std::erase(others, trace_.owner_of(thread));
+    if (!others.empty()) return {group_of(std::move(others)), false, is_certain, true};
+  }
+  return {part.neighbours.empty() ? absent_from(gathering, held)
+                                  : group_of(std::move(absent_neighbours[0])),
+          false, is_certain, true};
 }
 
 Dependences::Need Dependences::need_of(ThreadId thread, const Part& part) const {
   const mpi::Envelope& envelope = part.envelope;
   if (envelope.comm == unknown_comm) return {};
   if (part.kind == Part::Kind::collective) return need_of_collective(thread, part);
-  if (part.kind == Part::Kind::probe
-          ? std::ranges::any_of(instant_.unmet_sends_to(envelope.comm, envelope.destination),
-                                [&](const auto* send) { return accepts(envelope, send->envelope); })
-          : instant_.is_met(part.serial)) {
-    return {};
+  const mpi::Pending& pending = instant_.pending;
+  if (pending.unready.contains(part.serial)) return {group_of_one(trace_.owner_of(thread))};
+  if (part.kind == Part::Kind::probe) {
+    if (std::ranges::any_of(instant_.unmet_sends_to(envelope.comm, envelope.destination),
+                            [&](const auto* send) { return accepts(envelope, send->envelope); }))
+      return {};
+  } else if (instant_.is_met(part.serial)) {
+    // A matched probe is not yet a receive, and a partitioned send has yet to get its data.
+    const mpi::PendingHalf* partner = instant_.partner_of(part.serial);
+    if (partner == nullptr || (!pending.only_probed.contains(partner->serial) &&
+                               !pending.unready.contains(partner->serial)))
+      return {};
   }
   if (part.kind != Part::Kind::send) {
     if (envelope.source == mpi::any_peer) return {senders_to(envelope), true};
@@ -162,51 +184,26 @@ Dependences::Need Dependences::need_of(ThreadId thread, const Part& part) const 
           edge.strength >= mpi::Strength::likely, edge.strength < mpi::Strength::certain};
 }
 
-std::vector<Dependences::Need> Dependences::needs_of(ThreadId thread) const {
-  const auto& call = instant_.pending.calls[thread];
-  if (!call) return {};
-  if (call->call.function == mpi::Function::MPI_Finalize_) {
-    const auto others = before_finalize_.find(trace_.process_of(thread).job);
-    return others != before_finalize_.end() ? std::vector<Need>{{others->second}}
-                                            : std::vector<Need>{};
-  }
-  const mpi::Semantics& semantics = mpi::semantics_of(call->call.function);
-  if (semantics.returns_at_once || (semantics.waits_for_any && call->awaits_unknown)) return {};
-  std::vector<Need> needs;
-  for (const Part& part : call->parts) {
-    Need need = need_of(thread, part);
-    if (need.processes == nullptr && semantics.waits_for_any) return {};
-    if (need.processes != nullptr) needs.push_back(std::move(need));
-  }
-  if (needs.size() > 1 && !semantics.waits_for_any) {
-    // Where a real need is among them, the inferred ones are most likely over.
-    if (std::ranges::count(needs, false, &Need::is_inferred) > 0)
-      std::erase_if(needs, std::mem_fn(&Need::is_inferred));
-    for (Need& need : needs) need.is_certain = need.is_certain && !need.is_inferred;
-  }
-  return needs;
-}
-
 WaitGraph::Verdict Dependences::judge(bool assumes_worst) const {
   using Needs = WaitGraph::Needs;
   WaitGraph graph(trace_.processes.size());
   const WaitGraph::Node free = graph.add(Needs::all);
   std::map<Group, WaitGraph::Node> node_of_group;
-  std::vector<bool> is_in_mpi(trace_.processes.size());
+  std::vector<bool> is_in_mpi(trace_.processes.size()), is_waiting(trace_.threads.size());
   for (const ThreadId thread : trace_.threads.ids()) {
     const ProcessId process = trace_.owner_of(thread);
-    const auto& call = instant_.pending.calls[thread];
-    if (!call || is_gone(process)) continue;
-    is_in_mpi[process] = true;
+    if (is_gone(process)) continue;
     const std::vector<Need> needs = needs_of(thread);
+    is_waiting[thread] = instant_.pending.calls[thread] || !needs.empty();
+    if (!is_waiting[thread]) continue;
+    is_in_mpi[process] = true;
     // The trace of a process that stopped recording says nothing of where it is now.
     if (needs.empty() || instant_.threads[thread].goes_on ||
         trace_.processes[process].ending == Ending::unrecorded) {
       graph.link(process, free);
       continue;
     }
-    const WaitGraph::Node node =
-        graph.add(mpi::semantics_of(call->call.function).waits_for_any ? Needs::any : Needs::all);
+    const WaitGraph::Node node = graph.add(needs_any(thread) ? Needs::any : Needs::all);
     graph.link(process, node);
     for (const Need& need : needs) {
       const auto [group, is_new] = node_of_group.try_emplace(need.processes);
@@ -221,8 +218,7 @@ WaitGraph::Verdict Dependences::judge(bool assumes_worst) const {
     const ProcessId process = trace_.owner_of(thread);
     const bool may_call_beside = !assumes_worst && !trace_.processes[process].has_one_mpi_thread &&
                                  finalizing_[process] == Finalizing::not_yet &&
-                                 !instant_.threads[thread].has_ended &&
-                                 !instant_.pending.calls[thread];
+                                 !instant_.threads[thread].has_ended && !is_waiting[thread];
     if (!is_gone(process) && (!is_in_mpi[process] || may_call_beside)) graph.link(process, free);
   }
   return graph.judge();

@@ -11,7 +11,7 @@ class Dependences {
   explicit Dependences(const Instant& instant);
 
   // Processes that something waits for. Many waits can share one list.
-  using Group = std::shared_ptr<const std::vector<ProcessId>>;
+  using Group = Rendezvous::Group;
   struct Need {
     Group processes;  // Null if it lacks nothing, or nothing that the trace shows.
     bool needs_any = false;
@@ -20,8 +20,9 @@ class Dependences {
     bool is_inferred = false;
   };
   Need need_of(ThreadId thread, const mpi::PendingPart& part) const;
-  // One for each part that still lacks something; empty if the call can end.
+  // What its call, or its loop of polls, lacks as far as the trace shows.
   std::vector<Need> needs_of(ThreadId thread) const;
+  bool needs_any(ThreadId thread) const;  // Whether one of those is enough.
 
   // A collective operation that some members have begun and not all have finished.
   struct Gathering {
@@ -31,6 +32,7 @@ class Dependences {
     // The members that made another call than the first member, and the rest.
     std::array<Group, 2> sides;
     std::vector<int32_t> absent_slots;
+    absl::flat_hash_set<ProcessId> is_absent;
     mutable std::map<std::pair<size_t, size_t>, Group> absent_among;  // By their first and end.
   };
   std::map<std::tuple<CommId, uint64_t, uint64_t>, Gathering> gatherings;
@@ -41,24 +43,43 @@ class Dependences {
   bool has_finalized(ProcessId process) const { return finalizing_[process] == Finalizing::done; }
   // It will make no more calls: it has ended, or died.
   bool is_gone(ProcessId process) const { return is_gone_[process]; }
-  bool is_live() const { return is_live_; }
 
  private:
   enum class Finalizing : uint8_t { not_yet, inside, done };
 
+  using Window = std::map<ProcessId, const mpi::Epochs*>;
+  struct Locker {
+    ProcessId process;
+    bool is_exclusive;
+  };
+
+  // dependences.cpp: messages and collectives
+  static Group group_of(std::vector<ProcessId> processes);
+  static Group group_of_one(ProcessId process);
   void gather();
   Group senders_to(const mpi::Envelope& envelope) const;
   static Group absent_from(const Gathering& gathering, const mpi::Edge& edge);
   Need need_of_collective(ThreadId thread, const mpi::PendingPart& part) const;
+
+  // dependences_calls.cpp
+  std::vector<Need> needs_of_parts(const mpi::PendingCall& call) const;
+  std::vector<Need> needs_of_leaders(const mpi::PendingCall& call) const;
+  std::vector<Need> needs_of_buffer(ProcessId process) const;
+  std::vector<Need> needs_of_epoch(const mpi::PendingCall& call) const;
+  std::vector<Need> needs_of_polls(ThreadId thread) const;
+  void list_lockers();
+  std::vector<ProcessId> rival_lockers(const Window& window, const mpi::PendingCall& call) const;
+  static std::vector<ProcessId> lacking_completions(const Window& window, ProcessId process);
 
   const Instant& instant_;
   const Trace& trace_;
   const mpi::Communicators& communicators_;
   std::vector<Finalizing> finalizing_;
   std::vector<bool> is_gone_;
-  bool is_live_ = false;
+  Group all_ranks_;                           // Null if some are not in the trace.
   std::map<int32_t, Group> before_finalize_;  // By job.
   absl::flat_hash_map<uint64_t, const mpi::Half*> halves_;
+  std::map<uint32_t, std::map<ProcessId, std::vector<Locker>>> lockers_;  // By window and target.
   mutable std::map<std::pair<CommId, bool>, Group> senders_;
 };
 

@@ -7,6 +7,6 @@
 namespace weft {
 
 // Fills in the problems and findings of a snapshot that has its ranks.
-void diagnose(const Instant& instant, const Dependences& dependences, Snapshot& snapshot);
+void diagnose(Instant& instant, const Dependences& dependences, Snapshot& snapshot);
 
 }  // namespace weft

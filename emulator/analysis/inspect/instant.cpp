@@ -14,12 +14,17 @@ bool accepts(const mpi::Envelope& pattern, const mpi::Envelope& envelope) {
          (pattern.tag == mpi::any_tag || pattern.tag == envelope.tag);
 }
 
-Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anomalies)
+Instant::Instant(const mpi::Run& run, Anomalies& anomalies)
     : run(run),
       share(run.trace),
       model(run, share, *this, anomalies),
-      threads(run.trace.threads.size()) {
-  Merge merge(run.trace, anomalies, {.poll_gap = gaps_by_evidence});
+      threads(run.trace.threads.size()),
+      anomalies_(anomalies) {
+  model.keep_arguments();
+}
+
+void Instant::follow(std::optional<int64_t> at) {
+  Merge merge(run.trace, anomalies_, {.poll_gap = gaps_by_evidence});
   origin = merge.origin();
   bool has_more = merge.next();
   if (!has_more) throw Refusal("{} holds no events", run.trace.folder.string());
@@ -29,9 +34,12 @@ Instant::Instant(const mpi::Run& run, std::optional<int64_t> at, Anomalies& anom
   }
   is_last = !has_more;
   if (has_more) time = at.value_or(time);
+  is_live = is_last &&
+            std::ranges::count(run.trace.processes, std::optional(true), &Process::was_running) > 0;
   pending = model.pending();
   pair_virtually();
-  site_names = tell_apart(model.sites().all());
+  judge_pending();
+  wording.name_sites();
 
   // What the rest of the trace shows to end is no deadlock.
   for (auto waiting =
@@ -78,6 +86,8 @@ void Instant::pair_virtually() {
       continue;
     }
     unmet_.erase(first->front()->serial);
+    partners_[half.serial] = first->front();
+    partners_[first->front()->serial] = &half;
     if (has_completed) delivered_.insert(first->front()->serial);
     first->pop_front();
   }
@@ -85,6 +95,73 @@ void Instant::pair_virtually() {
     if (half.is_send && !is_met(half.serial))
       unmet_sends_[{half.envelope.comm, half.envelope.destination}].push_back(&half);
   }
+}
+
+const mpi::PendingHalf* Instant::partner_of(uint64_t serial) const {
+  const auto found = partners_.find(serial);
+  return found != partners_.end() ? found->second : nullptr;
+}
+
+void Instant::judge_pending() {
+  const auto judge_receive = [&](const mpi::PendingPart& part, const mpi::Call& waiting) {
+    const mpi::PendingHalf* send = partner_of(part.serial);
+    if (part.kind != mpi::PendingPart::Kind::receive || send == nullptr) return;
+    // Which message a wildcard takes is a guess, unless MPI has objected to it.
+    if ((part.envelope.source == mpi::any_peer || send->half.is_threaded) &&
+        !failures.deaths().contains(run.trace.owner_of(waiting.thread)))
+      return;
+    judge_message(send->half, {.posted = part.posted,
+                               .completed = waiting,
+                               .datatype = part.datatype,
+                               .count = part.count});
+  };
+  for (const auto& requests : pending.requests) {
+    for (const mpi::PendingPart& part : requests) judge_receive(part, part.posted);
+  }
+  for (const auto& call : pending.calls) {
+    if (!call) continue;
+    for (const mpi::PendingPart& part : call->parts) {
+      if (part.posted.exit == never) judge_receive(part, call->call);
+    }
+    agreement.take(*call);
+    rendezvous.take(*call);
+    failures.take_pending(*call, is_last && !is_live);
+  }
+  agreement.finish();
+  failures.finish();
+}
+
+void Instant::judge_message(const mpi::Half& send, const mpi::Half& receive) {
+  const mpi::Amount sent{send.datatype, send.count}, room{receive.datatype, receive.count};
+  if ((sent.datatype == room.datatype && sent.count <= room.count) || !run.trace.importer.empty())
+    return;
+  const auto misfit = find_misfit(model.datatypes(), sent, room, Fit::within);
+  if (!misfit) return;
+  if (misfit->sizes_differ) failures.note_misfit(receive.completed, send.posted, false);
+  problems.add({misfit->kind,
+                misfit->is_error,
+                {send.posted, receive.posted},
+                {},
+                misfit->is_error ? 1U : 0U,
+                1,
+                misfit->sizes_differ},
+               [this, from = send.posted, to = receive.posted, sent, room, misfit = *misfit] {
+                 const bool is_of_size = misfit.kind == ProblemKind::size_mismatch;
+                 return fmt::format("{}: {} sends {}, but {} {} {}. That is {}.",
+                                    is_of_size ? "A message is longer than its receive"
+                                               : "The datatypes of a message differ",
+                                    wording.by(from), wording.amount(sent), wording.by(to),
+                                    is_of_size ? "has room for" : "expects", wording.amount(room),
+                                    misfit.how);
+               });
+}
+
+bool Instant::is_polling(ThreadId thread) const {
+  const ThreadNow& now = threads[thread];
+  const auto& call = pending.calls[thread];
+  if (call) return mpi::spec_of(call->call.function).kind == mpi::Kind::poll;
+  return now.failed_polls > 1 &&
+         time - now.last_call.exit <= now.last_call.exit - now.polling_since;
 }
 
 std::span<const mpi::PendingHalf* const> Instant::unmet_sends_to(CommId comm, int32_t slot) const {
@@ -108,7 +185,13 @@ void Instant::sample(ThreadId thread, int64_t time, const event::Sample& sample)
 }
 
 void Instant::failed_polls(const mpi::Call& call, int64_t /*time*/, const mpi::Polls& polls) {
-  threads[call.thread].failed_polls += polls.count;
+  using enum mpi::Function;
+  ThreadNow& thread = threads[call.thread];
+  thread.failed_polls += polls.count;
+  thread.works_between_polls = polls.next_gap == mpi::Gap::work;
+  (polls.function == MPI_Iprobe_ || polls.function == MPI_Improbe_ ? thread.polls_messages
+   : polls.function == MPI_Win_test_                               ? thread.polls_windows
+                                                                   : thread.polls_requests) = true;
   in_failed_poll_.insert(call.thread);
 }
 
@@ -121,24 +204,34 @@ void Instant::call_ends(const mpi::Call& call, const mpi::Details& details, mpi:
   thread.last_call = call;
   const bool has_failed = in_failed_poll_.erase(call.thread) > 0;
   if (!has_failed || thread.polling_since < 0) thread.polling_since = has_failed ? call.entry : -1;
-  if (!has_failed) thread.failed_polls = 0;
+  if (!has_failed) {
+    thread.failed_polls = 0;
+    thread.polls_requests = thread.polls_messages = thread.polls_windows = false;
+    last_progress = call.exit;
+  }
   if (details.operation != 0) thread.collectives_left.insert(call.site);
 }
 
 void Instant::message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
                       const mpi::Half& receive) {
   if (send.completed.exit < receive.posted.entry) eager_limit.raise(send.mode, send.bytes);
+  judge_message(send, receive);
 }
 
-void Instant::operation(const mpi::Operation& operation) {
-  if (first_disagreement) return;
-  const bool is_inter = run.definitions.communicators.groups_of(operation.comm).is_inter();
-  const auto other =
-      std::ranges::find_if(operation.participants, [&](const mpi::Participant& member) {
-        return !mpi::agree(operation.participants[0], member, is_inter);
-      });
-  if (other != operation.participants.end())
-    first_disagreement.emplace(operation.participants[0], *other);
+void Instant::call_begins(mpi::Call& call) {
+  if (mpi::spec_of(call.function).kind != mpi::Kind::poll) last_progress = call.entry;
+}
+
+void Instant::described(const mpi::DescribedCall& call) {
+  agreement.take(call);
+  rendezvous.take(call);
+  failures.take(call);
+}
+
+// What follows an MPI_Abort that has returned is no death of its own.
+void Instant::dies(ThreadId thread, int64_t time, const event::Death& death) {
+  if (!returned_aborts.contains(run.trace.owner_of(thread)))
+    failures.take_death(thread, {time, death, model.describe_innermost(thread)});
 }
 
 }  // namespace weft

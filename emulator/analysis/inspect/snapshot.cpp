@@ -11,7 +11,7 @@ using Part = mpi::PendingPart;
 
 class SnapshotBuilder {
  public:
-  explicit SnapshotBuilder(const Instant& instant)
+  explicit SnapshotBuilder(Instant& instant)
       : instant_(instant),
         trace_(instant.run.trace),
         communicators_(instant.run.definitions.communicators),
@@ -22,7 +22,7 @@ class SnapshotBuilder {
     snapshot_.run = identity_of(trace_);
     snapshot_.at_ns = instant_.time;
     snapshot_.complete = is_complete(trace_, anomalies);
-    if (dependences_.is_live()) {
+    if (instant_.is_live) {
       const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
       snapshot_.now_ns = std::max(now.count() - instant_.origin, instant_.time);
     }
@@ -67,7 +67,7 @@ class SnapshotBuilder {
                          name_of(part.posted),
                          place_of(part.posted),
                          dependences_.need_of(thread, part).processes == nullptr,
-                         instant_.site_names[part.posted.site]};
+                         instant_.wording.site_name(part.posted.site)};
     const mpi::Envelope& envelope = part.envelope;
     status.communicator = use_communicator(envelope.comm);
     if (part.kind == Part::Kind::collective) {
@@ -105,10 +105,7 @@ class SnapshotBuilder {
     status.waits_for.assign(ranks.begin(), ranks.end());
     status.waits_for_count = static_cast<int32_t>(ranks.size() + unlisted);
     status.waits_for_any =
-        !needs.empty() &&
-        (needs.size() == 1
-             ? needs[0].needs_any
-             : mpi::semantics_of(instant_.pending.calls[thread]->call.function).waits_for_any);
+        !needs.empty() && (needs.size() == 1 ? needs[0].needs_any : dependences_.needs_any(thread));
   }
 
   ThreadStatus status_of(ThreadId thread) {
@@ -120,13 +117,10 @@ class SnapshotBuilder {
     if (now.last_call.function != mpi::Function::none) {
       status.last_call = name_of(now.last_call);
       status.last_site = place_of(now.last_call);
-      status.site_name = instant_.site_names[now.last_call.site];
+      status.site_name = instant_.wording.site_name(now.last_call.site);
       status.since_ns = now.last_call.exit;
     }
-    const bool is_polling =
-        call ? mpi::spec_of(call->call.function).kind == mpi::Kind::poll
-             : now.failed_polls > 1 &&
-                   instant_.time - now.last_call.exit <= now.last_call.exit - now.polling_since;
+    const bool is_polling = instant_.is_polling(thread);
     if (!call && !is_polling) {
       if (now.sampled_at < status.since_ns || now.has_ended) return status;
       status.call_path = call_path_of(instant_.model.sites().stacks.all()[now.stack]);
@@ -137,13 +131,13 @@ class SnapshotBuilder {
     const mpi::Call& shown = call ? call->call : now.last_call;
     status.call = name_of(shown);
     status.site = place_of(shown);
-    status.site_name = instant_.site_names[shown.site];
+    status.site_name = instant_.wording.site_name(shown.site);
     status.call_path = call_path_of(instant_.model.sites()[shown.site]);
     status.since_ns = is_polling && now.polling_since >= 0 ? now.polling_since : shown.entry;
     for (const Part& part :
          is_polling ? instant_.pending.requests[trace_.owner_of(thread)] : call->parts)
       status.requests.push_back(status_of(thread, part));
-    if (!is_polling) add_needs(thread, status);
+    add_needs(thread, status);
     status.state = is_polling ? "polling" : status.waits_for.empty() ? "in_call" : "blocked";
     if (status.requests.empty()) return status;
     const auto lacking = std::ranges::find(status.requests, false, &RequestStatus::can_complete);
@@ -158,10 +152,14 @@ class SnapshotBuilder {
     const Process& known = trace_.processes[process];
     if (known.world_rank < 0) return;
     std::vector<ThreadStatus> threads;
+    const auto death = instant_.failures.deaths().find(process);
+    const bool has_died = death != instant_.failures.deaths().end();
+    const int32_t fatal_thread =
+        has_died && death->second.call ? trace_.threads[death->second.call->call.thread].tid : -1;
     for (const ThreadId thread : trace_.threads_of(process)) threads.push_back(status_of(thread));
-    std::ranges::stable_sort(threads, std::greater(), [](const ThreadStatus& thread) {
-      return std::tuple(thread.state == "blocked", thread.call.has_value(),
-                        thread.last_call.has_value());
+    std::ranges::stable_sort(threads, std::greater(), [&](const ThreadStatus& thread) {
+      return std::tuple(thread.thread == fatal_thread, thread.state == "blocked",
+                        thread.call.has_value(), thread.last_call.has_value());
     });
     RankStatus& rank = snapshot_.ranks[known.world_rank] = {
         threads[0], known.world_rank, trace_.looms[known.loom].name, known.pid};
@@ -171,7 +169,8 @@ class SnapshotBuilder {
     if (!dependences_.is_gone(process)) return;
     rank.waits_for.clear();
     rank.waits_for_count = 0;
-    rank.state = dependences_.has_finalized(process) || known.ending == Ending::in_order
+    rank.state = has_died ? (death->second.cause.signal != 0 ? "dead" : "aborted")
+                 : dependences_.has_finalized(process) || known.ending == Ending::in_order
                      ? "finished"
                  : known.ending == Ending::aborted ? "aborted"
                  : known.ending == Ending::cut     ? "dead"
@@ -184,21 +183,23 @@ class SnapshotBuilder {
                                         name_of(abort->second),
                                         place_of(abort->second),
                                         abort->second.entry};
-    rank.site_name = instant_.site_names[abort->second.site];
+    rank.site_name = instant_.wording.site_name(abort->second.site);
     rank.call_path = call_path_of(instant_.model.sites()[abort->second.site]);
   }
 
   void add_queued() {
     for (const mpi::PendingHalf& send : instant_.pending.halves) {
-      if (!instant_.is_queued(send)) continue;
       const mpi::Half& half = send.half;
+      const bool has_failed = half.posted.exit == never && instant_.failures.deaths().contains(
+                                                               trace_.owner_of(half.posted.thread));
+      if (!instant_.is_queued(send) || has_failed) continue;
       snapshot_.queued.push_back({trace_.rank_of(half.posted.thread), send.envelope.tag,
                                   rank_in(send.envelope.comm, send.envelope.destination),
                                   use_communicator(send.envelope.comm), use_datatype(half.datatype),
                                   name_of(half.posted), place_of(half.posted), half.count,
                                   std::max<int64_t>(half.bytes, 0), half.posted.entry,
                                   instant_.is_met(send.serial) && !send.is_cancelling,
-                                  instant_.site_names[half.posted.site]});
+                                  instant_.wording.site_name(half.posted.site)});
     }
     std::ranges::stable_sort(snapshot_.queued, {}, &QueuedMessage::from);
   }
@@ -222,7 +223,7 @@ class SnapshotBuilder {
     }
   }
 
-  const Instant& instant_;
+  Instant& instant_;
   const Trace& trace_;
   const mpi::Communicators& communicators_;
   const Dependences dependences_;
@@ -232,7 +233,14 @@ class SnapshotBuilder {
 
 }  // namespace
 
-Snapshot take_snapshot(const Instant& instant, bool lists_all, const Anomalies& anomalies) {
+Snapshot take_snapshot(const mpi::Run& run, std::optional<int64_t> at, bool lists_all,
+                       Anomalies& anomalies) {
+  Instant instant(run, anomalies);
+  instant.follow(at);
+  return take_snapshot(instant, lists_all, anomalies);
+}
+
+Snapshot take_snapshot(Instant& instant, bool lists_all, const Anomalies& anomalies) {
   return SnapshotBuilder(instant).build(lists_all, anomalies);
 }
 

@@ -1,6 +1,5 @@
 #include "emulator/analysis/replay/prediction.hpp"
 
-#include "emulator/analysis/inspect/instant.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/translator.hpp"
 #include "emulator/text/text.hpp"
@@ -15,9 +14,8 @@ constexpr int64_t unlimited = INT64_MAX / 2;
 void refuse_deadlock(const mpi::Run& run) {
   Anomalies reported_by_the_replay;
   if (is_complete(run.trace, reported_by_the_replay)) return;
-  for (const Problem& problem : take_snapshot(Instant(run, std::nullopt, reported_by_the_replay),
-                                              false, reported_by_the_replay)
-                                    .problems) {
+  for (const Problem& problem :
+       take_snapshot(run, std::nullopt, false, reported_by_the_replay).problems) {
     if (problem.kind == "deadlock")
       throw Refusal("{} cannot be replayed to its end. {}", run.trace.folder.string(),
                     problem.text);

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "emulator/analysis/check/verdict.hpp"
 #include "emulator/analysis/diff/comparison.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/prediction.hpp"
@@ -86,6 +87,7 @@ void write_json(const Answer& answer, const Take& take) {
 template void write_json(const Report&, const Take&);
 template void write_json(const RunList&, const Take&);
 template void write_json(const Snapshot&, const Take&);
+template void write_json(const Verdict&, const Take&);
 template void write_json(const Comparison&, const Take&);
 template void write_json(const replay::Prediction&, const Take&);
 

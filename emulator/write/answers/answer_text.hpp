@@ -1,6 +1,7 @@
-// Lays out the answers of report, inspect, diff, replay and runs.
+// Lays out the answers of report, inspect, check, diff, replay and runs.
 #pragma once
 
+#include "emulator/analysis/check/verdict.hpp"
 #include "emulator/analysis/diff/comparison.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/runs/run_list.hpp"
@@ -17,6 +18,7 @@ void lay_out(const replay::Prediction& prediction, Page& page);
 void lay_out(const RunList& list, Page& page);
 void lay_out(const Report& report, Page& page);
 void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page);
+void lay_out(const Verdict& verdict, Page& page);
 void lay_out(const Comparison& comparison, Page& page);
 
 }  // namespace weft

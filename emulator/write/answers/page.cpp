@@ -1,5 +1,6 @@
 #include "emulator/write/answers/page.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -31,6 +32,15 @@ void Page::sentences(const std::vector<std::string>& all) {
     text_ += fmt::format("{}{}\n", style_ == Style::markdown ? "- " : "", safe(sentence));
 }
 
+void Page::item(const std::string& label, const std::string& text,
+                const std::vector<std::string>& details) {
+  const bool is_markdown = style_ == Style::markdown;
+  text_ += is_markdown ? fmt::format("\n**{}**\n\n{}\n\n", safe(label), safe(text))
+                       : fmt::format("\n{}\n  {}\n", safe(label), safe(text));
+  for (const std::string& detail : details)
+    text_ += fmt::format("{}{}\n", is_markdown ? "- " : "    ", safe(detail));
+}
+
 void Page::add_table(const std::string& title, const Row& columns, std::vector<Row> rows,
                      size_t count) {
   if (rows.empty()) return;
@@ -42,6 +52,8 @@ void Page::add_table(const std::string& title, const Row& columns, std::vector<R
   for (Row& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
       row[i] = safe(row[i]);
+      // Markdown would drop the indent of a tree.
+      if (is_markdown) row[i] = absl::StrReplaceAll(row[i], {{"  ", "\u00a0\u00a0"}});
       widths[i] = std::max<size_t>(
           widths[i], std::ranges::count_if(row[i], [](char c) { return (c & 0xc0) != 0x80; }));
     }

@@ -16,6 +16,9 @@ class Page {
       : style_(style), most_rows_(most_rows == 0 ? SIZE_MAX : most_rows) {}
 
   void sentences(const std::vector<std::string>& all);
+  // A paragraph under a label, and a list of details.
+  void item(const std::string& label, const std::string& text,
+            const std::vector<std::string>& details);
   // Which run the answer is about, after a blank line.
   void footer(const std::string& text) { text_ += "\n" + safe(text) + "\n"; }
   // A column whose name starts with '>' is set to the right. A table without rows is left out.

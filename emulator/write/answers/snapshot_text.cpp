@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "emulator/text/text.hpp"
-#include "emulator/write/answers/answer_text.hpp"
+#include "emulator/write/answers/path_tree.hpp"
 
 namespace weft {
 namespace {
@@ -48,6 +48,8 @@ class Groups {
 
   void add_table(Page& page, const std::string& title, Row columns, const std::string& last) {
     columns.insert(columns.end(), {">peer", ">tag", "communicator", ">count", "datatype", last});
+    if (!keeps_details_)
+      std::ranges::stable_sort(groups_, {}, [](const Group& group) { return group.ranks.size(); });
     page.table(title, columns, groups_.size(), [&](size_t i) {
       Group& group = groups_[i];
       if (group.details[0] == varies && group.offset)
@@ -101,40 +103,6 @@ std::string members_of(const CommunicatorMembers& comm) {
   return fmt::format("{}", fmt::join(groups, " | "));
 }
 
-// Threads with the same path share its rows.
-void add_call_paths(const Snapshot& snapshot, const Selection& selection, Page& page) {
-  struct Group {
-    const ThreadStatus* first;
-    std::vector<int> ranks;
-  };
-  std::vector<Group> groups;
-  std::map<std::string, size_t> places;
-  const auto add = [&](int32_t rank, const ThreadStatus& thread) {
-    if (thread.call_path.empty() || !selection.has_rank(rank)) return;
-    const auto [place, is_new] =
-        places.try_emplace(cell(thread.call) + path_text(thread.call_path), groups.size());
-    if (is_new) groups.push_back({&thread});
-    std::vector<int>& ranks = groups[place->second].ranks;
-    if (ranks.empty() || ranks.back() != rank) ranks.push_back(rank);
-  };
-  for (const RankStatus& rank : snapshot.ranks) {
-    add(rank.rank, rank);
-    for (const ThreadStatus& thread : rank.other_threads) add(rank.rank, thread);
-  }
-  const size_t shown = std::min(groups.size(), page.most_rows());
-  std::vector<Row> rows;
-  for (const auto& [thread, ranks] : std::span(groups).first(shown)) {
-    rows.push_back({list_ranks(ranks), thread->call.value_or("(its last sample)"), ""});
-    const std::vector<PathFrame>& path = thread->call_path;
-    for (const PathFrame& frame : std::span(path).first(std::min(path.size(), page.most_rows())))
-      rows.push_back({"", frame.function != frame.site ? frame.function : "-", frame.site});
-    if (path.size() > page.most_rows()) rows.push_back({"", "...", ""});
-  }
-  page.whole_table(shown < groups.size() ? fmt::format("{} of {} call paths", shown, groups.size())
-                                         : "Call paths",
-                   {"ranks", "function, and its callers", "site"}, rows);
-}
-
 }  // namespace
 
 void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
@@ -146,10 +114,10 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
   Groups threads(size, keeps_details), requests(size, keeps_details), queued(size, keeps_details);
   const auto add_thread = [&](const RankStatus& rank, const ThreadStatus& thread) {
     const bool is_on_cycle = std::ranges::binary_search(snapshot.deadlock, rank.rank);
-    std::string state = thread.state != "blocked" ? thread.state
-                        : is_on_cycle             ? "deadlocked"
-                        : rank.is_stuck           ? "stuck"
-                                                  : "blocked";
+    std::string state = thread.waits_for.empty() ? thread.state
+                        : is_on_cycle            ? "deadlocked"
+                        : rank.is_stuck          ? "stuck"
+                                                 : thread.state;
     std::ranges::replace(state, '_', ' ');
     threads.add(rank.rank,
                 {state,
@@ -180,7 +148,7 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
                {}, message.receive_posted ? "yes" : "no");
   }
   threads.add_table(page, "Ranks", {"ranks", "state", "call", "site", ">since"}, "waits for");
-  add_call_paths(snapshot, selection, page);
+  add_path_tree(snapshot, selection, page);
   requests.add_table(page, "Requests that they wait for",
                      {"ranks", "kind", "from", "site", ">requests"}, "");
   queued.add_table(page, "Messages sent and not yet received",

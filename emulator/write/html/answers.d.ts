@@ -1,17 +1,19 @@
 // Written by scripts/answer_keys.py.
 export type Both<T> = { base: T; new: T };
+export type Verdict = { schema: number; trace: string; run: RunIdentity; complete: boolean; lacks_calls: boolean; errors: number; findings: string[]; problems: Problem[] };
 export type Comparison = { schema: number; traces: Both<string>; runs: Both<RunIdentity[]>; programs: Record<string, ProgramChange>; ranks: Both<number>; complete: Both<boolean>; runs_ns: Both<number[]>; elapsed_ns: Both<number>; change: number; threshold: number; noise: number | null; regression: boolean; speedup: number; scaling_efficiency: number; findings: string[]; causes: Reason[]; offsets: Reason[]; stretches: Difference[]; sites: Difference[]; functions: Difference[]; regions: Difference[]; code: CodeChange[]; messages: Record<string, Both<number>>; efficiency: Record<string, Both<number>> };
 export type Difference = { name: string; time_ns: Both<number>; calls: Both<number>; bytes: Both<number>; delta_ns: number; waiting_delta_ns: number; critical_delta_ns: number };
 export type Reason = { rank: number; kind: string; site: string; from_site: string; region: string; name: string; description: string; time_ns: Both<number>; delta_ns: number; induced_wait_ns: number; ranks: number; begin_ns: number; end_ns: number };
 export type CodeChange = { function: string; site: string; time_ns: Both<number>; delta_ns: number; error_ns: number; critical_delta_ns: number; induced_wait_ns: number };
 export type ProgramChange = { ranks: Both<number[]>; efficiency: Record<string, Both<number>> };
+export type Problem = { kind: string; severity: string; ranks: number[]; sites: string[]; count: number; text: string; calls: ProblemCall[] };
+export type ProblemCall = { call: string; site: string; ranks: number[]; call_path: PathFrame[] };
 export type Snapshot = { schema: number; trace: string; run: RunIdentity; at_ns: number; complete: boolean; now_ns: number | null; findings: string[]; problems: Problem[]; ranks: RankStatus[]; queued: QueuedMessage[]; deadlock: number[]; died_first: number | null; communicators: CommunicatorMembers[]; datatypes: DatatypeLayout[] };
 export type Arguments = { kind: string | null; peer: number | null; tag: number | null; root: number | null; any_source: boolean; any_tag: boolean; communicator: string | null; datatype: string | null; count: number | null };
 export type RequestStatus = Arguments & { call: string; site: string; can_complete: boolean; site_name: string };
 export type ThreadStatus = Arguments & { thread: number; state: string; call: string | null; site: string | null; since_ns: number; last_call: string | null; last_site: string | null; requests: RequestStatus[]; waits_for: number[]; waits_for_count: number; waits_for_any: boolean; site_name: string; call_path: PathFrame[]; sampled_ns: number | null };
 export type RankStatus = ThreadStatus & { rank: number; host: string; pid: number; is_stuck: boolean; other_threads: ThreadStatus[] };
 export type QueuedMessage = { from: number; tag: number; to: number | null; communicator: string; datatype: string; call: string; site: string; count: number; bytes: number; sent_ns: number; receive_posted: boolean; site_name: string };
-export type Problem = { kind: string; ranks: number[]; text: string };
 export type CommunicatorMembers = { name: string; groups: number[][] };
 export type DatatypeLayout = { name: string; layout: string; size: number; extent: number };
 export type Prediction = { schema: number; trace: string; run: RunIdentity; complete: boolean; measured_ns: number; predicted_ns: number; findings: string[]; machine: MachineFigures; sweep: SweepPoint[]; tasks: TaskFigures | null };

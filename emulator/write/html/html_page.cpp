@@ -6,7 +6,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "emulator/analysis/inspect/instant.hpp"
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/picture/picture.hpp"
 #include "emulator/analysis/report/budget.hpp"
@@ -162,9 +161,7 @@ json page_data(const ShownRun& run, size_t budget) {
   shown["picture"] = page_data(take_picture(measured, budget), measured.run);
   if (report.complete || measured.window.to < measured.outline.reached) return shown;
   Anomalies reported_by_the_measurement;
-  Snapshot snapshot =
-      take_snapshot(Instant(measured.run, std::nullopt, reported_by_the_measurement), false,
-                    reported_by_the_measurement);
+  Snapshot snapshot = take_snapshot(measured.run, std::nullopt, false, reported_by_the_measurement);
   snapshot.queued = {};
   snapshot.communicators = {};
   for (RankStatus& rank : snapshot.ranks) {

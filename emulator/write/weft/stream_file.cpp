@@ -40,8 +40,8 @@ void WeftStreamFile::flush() {
   clocks_.clear();
 }
 
-void WeftStreamFile::commit() {
-  flags_ |= format::chunk_flag::last;
+void WeftStreamFile::commit(bool has_ended) {
+  if (has_ended) flags_ |= format::chunk_flag::last;
   flush();
   file_.commit();
 }

@@ -20,7 +20,7 @@ class WeftStreamFile {
   }
   int64_t time() const { return time_; }
 
-  void commit();
+  void commit(bool has_ended = true);
 
  private:
   void put(uint32_t word) { records_.append(reinterpret_cast<const char*>(&word), sizeof word); }

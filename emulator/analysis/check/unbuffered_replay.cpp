@@ -1,0 +1,252 @@
+#include "emulator/analysis/check/unbuffered_replay.hpp"
+
+#include <fmt/ranges.h>
+
+namespace weft {
+
+UnbufferedReplay::Arrival UnbufferedReplay::arrival_of(const mpi::Call& call) const {
+  const Lane& lane = lanes_[call.thread];
+  return {call, lane.passed + lane.waits.size()};
+}
+
+mpi::Token UnbufferedReplay::begin(const mpi::Call& call) {
+  parts_[++last_token_] = std::make_shared<Part>(Part{arrival_of(call)});
+  return last_token_;
+}
+
+std::shared_ptr<UnbufferedReplay::Part> UnbufferedReplay::add_wait(const mpi::Call& call, Role role,
+                                                                   std::shared_ptr<Part> part) {
+  if (part == nullptr) part = std::make_shared<Part>(Part{arrival_of(call)});
+  part->has_ended = true;
+  lanes_[call.thread].waits.push_back({call, role, part});
+  ++backlog_;
+  return part;
+}
+
+void UnbufferedReplay::end_send(mpi::Token token, const mpi::Call* call) {
+  const auto found = parts_.find(token);
+  if (found == parts_.end()) return;
+  Part& part = *found->second;
+  part.has_ended = true;
+  if (call != nullptr &&
+      mpi::semantics_of(part.begun.call.function).send_mode != mpi::SendMode::buffered)
+    add_wait(*call, Role::send, found->second);
+  if (part.meeting != nullptr) parts_.erase(found);
+}
+
+mpi::Token UnbufferedReplay::end_receive(const mpi::Call& call) {
+  parts_[++last_token_] = add_wait(call, Role::receive);
+  return last_token_;
+}
+
+mpi::Token UnbufferedReplay::end_collective(mpi::Token token, const mpi::Call& call) {
+  if (const auto found = parts_.find(token); found != parts_.end())
+    add_wait(call, Role::collective, found->second);
+  return token;
+}
+
+void UnbufferedReplay::probe(const mpi::Call& call, const mpi::Envelope& envelope) {
+  probes_[envelope].push_back(add_wait(call, Role::receive));
+}
+
+void UnbufferedReplay::resolve(mpi::Token token, std::shared_ptr<Meeting> meeting) {
+  const auto found = parts_.find(token);
+  if (found == parts_.end()) return;
+  found->second->meeting = std::move(meeting);
+  if (found->second->has_ended) parts_.erase(found);
+}
+
+void UnbufferedReplay::pair(const mpi::Envelope& envelope, const mpi::Half& send,
+                            const mpi::Half& receive) {
+  const auto sent = parts_.find(send.token), posted = parts_.find(receive.post_token);
+  if (sent == parts_.end() || posted == parts_.end()) return;
+  // With one possible sender, a wildcard has no choice.
+  const mpi::Groups& groups = wording_.communicators.groups_of(envelope.comm);
+  const bool has_choice = groups.members.size() > 2;
+  const bool is_threaded = send.is_threaded || receive.is_threaded;
+  const auto sending = std::make_shared<Meeting>(
+      Meeting{{sent->second->begun}, 0, is_threaded || (receive.has_any_source && has_choice)});
+  // A persistent send has its mode from the call that made it.
+  auto posting = std::make_shared<Meeting>(Meeting{{posted->second->begun}, 0, is_threaded});
+  if (send.mode == mpi::SendMode::buffered) posting->arrivals.clear();
+  parts_.erase(posted);
+  resolve(send.token, std::move(posting));
+  resolve(receive.token, sending);
+  const auto probes = probes_.find(envelope);
+  if (probes == probes_.end()) return;
+  // Whether a probe had a wildcard is not known here.
+  std::erase_if(probes->second, [&](const std::shared_ptr<Part>& probe) {
+    if (probe->begun.call.entry > receive.posted.entry) return false;
+    probe->meeting =
+        std::make_shared<Meeting>(Meeting{sending->arrivals, 0, is_threaded || has_choice});
+    return true;
+  });
+  if (probes->second.empty()) probes_.erase(probes);
+}
+
+void UnbufferedReplay::gather(const mpi::Operation& operation) {
+  const auto meeting = std::make_shared<Meeting>();
+  for (const mpi::Participant& member : operation.participants) {
+    if (const auto found = parts_.find(member.token); found != parts_.end())
+      meeting->arrivals.push_back(found->second->begun);
+    // Calls that do not belong together are a problem of their own.
+    meeting->could_differ =
+        meeting->could_differ || !mpi::agree(operation.participants[0], member, true);
+  }
+  for (const mpi::Participant& member : operation.participants) resolve(member.token, meeting);
+}
+
+void UnbufferedReplay::leave_unpaired(const mpi::Half& half, bool is_send) {
+  resolve(half.token, std::make_shared<Meeting>());
+  if (!is_send) drop(half.post_token);
+}
+
+void UnbufferedReplay::give(const mpi::Call& call, const mpi::Signal& signal) {
+  if (signal.flow == mpi::Flow::neighbour) return;  // Its collective needs all members.
+  const auto [found, is_new] = signals_.try_emplace(signal.id);
+  if (is_new) found->second = std::make_shared<Part>();
+  found->second->meeting = std::make_shared<Meeting>(Meeting{{arrival_of(call)}});
+  if (found->second->has_ended) signals_.erase(found);
+}
+
+// The first call that may wait for a signal is the one that does.
+void UnbufferedReplay::need(const mpi::Call& call, const mpi::Signal& signal) {
+  const bool is_start = call.function == mpi::Function::MPI_Win_start_;
+  if (!is_start && signal.flow != mpi::Flow::complete) return;
+  const auto [found, is_new] = signals_.try_emplace(signal.id);
+  found->second = add_wait(call, is_start ? Role::post : Role::receive, found->second);
+  found->second->begun.call = call;
+  if (!is_new) signals_.erase(found);
+}
+
+const UnbufferedReplay::Arrival* UnbufferedReplay::first_missing(Meeting& meeting) const {
+  for (; meeting.reached < meeting.arrivals.size(); ++meeting.reached) {
+    const Arrival& arrival = meeting.arrivals[meeting.reached];
+    if (lanes_[arrival.call.thread].passed < arrival.place) return &arrival;
+  }
+  return nullptr;
+}
+
+void UnbufferedReplay::pass(ThreadId thread) {
+  lanes_[thread].waits.pop_front();
+  ++lanes_[thread].passed;
+  --backlog_;
+}
+
+// Depth first: a thread that waits has the awaited one go on. Meeting one twice closes a cycle.
+void UnbufferedReplay::advance(ThreadId first, bool passes_unknown) {
+  std::vector<Goal> path = {{first, lanes_[first].passed + lanes_[first].waits.size()}};
+  const auto cut_path = [&](size_t length) {
+    for (; path.size() > length; path.pop_back()) lanes_[path.back().thread].is_on_path = false;
+  };
+  lanes_[first].is_on_path = true;
+  while (!path.empty()) {
+    const Goal goal = path.back();
+    Lane& lane = lanes_[goal.thread];
+    if (lane.passed >= goal.place) {
+      cut_path(path.size() - 1);
+      continue;
+    }
+    Meeting* meeting = lane.waits.front().part->meeting.get();
+    if (lane.stalled_in == round_ || (meeting == nullptr && !passes_unknown)) {
+      for (const Goal& stalled : path) lanes_[stalled.thread].stalled_in = round_;
+      return cut_path(0);
+    }
+    given_up_ += meeting == nullptr && !is_finishing_ ? 1 : 0;
+    const Arrival* missing = meeting != nullptr ? first_missing(*meeting) : nullptr;
+    if (missing == nullptr) {
+      pass(goal.thread);
+    } else if (const ThreadId next = missing->call.thread; !lanes_[next].is_on_path) {
+      lanes_[next].is_on_path = true;
+      path.push_back({next, missing->place});
+    } else {
+      const auto start = std::find_if(path.rbegin(), path.rend(),
+                                      [&](const Goal& one) { return one.thread == next; })
+                             .base() -
+                         1;
+      cut_path(start - path.begin() + break_cycle({start, path.end()}) + 1);
+    }
+  }
+}
+
+// Lets one of its waits pass as the real MPI did, and returns which.
+size_t UnbufferedReplay::break_cycle(std::span<const Goal> cycle) {
+  std::optional<size_t> excused;
+  bool was_seen = false, could_differ = false;
+  for (size_t i = 0; i < cycle.size(); ++i) {
+    const Wait& wait = lanes_[cycle[i].thread].waits.front();
+    Meeting& meeting = *wait.part->meeting;
+    const mpi::Semantics& semantics = mpi::semantics_of(wait.call.function);
+    could_differ = could_differ || meeting.could_differ || semantics.waits_for_any ||
+                   semantics.waiting == mpi::Waiting::polls;
+    const bool is_optional =
+        wait.role != Role::receive &&
+        mpi::semantics_of(wait.part->begun.call.function).send_mode != mpi::SendMode::synchronous;
+    if (!is_optional || was_seen) continue;
+    was_seen = wait.call.exit < first_missing(meeting)->call.entry;
+    if (was_seen || !excused) excused = i;
+  }
+  if (excused && !could_differ) add_problem(cycle, *excused);
+  pass(cycle[excused.value_or(0)].thread);
+  return excused.value_or(0);
+}
+
+void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) {
+  constexpr size_t most_told = 4;
+  struct Link {
+    mpi::Call waiting, begun, awaited;
+  };
+  std::vector<Link> links;
+  Problems::Case found{.kind = ProblemKind::relies_on_buffering, .can_stop_job = false};
+  std::vector<mpi::Call> awaited;
+  for (size_t i = 0; i < cycle.size(); ++i) {
+    const Wait& wait = lanes_[cycle[(excused + i) % cycle.size()].thread].waits.front();
+    const Link link{wait.call, wait.part->begun.call, first_missing(*wait.part->meeting)->call};
+    if (i < most_told) links.push_back(link);
+    found.calls.insert(found.calls.end(), {link.begun, link.waiting});
+    awaited.push_back(link.awaited);
+  }
+  found.calls.insert(found.calls.end(), awaited.begin(), awaited.end());
+  const Role role = lanes_[cycle[excused].thread].waits.front().role;
+  problems_.add(found, [&words = wording_, links, role, length = cycle.size()] {
+    std::vector<std::string> told;
+    for (const auto& [waiting, begun, awaited] : links) {
+      const bool is_own = begun.function == waiting.function && begun.site == waiting.site;
+      told.push_back(fmt::format(
+          "rank {} would wait in {}{} for {}", words.rank_of(waiting), words.at(waiting),
+          is_own ? "" : fmt::format(", on its {},", words.at(begun)), words.by(awaited)));
+    }
+    if (length > links.size()) told.push_back(fmt::format("and so on, round {} ranks", length));
+    return fmt::format(
+        "The run goes on only because MPI {}, which another MPI or a larger problem need not do. "
+        "Without that it deadlocks: {}.",
+        role == Role::send         ? "buffered a send"
+        : role == Role::collective ? "did not synchronise a collective"
+                                   : "did not wait for a post",
+        fmt::join(told, "; "));
+  });
+}
+
+void UnbufferedReplay::play_round(bool passes_unknown) {
+  ++round_;
+  for (const ThreadId thread : wording_.trace.threads.ids()) {
+    if (!lanes_[thread].waits.empty()) advance(thread, passes_unknown);
+  }
+}
+
+void UnbufferedReplay::catch_up() {
+  constexpr uint64_t least_round = 4096, largest_backlog = 500'000;
+  if (backlog_ < next_round_at_) return;
+  play_round(false);
+  if (backlog_ > largest_backlog) play_round(true);
+  next_round_at_ =
+      std::min(2 * backlog_, backlog_ + largest_backlog / 4) + least_round + lanes_.size();
+}
+
+// What has no partner by now is another problem's matter.
+void UnbufferedReplay::finish() {
+  is_finishing_ = true;
+  play_round(true);
+}
+
+}  // namespace weft

@@ -1,0 +1,97 @@
+// Replays the order of a run on the strictest MPI that the standard allows: no send is buffered,
+// every collective synchronises, and MPI_Win_start waits for its posts. A cycle of waits in that
+// replay is a deadlock that this run escaped only by its MPI's grace.
+//
+// Each thread has a queue of waits. A call that others wait for is an arrival: a place in its
+// thread's queue. The replay follows the trace at a distance, and holds only what it has yet to
+// pass.
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include "emulator/analysis/inspect/problems.hpp"
+
+namespace weft {
+
+class UnbufferedReplay {
+ public:
+  UnbufferedReplay(const Wording& wording, Problems& problems)
+      : wording_(wording), problems_(problems), lanes_(wording.trace.threads.size()) {}
+
+  // These follow mpi::Listener.
+  mpi::Token begin(const mpi::Call& call);
+  void end_send(mpi::Token token, const mpi::Call* call);
+  mpi::Token end_receive(const mpi::Call& call);
+  mpi::Token end_collective(mpi::Token token, const mpi::Call& call);
+  void probe(const mpi::Call& call, const mpi::Envelope& envelope);
+  void pair(const mpi::Envelope& envelope, const mpi::Half& send, const mpi::Half& receive);
+  void gather(const mpi::Operation& operation);
+  void leave_unpaired(const mpi::Half& half, bool is_send);
+  void drop(mpi::Token token) { parts_.erase(token); }
+  void give(const mpi::Call& call, const mpi::Signal& signal);
+  void need(const mpi::Call& call, const mpi::Signal& signal);
+
+  // Between calls. It goes on once enough has gathered.
+  void catch_up();
+  void finish();
+  // How many waits it has passed over to bound its memory.
+  uint64_t given_up() const { return given_up_; }
+
+ private:
+  struct Arrival {
+    mpi::Call call;
+    uint64_t place;  // The waits that its thread has before it.
+  };
+  // What a wait needs: all of these arrivals.
+  struct Meeting {
+    absl::InlinedVector<Arrival, 1> arrivals;
+    size_t reached = 0;
+    // With other timing, it could have gone another way: by another pairing, or without waiting.
+    bool could_differ = false;
+  };
+  enum class Role : uint8_t { send, receive, collective, post };
+  struct Part {
+    Arrival begun;
+    std::shared_ptr<Meeting> meeting;  // Null until its partners are known.
+    bool has_ended = false;
+  };
+  struct Wait {
+    mpi::Call call;
+    Role role;
+    std::shared_ptr<Part> part;
+  };
+  struct Lane {
+    std::deque<Wait> waits;
+    uint64_t passed = 0;
+    uint64_t stalled_in = 0;  // The last round in which it has met a wait with unknown partners.
+    bool is_on_path = false;
+  };
+  // A thread that is to get to a place.
+  struct Goal {
+    ThreadId thread;
+    uint64_t place;
+  };
+
+  Arrival arrival_of(const mpi::Call& call) const;
+  std::shared_ptr<Part> add_wait(const mpi::Call& call, Role role,
+                                 std::shared_ptr<Part> part = nullptr);
+  void resolve(mpi::Token token, std::shared_ptr<Meeting> meeting);
+  const Arrival* first_missing(Meeting& meeting) const;
+  void pass(ThreadId thread);
+  void advance(ThreadId first, bool passes_unknown);
+  void play_round(bool passes_unknown);
+  size_t break_cycle(std::span<const Goal> cycle);
+  void add_problem(std::span<const Goal> cycle, size_t excused);
+
+  const Wording& wording_;
+  Problems& problems_;
+  std::vector<Lane> lanes_;  // By thread.
+  absl::flat_hash_map<mpi::Token, std::shared_ptr<Part>> parts_;
+  absl::flat_hash_map<mpi::Envelope, std::vector<std::shared_ptr<Part>>> probes_;
+  absl::flat_hash_map<uint64_t, std::shared_ptr<Part>> signals_;  // Given or needed, and not both.
+  mpi::Token last_token_ = 0;
+  bool is_finishing_ = false;
+  uint64_t backlog_ = 0, next_round_at_ = 0, round_ = 0, given_up_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,13 @@
+// The errors in a program's use of MPI, as one run shows them.
+#pragma once
+
+#include "emulator/analysis/inspect/snapshot.hpp"
+
+namespace weft {
+
+#define WEFT_ANSWER "emulator/analysis/check/verdict.def"
+#include "emulator/text/declare_answer.inc"
+
+Verdict check_run(const mpi::Run& run, Anomalies& anomalies);
+
+}  // namespace weft

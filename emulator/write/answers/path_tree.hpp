@@ -1,0 +1,11 @@
+// The call paths of all ranks, merged into one tree from the outermost frame in.
+#pragma once
+
+#include "emulator/write/answers/answer_text.hpp"
+
+namespace weft {
+
+// At each fork, the branch with the fewest ranks comes first.
+void add_path_tree(const Snapshot& snapshot, const Selection& selection, Page& page);
+
+}  // namespace weft

@@ -1,0 +1,191 @@
+// What check makes of runs that are written out exactly, and the rules that it and inspect stand
+// on.
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "emulator/analysis/check/verdict.hpp"
+#include "emulator/mpi/signatures.hpp"
+#include "tests/support/script.hpp"
+
+namespace weft::test {
+namespace {
+
+using enum mpi::Function;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::vector<std::string> kinds_found_in(Script& run) {
+  run.finalize(std::vector<int64_t>(run.ranks.size(), 1'000'000));
+  std::vector<std::string> kinds;
+  for (const Problem& problem : check_run(run.open(run.anomalies), run.anomalies).problems)
+    kinds.push_back(problem.kind);
+  return kinds;
+}
+
+TEST(Signatures, TheFirstDifferenceIsThatOfTheListsWrittenOut) {
+  struct Type {
+    mpi::Signature signature;
+    std::string items;
+  };
+  std::mt19937 random(1);
+  mpi::Signatures signatures;
+  std::vector<Type> types = {{signatures.of_predefined("MPI_INT", 4), "I"},
+                             {signatures.of_predefined("MPI_FLOAT", 4), "F"},
+                             {signatures.of_predefined("MPI_FLOAT_INT", 8), "FI"}};
+  while (types.size() < 60) {
+    std::vector<mpi::Signature> blocks;
+    std::string items;
+    for (size_t left = 1 + random() % 3; left > 0; --left) {
+      const Type& part = types[random() % types.size()];
+      const auto count = static_cast<int64_t>(random() % 3);
+      blocks.push_back(part.signature.times(count));
+      for (int64_t i = 0; i < count; ++i) items += part.items;
+    }
+    if (!items.empty() && items.size() < 40) types.push_back({signatures.of_struct(blocks), items});
+  }
+  for (const auto& [left, left_items] : types) {
+    ASSERT_EQ(left.length, left_items.size());
+    for (const auto& [right, right_items] : types) {
+      const int64_t length = 1 + static_cast<int64_t>(random() % 100);
+      int64_t same = 0;
+      while (same < length &&
+             left_items[same % left_items.size()] == right_items[same % right_items.size()])
+        ++same;
+      const auto found = signatures.compare(left.unit, right.unit, length);
+      EXPECT_EQ(found ? found->index : length, same) << left_items << " and " << right_items;
+    }
+  }
+}
+
+TEST(Waiting, EveryFunctionHasARule) {
+  for (size_t id = 1; id < mpi::function_limit; ++id) {
+    const auto function = static_cast<mpi::Function>(id);
+    EXPECT_NE(mpi::semantics_of(function).waiting, mpi::Waiting::unassigned)
+        << mpi::spec_of(function).name();
+  }
+}
+
+// By the standard's appendix on semantic properties, these are the ones that are not local.
+bool may_block(mpi::Function function) {
+  static const testing::Matcher<std::string> is_listed = testing::MatchesRegex(
+      "Init|Init_thread|Finalize|Session_finalize|[SR]?[sS]end|Recv|Sendrecv.*|M?[pP]robe|Wait.*|"
+      "Buffer_(detach|flush)|(Comm|Session)_(detach|flush)_buffer|"
+      "(Neighbor_)?[aA]ll(gather|toall|reduce).*|Barrier.*|Bcast.*|Gather.*|Scatter.*|(Ex)?[sS]can."
+      "*|"
+      "Reduce|Reduce_init|Reduce_scatter.*|"
+      "Comm_(dup.*|create|create_group|create_from_group|split.*|free|disconnect|set_info|accept|"
+      "connect|join|spawn.*)|Intercomm_.*|Cart_(create|sub)|(Dist_g|G)raph_create.*|"
+      "Win_(create|create_dynamic|allocate.*|free|set_info|fence|start|complete|wait|(un)?lock.*|"
+      "flush.*)|"
+      "File_(open|close|sync|preallocate|seek_shared|set_(size|view|info|atomicity)|"
+      "(read|write)(_at)?_(all|ordered).*)");
+  return is_listed.Matches(std::string(mpi::base_name(function)));
+}
+
+// With only its name recorded, the trace cannot show whom a call waits for.
+TEST(Waiting, OfNoBlockingCallIsItSaidThatNothingWaits) {
+  size_t blocking = 0;
+  for (size_t id = 1; id < mpi::function_limit; ++id) {
+    const auto function = static_cast<mpi::Function>(id);
+    if (!may_block(function)) continue;
+    ++blocking;
+    Script run(2);
+    run.ranks[0].enter(function, 10);
+    run.kill();
+    const Snapshot snapshot = take_snapshot(run.open(run.anomalies), {}, false, run.anomalies);
+    EXPECT_THAT(snapshot.findings.back(),
+                testing::ContainsRegex("No rank is known to wait|1 of 2 ranks waits"))
+        << mpi::spec_of(function).name();
+  }
+  EXPECT_GT(blocking, 200);
+}
+
+TEST(Check, SendsHeadToHeadNeedBufferingUnlessOneReceiveIsPosted) {
+  for (const bool is_posted : {false, true}) {
+    Script run(2);
+    if (is_posted) run.ranks[0].call(MPI_Irecv_, 1, 2, run.from(1), event::NewRequest{7});
+    for (int rank = 0; rank < 2; ++rank) run.send(rank, 1 - rank, 10, 20);
+    if (is_posted)
+      run.ranks[0].call(MPI_Wait_, 30, 40, event::Await{7}, event::Completed{7, 1, 0, 8});
+    if (!is_posted) run.receive(0, 1, 30, 40);
+    run.receive(1, 0, 30, 40);
+    EXPECT_EQ(kinds_found_in(run),
+              std::vector<std::string>(is_posted ? 0 : 1, "relies_on_buffering"));
+  }
+}
+
+TEST(Check, ACycleIsFoundHoweverLateItCloses) {
+  Script run(3);
+  run.ranks[0].call(MPI_Send_, 1, 2, run.to(1, 8, 5));
+  for (int64_t time = 10; time < 100'000; time += 10) {
+    run.send(0, 2, time, time + 1);
+    run.receive(2, 0, time, time + 2);
+  }
+  run.send(2, 1, 100'000, 100'001);
+  run.receive(1, 2, 5, 100'002);
+  run.ranks[1].call(MPI_Recv_, 100'010, 100'020, run.from(0, 5), event::Status{0, 5, 8});
+  EXPECT_THAT(kinds_found_in(run), ElementsAre("relies_on_buffering"));
+}
+
+// Without buffering, rank 1's first receive would take rank 0's message instead.
+TEST(Check, AWildcardThatCouldTakeAnotherMessageIsNoError) {
+  Script run(3);
+  run.send(0, 1, 10, 11);
+  run.send(0, 2, 12, 13);
+  run.receive(2, 0, 10, 14);
+  run.send(2, 1, 15, 16);
+  run.ranks[1].call(MPI_Recv_, 20, 21, run.from(mpi::any_peer), event::Status{2, 0, 8});
+  run.ranks[1].call(MPI_Recv_, 22, 23, run.from(mpi::any_peer), event::Status{0, 0, 8});
+  EXPECT_THAT(kinds_found_in(run), IsEmpty());
+}
+
+TEST(Check, ACancelledSendIsNotUnreceived) {
+  Script run(2);
+  run.ranks[0].call(MPI_Isend_, 1, 2, run.to(1), event::NewRequest{7});
+  run.ranks[0].call(MPI_Cancel_, 3, 4, event::Cancel{7});
+  run.ranks[0].call(MPI_Request_free_, 5, 6, event::FreeRequest{7});
+  EXPECT_THAT(kinds_found_in(run), IsEmpty());
+}
+
+// Each rank expects what it sends, so that all totals agree.
+TEST(Check, TransposedCountsOfAnAlltoallvDiffer) {
+  Script run(2);
+  for (int rank = 0; rank < 2; ++rank) {
+    const int64_t count = 3 + 2 * rank;
+    const auto shares = [&](uint32_t direction) {
+      return event::Shares{byte_type, count, static_cast<uint64_t>(count * (1 - rank)),
+                           count * mpi::weight_of(1 - rank, direction == 1), direction};
+    };
+    run.ranks[rank].call(MPI_Alltoallv_, 10, 20, event::Collective{world, mpi::no_peer}, shares(0),
+                         shares(1));
+  }
+  EXPECT_THAT(kinds_found_in(run), ElementsAre("size_mismatch"));
+}
+
+TEST(Check, AnAccessMustLieInItsWindowAndItsEpochMustClose) {
+  Script run(2);
+  const event::UseWindow all{5, mpi::no_peer};
+  for (Rank& rank : run.ranks) {
+    rank.call(MPI_Win_create_, 1, 2, event::Collective{world, mpi::no_peer},
+              event::WindowMemory{16, 4}, event::NewWindow{5});
+    rank.call(MPI_Win_fence_, 3, 4, all);
+  }
+  const std::string named =
+      std::string(reinterpret_cast<const char*>(std::array<int64_t, 3>{9, 4, 4}.data()), 24) +
+      "MPI_INT";
+  run.ranks[0].add(event::NewType::code, 5, named);
+  for (const int64_t place : {3, 4})
+    run.ranks[0].call(MPI_Put_, 10 * place, 10 * place + 1, event::UseWindow{5, 1},
+                      event::Amount{9, 1, 3}, event::Displacement{place});
+  for (Rank& rank : run.ranks) rank.call(MPI_Win_free_, 50, 60, all);
+  run.finalize({100, 100});
+  const Verdict verdict = check_run(run.open(run.anomalies), run.anomalies);
+  ASSERT_EQ(verdict.problems.size(), 2);
+  EXPECT_THAT(verdict.problems[0].text, testing::HasSubstr("bytes 16 to 19 of a window of 16 B"));
+  EXPECT_EQ(verdict.problems[0].count, 1);
+  EXPECT_THAT(verdict.problems[1].text, testing::HasSubstr("Nothing has closed it after MPI_Put"));
+}
+
+}  // namespace
+}  // namespace weft::test
