@@ -55,8 +55,9 @@ struct Arguments {
   std::optional<Leaders> leaders;
   std::vector<event::Members> members;  // Of a group; without an object, as ranks of the job.
 
-  std::optional<event::WindowMemory> memory;  // That it offers, or that its target has.
+  std::optional<event::WindowMemory> memory;  // That it offers.
   std::optional<int64_t> displacement;
+  bool has_null_origin = false;  // With a datatype of absolute addresses, it may be null.
   Misuse misuse = Misuse::none;
 
   std::vector<Handle> made;

@@ -179,10 +179,16 @@ class Listener {
   virtual void unmatched(const Envelope& /*envelope*/, const Half& /*half*/, bool /*is_send*/,
                          Mismatch /*why*/) {}
   virtual void dropped(Token /*token*/) {}
+  // The program asks to cancel the half that began with this token, which may have come back.
+  virtual void cancels(Token /*token*/) {}
 
   // Comes once for each send that is not withdrawn, even if its token has come back by then.
   // Without a call, nothing waits for it.
   virtual void send_ends(Token /*token*/, const Call* /*call*/) {}
+  // Comes before that if the model keeps arguments, and a call completes a request. While others
+  // share its handle, any of them may be the one that the program means.
+  virtual void completes_handle(const Call& /*call*/, Token /*send*/, uint64_t /*handle*/,
+                                bool /*is_shared*/) {}
   // This token comes back in collective_ends, or dropped, unless the request never ends.
   virtual Token collective_begins(const Call& /*call*/, int64_t /*time*/) { return no_token; }
   virtual Token collective_ends(Token /*token*/, uint64_t /*start*/,

@@ -33,8 +33,10 @@ class Model {
   // Both, where the events of all processes come in that order.
   void apply_and_settle(ThreadId thread, const Event& event) {
     apply(thread, event);
-    matcher_.settle(never, Workers::alone());
+    pair_messages(never);
   }
+  // For one worker that gives up on nothing, as `pending` needs.
+  void pair_messages(int64_t frontier) { matcher_.settle(frontier, Workers::alone()); }
   void finish(Workers& workers);
   // The innermost, or the outermost, of the thread's calls that have not ended; or null.
   const Call* innermost_shown(ThreadId thread) const;
@@ -59,6 +61,9 @@ class Model {
   const Datatypes& datatypes() const { return datatypes_; }
   // A window is named by the operation that made it.
   const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
+  // What the target of an access has offered, if that has come by now and the model keeps
+  // arguments.
+  std::optional<event::WindowMemory> memory_at(const Details& access) const;
   const Numbering<std::string, FileId>& files() const { return files_; }
   // Older traces lack the arguments of collectives, and the freeing of most handles.
   bool has_all_arguments() const { return has_all_arguments_; }
@@ -82,7 +87,7 @@ class Model {
     Side send, receive, probe;
     Matcher::Ticket send_ticket, receive_ticket;
     Membership collective;
-    Token send_token = no_token, collective_token = no_token;
+    Token send_token = no_token, post_token = no_token, collective_token = no_token;
     Details details;
     Call posted;
     SendMode mode = SendMode::standard;
@@ -222,7 +227,6 @@ class Model {
   Amount amount_of(uint64_t datatype, int64_t count);
   void note_object(Object kind, uint64_t handle, Arguments& arguments);
   void note_argument(Rule rule, Bytes payload, OpenCall& open);
-  void note_memory(Rule rule, Bytes payload, OpenCall& open);
   static void note_definition(Rule rule, const Event& event, OpenCall& open);
   static DescribedCall describe(const OpenCall& open);
   void tell_arguments(OpenCall& open);

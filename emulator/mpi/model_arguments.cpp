@@ -77,6 +77,12 @@ void Model::note_argument(Rule rule, Bytes payload, OpenCall& open) {
                                 ? "MPI_OP_NULL"
                                 : predefined_name(Object::reduction, first_field).value_or("");
       return;
+    case Rule::NullOrigin: {
+      const auto& bounds = datatypes_[datatypes_.find(process_, first_field)].bounds;
+      arguments.has_null_origin =
+          arguments.has_null_origin || (bounds && bounds->first == 0 && bounds->second > 0);
+      return;
+    }
     case Rule::Negative:
       arguments.negative = load<event::Negative>(payload);
       return;
@@ -88,9 +94,15 @@ void Model::note_argument(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::Members:
       if (first_field != 0) note_object(Object::communicator, first_field, arguments);
       return arguments.members.push_back(load<event::Members>(payload));
-    case Rule::WindowMemory:
+    case Rule::WindowMemory: {
+      const Details& made = open.work->details;
+      arguments.memory = memories_[{made.comm, made.operation, made.slot}] =
+          load<event::WindowMemory>(payload);
+      return;
+    }
     case Rule::Displacement:
-      return note_memory(rule, payload, open);
+      arguments.displacement = int64_t{load<event::Displacement>(payload).units};
+      return;
     case Rule::Made:
       return arguments.made.push_back({kind_in(load<event::Made>(payload)), first_field});
     case Rule::Free:
@@ -110,18 +122,10 @@ void Model::note_argument(Rule rule, Bytes payload, OpenCall& open) {
   }
 }
 
-void Model::note_memory(Rule rule, Bytes payload, OpenCall& open) {
-  const Details& details = work_of(open).details;
-  if (rule == Rule::WindowMemory) {
-    open.arguments.memory = memories_[{details.comm, details.operation, details.slot}] =
-        load<event::WindowMemory>(payload);
-    return;
-  }
-  open.arguments.displacement = int64_t{load<event::Displacement>(payload).units};
-  const Shared* window = open.results.shared;
-  if (window == nullptr) return;
-  const auto found = memories_.find({window->member.comm, window->operation, details.target});
-  if (found != memories_.end()) open.arguments.memory = found->second;
+std::optional<event::WindowMemory> Model::memory_at(const Details& access) const {
+  const auto& [comm, operation] = windows_.own(access.window);
+  const auto found = memories_.find({comm, operation, access.target});
+  return found != memories_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void Model::note_definition(Rule rule, const Event& event, OpenCall& open) {
@@ -147,9 +151,6 @@ std::optional<DescribedCall> Model::describe_innermost(ThreadId thread) const {
 
 void Model::tell_arguments(OpenCall& open) {
   listener_.described(describe(open));
-  const Shared* window = open.results.shared;
-  if (open.call.function == Function::MPI_Win_free_ && window != nullptr)
-    memories_.erase({window->member.comm, window->operation, window->member.slot});
   open.arguments = {};
 }
 

@@ -57,12 +57,12 @@ Envelope Model::incoming(const Side& side) {
 void Model::start_receive(Work& work, const Call& call) {
   const Side& side = work.receive;
   if (side.peer == null_peer) return;
-  work.receive_ticket =
-      matcher_.post(incoming(side), {.posted = call,
-                                     .datatype = side.datatype,
-                                     .has_any_source = side.peer == any_peer,
-                                     .count = side.count,
-                                     .post_token = listener_.receive_begins(call, time_)});
+  work.post_token = listener_.receive_begins(call, time_);
+  work.receive_ticket = matcher_.post(incoming(side), {.posted = call,
+                                                       .datatype = side.datatype,
+                                                       .has_any_source = side.peer == any_peer,
+                                                       .count = side.count,
+                                                       .post_token = work.post_token});
 }
 
 void Model::confirm(const Work& work, const Call& call) {
@@ -198,6 +198,7 @@ void Model::end_request(OpenCall& open, const Ending& ending) {
   }
   if (ending.rule == Rule::Cancel) {
     work->is_cancelling = true;
+    for (const Token token : {work->send_token, work->post_token}) listener_.cancels(token);
     matcher_.doubt_send(work->send_ticket);
     return matcher_.doubt_post(work->receive_ticket);
   }
@@ -211,6 +212,9 @@ void Model::end_request(OpenCall& open, const Ending& ending) {
     if (work->is_cancelling) matcher_.confirm_send(work->send_ticket, work->posted.thread, never);
     resolve_receive(*work, {ending.status.peer, ending.status.tag, ending.status.bytes});
     complete_receive(*work, open.call);
+    if (keeps_arguments_)
+      listener_.completes_handle(open.call, work->send_token, handle,
+                                 handles().requests[handle].size() > 1);
     end_send(*work, &open.call);
     end_collective(*work, open.call);
   }

@@ -67,8 +67,11 @@ auto Access(MPI_Win window, int target, auto out, auto in) {
 }
 
 // Its datatypes must have the signature of the target's.
-inline Done Origin(Direction direction, int64_t count, MPI_Datatype type, bool is_used = true) {
-  if (is_used) note_amount(direction, count, type);
+inline Done Origin(Direction direction, const void* buffer, int64_t count, MPI_Datatype type,
+                   bool is_used = true) {
+  if (!is_used) return {};
+  note_amount(direction, count, type);
+  if (buffer == nullptr && count > 0) append_fact(event::NullOrigin{id_of(type)});
   return {};
 }
 

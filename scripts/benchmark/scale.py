@@ -60,10 +60,10 @@ def show_many_ranks(build: Path, many: str) -> None:
 
 def show_hang(build: Path) -> None:
     output(build / "tests/halo_trace", "hung", 4096, 100, 64, 0, 17)
+    print("\nA killed run of 4096 ranks")
     for name in ["inspect", "check"]:
-        command = ["sh", "-c", f"weft {name} hung; test $? -lt 2"]
-        seconds = min(cost_of(*command).seconds for _ in range(3))
-        print(f"\n{name} of a killed run of 4096 ranks: {seconds:.2f} s", verdict("2 s", seconds < 2))
+        seconds = min(cost_of("sh", "-c", f"weft {name} hung; test $? -lt 2").seconds for _ in range(3))
+        print(f"  {name} {seconds:.2f} s", verdict("2 s", seconds < 2))
 
 
 def show_workers(many: str) -> None:

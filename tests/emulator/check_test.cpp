@@ -115,6 +115,19 @@ TEST(Check, SendsHeadToHeadNeedBufferingUnlessOneReceiveIsPosted) {
   }
 }
 
+TEST(Check, ACycleThatEitherGraceBreaksNamesBoth) {
+  for (const int64_t bytes : {0, 8}) {
+    Script run(2);
+    run.send(0, 1, 10, 11, bytes);
+    run.collective(MPI_Bcast_, {20, 20}, 21, 1);
+    run.receive(1, 0, 30, 31, bytes);
+    run.finalize({40, 40});
+    const Problem problem = check_run(run.open(run.anomalies), run.anomalies).problems.at(0);
+    EXPECT_THAT(problem.text, testing::HasSubstr("buffered a send or did not synchronise"));
+    EXPECT_EQ(problem.severity, bytes == 0 ? "warning" : "error");
+  }
+}
+
 TEST(Check, ACycleIsFoundHoweverLateItCloses) {
   Script run(3);
   run.ranks[0].call(MPI_Send_, 1, 2, run.to(1, 8, 5));
@@ -146,6 +159,35 @@ TEST(Check, ACancelledSendIsNotUnreceived) {
   run.ranks[0].call(MPI_Cancel_, 3, 4, event::Cancel{7});
   run.ranks[0].call(MPI_Request_free_, 5, 6, event::FreeRequest{7});
   EXPECT_THAT(kinds_found_in(run), IsEmpty());
+}
+
+TEST(Check, AWaitAfterACancelNeedsNobodyEvenIfTheCancelFails) {
+  Script run(2);
+  run.ranks[0].call(MPI_Isend_, 1, 2, run.to(1, 8, 5), event::NewRequest{7});
+  run.ranks[0].call(MPI_Cancel_, 3, 4, event::Cancel{7});
+  run.ranks[0].call(MPI_Wait_, 5, 6, event::Await{7}, event::Completed{7});
+  run.send(0, 1, 7, 8);
+  run.receive(1, 0, 1, 9);
+  run.ranks[1].call(MPI_Recv_, 10, 11, run.from(0, 5), event::Status{0, 5, 8});
+  EXPECT_THAT(kinds_found_in(run), IsEmpty());
+}
+
+TEST(Check, OfSendsWithOneHandleOnlyTheLastWaitNeedsThemAll) {
+  for (const bool waits_early : {false, true}) {
+    Script run(1);
+    Rank& rank = run.ranks[0];
+    const auto wait = [&](int64_t time) {
+      rank.call(MPI_Wait_, time, time, event::Await{7}, event::Completed{7});
+    };
+    for (const int64_t time : {1, 2})
+      rank.call(MPI_Isend_, time, time, run.to(0), event::NewRequest{7});
+    run.receive(0, 0, 3, 4);
+    wait(5);
+    if (waits_early) wait(6);
+    run.receive(0, 0, 7, 8);
+    if (!waits_early) wait(9);
+    EXPECT_EQ(kinds_found_in(run).size(), waits_early ? 1 : 0);
+  }
 }
 
 // Each rank expects what it sends, so that all totals agree.

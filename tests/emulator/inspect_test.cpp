@@ -112,6 +112,21 @@ TEST(Inspect, AnAbortThatReturnsIsStillTheFirstDeath) {
   EXPECT_THAT(snapshot.findings.at(0), HasSubstr("at 100 ns: it ended the job in MPI_Abort"));
 }
 
+TEST(Inspect, LoopsOfTestsAreDeadlockedUnlessOneHasGivenUpBefore) {
+  for (const bool has_given_up : {false, true}) {
+    Script run(2);
+    for (int rank = 0; rank < 2; ++rank) {
+      run.ranks[rank].call(MPI_Irecv_, 1, 2, run.from(1 - rank), event::NewRequest{7});
+      if (has_given_up) run.ranks[rank].call(MPI_Test_, 3, 4);
+      run.ranks[rank].call(MPI_Comm_rank_, 5, 6);
+      for (int64_t time = 10; time < 200'000'000; time += 10'000'000)
+        run.ranks[rank].call(MPI_Test_, time, time + 9'999'999);
+    }
+    EXPECT_THAT(problems_of(inspect(run)),
+                ElementsAre(has_given_up ? "possible_deadlock" : "deadlock"));
+  }
+}
+
 TEST(Inspect, ARankCanWaitForItself) {
   Script run(2);
   run.ranks[1].enter(MPI_Recv_, 10, run.from(1));

@@ -55,7 +55,8 @@ struct Halo {
         .add(key::pid, 1000 + rank)
         .add(key::tid, 1000 + rank)
         .add(key::rank, rank)
-        .add(key::ranks, size);
+        .add(key::ranks, size)
+        .add(key::has_buffer, 0);
     WeftStreamFile file(folder / fmt::format("{}.stream", rank), attributes, 450 << 10);
     const int64_t offset = 1'000'000'000'000 + host * 7919 % 50 * int64_t{1000};
     const auto enter = [&](mpi::Function function, int64_t entry, const auto&... facts) {

@@ -23,12 +23,29 @@ std::shared_ptr<UnbufferedReplay::Part> UnbufferedReplay::add_wait(const mpi::Ca
   return part;
 }
 
+// MPIs give one handle to all sends that they have buffered. Only the call that ends the last of
+// them has waited for each for certain.
+void UnbufferedReplay::complete_handle(const mpi::Call& call, mpi::Token send, uint64_t handle,
+                                       bool is_shared) {
+  constexpr size_t most_deferred = 64;
+  const std::pair key(wording_.trace.owner_of(call.thread), handle);
+  if (!is_shared) {
+    const auto earlier = deferred_.extract(key);
+    if (earlier.empty()) return;
+    for (const std::shared_ptr<Part>& part : earlier.mapped()) add_wait(call, Role::send, part);
+  } else if (const auto found = parts_.find(send); found != parts_.end()) {
+    found->second->is_deferred = true;
+    if (!found->second->is_cancelled && deferred_[key].size() < most_deferred)
+      deferred_[key].push_back(found->second);
+  }
+}
+
 void UnbufferedReplay::end_send(mpi::Token token, const mpi::Call* call) {
   const auto found = parts_.find(token);
   if (found == parts_.end()) return;
   Part& part = *found->second;
   part.has_ended = true;
-  if (call != nullptr &&
+  if (call != nullptr && !part.is_cancelled && !part.is_deferred &&
       mpi::semantics_of(part.begun.call.function).send_mode != mpi::SendMode::buffered)
     add_wait(*call, Role::send, found->second);
   if (part.meeting != nullptr) parts_.erase(found);
@@ -66,9 +83,11 @@ void UnbufferedReplay::pair(const mpi::Envelope& envelope, const mpi::Half& send
   const bool is_threaded = send.is_threaded || receive.is_threaded;
   const auto sending = std::make_shared<Meeting>(
       Meeting{{sent->second->begun}, 0, is_threaded || (receive.has_any_source && has_choice)});
-  // A persistent send has its mode from the call that made it.
+  sent->second->is_optional = send.mode == mpi::SendMode::standard;
+  sent->second->is_empty = send.bytes == 0;
   auto posting = std::make_shared<Meeting>(Meeting{{posted->second->begun}, 0, is_threaded});
   if (send.mode == mpi::SendMode::buffered) posting->arrivals.clear();
+  if (posted->second->is_cancelled) sending->could_differ = true;
   parts_.erase(posted);
   resolve(send.token, std::move(posting));
   resolve(receive.token, sending);
@@ -87,8 +106,12 @@ void UnbufferedReplay::pair(const mpi::Envelope& envelope, const mpi::Half& send
 void UnbufferedReplay::gather(const mpi::Operation& operation) {
   const auto meeting = std::make_shared<Meeting>();
   for (const mpi::Participant& member : operation.participants) {
-    if (const auto found = parts_.find(member.token); found != parts_.end())
-      meeting->arrivals.push_back(found->second->begun);
+    if (const auto found = parts_.find(member.token); found != parts_.end()) {
+      Arrival& begun = found->second->begun;
+      begun.is_root = member.details.is_root;
+      begun.flow = mpi::semantics_of(member.posted.function).flow;
+      meeting->arrivals.push_back(begun);
+    }
     // Calls that do not belong together are a problem of their own.
     meeting->could_differ =
         meeting->could_differ || !mpi::agree(operation.participants[0], member, true);
@@ -99,6 +122,11 @@ void UnbufferedReplay::gather(const mpi::Operation& operation) {
 void UnbufferedReplay::leave_unpaired(const mpi::Half& half, bool is_send) {
   resolve(half.token, std::make_shared<Meeting>());
   if (!is_send) drop(half.post_token);
+}
+
+void UnbufferedReplay::cancel(mpi::Token token) {
+  if (const auto found = parts_.find(token); found != parts_.end())
+    found->second->is_cancelled = true;
 }
 
 void UnbufferedReplay::give(const mpi::Call& call, const mpi::Signal& signal) {
@@ -169,6 +197,17 @@ void UnbufferedReplay::advance(ThreadId first, bool passes_unknown) {
   }
 }
 
+// Whether MPI may let it end before the arrival that it lacks.
+bool UnbufferedReplay::is_optional(const Wait& wait) const {
+  if (wait.role != Role::collective) return wait.role == Role::post || wait.part->is_optional;
+  const Arrival &own = wait.part->begun, &missing = *first_missing(*wait.part->meeting);
+  if (wait.call.exit < missing.call.entry) return true;
+  const mpi::Flow flow = own.flow;
+  return flow != mpi::Flow::barrier && flow != mpi::Flow::all_to_all &&
+         !(flow == mpi::Flow::from_root && missing.is_root) &&
+         !(flow == mpi::Flow::to_root && own.is_root);
+}
+
 // Lets one of its waits pass as the real MPI did, and returns which.
 size_t UnbufferedReplay::break_cycle(std::span<const Goal> cycle) {
   std::optional<size_t> excused;
@@ -179,10 +218,7 @@ size_t UnbufferedReplay::break_cycle(std::span<const Goal> cycle) {
     const mpi::Semantics& semantics = mpi::semantics_of(wait.call.function);
     could_differ = could_differ || meeting.could_differ || semantics.waits_for_any ||
                    semantics.waiting == mpi::Waiting::polls;
-    const bool is_optional =
-        wait.role != Role::receive &&
-        mpi::semantics_of(wait.part->begun.call.function).send_mode != mpi::SendMode::synchronous;
-    if (!is_optional || was_seen) continue;
+    if (!is_optional(wait) || was_seen) continue;
     was_seen = wait.call.exit < first_missing(meeting)->call.entry;
     if (was_seen || !excused) excused = i;
   }
@@ -199,16 +235,26 @@ void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) 
   std::vector<Link> links;
   Problems::Case found{.kind = ProblemKind::relies_on_buffering, .can_stop_job = false};
   std::vector<mpi::Call> awaited;
+  std::set<Role> graces;
+  bool has_data = false;
   for (size_t i = 0; i < cycle.size(); ++i) {
     const Wait& wait = lanes_[cycle[(excused + i) % cycle.size()].thread].waits.front();
     const Link link{wait.call, wait.part->begun.call, first_missing(*wait.part->meeting)->call};
+    if (is_optional(wait)) graces.insert(wait.role);
+    has_data = has_data || (wait.part->is_optional && !wait.part->is_empty);
     if (i < most_told) links.push_back(link);
     found.calls.insert(found.calls.end(), {link.begun, link.waiting});
     awaited.push_back(link.awaited);
   }
   found.calls.insert(found.calls.end(), awaited.begin(), awaited.end());
-  const Role role = lanes_[cycle[excused].thread].waits.front().role;
-  problems_.add(found, [&words = wording_, links, role, length = cycle.size()] {
+  // An empty message does not grow with the problem, and here its buffering is not all that helps.
+  found.is_error = graces.size() == 1 || has_data || !graces.contains(Role::send);
+  problems_.add(found, [&words = wording_, links, graces, length = cycle.size()] {
+    std::vector<std::string_view> causes;
+    for (const Role role : graces)
+      causes.emplace_back(role == Role::send         ? "buffered a send"
+                          : role == Role::collective ? "did not synchronise a collective"
+                                                     : "did not wait for a post");
     std::vector<std::string> told;
     for (const auto& [waiting, begun, awaited] : links) {
       const bool is_own = begun.function == waiting.function && begun.site == waiting.site;
@@ -218,12 +264,8 @@ void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) 
     }
     if (length > links.size()) told.push_back(fmt::format("and so on, round {} ranks", length));
     return fmt::format(
-        "The run goes on only because MPI {}, which another MPI or a larger problem need not do. "
-        "Without that it deadlocks: {}.",
-        role == Role::send         ? "buffered a send"
-        : role == Role::collective ? "did not synchronise a collective"
-                                   : "did not wait for a post",
-        fmt::join(told, "; "));
+        "The run goes on only because MPI {}, which it need not do. Without {} it deadlocks: {}.",
+        fmt::join(causes, " or "), causes.size() == 1 ? "that" : "either", fmt::join(told, "; "));
   });
 }
 

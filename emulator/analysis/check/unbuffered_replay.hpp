@@ -20,6 +20,7 @@ class UnbufferedReplay {
 
   // These follow mpi::Listener.
   mpi::Token begin(const mpi::Call& call);
+  void complete_handle(const mpi::Call& call, mpi::Token send, uint64_t handle, bool is_shared);
   void end_send(mpi::Token token, const mpi::Call* call);
   mpi::Token end_receive(const mpi::Call& call);
   mpi::Token end_collective(mpi::Token token, const mpi::Call& call);
@@ -28,6 +29,7 @@ class UnbufferedReplay {
   void gather(const mpi::Operation& operation);
   void leave_unpaired(const mpi::Half& half, bool is_send);
   void drop(mpi::Token token) { parts_.erase(token); }
+  void cancel(mpi::Token token);
   void give(const mpi::Call& call, const mpi::Signal& signal);
   void need(const mpi::Call& call, const mpi::Signal& signal);
 
@@ -41,6 +43,9 @@ class UnbufferedReplay {
   struct Arrival {
     mpi::Call call;
     uint64_t place;  // The waits that its thread has before it.
+    // Of a collective.
+    mpi::Flow flow{};
+    bool is_root = false;
   };
   // What a wait needs: all of these arrivals.
   struct Meeting {
@@ -54,6 +59,10 @@ class UnbufferedReplay {
     Arrival begun;
     std::shared_ptr<Meeting> meeting;  // Null until its partners are known.
     bool has_ended = false;
+    bool is_optional = false;  // Of a send: MPI may buffer it.
+    bool is_empty = false;
+    bool is_deferred = false;
+    bool is_cancelled = false;  // Even if in vain, its Wait then needs nobody.
   };
   struct Wait {
     mpi::Call call;
@@ -81,6 +90,7 @@ class UnbufferedReplay {
   void advance(ThreadId first, bool passes_unknown);
   void play_round(bool passes_unknown);
   size_t break_cycle(std::span<const Goal> cycle);
+  bool is_optional(const Wait& wait) const;
   void add_problem(std::span<const Goal> cycle, size_t excused);
 
   const Wording& wording_;
@@ -89,6 +99,8 @@ class UnbufferedReplay {
   absl::flat_hash_map<mpi::Token, std::shared_ptr<Part>> parts_;
   absl::flat_hash_map<mpi::Envelope, std::vector<std::shared_ptr<Part>>> probes_;
   absl::flat_hash_map<uint64_t, std::shared_ptr<Part>> signals_;  // Given or needed, and not both.
+  // By handle: the sends that have ended while others shared it.
+  absl::flat_hash_map<std::pair<ProcessId, uint64_t>, std::vector<std::shared_ptr<Part>>> deferred_;
   mpi::Token last_token_ = 0;
   bool is_finishing_ = false;
   uint64_t backlog_ = 0, next_round_at_ = 0, round_ = 0, given_up_ = 0;

@@ -129,6 +129,11 @@ class Checker : public Instant {
     has_unrecorded_messages_ = has_unrecorded_messages_ || why == mpi::Mismatch::size_differs;
     replay_.leave_unpaired(half, is_send);
   }
+  void completes_handle(const mpi::Call& call, mpi::Token send, uint64_t handle,
+                        bool is_shared) override {
+    replay_.complete_handle(call, send, handle, is_shared);
+  }
+  void cancels(mpi::Token token) override { replay_.cancel(token); }
   void dropped(mpi::Token token) override { replay_.drop(token); }
   void gives_signal(const mpi::Call& call, const mpi::Signal& signal) override {
     replay_.give(call, signal);

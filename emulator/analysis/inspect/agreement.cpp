@@ -96,6 +96,7 @@ bool Agreement::judge_calls(const Key& key, const Members& members) {
   for (auto next = odd.begin(); const mpi::DescribedCall& member : members) {
     const bool is_odd = next != odd.end() && *next == &member;
     if (is_odd) ++next;
+    failures_.note_misfit(member.call, (is_odd ? usual : odd[0])->call, Failures::Clash::order);
     if (!is_odd) usual_ranks.push_back(wording_.rank_of(member.call));
   }
   const std::string place =
@@ -204,14 +205,15 @@ void Agreement::judge_offers(const std::vector<Offer>& offers) {
     if (!misfit) continue;
     if (!worst || (misfit->is_error && !worst->second.is_error)) worst.emplace(*offer, *misfit);
     calls.push_back(offer->member->call);
-    if (misfit->sizes_differ) failures_.note_misfit(offer->member->call, usual->member->call, true);
+    if (misfit->sizes_differ)
+      failures_.note_misfit(offer->member->call, usual->member->call, Failures::Clash::counts);
   }
   if (!worst) return;
   const auto& [offer, misfit] = *worst;
   if (misfit.sizes_differ) {
     for (const Offer& other : offers) {
       if (other.member != offer.member)
-        failures_.note_misfit(other.member->call, offer.member->call, true);
+        failures_.note_misfit(other.member->call, offer.member->call, Failures::Clash::counts);
     }
     note_quarrel(offer.member, usual->member);
   }

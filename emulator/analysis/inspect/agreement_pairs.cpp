@@ -139,8 +139,8 @@ void Agreement::add_uneven_shares(const Members& members, const Balance& balance
                receiver = pair ? member_in(members, pair->second) : nullptr;
   if (sender != nullptr && receiver != nullptr) {
     note_quarrel(sender, receiver);
-    failures_.note_misfit(receiver->call, sender->call, true);
-    failures_.note_misfit(sender->call, receiver->call, true);
+    failures_.note_misfit(receiver->call, sender->call, Failures::Clash::counts);
+    failures_.note_misfit(sender->call, receiver->call, Failures::Clash::counts);
     return problems_.add(
         {ProblemKind::size_mismatch, true, {sender->call, receiver->call}},
         [&words = wording_, from = sender->call, to = receiver->call,
@@ -155,7 +155,8 @@ void Agreement::add_uneven_shares(const Members& members, const Balance& balance
   for (const mpi::DescribedCall& member : members) {
     found.calls.push_back(member.call);
     failures_.note_misfit(member.call,
-                          (&member == members.data() ? members.back() : members[0]).call, true);
+                          (&member == members.data() ? members.back() : members[0]).call,
+                          Failures::Clash::counts);
   }
   problems_.add(found, [&words = wording_, call = members[0].call, comm = members[0].details.comm] {
     return fmt::format(

@@ -192,7 +192,9 @@ Needs Dependences::needs_of_polls(ThreadId thread) const {
       now.last_call.exit - now.polling_since < long_enough)
     return {};
   const bool is_quiet = now.last_call.exit - instant_.last_progress >= long_enough;
-  bool is_certain = !now.works_between_polls;
+  // Work of a few nanoseconds between polls looks like none, so the loop's past counts too.
+  bool is_certain = !now.works_between_polls && !now.polls_given_up.contains(now.last_call.site);
+  if (!is_certain && !is_quiet) return {};
   Needs needs;
   if (now.polls_requests) {
     if (std::ranges::count(instant_.pending.open_requests[process], false,

@@ -326,7 +326,7 @@ class Diagnosis {
                           blocked == 1 ? "waits" : "wait",
                           stuck == blocked ? " for what can never come"
                           : stuck > 0 ? fmt::format(", {} of them for what can never come", stuck)
-                                      : ", and the trace shows no deadlock");
+                                      : ", and the trace shows no certain deadlock");
     snapshot_.findings.push_back(
         when + " " +
         (trace_.has_messages() ? waits : "The trace does not record who waits for whom."));

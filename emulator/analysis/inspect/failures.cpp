@@ -44,10 +44,12 @@ void Failures::take(const mpi::DescribedCall& call) {
     latest->is_noticed =
         latest->is_noticed || function == MPI_Error_class_ || function == MPI_Error_string_;
     if (++latest->calls_since > calls_to_give_up || has_failed) {
-      add_returned(*latest, false);
+      due_errors_.push_back(std::move(*latest));
       latest.reset();
     }
   }
+  if (!has_failed && given.displacement && !wording_.model.memory_at(call.details))
+    return due_accesses_.push_back(call);
   if (!has_failed) return add_fault(call);
   returned_[thread] =
       Returned{call, 0, given.is_abandoned || given.has_inner_calls || is_in_python(call.call)};
@@ -82,9 +84,9 @@ void Failures::take_pending(const mpi::PendingCall& call, bool has_job_ended) {
   add_fault(call);
 }
 
-void Failures::note_misfit(const mpi::Call& call, const mpi::Call& other, bool is_collective) {
+void Failures::note_misfit(const mpi::Call& call, const mpi::Call& other, Clash clash) {
   for (const SiteId site : {call.site, no_site})
-    misfits_[{wording_.trace.owner_of(call.thread), site}] = {other, is_collective};
+    misfits_[{wording_.trace.owner_of(call.thread), site}] = {other, clash};
 }
 
 const mpi::Call* Failures::refusal_of(ProcessId process, CommId comm, uint64_t operation) const {
@@ -147,10 +149,10 @@ Failures::Reason Failures::reason_for(const mpi::DescribedCall& call, event::Dea
 std::string Failures::tell(const Reason& reason) const {
   if (!reason.partner) return reason.text.empty() ? "" : ": " + reason.text;
   const std::string other = wording_.by(reason.partner->call);
-  return reason.partner->is_collective
-             ? ": its counts differ from those of " + other
-             : fmt::format(": the message of {} was truncated, being longer than the receive",
-                           other);
+  if (reason.partner->clash == Clash::counts) return ": its counts differ from those of " + other;
+  if (reason.partner->clash == Clash::order)
+    return fmt::format(": it meets {}, which differs in its function or root", other);
+  return fmt::format(": the message of {} was truncated, being longer than the receive", other);
 }
 
 // Whether a program has looked at an error shows only if it asks MPI about it.
@@ -203,7 +205,21 @@ void Failures::add_deaths() {
   }
 }
 
+void Failures::settle(int64_t frontier) {
+  std::erase_if(due_errors_, [&](const Returned& returned) {
+    if (returned.call.call.exit >= frontier) return false;
+    add_returned(returned, false);
+    return true;
+  });
+  std::erase_if(due_accesses_, [&](const mpi::DescribedCall& access) {
+    if (access.call.exit >= frontier) return false;
+    add_fault(access);
+    return true;
+  });
+}
+
 void Failures::finish() {
+  settle(never);
   add_deaths();
   for (const std::optional<Returned>& latest : returned_) {
     if (!latest) continue;

@@ -26,8 +26,11 @@ class Failures {
   void take_death(ThreadId thread, Death death);
   // One that has not. In a job that has ended, a wrong one counts as its process's death.
   void take_pending(const mpi::PendingCall& call, bool has_job_ended);
-  // The call's data do not fit the other's. That is the reason if it fails, or a later Wait does.
-  void note_misfit(const mpi::Call& call, const mpi::Call& other, bool is_collective);
+  // The call does not fit the other. That is the reason if it fails, or a later Wait does.
+  enum class Clash : uint8_t { message, counts, order };
+  void note_misfit(const mpi::Call& call, const mpi::Call& other, Clash clash);
+  // Once all processes have come as far as this time, and their messages are paired.
+  void settle(int64_t frontier);
   void finish();
 
   const std::map<ProcessId, Death>& deaths() const { return deaths_; }
@@ -42,7 +45,7 @@ class Failures {
   };
   struct Partner {
     mpi::Call call;
-    bool is_collective;
+    Clash clash;
   };
   struct Reason {
     std::string text;  // A clause; or empty.
@@ -61,7 +64,10 @@ class Failures {
   const Wording& wording_;
   Problems& problems_;
   std::vector<std::optional<Returned>> returned_;  // Each thread's latest, for a few more calls.
-  std::vector<bool> has_started_;                  // By process.
+  // These wait for `settle`, since what explains them may be on another process.
+  std::vector<Returned> due_errors_;
+  std::vector<mpi::DescribedCall> due_accesses_;
+  std::vector<bool> has_started_;  // By process.
   bool has_sessions_ = false;
   std::map<ProcessId, Death> deaths_;
   absl::flat_hash_map<ProcessId, int64_t> finalized_at_;

@@ -28,7 +28,7 @@ class FaultFinder {
                           given_.negative->which == 0 ? "colour" : "dimension",
                           int32_t{given_.negative->value}));
     if (given_.object == mpi::Object::window) judge_access();
-    if (given_.memory && !given_.displacement) {
+    if (given_.memory) {
       if (given_.memory->size < 0) invalid("the window's size is negative");
       if (given_.memory->unit <= 0) invalid("the window's displacement unit is not positive");
     }
@@ -110,6 +110,7 @@ class FaultFinder {
     for (const auto& amount : given_.amounts) {
       if (amount) judge_amount(*amount);
     }
+    if (given_.has_null_origin) invalid("its buffer is null");
     constexpr std::array misuses = {"",
                                     "it lies outside any epoch, since no fence, lock or "
                                     "MPI_Win_start has opened the target's window",
@@ -135,16 +136,16 @@ class FaultFinder {
 
   void judge_range(const mpi::Amount& target) {
     const mpi::Datatype& type = wording_.model.datatypes()[target.datatype];
-    if (!given_.memory || !given_.displacement || !type.bounds || target.count <= 0 ||
-        type.size <= 0)
+    const auto memory = wording_.model.memory_at(details_);
+    if (!memory || !given_.displacement || !type.bounds || target.count <= 0 || type.size <= 0)
       return;
-    const int64_t start = *given_.displacement * given_.memory->unit,
+    const int64_t start = *given_.displacement * memory->unit,
                   last = (target.count - 1) * type.extent;
     const int64_t begin = start + type.bounds->first + std::min<int64_t>(last, 0),
                   end = start + type.bounds->second + std::max<int64_t>(last, 0);
-    if (begin < 0 || end > given_.memory->size)
+    if (begin < 0 || end > memory->size)
       invalid(fmt::format("it accesses bytes {} to {} of a window of {} B", begin, end - 1,
-                          given_.memory->size));
+                          memory->size));
   }
 
   const Wording& wording_;

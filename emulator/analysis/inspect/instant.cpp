@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "emulator/order/merge.hpp"
 #include "emulator/order/poll_folding.hpp"
 
 namespace weft {
@@ -24,16 +23,32 @@ Instant::Instant(const mpi::Run& run, Anomalies& anomalies)
 }
 
 void Instant::follow(std::optional<int64_t> at) {
-  Merge merge(run.trace, anomalies_, {.poll_gap = gaps_by_evidence});
-  origin = merge.origin();
-  bool has_more = merge.next();
-  if (!has_more) throw Refusal("{} holds no events", run.trace.folder.string());
-  for (; has_more && merge.event().time <= at.value_or(never); has_more = merge.next()) {
-    threads[merge.thread()].last_event = time = merge.event().time;
-    model.apply_and_settle(merge.thread(), merge.event());
+  Workers& alone = Workers::alone();
+  Rounds rounds(run.trace, Rounds::Unit::process, {.poll_gap = gaps_by_evidence}, anomalies_, alone,
+                200);
+  origin = rounds.origin();
+  const int64_t end = at.value_or(never);
+  const auto take = [&](const Merge& merge) {
+    ThreadNow& thread = threads[merge.thread()];
+    if (merge.time() <= end) {
+      thread.last_event = merge.time();
+      return model.apply(merge.thread(), merge.event());
+    }
+    is_last = false;
+    const EventSpec& spec = Catalog::get().find(merge.event().code);
+    if (spec.rule == Rule::HiddenExit || (spec.model == ModelId::mpi && spec.rule == Rule::end))
+      thread.goes_on = true;
+  };
+  while (!rounds.has_ended() && rounds.frontier().time <= end) {
+    rounds.run(alone, take);
+    model.pair_messages(rounds.frontier().time);
+    failures.settle(rounds.frontier().time);
   }
-  is_last = !has_more;
-  if (has_more) time = at.value_or(time);
+  if (rounds.has_ended() && rounds.frontier().events == 0)
+    throw Refusal("{} holds no events", run.trace.folder.string());
+  model.pair_messages(never);
+  is_last = is_last && rounds.has_ended();
+  time = is_last ? rounds.frontier().latest : end;
   is_live = is_last &&
             std::ranges::count(run.trace.processes, std::optional(true), &Process::was_running) > 0;
   pending = model.pending();
@@ -42,16 +57,11 @@ void Instant::follow(std::optional<int64_t> at) {
   wording.name_sites();
 
   // What the rest of the trace shows to end is no deadlock.
-  for (auto waiting =
-           std::ranges::count_if(pending.calls, &std::optional<mpi::PendingCall>::has_value);
-       has_more && waiting > 0; has_more = merge.next()) {
-    const EventSpec& spec = Catalog::get().find(merge.event().code);
-    const bool is_exit =
-        spec.rule == Rule::HiddenExit || (spec.model == ModelId::mpi && spec.rule == Rule::end);
-    if (is_exit && pending.calls[merge.thread()] &&
-        !std::exchange(threads[merge.thread()].goes_on, true))
-      --waiting;
-  }
+  const auto is_undecided = [&](ThreadId thread) {
+    return pending.calls[thread] && !threads[thread].goes_on;
+  };
+  while (!rounds.has_ended() && std::ranges::any_of(run.trace.threads.ids(), is_undecided))
+    rounds.run(alone, take);
 }
 
 // Each receive, in the order of posting, takes the first send that it accepts.
@@ -137,7 +147,8 @@ void Instant::judge_message(const mpi::Half& send, const mpi::Half& receive) {
     return;
   const auto misfit = find_misfit(model.datatypes(), sent, room, Fit::within);
   if (!misfit) return;
-  if (misfit->sizes_differ) failures.note_misfit(receive.completed, send.posted, false);
+  if (misfit->sizes_differ)
+    failures.note_misfit(receive.completed, send.posted, Failures::Clash::message);
   problems.add({misfit->kind,
                 misfit->is_error,
                 {send.posted, receive.posted},
@@ -201,13 +212,17 @@ void Instant::call_ends(const mpi::Call& call, const mpi::Details& details, mpi:
       run.trace.processes[process].ending != Ending::in_order)
     returned_aborts.try_emplace(process, call);
   ThreadNow& thread = threads[call.thread];
-  thread.last_call = call;
   const bool has_failed = in_failed_poll_.erase(call.thread) > 0;
+  const mpi::Call& last = thread.last_call;
+  if (!has_failed && thread.failed_polls > 0 &&
+      (last.site != call.site || last.function != call.function))
+    thread.polls_given_up.insert(last.site);
+  thread.last_call = call;
   if (!has_failed || thread.polling_since < 0) thread.polling_since = has_failed ? call.entry : -1;
   if (!has_failed) {
     thread.failed_polls = 0;
     thread.polls_requests = thread.polls_messages = thread.polls_windows = false;
-    last_progress = call.exit;
+    last_progress = std::max(last_progress, call.exit);
   }
   if (details.operation != 0) thread.collectives_left.insert(call.site);
 }
@@ -219,7 +234,8 @@ void Instant::message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
 }
 
 void Instant::call_begins(mpi::Call& call) {
-  if (mpi::spec_of(call.function).kind != mpi::Kind::poll) last_progress = call.entry;
+  if (mpi::spec_of(call.function).kind != mpi::Kind::poll)
+    last_progress = std::max(last_progress, call.entry);
 }
 
 void Instant::described(const mpi::DescribedCall& call) {
