@@ -139,6 +139,15 @@ class Aborts(WrongTest):
         self.assertIn("crashed with SIGSEGV in MPI_Send", problem["text"])
         self.assertIn("crashed with SIGABRT outside MPI", self.cause(2, "own_crash", 1)["text"])
 
+    @on_each_mpi
+    def test_a_crash_looks_the_same_to_the_program_and_its_launcher(self):
+        def outcome(traced):
+            program = self.launch(2, "own_crash")
+            result = self.execute(*program, traced=traced, status=None)
+            return result.stdout[:5], result.returncode
+
+        self.assertEqual(outcome(True), outcome(False))
+
 
 class Hangs(WrongTest):
     def deadlock(self, scenario, ranks):

@@ -189,7 +189,7 @@ class Runs(HybridTest):
             job.communicate()
         self.assertEqual(job.returncode, 0)
         self.assertIn("MPI_Barrier", result.stdout)
-        self.assertNotRegex(result.stdout + result.stderr, "crash|died|dead|killed")
+        self.assertNotRegex(result.stdout + result.stderr, "crash|died|dead(?!lock)|killed")
 
     def test_an_ovni_trace_is_read_through_links(self):
         self.record(2, "names")

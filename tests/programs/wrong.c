@@ -1,5 +1,7 @@
 /* Programs that use MPI wrongly: some finish, some hang, and some are ended by MPI. */
 #include "scenarios.h"
+/* After the features that it asks for. */
+#include <signal.h>
 
 #define IGNORE MPI_STATUS_IGNORE
 static int a[1 << 20], b[1 << 20];
@@ -104,6 +106,12 @@ static void bad_buffer(void) {
 }
 
 static void own_crash(void) {
+  const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  for (int i = 0; i < 5 && me == 1; i++) {
+    struct sigaction action;
+    sigaction(crashes[i], NULL, &action);
+    printf("%d", action.sa_handler == SIG_DFL), fflush(stdout);
+  }
   if (me == 1) abort();
   MPI_Barrier(WORLD);
 }

@@ -22,14 +22,11 @@ bool has_default_action(int signal) {
   return __sigaction(signal, nullptr, &present) == 0 && present.sa_handler == SIG_DFL;
 }
 
-// The kernel has restored the default action. A fault comes again on return, so a core dump shows
-// it as it was. Any other signal is sent again, and stays blocked until then.
+// The kernel has restored the default action. The signal is sent again, and stays blocked until
+// this returns, so a core dump shows the thread as it was.
 void handle_crash(int signal, siginfo_t* cause, void* /*context*/) {
-  const KeptErrno kept;
   note_death({signal, 0});
-  const bool comes_again = cause->si_code > 0 && cause->si_code != SI_KERNEL &&
-                           (signal != SIGBUS || cause->si_code != BUS_MCEERR_AO);
-  if (!comes_again) syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, cause);
+  syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, cause);
 }
 
 }  // namespace
