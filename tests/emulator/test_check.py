@@ -133,6 +133,11 @@ class Aborts(WrongTest):
         self.assertIn("a count is invalid", self.cause(2, "bad_type", 1)["text"])
 
     @on_each_mpi
+    def test_calls_before_and_after_mpi(self):
+        self.assertIn("it comes before MPI_Init", self.cause(1, "too_early", 0)["text"])
+        self.assertIn("it comes after MPI_Finalize", self.cause(2, "too_late", 1)["text"])
+
+    @on_each_mpi
     def test_a_crash_inside_mpi_and_one_outside(self):
         problem = self.cause(2, "bad_buffer", 1)
         self.assertEqual(problem["sites"], lines("bad_buffer"))
@@ -142,7 +147,7 @@ class Aborts(WrongTest):
     @on_each_mpi
     def test_a_crash_looks_the_same_to_the_program_and_its_launcher(self):
         def outcome(traced):
-            program = self.launch(2, "own_crash")
+            program = self.launch(1, "own_crash")
             result = self.execute(*program, traced=traced, status=None)
             return result.stdout[:5], result.returncode
 

@@ -100,6 +100,12 @@ static void bad_type(void) {
   MPI_Barrier(WORLD);
 }
 
+static void too_late(void) {
+  MPI_Finalize();
+  if (me == 1) MPI_Comm_rank(WORLD, &me); /* too_late */
+  exit(0);
+}
+
 static void bad_buffer(void) {
   if (me == 1) MPI_Send((void*)8, 4, MPI_INT, 0, 0, WORLD); /* bad_buffer */
   if (me == 0) MPI_Recv(b, 4, MPI_INT, 1, 0, WORLD, IGNORE);
@@ -107,12 +113,12 @@ static void bad_buffer(void) {
 
 static void own_crash(void) {
   const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-  for (int i = 0; i < 5 && me == 1; i++) {
+  for (int i = 0; i < 5 && me == ranks - 1; i++) {
     struct sigaction action;
     sigaction(crashes[i], NULL, &action);
     printf("%d", action.sa_handler == SIG_DFL), fflush(stdout);
   }
-  if (me == 1) abort();
+  if (me == ranks - 1) abort();
   MPI_Barrier(WORLD);
 }
 
@@ -186,6 +192,7 @@ static void hang_in_partitions(void) {
 
 int main(int argc, char** argv) {
   setenv("SINGLE_THREAD", "1", 1);
+  if (!strcmp(argv[1], "too_early")) MPI_Barrier(WORLD); /* too_early */
   const struct scenario scenarios[] = {
     SCENARIO(mismatches),
     SCENARIO(leftovers),
@@ -193,7 +200,7 @@ int main(int argc, char** argv) {
     SCENARIO(returned_errors),
     SCENARIO(bad_rank),
     SCENARIO(truncated),
-    SCENARIO(bad_type),
+    SCENARIO(bad_type), SCENARIO(too_late),
     SCENARIO(bad_buffer),
     SCENARIO(own_crash),
     SCENARIO(hang_in_messages),

@@ -78,7 +78,7 @@ void Failures::take_pending(const mpi::PendingCall& call, bool has_job_ended) {
   if (call.call.function == MPI_Abort_ && call.outer)
     return take_death(call.call.thread, {call.call.entry, {}, call.outer});
   const auto fault = find_fault(wording_, call, false);
-  const bool is_untimely = !untimeliness_of(call).empty() && mpi::is_traffic(call.call.function);
+  const bool is_untimely = !untimeliness_of(call).empty();
   if (has_job_ended && (is_untimely || (fault && fault->kind == ProblemKind::invalid_argument)))
     return take_death(call.call.thread, {call.call.entry, {}, call, false});
   add_fault(call);
