@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 from support.mpi_view import MessageTest
-from support.product import MPIS, on_each_mpi, on_each_mpi_with, tool
+from support.product import MPIS, on_each_mpi, on_each_mpi_with, tool, too_slow_if_sanitized
 
 
 class Communicators(MessageTest):
@@ -26,6 +26,7 @@ class Communicators(MessageTest):
             {"number": "6", "name": "my\\x0acopy", "parent": "1", "members": "0 1 2 3"},
         )
 
+    @too_slow_if_sanitized
     def test_thousands_made_and_freed_in_a_chain(self):
         self.mpirun(2, self.program("communicators.c"), "many")
         rows = self.table("communicators")[4:]

@@ -3,7 +3,7 @@ import json
 import shutil
 
 from support.planted import PlantedTest, line
-from support.product import ROOT, WEFT, compiled, needs, not_sanitized, on_each_mpi
+from support.product import ROOT, WEFT, compiled, needs, not_sanitized, on_each_mpi, too_slow_if_sanitized
 from support.product import read_labels, tool
 
 
@@ -155,6 +155,7 @@ class Diff(PlantedTest):
         diff = self.answer("diff", saved, self.record(2, "late_sender"))
         self.assertEqual(diff["elapsed_ns"]["base"], json.loads(saved.read_text())["elapsed_ns"])
 
+    @too_slow_if_sanitized
     def test_a_saved_report_of_any_size_opens(self):
         text = (ROOT / "tests/emulator/report_schema_1.json").read_text()
         (self.folder / "large.json").write_text(text.replace("\n", " " * (65 << 20), 1))

@@ -50,8 +50,9 @@ class LauncherTest(MessageTest):
             return
         if name == self.abi:
             self.skipTest(f"this build has no {name}")
-        if SANITIZER and self.abi not in MPIS:
-            self.skipTest(f"the sanitized build has no back end for {name}")
+        # Constructors of their libraries reach the tracer's hooks before a sanitizer has started.
+        if SANITIZER:
+            self.skipTest(f"the sanitized build cannot run under {name}")
         require_stack(name)
         self.stack = stacks.intel() if name == "intel" else stacks.from_conda(name)
         self.variables = self.stack.variables

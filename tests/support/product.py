@@ -61,6 +61,7 @@ if SANITIZER:
     )
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
+too_slow_if_sanitized = unittest.skipIf(SANITIZER, "too slow under a sanitizer")
 not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")
 
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 import unittest
 
-from support.product import LIBRARY, ROOT, SANITIZER, ProductTest, compiled
+from support.product import LIBRARY, ROOT, SANITIZER, ProductTest, compiled, too_slow_if_sanitized
 from support.product import not_sanitized, on_each_mpi, tool
 
 CAN_MOUNT = subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode == 0
@@ -134,6 +134,7 @@ class Trouble(ProductTest):
                 counts = [len(view.values(row, 1000)) for row in range(len(view.rows))]
                 self.assertEqual(counts.count(20001), 4)
 
+    @too_slow_if_sanitized
     def test_ten_thousand_short_threads(self):
         result = self.mpirun(1, self.program("process.c"), "short_threads", WEFT_BUFFER_KIB=32)
         self.assert_one_notice(result, "256 threads")
