@@ -1,5 +1,7 @@
 """check finds the errors of real runs, and inspect explains their hangs and aborts."""
+import tempfile
 import time
+from pathlib import Path
 
 from support.planted import PlantedTest, line
 from support.product import ROOT, needs, on_each_mpi, on_each_mpi_with, tool
@@ -24,17 +26,20 @@ def summary(answer):
 class WrongTest(PlantedTest):
     source = "wrong.c"
 
-    def after_end(self, command, status=0):
-        """mpirun can return before the ranks that it killed are gone."""
+    def run_to_end(self, *command, is_over=lambda snapshot: False):
+        """mpirun can return before the ranks that it killed are gone, or hang after that."""
+        self.trace = Path(tempfile.mkdtemp(dir=self.folder))
+        with self.start(*command, WEFT_DIR=self.trace) as job, self.ending(job):
+            self.inspect_when(job, lambda now: not now["now_ns"] or is_over(now), may_end=True)
         for _ in range(600):
-            if self.answer("inspect", self.trace)["now_ns"] is None:
-                return self.answer(command, self.trace, status=status)
+            if (snapshot := self.answer("inspect", self.trace))["now_ns"] is None:
+                return snapshot
             time.sleep(0.1)
         self.fail("the job does not end")
 
     def checked(self, ranks, scenario):
-        self.record(ranks, scenario, status=None)
-        return self.after_end("check", 1)
+        self.run_to_end(*self.launch(ranks, scenario))
+        return self.answer("check", self.trace, status=1)
 
 
 class FinishedRuns(WrongTest):
@@ -107,8 +112,7 @@ class FinishedRuns(WrongTest):
 
 class Aborts(WrongTest):
     def cause(self, ranks, scenario, rank):
-        self.record(ranks, scenario, status=None)
-        snapshot = self.after_end("inspect")
+        snapshot = self.run_to_end(*self.launch(ranks, scenario))
         self.assertEqual(snapshot["died_first"], rank)
         return snapshot["problems"][0]
 
@@ -192,16 +196,15 @@ class Hangs(WrongTest):
 class Mutations(WrongTest):
     def verdict_on(self, program, wrong_line):
         """A mutant may finish, abort or hang."""
-        self.trace = self.folder / f"trace-{wrong_line}"
-        command = tool(self.abi, "mpirun"), "-n", RANKS, program, wrong_line
-        with self.start(*command, WEFT_DIR=self.trace) as job, self.ending(job):
-            self.inspect_when(job, self.is_over, may_end=True)
-        return self.after_end("check", 1 if wrong_line else 0)
+        self.run_to_end(tool(self.abi, "mpirun"), "-n", RANKS, program, wrong_line, is_over=self.hangs)
+        return self.answer("check", self.trace, status=1 if wrong_line else 0)
 
     @staticmethod
-    def is_over(snapshot):
-        is_quiet = snapshot["now_ns"] and snapshot["now_ns"] - snapshot["at_ns"] > 100e6
-        return is_quiet and snapshot["problems"] and all(r["call"] for r in snapshot["ranks"])
+    def hangs(snapshot):
+        """Each rank has come to its last call."""
+        is_quiet = snapshot["now_ns"] - snapshot["at_ns"] > 100e6
+        has_error = any(problem["severity"] == "error" for problem in snapshot["problems"])
+        return is_quiet and has_error and all(rank["call"] for rank in snapshot["ranks"])
 
     def check_mutants(self, seed, count):
         written = RandomProgram(seed, 12)
