@@ -3,7 +3,15 @@ import json
 import shutil
 
 from support.planted import PlantedTest, line
-from support.product import ROOT, WEFT, compiled, needs, not_sanitized, on_each_mpi, too_slow_if_sanitized
+from support.product import (
+    ROOT,
+    WEFT,
+    compiled,
+    needs,
+    not_sanitized,
+    on_each_mpi,
+    too_slow_if_sanitized,
+)
 from support.product import read_labels, tool
 
 
