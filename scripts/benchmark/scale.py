@@ -62,7 +62,8 @@ def show_hang(build: Path) -> None:
     output(build / "tests/halo_trace", "hung", 4096, 100, 64, 0, 17)
     print("\nA killed run of 4096 ranks")
     for name in ["inspect", "check"]:
-        seconds = min(cost_of("sh", "-c", f"weft {name} hung; test $? -lt 2").seconds for _ in range(3))
+        script = f"weft {name} hung; test $? -lt 2"
+        seconds = min(cost_of("sh", "-c", script).seconds for _ in range(3))
         print(f"  {name} {seconds:.2f} s", verdict("2 s", seconds < 2))
 
 

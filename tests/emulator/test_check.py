@@ -91,7 +91,7 @@ class FinishedRuns(WrongTest):
     def test_a_returned_error_is_only_a_warning_if_the_program_looks_at_it(self):
         answer = self.checked(2, "returned_errors")
         found = {problem["sites"][0]: problem for problem in answer["problems"]}
-        ignored, handled, no_epoch = (found[site] for site in lines("ignored", "handled", "no_epoch"))
+        ignored, handled, no_epoch = map(found.get, lines("ignored", "handled", "no_epoch"))
         self.assertEqual([ignored["severity"], handled["severity"]], ["error", "warning"])
         self.assertIn("the destination rank 5 is invalid", ignored["text"])
         self.assertIn("outside any epoch", no_epoch["text"])
@@ -196,7 +196,8 @@ class Hangs(WrongTest):
 class Mutations(WrongTest):
     def verdict_on(self, program, wrong_line):
         """A mutant may finish, abort or hang."""
-        self.run_to_end(tool(self.abi, "mpirun"), "-n", RANKS, program, wrong_line, is_over=self.hangs)
+        mpirun = tool(self.abi, "mpirun")
+        self.run_to_end(mpirun, "-n", RANKS, program, wrong_line, is_over=self.hangs)
         return self.answer("check", self.trace, status=1 if wrong_line else 0)
 
     @staticmethod
