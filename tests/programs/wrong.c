@@ -153,7 +153,11 @@ static void hang_in_windows(void) {
   MPI_Win window;
   void* memory;
   make_pairs();
-  MPI_Win_allocate(64, 4, MPI_INFO_NULL, pair, &memory, &window);
+  /* In turn: Open MPI 4 gives the shared memory of all pairs one name. */
+  for (int turn = 0; turn < ranks / 2; turn++) {
+    if (turn == me / 2) MPI_Win_allocate(64, 4, MPI_INFO_NULL, pair, &memory, &window);
+    MPI_Barrier(WORLD);
+  }
   if (me == 0) MPI_Win_fence(0, window);
   if (me == 1) MPI_Barrier(pair);
   if (me / 2 == 1) MPI_Win_post(partner, 0, window), MPI_Win_wait(window);
