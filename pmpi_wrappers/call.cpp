@@ -156,7 +156,6 @@ Call::Call(Function function, record::Origin origin, bool has_details, uint64_t 
     }
   }
   enter(mode, origin, entry);
-  if (has_details && !mpi::is_traffic(function)) record::note_lasting(record::writer.buffer);
 }
 
 void Call::enter(Mode mode, record::Origin origin, uint64_t clock) {
@@ -171,7 +170,6 @@ void Call::enter(Mode mode, record::Origin origin, uint64_t clock) {
       record::append(spec.entry, record::fields_of(site), {}, clock);
     }
     open.phase = OpenCall::Phase::inside;
-    if (is_outermost_) entry_ = record::last_clock(record::writer.buffer);
   } else if (mode == Mode::paused || mode == Mode::filtered) {
     const event::HiddenEntry entry{static_cast<uint32_t>(function_),
                                    mode == Mode::paused ? 1U : 0U};
@@ -180,6 +178,7 @@ void Call::enter(Mode mode, record::Origin origin, uint64_t clock) {
     open.phase = OpenCall::Phase::inside;
     records_after_entry_ = record::writer.buffer->records_end;
   }
+  if (mode > Mode::early) record::note_mpi_call();
   record::set_scope(static_cast<uint16_t>(function_));
 }
 

@@ -28,8 +28,6 @@ class Call {
   ~Call();
 
   bool wants_details() const { return mode_ > Mode::early; }
-  // Its recorded entry, or 0 if it is hidden or inside another call.
-  uint64_t entry() const { return entry_; }
 
  private:
   Mode choose_mode(uint64_t site, uint16_t outer, bool has_details) const;
@@ -39,7 +37,7 @@ class Call {
   uint16_t outer_scope_;
   Mode mode_ = Mode::skipped;
   bool is_outermost_ = false;
-  uint64_t entry_ = 0, records_after_entry_ = 0;
+  uint64_t records_after_entry_ = 0;
 };
 
 class BindingCall;

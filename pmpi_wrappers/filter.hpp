@@ -7,12 +7,7 @@ namespace weft::pmpi {
 
 bool is_selected(mpi::Function function);
 
-// The calls that bound a run, which no setting leaves out.
-constexpr bool starts_mpi(mpi::Function function) {
-  using enum mpi::Function;
-  return function == MPI_Init_ || function == MPI_Init_thread_ || function == MPI_Session_init_;
-}
-
+// The calls that start and end a run are left out by no setting.
 constexpr bool ends_mpi(mpi::Function function) {
   using enum mpi::Function;
   return function == MPI_Finalize_ || function == MPI_Session_finalize_ || function == MPI_Abort_;

@@ -10,7 +10,6 @@
 
 #include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/libraries.hpp"
-#include "pmpi_wrappers/traffic.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/hooks/next_function.hpp"
 #include "tracer/record/file_calls.hpp"
@@ -35,7 +34,6 @@ namespace {
 using Phase = OpenCall::Phase;
 
 void record_abandoned(Code exit) {
-  traffic.is_counted = false;
   record::append(event::Failed{mpi::abandoned});
   record::append(exit, {});
 }

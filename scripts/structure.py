@@ -11,7 +11,13 @@ def under(parent: str, names: str) -> list[str]:
 
 # Lowest first. A folder may include itself and the lines above its own, but no folder beside it.
 SHARED = [["tracer/format"], ["tracer/events"]]
-TRACER = [*SHARED, ["tracer/unwind"], ["tracer/record"], ["tracer/hooks"], ["pmpi_wrappers"]]
+TRACER = [
+    *SHARED,
+    under("tracer", "unwind ledger"),
+    under("tracer", "record"),
+    under("tracer", "hooks"),
+    ["pmpi_wrappers"],
+]
 EMULATOR = [
     *SHARED,
     under("emulator", "workers text"),
@@ -30,7 +36,7 @@ EMULATOR = [
     under("emulator/analysis", "diff picture"),
     under("emulator/write", "dump answers export weft"),
     under("emulator/write", "paraver html"),
-    under("emulator", "convert doctor"),
+    under("emulator", "convert doctor watch"),
     under("emulator", "cli"),
 ]
 

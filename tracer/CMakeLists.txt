@@ -12,7 +12,7 @@ target_compile_definitions(weft_format PUBLIC ZLIB_CONST)
 
 add_library(weft_events STATIC events/catalog.cpp)
 
-file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp)
+file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp ledger/*.cpp)
 add_library(weft_record OBJECT ${record_sources})
 target_link_libraries(weft_record PUBLIC weft_format)
 

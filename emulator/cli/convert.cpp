@@ -68,7 +68,8 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   context.anomalies = Anomalies(arguments.lint);
   Anomalies& anomalies = context.anomalies;
   const mpi::Run run =
-      open_run(arguments.trace, {arguments.clock_offsets, arguments.threads, arguments.all_models},
+      open_run(arguments.trace, {arguments.clock_offsets, arguments.threads, arguments.all_models,
+ arguments.lint ? 0 : arguments.selection.from, arguments.selection.to},
                anomalies, workers);
   const Trace& trace = run.trace;
   if (trace.run_count > 1 && workers.is_first())
@@ -112,6 +113,7 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   if (trace.run_count == 1) fmt::print("{}\n", printable(describe(identity_of(trace))));
   if (result.replaces_another_run)
     fmt::print("removed the timelines of another run from {}\n", printable(folder.string()));
+  if (trace.kept_from > 0) fmt::print("{}\n", describe_dropped(trace));
   if (!result.bursts.empty()) fmt::print("burst stats: {}\n", result.bursts);
   if (!run.clocks.empty()) fmt::print("clocks: {}\n", run.clocks);
   if (const auto& messages = result.messages) {
@@ -122,6 +124,8 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
                counted(messages->unmatched_sends, "unmatched send"),
                counted(messages->unmatched_receives, "unmatched receive"),
                counted(result.collectives, "collective"));
+    if (trace.kept_from > 0)
+      fmt::print("the partners of {} sends and receives are dropped\n", messages->partner_dropped);
     if (messages->unmatched_sends + messages->unmatched_receives > 0) {
       fmt::print("wrote {}\n",
                  printable((result.files[0].parent_path() / "unmatched.txt").string()));

@@ -73,6 +73,8 @@ inline mpi::Run open_argument(const fs::path& path, const OpenOptions& options, 
   mpi::Run run = open_run(path, options, context.anomalies, *context.workers);
   if (run.trace.run_count > 1 && context.workers->is_first())
     print_notice("weft: {}\n", printable(describe_choice(run.trace)));
+  if (run.trace.kept_from > 0 && context.workers->is_first())
+    print_notice("weft: {}\n", describe_dropped(run.trace));
   return run;
 }
 

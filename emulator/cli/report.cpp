@@ -32,7 +32,7 @@ int report(const ReportArguments& arguments, Context& context) {
   Workers& workers = *context.workers;
   Anomalies& anomalies = context.anomalies;
   const mpi::Run run =
-      open_argument(arguments.trace, {arguments.clock_offsets, arguments.threads}, context);
+      open_argument(arguments.trace, {arguments.clock_offsets, arguments.threads, false, arguments.selection.from, arguments.selection.to}, context);
   Progress progress("analysing");
   const auto measurement = measure(
       run, {arguments.selection, std::ref(progress), arguments.threads, true}, anomalies, workers);

@@ -134,6 +134,10 @@ Anomaly cause_of_early_arrivals(const Trace& trace) {
   return has_one_clock ? Anomaly::message_order : Anomaly::clocks_disagree;
 }
 
+bool has_saved_fit(const Trace& trace, Workers& workers) {
+  return !workers.any(!SavedFit::load(trace, number_hosts(trace).size()));
+}
+
 void align_clocks(Run& run, int threads, Anomalies& anomalies, Workers& workers) {
   Trace& trace = run.trace;
   const std::map<uint32_t, uint32_t> hosts = number_hosts(trace);

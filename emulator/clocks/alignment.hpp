@@ -11,5 +11,7 @@ void align_clocks(Run& run, int threads, Anomalies& anomalies, Workers& workers)
 
 // The anomaly that a message arrives before it is sent. On one host it is not clocks.
 Anomaly cause_of_early_arrivals(const Trace& trace);
+// Then that reads nothing else.
+bool has_saved_fit(const Trace& trace, Workers& workers);
 
 }  // namespace weft::mpi

@@ -44,7 +44,10 @@ std::optional<SavedFit> SavedFit::load(const Trace& trace, size_t hosts) {
 }
 
 void SavedFit::save(const Trace& trace) const {
-  if (std::ranges::count(trace.processes, Ending::cut, &Process::ending) > 0) return;
+  const auto is_in_part = [](const Process& process) {
+    return process.was_running == true || process.start != process.kept_from;
+  };
+  if (std::ranges::any_of(trace.processes, is_in_part)) return;
   std::string content = fmt::format("{} {}\n", origin, fit.worst_violation);
   for (size_t host = 0; host < fit.corrections.size(); ++host) {
     const auto& [offset, drift, pivot] = fit.corrections[host];

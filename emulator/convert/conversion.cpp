@@ -20,7 +20,7 @@ namespace {
 // The mpi view has a pass of its own, because it sees runs of polls folded.
 class Converter {
  public:
-  Converter(const mpi::Run& run, const Conversion& conversion, const Window& window,
+  Converter(const mpi::Run& run, const Conversion& conversion, const Selection& window,
             Anomalies& anomalies, Workers& workers)
       : run_(run),
         trace_(run.trace),
@@ -148,7 +148,7 @@ class Converter {
   void emulate() {
     const std::vector<bool> is_chosen = selection_.threads_of(trace_);
     Rounds rounds(trace_, Rounds::Unit::loom,
-                  {.without_facts = true, .shortcuts = selection_.shortcuts}, anomalies_, workers_);
+                  {.without_facts = true}, anomalies_, workers_);
     Emulator& emulator = emulator_.emplace(
         trace_, anomalies_,
         Emulator::Options{names_, conversion_.breakdowns,
@@ -203,7 +203,7 @@ class Converter {
   const Trace& trace_;
   Workers& workers_;
   const Conversion& conversion_;
-  const Window& selection_;
+  const Selection& selection_;
   Destination destination_;
   Anomalies& anomalies_;
   int64_t until_;  // Nothing after it needs to be read.
@@ -220,9 +220,7 @@ class Converter {
 // Up to three threads do better in a pipeline, where one writes while another emulates.
 ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies,
                          Workers& workers) {
-  const Window window = anomalies.is_strict()
-                            ? Window{conversion.selection}
-                            : find_window(run.trace, conversion.selection, workers);
+  const Selection window = conversion.selection.kept_part(run.trace);
   const uint32_t size = team_size(run.trace, workers, conversion.threads);
   ConversionResult result;
   work_in_shares(size > 3 ? size : 1, anomalies, workers, [&](Anomalies& found, Workers& team) {

@@ -61,6 +61,13 @@ struct Half {
   int64_t bytes = unknown_bytes;
   Token token = no_token;       // From send_begins or receive_ends.
   Token post_token = no_token;  // From receive_begins.
+
+  // It stands for `count` halves that a checkpoint has only counted. No listener hears of it.
+  bool is_dropped() const { return posted.function == Function::none; }
+  int64_t count_of_halves() const { return is_dropped() ? count : 1; }
+  static Half for_dropped(ThreadId thread, int64_t time, int64_t count) {
+    return {.posted = {.thread = thread, .entry = time, .exit = time}, .count = count};
+  }
 };
 
 struct Polls {
@@ -77,7 +84,8 @@ enum class Mismatch : uint8_t {
   never_completed,
   ambiguous,
   size_differs,
-  unknown_communicator
+  unknown_communicator,
+  partner_dropped,  // No fault: it lies before the partner's checkpoint.
 };
 std::string_view reason_for(Mismatch mismatch);
 
@@ -111,6 +119,7 @@ struct Operation {
   // count as starts of the operation that made it.
   uint64_t start;
   std::vector<Participant> participants;
+  uint32_t dropped = 0;  // Members whose parts lie before their checkpoints.
 };
 
 // That a process has come to a call which one partner may wait for: it posts or completes an epoch
@@ -153,7 +162,13 @@ class Listener {
   virtual void file_call_ends(ThreadId /*thread*/, int64_t /*time*/,
                               const event::FileCallEnds& /*calls*/) {}
 
+  // What a checkpoint has summed up, for the thread's process.
+  virtual void earlier_calls(ThreadId /*thread*/, Function /*function*/, const event::CallTotal& /*total*/) {}
+  virtual void earlier_samples(ThreadId /*thread*/, const event::SampleTotal& /*total*/) {}
+
   virtual void call_begins(Call& /*call*/) {}
+  // Follows that if a checkpoint carries the call, which then has its site.
+  virtual void carried(const Call& /*call*/, bool /*owes_bytes*/) {}
   // Traces of format 1 have these in place of paths.
   virtual void caller(const Call& /*call*/, int64_t /*time*/, int /*level*/, SiteId /*site*/) {}
   virtual void failed_polls(const Call& /*call*/, int64_t /*time*/, const Polls& /*polls*/) {}

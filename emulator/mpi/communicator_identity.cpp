@@ -71,6 +71,14 @@ void CommunicatorIdentity::add(ThreadId thread, const Event& event) {
       return keep(event::CommParent{});
     case Rule::CommFree:
       return keep(event::CommFree{});
+    case Rule::CommOrdinal:
+      return keep(event::CommOrdinal{});
+    case Rule::MessageCount:
+      return keep(event::MessageCount{});
+    case Rule::CollectiveCount:
+      return keep(event::CollectiveCount{});
+    case Rule::CarriedCollective:
+      return keep(event::CarriedCollective{});
     case Rule::CommBridge:
       return add_bridge(thread, event.time, load<event::CommBridge>(payload));
     case Rule::Spawning:
@@ -155,6 +163,7 @@ Communicators CommunicatorIdentity::resolve() && {
   // When all wait, some leader is not in the trace, and one process goes on without it.
   while (advance(false) || advance(true)) {
   }
+  add_up(result_.dropped.balances);
   return std::move(result_);
 }
 
@@ -171,6 +180,12 @@ bool CommunicatorIdentity::advance(bool force_one) {
     }
   }
   return moved;
+}
+
+uint64_t& CommunicatorIdentity::count_of(const Key& key) {
+  uint64_t& count = member().made[key];
+  count = std::exchange(member().ordinal, std::nullopt).value_or(count);
+  return count;
 }
 
 bool CommunicatorIdentity::is_in_second_group(const Membership& membership) const {
@@ -221,6 +236,7 @@ Seat CommunicatorIdentity::join(const Key& key, Shape shape, CommId parent) {
 }
 
 bool CommunicatorIdentity::bind(uint64_t handle, Seat seat) {
+  member().ordinal.reset();
   member().handles.bind(handle, result_.membership_of(seat));
   result_.seats[thread_].push_back(seat);
   return true;
@@ -275,7 +291,7 @@ bool CommunicatorIdentity::take(const event::CommBridge& bridge) {
   if (link == Link::spawn && !has_all_jobs_) return false;
   const Membership local = find(bridge.parent);
   if (local.comm == unknown_comm) return bind(bridge.comm, {});
-  const std::pair half{local.comm, member().made[{Origin::child, local.comm, 0, 0, 0, 0}]};
+  const std::pair half{local.comm, count_of({Origin::child, local.comm, 0, 0, 0, 0})};
   if (link == Link::not_leader && may_wait_ && !links_.contains(half)) return false;
 
   std::pair<Key, bool> meeting{{Origin::alone, half.first, half.second, 0, 0, 0}, false};
@@ -319,6 +335,38 @@ bool CommunicatorIdentity::take(const Named& named) {
   uint32_t& name = result_.all[id].name;
   if (name == 0 || result_.names.own(name).starts_with("MPI_COMM_"))
     name = result_.names.add(named.name);
+  return true;
+}
+
+bool CommunicatorIdentity::take(const event::CommOrdinal& ordinal) {
+  member().ordinal = uint64_t{ordinal.number};
+  return true;
+}
+
+bool CommunicatorIdentity::take(const event::MessageCount& count) {
+  const Membership own = find(count.comm);
+  if (own.comm == unknown_comm) return true;
+  if (count.count < 0) result_.dropped.uncounted.emplace(own.comm, own.slot);
+  if (count.count < 0 || count.peer < 0 || count.peer >= own.peers || count.first_tag > count.last_tag) return true;
+  const int32_t peer = own.first_peer + count.peer;
+  const bool sends = count.sends != 0;
+  result_.dropped.balances.push_back({{own.comm, sends ? own.slot : peer, sends ? peer : own.slot, count.lane},
+                                      count.first_tag, count.last_tag, sends ? count.count : -count.count});
+  return true;
+}
+
+bool CommunicatorIdentity::take(const event::CollectiveCount& count) {
+  const Membership own = find(count.comm);
+  if (own.comm == unknown_comm) return true;
+  result_.dropped.collectives[{own.comm, uint64_t{count.operation}, own.slot}] = count.count;
+  uint64_t& most = result_.dropped.most_collectives[own.comm];
+  if (count.operation == 0) most = std::max(most, uint64_t{count.count});
+  return true;
+}
+
+bool CommunicatorIdentity::take(const event::CarriedCollective& carried) {
+  const Membership own = find(carried.comm);
+  result_.dropped.carried.insert({own.comm, uint64_t{carried.operation}, uint64_t{carried.start}, own.slot});
   return true;
 }
 

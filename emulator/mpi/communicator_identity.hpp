@@ -37,7 +37,7 @@ class CommunicatorIdentity {
   struct Step {
     ThreadId thread;
     std::variant<event::World, event::CommCopy, event::CommPart, event::CommOfGroup,
-                 event::CommBridge, event::CommParent, event::CommFree, Named>
+                 event::CommBridge, event::CommParent, event::CommFree, Named, event::CommOrdinal, event::MessageCount, event::CollectiveCount, event::CarriedCollective>
         what;
   };
   struct Member {
@@ -46,6 +46,7 @@ class CommunicatorIdentity {
     std::optional<int64_t> first_time;
     CommHandles handles;
     absl::flat_hash_map<Key, uint64_t> made;  // How many it has made with each key so far.
+    std::optional<uint64_t> ordinal;  // From a checkpoint, for the next.
   };
   struct Spawn {
     event::CommBridge* bridge;  // Its step waits until all jobs are known.
@@ -62,7 +63,8 @@ class CommunicatorIdentity {
   void share_groups(CommId id);
   Member& member() { return members_[process_]; }
   Membership find(uint64_t handle) { return member().handles.find(handle); }
-  uint64_t next_number(const Key& key) { return member().made[key]++; }
+  uint64_t& count_of(const Key& key);
+  uint64_t next_number(const Key& key) { return count_of(key)++; }
   uint64_t next_child(const Membership& parent) {
     return next_number({Origin::child, parent.comm, 0, 0, 0, 0});
   }
@@ -80,6 +82,10 @@ class CommunicatorIdentity {
   bool take(const event::CommParent& parent);
   bool take(const event::CommFree& freed);
   bool take(const Named& named);
+  bool take(const event::CommOrdinal& ordinal);
+  bool take(const event::MessageCount& count);
+  bool take(const event::CollectiveCount& count);
+  bool take(const event::CarriedCollective& carried);
 
   const Trace& trace_;
   Anomalies& anomalies_;

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "emulator/mpi/dropped.hpp"
 #include "emulator/trace/trace.hpp"
 #include "emulator/workers/numbering.hpp"
 #include "tracer/events/payloads.hpp"
@@ -74,6 +75,7 @@ struct Communicators {
   Numbering<std::string> names{""};  // A communicator has the first that a member gave it.
   // For each thread, what each of its definitions of a handle means, in turn.
   std::vector<std::vector<Seat>> seats;
+  Dropped dropped;
 
   const Groups& groups_of(CommId comm) const { return groups[all[comm].groups]; }
 

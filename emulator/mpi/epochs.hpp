@@ -22,6 +22,10 @@ class Epochs {
   // For a call that has succeeded.
   void end(const Call& call, const Details& details, Listener& listener);
 
+  // Those before a checkpoint.
+  void count_earlier(ProcessId partner, bool is_needed, uint64_t count) {
+    (is_needed ? access_ : exposure_).counts[partner] = count;
+  }
   // For one that has failed.
   void take_back(const Call& call);
 

@@ -6,13 +6,14 @@
 namespace weft::mpi {
 
 std::string_view reason_for(Mismatch mismatch) {
-  constexpr std::array<std::string_view, 6> reasons = {
+  constexpr std::array<std::string_view, 7> reasons = {
       "no receive is recorded",
       "no send is recorded",
       "the receive was freed or never completed",
       "an earlier receive that never completed may have taken the message",
       "its partner in MPI's order has another size, so some call was not recorded",
-      "the communicator was made without the tracer seeing it"};
+      "the communicator was made without the tracer seeing it",
+      "its partner is dropped"};
   return reasons[static_cast<size_t>(mismatch)];
 }
 
@@ -25,7 +26,9 @@ Matcher::Matcher(const Trace& trace, const Share& share, const Communicators& co
       is_gone_(trace.processes.ids()),
       posters_(trace.processes.ids(), no_thread),
       rival_of_thread_(trace.threads.ids()),
-      serial_(share.first_serial()) {}
+      serial_(share.first_serial()) {
+  add_dropped_balances();
+}
 
 Matcher::Entry* Matcher::find(const Ticket& ticket, Queue Channel::*queue) {
   if (ticket.serial == 0 || ticket.entry->serial != ticket.serial) return nullptr;
@@ -43,6 +46,9 @@ Matcher::Channel& Matcher::channel_of(const Envelope& envelope) {
   channel.envelope = envelope;
   channel.sender = communicators_.process_in(envelope.comm, envelope.source);
   channel.receiver = communicators_.process_in(envelope.comm, envelope.destination);
+  const auto& uncounted = communicators_.dropped.uncounted;
+  channel.is_uncounted = uncounted.contains({envelope.comm, envelope.source}) ||
+                         uncounted.contains({envelope.comm, envelope.destination});
   return channel;
 }
 
@@ -55,12 +61,20 @@ Matcher::Ticket Matcher::add(Channel& channel, Queue Channel::*queue, uint64_t s
   entry->channel = &channel;
   entry->is_settled = entry->is_doubted = entry->has_ended = false;
   entry->half = half;
-  entry->half.is_threaded = share_.owns(half.posted.thread) && note_poster(half.posted.thread);
+  if (half.is_dropped()) [[unlikely]] {
+    entry->is_settled = entry->has_ended = true;
+    dropped_sends_ += queue == &Channel::sends ? 1 : 0;
+    make_due(channel);
+  } else {
+    entry->half.is_threaded = share_.owns(half.posted.thread) && note_poster(half.posted.thread);
+  }
   return {serial, entry, share_.worker};
 }
 
 void Matcher::release(Queue::iterator entry) {
   if (!share_.owns(entry->half.posted.thread)) foreign_sends_.erase(entry->serial);
+  if (entry->half.is_dropped()) [[unlikely]]
+    dropped_sends_ -= entry->queue == &entry->channel->sends ? 1 : 0;
   entry->serial = 0;
   move(entry, spare_, spare_.begin());
 }
@@ -267,7 +281,7 @@ MessageCounts Matcher::count(Workers& workers) const {
   for (const MessageCounts& counts : workers.all(counts_)) {
     for (const auto field : {&MessageCounts::matched, &MessageCounts::unmatched_sends,
                              &MessageCounts::unmatched_receives, &MessageCounts::across_edge,
-                             &MessageCounts::concurrent})
+                             &MessageCounts::concurrent, &MessageCounts::partner_dropped})
       sum.*field += counts.*field;
   }
   return sum;

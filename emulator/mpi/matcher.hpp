@@ -20,6 +20,7 @@ namespace weft::mpi {
 
 struct MessageCounts {
   uint64_t matched = 0, unmatched_sends = 0, unmatched_receives = 0;
+  uint64_t partner_dropped = 0;  // Sends and receives.
   uint64_t across_edge = 0;  // Matched, but with a part in a pause.
   uint64_t concurrent = 0;   // Matched, though threads raced for the same envelope.
 };
@@ -60,6 +61,11 @@ class Matcher {
   // The program will never learn how it ends.
   void abandon(const Ticket& ticket);
 
+  // For halves that a checkpoint has counted, and that were posted at this point.
+  void add_dropped(const Envelope& envelope, bool are_sends, const Half& half);
+  // Whether a later receive may yet turn out to have such a send.
+  bool awaits_dropped_sends() const;
+
   // It has no more events, so what waits for it can be given up. So can what waits for a process
   // that is not in the trace.
   void lose(ProcessId process);
@@ -93,7 +99,8 @@ class Matcher {
   struct Channel {
     Envelope envelope;
     ProcessId sender = no_process, receiver = no_process;
-    bool is_due = false;
+    bool is_due = false, is_uncounted = false;
+    uint8_t pairs_near_cut = 0;  // Threads may have raced with a dropped half for that many more.
     uint32_t promises = 0;
     Queue sends, open_receives, receives;
     std::vector<Envelope> held_up;  // Channels that wait for one of these open receives.
@@ -168,6 +175,12 @@ class Matcher {
   void close_harmless_posts();
   void sweep();
 
+  // matcher_dropped.cpp
+  void add_dropped_balances();
+  bool may_have_dropped(const Envelope& envelope, bool is_send) const;
+  void pair_dropped(Queue::iterator send, Queue::iterator receive);
+  void give_up_on_uncounted(Channel& channel);
+
   // matcher_races.cpp
   static void note_deadline(Channel& channel, const Half& receive);
   static void drop_past_deadlines(Channel& channel);
@@ -197,6 +210,8 @@ class Matcher {
   Table<ThreadId, uint32_t> rival_of_thread_;
   size_t sweep_at_ = 4096;
   uint64_t serial_, open_wildcards_ = 0;
+  uint64_t dropped_sends_ = 0;  // Entries that stand for some.
+  const bool has_checkpoints_ = trace_.starts_late();
   bool is_finishing_ = false;
   MessageCounts counts_;
 };

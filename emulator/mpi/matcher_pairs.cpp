@@ -46,21 +46,24 @@ void Matcher::pair_plainly(Channel& channel) {
     const auto send = channel.sends.begin(), receive = channel.receives.begin();
     if (!send->has_ended || !send->is_settled || !receive->is_settled || send->half.is_threaded ||
         receive->half.is_threaded || !sizes_agree(send->half, receive->half) ||
-        blocker_of(channel, receive->serial) != nullptr)
+        blocker_of(channel, receive->serial) != nullptr || channel.is_uncounted)
       return make_due(channel);
     pair(send, receive);
   }
-  if (is_gone(channel.sender) || is_gone(channel.receiver)) make_due(channel);
+  if (is_gone(channel.sender) || is_gone(channel.receiver) || channel.is_uncounted) make_due(channel);
 }
 
 void Matcher::pair_up(Channel& channel, int64_t frontier) {
   const auto is_ready = [&](const Pair& halves) {
     return is_finishing_ || (halves.send->is_settled && halves.receive->is_settled);
   };
+  if (channel.is_uncounted) return give_up_on_uncounted(channel);
   while (!channel.receives.empty() && !channel.sends.empty()) {
     Pair next{channel.sends.begin(), channel.receives.begin()};
     if (!is_ready(next)) return;
-    if (next.send->half.is_threaded || next.receive->half.is_threaded) next = settle_race(channel);
+    if ((next.send->half.is_threaded || next.receive->half.is_threaded) &&
+        !next.send->half.is_dropped() && !next.receive->half.is_dropped())
+      next = settle_race(channel);
     if (!is_ready(next)) return;
     const auto [send, receive, horizon] = next;
     // Until the sender has come as far as the receive's end, it may yet cancel, or end first.
@@ -84,9 +87,11 @@ void Matcher::pair_up(Channel& channel, int64_t frontier) {
 // MPI defines no order between threads, so there the sizes must tell. False if they cannot yet.
 bool Matcher::pair_by_size(Channel& channel) {
   const auto send = channel.sends.begin(), receive = channel.receives.begin();
-  if (!send->half.is_threaded && !receive->half.is_threaded) {
-    give_up(receive, false, Mismatch::size_differs);
-    give_up(send, true, Mismatch::size_differs);
+  const bool is_threaded = send->half.is_threaded || receive->half.is_threaded;
+  if (!is_threaded || channel.pairs_near_cut > 0) {
+    const Mismatch why = is_threaded ? Mismatch::partner_dropped : Mismatch::size_differs;
+    give_up(receive, false, why);
+    give_up(send, true, why);
     return true;
   }
   const auto fitting = std::ranges::find_if(
@@ -103,12 +108,20 @@ bool Matcher::pair_by_size(Channel& channel) {
 // A later receive of the same thread and envelope has a message, so the first open one has the
 // first send, and it is too late to cancel it.
 bool Matcher::promise(Channel& channel) {
-  const auto open = channel.open_receives.begin(), send = channel.sends.begin();
+  const auto open = channel.open_receives.begin();
+  auto send = channel.sends.begin();
   const Half& later = channel.receives.front().half;
-  if (send->half.is_threaded || later.is_threaded || later.completed.function == Function::none ||
+  if (send->half.is_threaded || later.is_threaded ||
+      (later.completed.function == Function::none && !later.is_dropped()) ||
       blocker_of(channel, open->serial) != nullptr) {
     return false;
   }
+  if (send->half.is_dropped() && send->half.count > 1) {
+    --send->half.count;
+    send = add(channel, &Channel::sends, ++serial_, send->half).entry;
+    send->half.count = 1;
+  }
+  dropped_sends_ -= send->half.is_dropped() ? 1 : 0;
   open->promised_send = send;
   ++channel.promises;
   move(open, promised_receives_, promised_receives_.end());
@@ -126,6 +139,8 @@ void Matcher::keep_promise(Queue::iterator receive) {
 
 void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
   const Half &send = send_entry->half, &receive = receive_entry->half;
+  if (send.is_dropped() || receive.is_dropped()) [[unlikely]]
+    return pair_dropped(send_entry, receive_entry);
   if (receive.completed.function == Function::none) {
     give_up(send_entry, true, Mismatch::never_completed);
     return give_up(receive_entry, false, Mismatch::never_completed);
@@ -137,6 +152,7 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
     return !overlaps;
   };
   Channel& channel = *send_entry->channel;
+  channel.pairs_near_cut -= channel.pairs_near_cut > 0 ? 1 : 0;
   const bool sends_in_order = follows(channel.last_send, send.posted);
   counts_.concurrent += follows(channel.last_receive, receive.posted) && sends_in_order ? 0 : 1;
   const int paused = (send.posted.visibility == Visibility::paused ? 1 : 0) +
@@ -154,7 +170,10 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
 
 void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
   const Envelope& envelope = entry->channel->envelope;
-  ++(is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
+  if (entry->half.is_dropped()) return release(entry);
+  if ((why == Mismatch::no_send || why == Mismatch::no_receive) && may_have_dropped(envelope, is_send))
+    why = Mismatch::partner_dropped;
+  ++(why == Mismatch::partner_dropped ? counts_.partner_dropped : is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
   const Unmatched left{envelope, entry->serial, is_send,
                        envelope.comm == unknown_comm ? Mismatch::unknown_communicator : why,
                        entry->half};
@@ -170,6 +189,11 @@ void Matcher::give_up_on_the_gone(Channel& channel) {
     auto entry = std::next(queue.begin(), static_cast<ptrdiff_t>(std::min(kept, queue.size())));
     while (entry != queue.end()) take(entry++);
   };
+  const auto has_dropped = [](const Queue& queue) {
+    return std::ranges::any_of(queue, [](const Entry& entry) { return entry.half.is_dropped(); });
+  };
+  if (!is_gone(channel.sender) && !is_gone(channel.receiver)) return;
+  if (has_checkpoints_ && (has_dropped(channel.sends) || has_dropped(channel.receives))) return;
   if (is_gone(channel.sender)) {
     for_each_beyond(channel.receives, channel.sends.size(), [&](Queue::iterator receive) {
       const bool has_completed = receive->half.completed.function != Function::none;
@@ -236,8 +260,13 @@ std::vector<Matcher::Ticket> Matcher::left_in(Queue Channel::*queue) {
 // An open receive has taken nothing if every send that it could take has another receive.
 void Matcher::close_harmless_posts() {
   absl::flat_hash_set<Envelope> may_have_taken;
+  const auto count_in = [](const Queue& queue) {
+    uint64_t count = 0;
+    for (const Entry& entry : queue) count += entry.half.count_of_halves();
+    return count;
+  };
   for (const auto& [envelope, channel] : channels_) {
-    if (channel.sends.size() <= channel.receives.size()) continue;
+    if (count_in(channel.sends) <= count_in(channel.receives)) continue;
     may_have_taken.insert(envelope);
     for (const Envelope& pattern : wider_patterns(envelope)) may_have_taken.insert(pattern);
   }

@@ -1,6 +1,6 @@
 #include "emulator/mpi/model.hpp"
 
-#include "emulator/mpi/errors.hpp"
+#include "tracer/events/mpi_errors.hpp"
 #include "emulator/workers/numbering_exchange.hpp"
 
 namespace weft::mpi {
@@ -54,6 +54,8 @@ void Model::apply(ThreadId thread, const Event& event) {
     if (has_definitions_) apply_file_event(spec.rule, event.payload());
   } else if (spec.model == ModelId::paths) {
     if (has_definitions_) sites_.define(thread, spec.rule, event.payload());
+  } else if (spec.model == ModelId::checkpoint) {
+    if (has_definitions_) apply_checkpoint_event(spec.rule, event.payload());
   } else if (spec.rule == Rule::ThreadExecute) {
     listener_.thread_begins(thread, time_);
   } else if (spec.rule == Rule::ThreadEnd &&
@@ -201,6 +203,11 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
     case Rule::TypeBounds:
       datatypes_.apply(thread_, rule, payload, open.call.function);
       return;
+    case Rule::Carried:
+    case Rule::Numbered:
+    case Rule::Followers:
+    case Rule::EpochCount:
+      return apply_carried_fact(rule, payload, open);
     case Rule::Succeeded:
     case Rule::Made:
       return;
@@ -251,12 +258,15 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
       work.details.comm = work.collective.comm;
       work.details.root = fact.root;
       if (work.details.comm == unknown_comm) return begin_details(open);
-      work.details.operation = operations_.next_number(work.collective);
+      work.details.operation = open.results.numbered ? uint64_t{open.results.numbered->operation} : operations_.next_number(work.collective);
       const bool is_inter = definitions_.communicators.groups_of(work.details.comm).is_inter();
       work.details.slot = work.collective.slot;
       work.details.is_root = fact.root == (is_inter ? root_here : work.collective.slot);
-      if (!work.is_persistent)
+      if (!work.is_persistent) {
         work.collective_token = listener_.collective_begins(open.call, time_);
+      } else {
+        work.starts = definitions_.communicators.dropped.count_of(work.details.comm, work.details.operation, work.details.slot);
+      }
       return begin_details(open);
     }
     case Rule::UseWindow:

@@ -58,6 +58,12 @@ class Model {
     return construct.site != 0 ? sites_.find(trace_.owner_of(thread), construct.site, true)
                                : no_site;
   }
+  SiteId site_of(ThreadId thread, const event::CallTotal& total) {
+    return total.site != 0 ? sites_.find_call(thread, total.site, static_cast<Function>(total.function)) : no_site;
+  }
+  // The thread's events so far are only those that a checkpoint carries.
+  bool is_before_checkpoint(ThreadId thread) const { return stacks_[thread].is_before_checkpoint; }
+  bool awaits_dropped_sends() const { return matcher_.awaits_dropped_sends(); }
   const Datatypes& datatypes() const { return datatypes_; }
   // A window is named by the operation that made it.
   const Numbering<std::pair<CommId, uint64_t>>& windows() const { return windows_; }
@@ -117,6 +123,7 @@ class Model {
       int callers = 0;
       std::optional<Token> details;
       Shared* shared = nullptr;
+      std::optional<event::Numbered> numbered;
       bool has_failed = false, failed_under_way = false, has_inner_calls = false;
     } results;
     std::vector<uint64_t> awaited;
@@ -131,7 +138,7 @@ class Model {
     size_t depth = 0, exact_depth = 0;
     OpenCall* innermost = nullptr;
     size_t seats_taken = 0;
-    bool is_in_file_call = false;
+    bool is_in_file_call = false, is_before_checkpoint = false;
     // The long arrays of requests that the thread waits on, as its calls have changed them.
     absl::flat_hash_map<uint32_t, absl::btree_multiset<uint64_t>> awaited_lists;
   };
@@ -217,6 +224,10 @@ class Model {
   void tell_of_neighbours(const Work& work, const Call& call, bool are_needed);
   void apply_file_event(Rule rule, Bytes payload);
   void end_file_call(const event::FileCallEnds& calls);
+
+  // model_checkpoints.cpp
+  void apply_checkpoint_event(Rule rule, Bytes payload);
+  void apply_carried_fact(Rule rule, Bytes payload, OpenCall& open);
 
   // model_arguments.cpp
   static Object kind_in(const auto& fact) {

@@ -13,7 +13,8 @@ void Model::define_shared(Rule rule, Bytes payload, OpenCall& open) {
     details.file = files_.add(std::string(event::text_after<event::NewFile>(payload)));
   }
   (is_window ? handles().windows : handles().files)[load<uint64_t>(payload)] = {
-      is_window ? details.window : uint32_t{details.file}, work.collective, details.operation, 0,
+      is_window ? details.window : uint32_t{details.file}, work.collective, details.operation,
+      definitions_.communicators.dropped.count_of(details.comm, details.operation, details.slot),
       Epochs(id_of_operation(details.comm, details.operation), process_)};
 }
 
@@ -35,7 +36,7 @@ void Model::use_shared(Rule rule, Bytes payload, OpenCall& open) {
     if (is_window) shared.epochs.begin(open.call, listener_);
     if (semantics_of(open.call.function).joins_its_handle) {
       work.collective = shared.member;
-      work.starts = ++shared.starts;
+      work.starts = open.results.numbered ? uint64_t{open.results.numbered->start} : ++shared.starts;
       shared.last_collective = open.call;
       details.comm = shared.member.comm;
       details.slot = shared.member.slot;

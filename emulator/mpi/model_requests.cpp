@@ -138,7 +138,7 @@ void Model::start_request(OpenCall& open, uint64_t handle) {
   work->is_active = true;
   work->is_cancelling = false;
   work->ready_partitions = 0;
-  ++work->starts;
+  work->starts = open.results.numbered ? uint64_t{open.results.numbered->start} : work->starts + 1;
   const Function made_by = work->posted.function;
   work->posted = open.call;
   if (work->details.comm != unknown_comm) {

@@ -52,7 +52,8 @@ void Operations::take(uint64_t start, const Participant& participant) {
   const CommId id = participant.details.comm;
   const uint64_t number = participant.details.operation;
   const Groups& comm = communicators_.groups_of(id);
-  const auto found = open_.try_emplace({id, number, start}, Operation{id, number, start, {}}).first;
+  const auto [found, is_new] = open_.try_emplace({id, number, start}, Operation{id, number, start, {}});
+  if (is_new) found->second.dropped = communicators_.dropped.count_passed(id, number, start, comm.members.size());
   std::vector<Participant>& participants = found->second.participants;
   if (!participants.empty() && !agree(participants[0], participant, comm.is_inter())) {
     anomalies_.add(
@@ -61,7 +62,7 @@ void Operations::take(uint64_t start, const Participant& participant) {
                     describe_call(trace_, participants[0]), describe_call(trace_, participant)));
   }
   participants.push_back(participant);
-  if (participants.size() < comm.traced_members) return;
+  if (participants.size() + found->second.dropped < comm.traced_members) return;
   ++count_;
   listener_.operation(found->second);
   open_.erase(found);

@@ -20,7 +20,11 @@ class Operations {
         anomalies_(anomalies) {}
 
   // Members make their collective calls on a communicator in one order, so a count names each.
-  uint64_t next_number(const Membership& member) { return ++numbers_[{member.comm, member.slot}]; }
+  uint64_t next_number(const Membership& member) {
+    const auto [count, is_new] = numbers_.try_emplace({member.comm, member.slot});
+    if (is_new) count->second = communicators_.dropped.count_of(member.comm, 0, member.slot);
+    return ++count->second;
+  }
   void take_back_number(const Membership& member) { --numbers_[{member.comm, member.slot}]; }
   void forget(Seat left) { numbers_.erase({left.comm, left.slot}); }
 

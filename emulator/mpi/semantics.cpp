@@ -10,15 +10,6 @@
 namespace weft::mpi {
 namespace {
 
-// Of a split collective, the first half counts.
-bool is_collective_on_file(const std::string& name) {
-  static const std::set<std::string> others = {
-      "File_close",       "File_sync",     "File_set_view",      "File_set_size",
-      "File_preallocate", "File_set_info", "File_set_atomicity", "File_seek_shared"};
-  return name.starts_with("File_") && (name.ends_with("_all") || name.ends_with("_ordered") ||
-                                       name.ends_with("_begin") || others.contains(name));
-}
-
 // The first row that has a pattern for a function's base name gives its rule.
 constexpr std::pair<Waiting, const char*> rules_by_name[] = {
     {Waiting::unseen,
@@ -80,15 +71,13 @@ Semantics derive(Function function) {
   const FunctionSpec& spec = spec_of(function);
   std::string name(base_name(function));
   Semantics semantics;
-  semantics.starts_mpi = name == "Init" || name == "Init_thread" || name == "Session_init";
+  semantics.starts_mpi = starts_mpi(function);
   semantics.waits_for_any = name == "Waitany" || name == "Waitsome";
   semantics.communicates = spec.family == Family::collectives ||
                            spec.family == Family::asynchronous ||
                            spec.family == Family::point_to_point;
   const bool is_immediate = name.starts_with('I') && semantics.communicates;
-  semantics.returns_at_once = is_immediate || spec.kind != Kind::ordinary ||
-                              name.starts_with("Start") || name.starts_with("Comm_idup") ||
-                              name.starts_with("File_i");
+  semantics.returns_at_once = returns_at_once(function);
   if (is_immediate) name = static_cast<char>(std::toupper(name[1])) + name.substr(2);
   if (name.ends_with("_init")) name.resize(name.size() - 5);
 
@@ -102,8 +91,9 @@ Semantics derive(Function function) {
     semantics.flow = Flow::window_creation;
   if (name == "Win_free") semantics.flow = Flow::window_freeing;
   if (name == "Win_fence") semantics.flow = Flow::fence;
-  if (is_collective_on_file(name) || name == "File_open") semantics.flow = Flow::file;
-  semantics.joins_its_handle = is_among({"Win_free", "Win_fence"}) || is_collective_on_file(name);
+  semantics.joins_its_handle = joins_its_handle(function);
+  if ((semantics.joins_its_handle && name.starts_with("File_")) || name == "File_open")
+    semantics.flow = Flow::file;
   semantics.relays_whole = is_among({"Bcast", "Reduce", "Allreduce", "Scan", "Exscan"});
   semantics.has_one_count = is_among({"Allreduce", "Allgather", "Alltoall"});
   if (name == "Ssend") semantics.send_mode = SendMode::synchronous;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "emulator/order/poll_folding.hpp"
-#include "emulator/order/window.hpp"
 #include "emulator/text/text.hpp"
 
 namespace weft {
@@ -39,7 +38,7 @@ Merge::Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& option
              Range<ThreadId> threads)
     : trace_(trace), first_thread_(threads.first) {
   for (const ThreadId thread : threads) {
-    auto reader = open_stream(trace, thread, options, anomalies);
+    auto reader = trace.open(thread, options, anomalies);
     if (options.poll_gap != 0)
       reader = fold_polls(std::move(reader), options, trace.process_of(thread).costs);
     const std::span<Event> events = reader->read();

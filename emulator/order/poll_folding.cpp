@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "emulator/order/poll_gaps.hpp"
+#include "tracer/events/poll_gaps.hpp"
 #include "emulator/text/text.hpp"
 #include "tracer/events/mpi_functions.hpp"
 #include "tracer/events/payloads.hpp"
@@ -166,12 +166,11 @@ class PollFolder : public StreamReader {
 
   // At the next poll's entry.
   void end_gap(int64_t time) {
-    constexpr int64_t longest_yield = 50'000;
     const Gap gap = std::exchange(gap_, {});
     int64_t length = std::max<int64_t>(time - last_exit_ - gap.excused, 0);
     const int64_t on_cpu = has_evidence_ ? length - gap.ready - gap.asleep : length;
     if (on_cpu > longest_gap_) return end_run();
-    if (gap.yields && on_cpu < longest_yield) length = gap.ready + gap.asleep;
+    if (gap.yields && on_cpu < PollGaps::longest_yield) length = gap.ready + gap.asleep;
     ++gaps_.count;
     gaps_.time += length;
     gaps_.ready += gap.ready;
@@ -222,7 +221,7 @@ class PollFolder : public StreamReader {
     gaps_.is_in_python = is_in_python_;
     if (gaps_.asleep > 0)
       sleepy_site_ = gaps_.is_mostly_asleep() ? std::optional(site) : std::nullopt;
-    if (!has_evidence_ || gaps_.are_waiting(costs_)) {
+    if (!has_evidence_ || gaps_.are_waiting(costs_.event)) {
       join_waiting();
     } else {
       emit_working();

@@ -3,7 +3,7 @@
 
 #include "emulator/mpi/run.hpp"
 #include "emulator/order/poll_folding.hpp"
-#include "emulator/order/window.hpp"
+#include "emulator/trace/selection.hpp"
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
 
@@ -16,7 +16,7 @@ struct Pass {
   Order order = Order::time;
   int64_t poll_gap = gaps_by_evidence;  // 0 keeps each poll a call of its own.
   bool has_spans = false;
-  Window window;  // With spans, it stops once every stay in it has ended.
+  Selection window;  // With spans, it stops once every stay in it has ended.
   // After each batch, with the share of the trace that has been read; false stops the pass.
   std::function<bool(double fraction)> goes_on = [](double) { return true; };
 

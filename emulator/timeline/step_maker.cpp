@@ -252,14 +252,17 @@ void StepMaker::message(const mpi::Envelope& envelope, const mpi::Half& send,
 }
 
 void StepMaker::unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
-                          mpi::Mismatch /*why*/) {
+                          mpi::Mismatch why) {
   const ProcessId process = run_.definitions.communicators.process_in(
       envelope.comm, is_send ? envelope.destination : envelope.source);
   const Message::End own{half.posted.thread, half.posted.site, half.posted.entry},
       other{process != no_process ? run_.trace.threads_of(process).first : no_thread};
-  const Transfer transfer{.message = {0, std::max<int64_t>(half.bytes, 0), envelope.comm,
+  Transfer transfer{.message = {0, std::max<int64_t>(half.bytes, 0), envelope.comm,
                                       envelope.tag, is_send ? own : other, is_send ? other : own},
                           .side = is_send ? Transfer::Side::send : Transfer::Side::receive};
+  transfer.message.is_partner_dropped = why == mpi::Mismatch::partner_dropped;
+  transfer.message.is_paused = transfer.message.is_partner_dropped && is_paused(half.posted) &&
+                               (is_send || is_paused(half.completed));
   if (is_send) return fill(half.token, step::Starts{transfer});
   fill(half.post_token, step::Starts{transfer});
   fill(half.token, step::Ends{transfer});

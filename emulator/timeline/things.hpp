@@ -137,6 +137,7 @@ struct Message {
   mpi::Function sent_by{}, posted_by{};
   mpi::SendMode mode{};
   bool is_paused = false;  // All of it lies in a pause.
+  bool is_partner_dropped = false;  // It is unmatched only for that.
 };
 
 // A thread's part in a message.

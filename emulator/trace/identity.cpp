@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "emulator/text/text.hpp"
 #include "emulator/trace/trace.hpp"
 #include "tracer/format/checksum.hpp"
 
@@ -86,6 +87,14 @@ std::string date_text(const RunIdentity& run) {
 std::string describe(const RunIdentity& run) {
   return "run " + run.id + (run.date.empty() ? "" : " of " + date_text(run)) +
          (run.command.empty() ? "" : ": " + run.command);
+}
+
+std::string describe_dropped(const Trace& trace) {
+  const auto count = std::ranges::count_if(trace.processes, [](const Process& process) {
+    return process.kept_from != from_the_start;
+  });
+  return fmt::format("--keep has dropped the oldest events of {}; from {} on, the trace has those of all",
+                     counted(count, "process"), duration_text(trace.kept_from));
 }
 
 std::string describe_choice(const Trace& trace) {

@@ -28,5 +28,7 @@ std::string describe(const RunIdentity& run);
 std::string date_text(const RunIdentity& run);
 // "weft-trace holds 5 runs; taking the newest, run-005 (...)".
 std::string describe_choice(const Trace& trace);
+// Of a trace with a `kept_from`.
+std::string describe_dropped(const Trace& trace);
 
 }  // namespace weft

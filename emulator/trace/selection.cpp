@@ -4,6 +4,13 @@
 
 namespace weft {
 
+Selection Selection::kept_part(const Trace& trace) const {
+  if (to <= trace.kept_from && trace.kept_from > 0)
+    throw Refusal("{} has dropped its events before {}, as --keep asked", trace.folder.string(),
+                  duration_text(trace.kept_from));
+  return {std::max(from, trace.kept_from), to, ranks};
+}
+
 void Selection::check_ranks(const Trace& trace) const {
   for (const auto& [first, last] : ranks) {
     if (last >= trace.rank_count)

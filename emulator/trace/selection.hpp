@@ -23,6 +23,8 @@ struct Selection {
   }
   bool is_all() const { return from == 0 && to == INT64_MAX && ranks.empty(); }
 
+  // Without the time of which events are dropped. Refuses a window that lies in that.
+  Selection kept_part(const Trace& trace) const;
   // Refuses ranks that the trace cannot have.
   void check_ranks(const Trace& trace) const;
   // Whether each thread is chosen, after that check.

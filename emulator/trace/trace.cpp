@@ -40,6 +40,17 @@ std::map<int32_t, int32_t> Trace::job_sizes() const {
   return sizes;
 }
 
+std::unique_ptr<StreamReader> Trace::open(ThreadId thread, ReadOptions options,
+                                          Anomalies& anomalies) const {
+  options.start = process_of(thread).start;
+  options.defines_until = process_of(thread).defines_until;
+  return threads[thread].open(options, anomalies);
+}
+
+bool Trace::starts_late() const {
+  return std::ranges::any_of(processes, [](const Process& process) { return process.start != from_the_start; });
+}
+
 bool Trace::has_mpi() const {
   return std::ranges::any_of(processes, [](const Process& process) { return process.rank >= 0; });
 }

@@ -39,21 +39,18 @@ class StreamReader {
   virtual uint64_t events_left_out() const { return 0; }
 };
 
-// What a pass may leave out of a thread's events before its window. The times are the loom's.
-struct Shortcut {
-  int64_t window = INT64_MIN;    // Calls before this, if it pairs no messages;
-  int64_t landmark = INT64_MIN;  // and else those before this, when no message was under way.
-};
+// In place of the time of a checkpoint.
+constexpr int64_t from_the_start = INT64_MIN;
 
 struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
   bool only_definitions = false;  // The reader may then leave other events out.
   bool without_facts = false;     // Or the facts that the catalog knows.
-  // It may pass over chunks that end before this time of the loom and hold nothing but calls.
-  int64_t skips_until = INT64_MIN;
+  bool only_marks = false;        // Or chunks without marks and runtimes' events.
   int64_t poll_gap = 0;  // Unless it is 0, runs of failed polls are folded; see poll_folding.hpp.
   bool counts_polls_by_site = false;
-  std::span<const Shortcut> shortcuts;  // By thread; see window.hpp.
+  // Trace::open sets these from the process.
+  int64_t start = from_the_start, defines_until = never;
 };
 
 // Turns a loom's time into the trace's: time + offset + drift * (time - pivot).
@@ -113,12 +110,13 @@ struct Process {
   Rank world_rank = no_rank;
   TracerCosts costs;
   double cpu_quota = 0;  // In CPUs, if a cgroup has throttled it.
-};
 
-// See format::Landmark. Its times are the loom's.
-struct Landmark {
-  uint64_t number;
-  int64_t entry, exit, balance;
+  // These times are the loom's. Its events before `start` are not read, but for those that the
+  // checkpoint there carries. Those before `kept_from` are gone.
+  int64_t start = from_the_start, kept_from = from_the_start;
+  int64_t defines_until = never;  // Later definitions are of no interest.
+  // The last at or before a time, or else `kept_from`. Null if it has no checkpoints.
+  std::function<int64_t(int64_t)> checkpoint_before;
 };
 
 struct Thread {
@@ -127,7 +125,6 @@ struct Thread {
   fs::path file;
   uint64_t stored_bytes = 0;
   std::function<std::unique_ptr<StreamReader>(const ReadOptions&, Anomalies&)> open;
-  std::function<std::vector<Landmark>()> landmarks;  // May be empty.
   // Of a weft stream: gives out its bytes, with those of its buffer.
   std::function<void(const std::function<void(std::string_view)>&)> copy;
 };
@@ -150,6 +147,8 @@ struct Trace {
   std::vector<NamedSite> named_sites;  // An imported call's address counts these from 1.
   std::shared_ptr<const PlacesByBuild> packed_places;  // If `folder` names a packed file.
   std::optional<std::string> packed_offsets;           // Its table of clock offsets.
+  // From the first event: since when no process's events are dropped, and none's go unread.
+  int64_t kept_from = 0, read_from = 0;
   int64_t start_date = 0;                              // Seconds since 1970, or 0.
 
   // In the order of the rows, once `arrange` has run.
@@ -174,6 +173,8 @@ struct Trace {
   const Process& process_of(ThreadId thread) const { return processes[threads[thread].process]; }
   const Loom& loom_of(ThreadId thread) const { return looms[process_of(thread).loom]; }
   Rank rank_of(ThreadId thread) const { return process_of(thread).world_rank; }
+  std::unique_ptr<StreamReader> open(ThreadId thread, ReadOptions options, Anomalies& anomalies) const;
+  bool starts_late() const;  // Some process starts at a checkpoint.
   bool has_mpi() const;
   // Whether the events have the arguments of MPI calls, and not only their names.
   bool has_messages() const { return format != Format::ovni && has_mpi(); }

@@ -30,7 +30,7 @@ def wrapper(function: Prototype, symbol: int, listed_as: str, roles: list[str]) 
     listed = f"Function::{listed_as}_"
     forward = f"next_as(wrap_{name}, {symbol})({', '.join(arguments)})"
     make_roles = "".join(
-        f"  auto role{i} = {role.replace('last', f'a{count - 1}').replace('{function}', listed)};\n"
+        f"  auto role{i} = {role.replace('last', f'a{count - 1}')};\n"
         for i, role in enumerate(roles)
     )
     make_roles = "  Stack stack;\n" * ("stack" in make_roles) + make_roles
@@ -74,7 +74,7 @@ def roles_of(function: Prototype, roles: dict[str, list[str]]) -> list[str]:
     last = function.parameters[-1] if len(function.parameters) > 1 else ""
     returns_request = re.fullmatch(r"MPI_Request \* a\d+", last)
     listed = roles.get(base_name(function.name), [])
-    return [*listed, "NewRequest<{function}>(last)"] if returns_request else listed
+    return [*listed, "NewRequest(last)"] if returns_request else listed
 
 
 def fortran_names(function: str) -> list[str]:

@@ -66,10 +66,7 @@ int finish(int result, Roles&... roles) {
     }
   };
   (tell(roles), ...);
-  if (result != MPI_SUCCESS) {
-    Uncounted();
-    note_failure(result);
-  }
+  if (result != MPI_SUCCESS) note_failure(result);
   return result;
 }
 

@@ -1,6 +1,5 @@
 #include "pmpi_wrappers/roles/collectives.hpp"
 
-#include "pmpi_wrappers/roles/instances.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -11,17 +10,6 @@ Place::Place(MPI_Comm comm) {
   WEFT_PMPI(Comm_size)(comm, &size);
   WEFT_PMPI(Comm_test_inter)(comm, &is_inter);
   if (is_inter != 0) WEFT_PMPI(Comm_remote_size)(comm, &remote_size);
-}
-
-void note_meeting(uint64_t entry, MPI_Comm comm) {
-  int size = 0;
-  WEFT_PMPI(Comm_size)(comm, &size);
-  if (size != world_size.load(std::memory_order_relaxed)) return;
-  ++traffic.meetings;
-  if (entry == 0 || !traffic.is_at_landmark()) return;
-  traffic.last_landmark = traffic.meetings;
-  record::add_landmark(
-      {traffic.meetings, entry, record::now_for(record::writer.buffer), traffic.balance});
 }
 
 Neighbourhood::Neighbourhood(MPI_Comm comm) : comm(comm) {

@@ -45,14 +45,6 @@ inline Done Collective(MPI_Comm comm, int root) {
   return {};
 }
 
-// No rank leaves these calls before all have entered, unless they move no data.
-void note_meeting(uint64_t entry, MPI_Comm comm);
-inline auto Meeting(const Call& call, int64_t count, MPI_Comm comm) {
-  return OnSuccess{[=, entry = call.entry()] {
-    if (count > 0 && traffic.is_counted) note_meeting(entry, comm);
-  }};
-}
-
 template <class Measure>
 auto Measured(Done /*entry*/, Measure measure) {
   return OnSuccess{[=] { append_fact(event::Transfer(measure())); }};

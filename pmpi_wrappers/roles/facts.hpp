@@ -3,7 +3,6 @@
 
 #include "pmpi_wrappers/call.hpp"
 #include "pmpi_wrappers/roles/statuses.hpp"
-#include "pmpi_wrappers/traffic.hpp"
 #include "tracer/events/mpi_constants.hpp"
 #include "tracer/record/append.hpp"
 
@@ -50,11 +49,6 @@ inline event::Status status_of(const MPI_Status& status, int result) {
 struct Done {
   static void after(const auto&... /*outcome*/) {}
 };
-
-inline Done Uncounted() {
-  traffic.is_counted = false;
-  return {};
-}
 
 // A role that acts after a call that succeeded. Only then are the arguments known to be valid, and
 // so safe to query.

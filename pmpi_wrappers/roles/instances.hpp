@@ -9,9 +9,6 @@ namespace weft::pmpi::WEFT_ABI {
 // An instance is named by its session's handle, or by this.
 constexpr uint64_t world_model = 0;
 
-// The size of MPI_COMM_WORLD, or 0 without one.
-inline constinit std::atomic<int> world_size = 0;
-
 // Takes the group over. Returns whether no other instance is open.
 bool open_instance(uint64_t instance, MPI_Group job);
 // Frees its group. Returns whether it was the last one open.

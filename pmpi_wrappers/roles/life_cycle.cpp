@@ -72,7 +72,6 @@ void describe_world() {
   if (!world_is_running()) return record::stop_for("MPI_Init has not reached the program's MPI");
   MPI_Group job{};
   WEFT_PMPI(Comm_group)(MPI_COMM_WORLD, &job);
-  world_size = Place(MPI_COMM_WORLD).size;
   world_is_open = true;
   describe_start(world_model, job);
   define_world();

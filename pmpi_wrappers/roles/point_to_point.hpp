@@ -7,13 +7,11 @@
 namespace weft::pmpi::WEFT_ABI {
 
 Done Send(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
-  traffic.balance += peer != MPI_PROC_NULL ? 1 : 0;
   out.add(event::Send{id_of(comm), id_of(type), count, peer_of(peer), tag_of(tag)});
   return {};
 }
 
 Done Receive(auto& out, int64_t count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
-  traffic.balance -= peer != MPI_PROC_NULL ? 1 : 0;
   out.add(event::Receive{id_of(comm), id_of(type), count, peer_of(peer), tag_of(tag)});
   return {};
 }

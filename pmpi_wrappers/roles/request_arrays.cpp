@@ -72,7 +72,6 @@ class Changes {
 // An array as the trace has it. A reader keeps it as a set.
 struct AwaitedList {
   const MPI_Request* address = nullptr;
-  uint64_t landmark = 0;
   std::vector<MPI_Request> handles;
 
   void change_to(Handles now, Changes& changes) {
@@ -149,8 +148,6 @@ const MPI_Request* await_array(const MPI_Request* requests, int count) noexcept 
     AwaitedList* list = std::ranges::find(room.lists, requests, &AwaitedList::address);
     if (list == room.lists.end()) list = &room.lists[room.lists_started++ % room.lists.size()];
     list->address = requests;
-    if (std::exchange(list->landmark, traffic.last_landmark) != traffic.last_landmark)
-      list->handles.clear();
     const size_t number = open_calls.depth() * room.lists.size() + (list - room.lists.data());
     append_fact(event::AwaitList{static_cast<uint32_t>(number), list->handles.empty() ? 1U : 0U});
     room.changes.clear();

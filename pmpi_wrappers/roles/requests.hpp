@@ -8,13 +8,8 @@
 
 namespace weft::pmpi::WEFT_ABI {
 
-template <Function function>
-auto NewRequest(const MPI_Request* request) {
-  if constexpr (!mpi::is_traffic(function)) Uncounted();
-  return OnSuccess{[=](auto& out) {
-    ++traffic.open_requests;
-    out.add(event::NewRequest{id_of(*request)});
-  }};
+inline auto NewRequest(const MPI_Request* request) {
+  return OnSuccess{[=](auto& out) { out.add(event::NewRequest{id_of(*request)}); }};
 }
 
 template <class Fact>
@@ -61,7 +56,6 @@ class Requests {
     if (index < 0 || index >= count_) return;
     MPI_Request request = before_[index];
     if (result != MPI_SUCCESS && request == after_[index] && !has_received(result)) return;
-    traffic.open_requests -= request != MPI_REQUEST_NULL ? 1 : 0;
     const event::Status found = status_of(status, result);
     out.add(event::Completed{id_of(request), found.peer, found.tag, found.bytes});
   }

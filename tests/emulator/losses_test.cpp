@@ -3,7 +3,7 @@
 
 #include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/measurement.hpp"
-#include "emulator/order/poll_gaps.hpp"
+#include "tracer/events/poll_gaps.hpp"
 #include "tests/support/script.hpp"
 
 namespace weft::test {
@@ -179,7 +179,7 @@ TEST(Waits, FollowTheGraphOfANeighbourhoodCollective) {
 
 TEST(Polls, CostlyNapsDoNotEndAWaitButWorkDoes) {
   const auto are_waiting = [](int64_t asleep, bool was_asleep_before) {
-    return PollGaps{19, 4 * ms, 0, 19, 0, asleep, was_asleep_before}.are_waiting({});
+    return PollGaps{19, 4 * ms, 0, 19, 0, asleep, was_asleep_before}.are_waiting(0);
   };
   EXPECT_TRUE(are_waiting(3 * ms, false));
   EXPECT_FALSE(are_waiting(2 * ms, false));

@@ -1,6 +1,7 @@
 // The MPI functions and their families, as constant tables.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -96,6 +97,32 @@ constexpr std::string_view base_name(Function function) {
   name.remove_prefix(name.find('_') + 1);
   if (name.ends_with("_c")) name.remove_suffix(2);
   return name;
+}
+
+constexpr bool starts_mpi(Function function) {
+  return function == Function::MPI_Init_ || function == Function::MPI_Init_thread_ ||
+         function == Function::MPI_Session_init_;
+}
+
+// Whether it only starts an operation, or polls.
+constexpr bool returns_at_once(Function function) {
+  const std::string_view name = base_name(function);
+  return (name.starts_with('I') && is_traffic(function)) ||
+         spec_of(function).kind != Kind::ordinary || name.starts_with("Start") ||
+         name.starts_with("Comm_idup") || name.starts_with("File_i");
+}
+
+// Whether it is collective over the group of its window or file. Of a split collective, the first
+// half counts.
+constexpr bool joins_its_handle(Function function) {
+  constexpr std::array others = {"Win_free",         "Win_fence",     "File_close",
+                                 "File_sync",        "File_set_view", "File_set_size",
+                                 "File_preallocate", "File_set_info", "File_set_atomicity",
+                                 "File_seek_shared"};
+  const std::string_view name = base_name(function);
+  return (name.starts_with("File_") &&
+          (name.ends_with("_all") || name.ends_with("_ordered") || name.ends_with("_begin"))) ||
+         std::ranges::count(others, name) > 0;
 }
 
 constexpr const FamilySpec& spec_of(Family family) { return families[static_cast<size_t>(family)]; }

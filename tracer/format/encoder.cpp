@@ -19,7 +19,8 @@ size_t chunk_bound(size_t repeats, size_t records, size_t clocks) {
          ZSTD_compressBound(clocks);
 }
 
-// The chunk has room for its header, and then its body.
+}  // namespace
+
 void seal_in_place(ChunkHeader header, std::span<std::byte> chunk) {
   const Bytes body = chunk.subspan(sizeof header);
   header.body_size = static_cast<uint32_t>(body.size());
@@ -27,8 +28,6 @@ void seal_in_place(ChunkHeader header, std::span<std::byte> chunk) {
   header.checksum = header_checksum(header);
   std::memcpy(chunk.data(), &header, sizeof header);
 }
-
-}  // namespace
 
 Attributes& Attributes::add(std::string_view key, std::string_view value) {
   chunk_.append(key).append(1, '\0').append(value).append(1, '\0');
@@ -61,14 +60,6 @@ LoneEvent::LoneEvent(Code code, Bytes payload, uint64_t clock, uint8_t flags, An
                  .last_clock = clock,
                  .anchor = anchor},
                 std::span(bytes_).first(size_));
-}
-
-std::string landmark_chunk(std::span<const Landmark> landmarks, uint8_t flags, Anchor anchor) {
-  std::string chunk(sizeof(ChunkHeader), '\0');
-  chunk += text_of(std::as_bytes(landmarks));
-  seal_in_place({.kind = ChunkKind::landmarks, .flags = flags, .anchor = anchor},
-                std::as_writable_bytes(std::span(chunk)));
-  return chunk;
 }
 
 std::optional<BufferContent> scan_buffer(Bytes buffer, uint64_t records_end) {

@@ -41,7 +41,8 @@ class LoneEvent {
   size_t size_ = sizeof(ChunkHeader);
 };
 
-std::string landmark_chunk(std::span<const Landmark> landmarks, uint8_t flags, Anchor anchor);
+// Fills in the header for which the chunk has room before its body.
+void seal_in_place(ChunkHeader header, std::span<std::byte> chunk);
 
 struct BufferContent {
   Bytes records;                     // They start with the high half of the first clock.

@@ -19,6 +19,8 @@ constexpr std::string_view run_prefix = "run-";
 constexpr std::string_view binaries_folder = "binaries";
 constexpr std::string_view stream_suffix = ".stream";
 constexpr std::string_view buffer_suffix = ".buffer";
+// These take the place of the suffix of a process's first stream. A segment's has ".N" before it.
+constexpr std::string_view checkpoints_suffix = ".checkpoints", segment_suffix = ".segment";
 
 // The number in the name of a run's folder, such as run-007.
 inline std::optional<int> run_number(std::string_view name) {
@@ -32,6 +34,8 @@ inline std::optional<int> run_number(std::string_view name) {
 using Magic = std::array<char, 8>;
 constexpr Magic stream_magic = {'w', 'e', 'f', 't', 's', 't', 'r', 'm'};
 constexpr Magic buffer_magic = {'w', 'e', 'f', 't', 'b', 'u', 'f', 'f'};
+constexpr Magic checkpoints_magic = {'w', 'e', 'f', 't', 'c', 'h', 'k', 'p'};
+constexpr Magic segment_magic = {'w', 'e', 'f', 't', 's', 'e', 'g', 'm'};
 
 // The cycle counter and CLOCK_MONOTONIC, read at the same moment.
 struct Anchor {
@@ -48,15 +52,16 @@ struct StreamHeader {
 };
 static_assert(sizeof(StreamHeader) == 40);
 
-enum class ChunkKind : uint8_t { events = 1, attributes = 2, landmarks = 3 };
+// Only format 1 has landmarks, and nothing reads them.
+enum class ChunkKind : uint8_t { events = 1, attributes = 2, landmarks = 3, checkpoint = 4 };
 
 namespace chunk_flag {
 constexpr uint8_t counts_ticks = 1;  // Clocks are counter ticks, not nanoseconds.
 constexpr uint8_t has_definitions = 2;
 constexpr uint8_t last = 4;         // The stream was closed in order.
 constexpr uint8_t has_regions = 8;  // It has an OU[.
-// It holds whole calls, samples and flush marks alone, and none that defines or changes anything.
-constexpr uint8_t only_calls = 16;
+// It holds no mark, and no event of OpenMP or of another runtime.
+constexpr uint8_t lacks_marks = 16;
 }  // namespace chunk_flag
 
 struct ChunkHeader {
@@ -74,13 +79,38 @@ struct ChunkHeader {
 };
 static_assert(sizeof(ChunkHeader) == 56);
 
-// A call in which all ranks met, and which this thread entered without an open request.
-struct Landmark {
-  uint64_t number;  // Among all such meetings of the job, from 1.
-  uint64_t entry, exit;
-  int64_t balance;  // The sends less the receives that the thread has started.
+// In a file of their own, checkpoints begin at multiples of this, so that a reader can bisect it.
+constexpr uint64_t checkpoint_alignment = 64;
+
+// The body of a checkpoint has this for each thread that it needs, then the offsets of that
+// thread's attribute chunks, and then chunks of the events that it carries.
+struct Resumption {
+  uint64_t stream_id = 0;
+  uint64_t offset = 0;           // In the stream: the chunks from here on come after those events,
+  uint64_t chunks = 0;           // with this many event chunks before them,
+  uint64_t definitions_end = 0;  // of which the last with a definition ends here.
+  uint32_t passed_bytes = 0;     // Of the records of the next event chunk; they come before, too.
+  uint32_t attribute_chunks = 0;
+  uint32_t carried_bytes = 0;
+  uint32_t flags = 0;  // `last` and `has_regions`, if a chunk before has them.
 };
-static_assert(sizeof(Landmark) == 32);
+static_assert(sizeof(Resumption) == 48);
+
+// A segment holds the chunks of all threads of a process, each after one of these.
+struct Frame {
+  uint32_t checksum = 0;
+  uint32_t size = 0;       // Of what follows.
+  uint64_t stream_id = 0;  // 0 for a checkpoint.
+  uint64_t number = 0;     // How many event chunks the thread has had before.
+  uint64_t is_slot = 0;
+};
+static_assert(sizeof(Frame) == 32);
+
+// A slot is written again and again. It starts with this, and its chunk stands for several.
+struct Slot {
+  uint64_t chunks = 0;
+  uint64_t check = 0;  // `chunks`, xor the checksum in the header of the chunk.
+};
 
 // The body of an event chunk is three columns: repeats, the other records, and clocks.
 enum class Coding : uint32_t { plain = 0, zstd = 1 };
@@ -130,6 +160,7 @@ constexpr std::string_view cpus = "cpus";
 constexpr std::string_view buffer = "buffer";
 constexpr std::string_view has_buffer = "has_buffer";  // 0 until the thread records something.
 constexpr std::string_view stop_errno = "stop_errno";  // As in a buffer, for a thread without one.
+constexpr std::string_view run_key = "run";  // Of the `weft run` that has started the process.
 constexpr std::string_view job = "job";
 constexpr std::string_view launch_rank = "launch.rank";
 constexpr std::string_view launch_ranks = "launch.ranks";
@@ -143,6 +174,9 @@ constexpr std::string_view counts_calls = "counters.calls";  // 1 if the time in
 constexpr std::string_view stack_depth = "stack_depth";      // If the user has set it.
 constexpr std::string_view sample_rate = "samples";          // A second of a thread's CPU time.
 constexpr std::string_view unsampled = "samples.missing";    // Why some are, or all.
+constexpr std::string_view keep = "keep";  // The bytes that the process keeps, if not all.
+// In a packed trace: the process's events before this time are dropped.
+constexpr std::string_view kept_from = "kept_from";
 constexpr std::string_view missed = "missed";  // Events of handlers that found the tracer busy.
 // What recording has cost here: picoseconds for an event, a reading of counters and a sample, and
 // nanoseconds for all unwinding.

@@ -3,7 +3,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
+
+#include "tracer/format/quantity.hpp"
 
 namespace weft::variable {
 
@@ -22,6 +25,17 @@ inline constexpr Spec tmpdir{
     "Where the buffers live while the program runs, such as node-local storage"};
 inline constexpr Spec buffer{"WEFT_BUFFER_KIB", "--buffer-kib", "N", "512",
                              "The size of a thread's buffer in KiB, from 32 to 512"};
+inline constexpr Spec keep{"WEFT_KEEP", "--keep", "SIZE", "all",
+                           "The most that each rank's trace may take, such as 8MiB, and at least "
+                           "1MiB. The oldest events are dropped"};
+constexpr std::string_view keep_form = "a size of at least 1MiB, such as 8MiB or 1GB";
+// 0 keeps all.
+inline std::optional<uint64_t> parse_keep(std::string_view text) {
+  if (text == keep.fallback) return 0;
+  const auto bytes = parse_bytes(text);
+  return bytes >= 1e6 ? std::optional(static_cast<uint64_t>(*bytes)) : std::nullopt;
+}
+
 inline constexpr Spec clock{
     "WEFT_CLOCK", "--clock", "auto|monotonic", "auto",
     "auto reads the cycle counter where the kernel does; monotonic never does"};
@@ -53,7 +67,7 @@ inline constexpr Spec perf{
     "switches, for context switches, and counters to read for each compute burst: task-clock, "
     "page-faults, cycles, instructions, cache-references, cache-misses, branches, branch-misses"};
 
-// Set by `weft run`, so that processes without a launcher share a run.
+// Set by `weft run`, so that processes without a launcher share a run, and it finds its own.
 constexpr const char* run_key = "WEFT_RUN";
 // Set in Hydra and in Open MPI's launchers: the key of the launch. The second has this prefix since
 // a rank of Open MPI hands no other variables on to a job that it spawns.
@@ -64,7 +78,7 @@ constexpr const char* open_mpi_key = "OMPI_MCA_weft_launch";
 constexpr const char* ovni_dir = "OVNI_TRACEDIR";
 constexpr const char* ovni_tmpdir = "OVNI_TMPDIR";
 
-inline constexpr std::array all = {dir,   tmpdir,      buffer, clock,    exclude, include,
+inline constexpr std::array all = {dir, tmpdir, keep, buffer, clock,    exclude, include,
                                    start, stack_depth, sample, binaries, openmp,  perf};
 
 }  // namespace weft::variable

@@ -8,7 +8,7 @@
 
 #include "tracer/record/modules.hpp"
 #include "tracer/record/own_code.hpp"
-#include "tracer/record/pages.hpp"
+#include "tracer/format/pages.hpp"
 #include "tracer/record/perf.hpp"
 #include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"

@@ -21,13 +21,6 @@ void put_bytes(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text
   __atomic_store_n(&buffer->records_end, reinterpret_cast<uint64_t>(out), __ATOMIC_RELEASE);
 }
 
-// Nothing later depends on it.
-bool is_passing(Code code) {
-  return model_of(code) == format::call_model || code == event::Sample::code ||
-         code == event::OffCpu::code || code == event::Yields::code ||
-         code == event::FileCall::code || code == event::FileCallEnds::code;
-}
-
 // ovni's own events may lie in the past, or close a region of such.
 void put_in_slice(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text,
                   uint64_t clock) {
@@ -80,10 +73,7 @@ void put_event(format::BufferHeader* buffer, Code code, Bytes fields, Bytes text
   if (code == event::UnorderedBegin::code) buffer->flags |= format::chunk_flag::has_regions;
   if (model_of(code) == format::definition_model)
     buffer->flags |= format::chunk_flag::has_definitions;
-  if (format::has_clock(code)) {
-    if (!is_passing(code)) note_lasting(buffer);
-    put_clock(buffer, clock == now ? now_for(buffer) : clock);
-  }
+  if (format::has_clock(code)) put_clock(buffer, clock == now ? now_for(buffer) : clock);
   put_bytes(buffer, code, fields, text);
 }
 
@@ -98,7 +88,7 @@ void append(Code code, Bytes fields, std::string_view text, uint64_t clock) noex
   // flush.
   const bool may_tidy = scope == 0;
   if (room_in(buffer) < room || (may_tidy && clock == now && !is_ready(buffer)))
-    buffer = make_room(room, may_tidy);
+    buffer = make_room(room);
   if (buffer != nullptr && room_in(buffer) < room) {
     notice("large event", "an event is larger than the buffer, and is left out");
   } else if (buffer != nullptr) {

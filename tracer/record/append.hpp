@@ -34,18 +34,12 @@ constexpr uint32_t room_for_a_call = 1024;
 constexpr uint32_t room_for_an_exit = 640;
 
 // For a busy thread: opens its stream or flushes it, as needed. Null if it cannot record.
-format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls = false) noexcept;
+format::BufferHeader* make_room(uint32_t bytes) noexcept;
 
 // The same in the sampler's signal handler.
 format::BufferHeader* make_room_in_handler(uint32_t bytes) noexcept;
 // A signal handler has an event for a busy thread. The trace will say that it is missing.
 void note_missed_event() noexcept;
-
-// Before an event that matters to later ones, so that no reader passes over its chunk.
-inline void note_lasting(format::BufferHeader* buffer) {
-  if ((buffer->flags & format::chunk_flag::only_calls) != 0)
-    buffer->flags &= ~format::chunk_flag::only_calls;
-}
 
 [[gnu::always_inline]] inline uint64_t room_in(const format::BufferHeader* buffer) {
   return buffer->clocks_begin - buffer->records_end;

@@ -9,7 +9,7 @@
 
 #include "tracer/format/variables.hpp"
 #include "tracer/record/notice.hpp"
-#include "tracer/record/pages.hpp"
+#include "tracer/format/pages.hpp"
 
 namespace weft::record {
 namespace {
@@ -39,16 +39,16 @@ BufferPlaces::BufferPlaces(const std::optional<std::string>& chosen) {
   folders.emplace_back("/tmp");
 }
 
-BufferFile::BufferFile(ProcessFiles& files, BufferPlaces& places, uint64_t stream_id, uint32_t size)
+BufferFile::BufferFile(ProcessFiles& files, BufferPlaces& places, uint64_t stream_id)
     : files_(files),
       places_(places),
-      ending_elsewhere_("." + std::to_string(stream_id) + std::string(format::buffer_suffix)),
-      size_(size) {
+      ending_elsewhere_("." + std::to_string(stream_id) + std::string(format::buffer_suffix)) {
   path_elsewhere_.reserve(std::ranges::max(places.folders, {}, &std::string::size).size() +
                           sizeof(FileName) + ending_elsewhere_.size());
 }
 
-void BufferFile::create(int thread) {
+void BufferFile::create(int thread, uint32_t size) {
+  size_ = size;
   thread_ = thread;
   if (exceeds_size_limit(size_)) fail_for_size_limit(path());
   const size_t first = places_.first_usable;
@@ -73,7 +73,8 @@ void BufferFile::create(int thread) {
   }
 }
 
-int BufferFile::try_create(int thread) noexcept {
+int BufferFile::try_create(int thread, uint32_t size) noexcept {
+  size_ = size;
   thread_ = thread;
   if (exceeds_size_limit(size_)) return EFBIG;
   return create_in(places_.folders[places_.first_usable], map_directly);
@@ -91,7 +92,7 @@ int BufferFile::create_in(const std::string& folder, Map map) {
         .append("/")
         .append(files_.name_of(thread_, "").text)
         .append(ending_elsewhere_);
-  const Descriptor file = folder.empty() ? files_.create_buffer(thread_)
+  const Descriptor file = folder.empty() ? files_.create(thread_, format::buffer_suffix)
                                          : Descriptor(AT_FDCWD, path_elsewhere_.c_str(),
                                                       O_RDWR | O_CREAT | O_EXCL, 0600);
   if (!file.is_open()) return errno;
@@ -120,7 +121,7 @@ int BufferFile::allocate_and_map(const Descriptor& file, Map map) {
 // The stream's random id in its name makes a buffer elsewhere this thread's own.
 void BufferFile::remove() {
   if (path_elsewhere_.empty()) {
-    files_.remove_buffer(thread_);
+    files_.remove(thread_, format::buffer_suffix);
   } else {
     unlink(path_elsewhere_.c_str());
   }

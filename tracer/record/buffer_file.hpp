@@ -22,15 +22,15 @@ struct BufferPlaces {
 class BufferFile {
  public:
   // It has no file yet.
-  BufferFile(ProcessFiles& files, BufferPlaces& places, uint64_t stream_id, uint32_t size);
+  BufferFile(ProcessFiles& files, BufferPlaces& places, uint64_t stream_id);
   BufferFile(const BufferFile&) = delete;
   BufferFile& operator=(const BufferFile&) = delete;
   ~BufferFile() { unmap(); }
 
   // Throws std::system_error if no place will do.
-  void create(int thread);
+  void create(int thread, uint32_t size);
   // Tries only the place that has served before, and allocates nothing. Returns an errno.
-  int try_create(int thread) noexcept;
+  int try_create(int thread, uint32_t size) noexcept;
   void remove();
   void unmap();
 
@@ -51,7 +51,7 @@ class BufferFile {
   BufferPlaces& places_;
   const std::string ending_elsewhere_;
   int thread_ = 0;
-  uint32_t size_;
+  uint32_t size_ = 0;
   std::string path_elsewhere_;
   format::BufferHeader* header_ = nullptr;
 };

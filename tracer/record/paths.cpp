@@ -7,7 +7,7 @@
 #include "tracer/record/modules.hpp"
 #include "tracer/record/own_code.hpp"
 #include "tracer/record/own_cost.hpp"
-#include "tracer/record/pages.hpp"
+#include "tracer/format/pages.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"

@@ -18,6 +18,13 @@ std::string process_name(const Launch& launch, ProcessFiles::Role role) {
   return role == ProcessFiles::Role::alone ? name : name + "." + std::to_string(random_id() >> 32);
 }
 
+Suffix suffix_of_segment(uint32_t number) {
+  Suffix suffix;
+  std::snprintf(suffix.text, sizeof suffix.text, ".%u%.16s", number,
+                Suffix(format::segment_suffix).text);
+  return suffix;
+}
+
 // Not open unless the file starts with this id.
 Descriptor open_own_stream(int folder, const FileName& name, uint64_t stream_id) {
   Descriptor file(folder, name.text, O_RDWR);
@@ -90,13 +97,17 @@ void ProcessFiles::become_rank() {
   role_ = Role::rank;
   join();
   claim_ = {};
+  const auto move = [&](int thread, std::string_view suffix) {
+    const FileName from(old_stem, thread, suffix), to(stem_, thread, suffix);
+    if (renameat(*old_run.descriptor, from.text, *run_.descriptor, to.text) != 0 && errno != ENOENT)
+      fail("cannot rename " + old_run.path + "/" + from.text);
+  };
+  move(0, format::checkpoints_suffix);
+  for (uint32_t number = segments_begin_; number < segments_end_; ++number)
+    move(0, suffix_of_segment(number).text);
   for (int thread = 0; thread < threads_; ++thread) {
-    for (const std::string_view suffix : {format::buffer_suffix, format::stream_suffix}) {
-      const FileName from(old_stem, thread, suffix), to(stem_, thread, suffix);
-      if (renameat(*old_run.descriptor, from.text, *run_.descriptor, to.text) != 0 &&
-          errno != ENOENT)
-        fail("cannot rename " + old_run.path + "/" + from.text);
-    }
+    move(thread, format::buffer_suffix);
+    move(thread, format::stream_suffix);
   }
 }
 
@@ -124,23 +135,35 @@ Descriptor ProcessFiles::create_stream(int thread, uint64_t stream_id) {
   return file;
 }
 
-Descriptor ProcessFiles::open_stream(int thread, uint64_t stream_id) {
+Descriptor ProcessFiles::reopen(int thread, std::string_view suffix, uint64_t stream_id) {
   const std::lock_guard lock(mutex_);
   const int run = find_folder();
   if (run < 0) return {};
-  return open_own_stream(run, name_of(thread, format::stream_suffix), stream_id);
+  return open_own_stream(run, name_of(thread, suffix), stream_id);
 }
 
-Descriptor ProcessFiles::create_buffer(int thread) {
+Descriptor ProcessFiles::create(int thread, std::string_view suffix) {
   const std::lock_guard lock(mutex_);
   const int run = find_folder();
   if (run < 0) return {};
-  return {run, name_of(thread, format::buffer_suffix).text, O_RDWR | O_CREAT | O_EXCL};
+  return {run, name_of(thread, suffix).text, O_RDWR | O_CREAT | O_EXCL};
 }
 
-void ProcessFiles::remove_buffer(int thread) {
+void ProcessFiles::remove(int thread, std::string_view suffix) {
   const std::lock_guard lock(mutex_);
-  unlinkat(find_folder(), name_of(thread, format::buffer_suffix).text, 0);
+  unlinkat(find_folder(), name_of(thread, suffix).text, 0);
+}
+
+Suffix ProcessFiles::add_segment(uint32_t number) {
+  const std::lock_guard lock(mutex_);
+  segments_end_ = number + 1;
+  return suffix_of_segment(number);
+}
+
+void ProcessFiles::remove_segment(uint32_t number) {
+  const std::lock_guard lock(mutex_);
+  segments_begin_ = number + 1;
+  remove(0, suffix_of_segment(number).text);
 }
 
 Descriptor ProcessFiles::open_beside_run(const std::string& name) {

@@ -9,6 +9,7 @@
 #include <climits>
 #include <mutex>
 
+#include "tracer/format/layout.hpp"
 #include "tracer/record/run_folder.hpp"
 
 namespace weft::record {
@@ -16,6 +17,12 @@ namespace weft::record {
 struct FileName {
   FileName(const std::string& stem, int thread, std::string_view suffix);
   char text[NAME_MAX + 1];
+};
+
+// What follows the thread's number in a file's name.
+struct Suffix {
+  explicit Suffix(std::string_view fixed = format::stream_suffix) { fixed.copy(text, sizeof text - 1); }
+  char text[32] = {};
 };
 
 // Any thread may use it. Failures throw std::system_error. What a thread calls to open, write and
@@ -36,9 +43,13 @@ class ProcessFiles {
   Descriptor create_stream(int thread, uint64_t stream_id);
 
   // These throw nothing: a descriptor that is not open comes with errno.
-  Descriptor open_stream(int thread, uint64_t stream_id);
-  Descriptor create_buffer(int thread);
-  void remove_buffer(int thread);
+  Descriptor reopen(int thread, std::string_view suffix, uint64_t stream_id);
+  Descriptor create(int thread, std::string_view suffix);
+  void remove(int thread, std::string_view suffix);
+  // The process's own files go by its first thread. Segments come and go in order.
+  uint64_t first_stream_id() const { return first_stream_id_; }
+  Suffix add_segment(uint32_t number);
+  void remove_segment(uint32_t number);
   Descriptor open_beside_run(const std::string& name);  // A folder, made if need be.
   FileName name_of(int thread, std::string_view suffix);
   // A signal handler may call them while it holds this, and so never waits.
@@ -56,6 +67,7 @@ class ProcessFiles {
   const Launch launch_;
   Role role_;
   int turn_ = 0, threads_ = 0;
+  uint32_t segments_begin_ = 0, segments_end_ = 0;
   RunFolder run_;
   struct stat identity_ {};
   std::string stem_;

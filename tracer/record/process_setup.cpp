@@ -96,7 +96,9 @@ ProcessSetup::ProcessSetup(bool is_rank)
       cpus(get_nprocs_conf()),
       files(trace_folder(), launch, role_in(launch, is_rank)),
       buffer_places(folder_setting(variable::tmpdir, "OVNI_TMPDIR")),
-      attributes(is_rank ? launch_attributes() : format::Attributes()) {
+      attributes(is_rank ? launch_attributes() : format::Attributes()),
+      event_cost(measure_event_cost()),
+      journal(files, start, buffer_size, event_cost) {
   attributes.add(key::host, host_name())
       .add(key::clock_id, clock_id())
       .add(key::wall_offset, wall_offset())
@@ -106,7 +108,9 @@ ProcessSetup::ProcessSetup(bool is_rank)
       .add(key::command, command_line())
       .add(key::launch, launch.family_id())
       .add(key::job, launch.job)
-      .add(key::event_cost, measure_event_cost());
+      .add(key::event_cost, event_cost);
+  if (const char* run = std::getenv(variable::run_key)) attributes.add(key::run_key, run);
+  if (journal.keep != 0) attributes.add(key::keep, static_cast<int64_t>(journal.keep));
 }
 
 format::Attributes ProcessSetup::launch_attributes() const {

@@ -3,6 +3,7 @@
 
 #include "tracer/format/encoder.hpp"
 #include "tracer/record/buffer_file.hpp"
+#include "tracer/record/journal.hpp"
 
 namespace weft::record {
 
@@ -21,9 +22,8 @@ struct ProcessSetup {
   ProcessFiles files;
   BufferPlaces buffer_places;
   format::Attributes attributes;
-  // For the threads that must not allocate: in a signal handler, or with samples alone.
-  std::mutex spare_encoder_mutex;
-  format::Encoder spare_encoder{buffer_size};
+  const int64_t event_cost;
+  Journal journal;
 };
 
 // Whether the process started in it.

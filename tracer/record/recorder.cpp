@@ -55,6 +55,7 @@ struct Process {
   pid_t pid = getpid();
   std::atomic<const char*> told_of_samples = "";
   std::atomic<uint64_t> told_of_missed = 0;
+  std::atomic<bool> told_of_excess = false;
   // A thread that has allocated nothing here leaves its row for another to free.
   std::list<Row> prepared, open, ended;
 };
@@ -146,6 +147,10 @@ void describe_losses(ThreadStream& stream, bool is_at_end) {
   if (const uint64_t missed = missed_events; process->told_of_missed.exchange(missed) != missed)
     stream.describe(
         format::Attributes().add(format::attribute::missed, static_cast<int64_t>(missed)));
+  if (const char* reason = process->setup.journal.reason_for_excess();
+      reason != nullptr && !process->told_of_excess.exchange(true))
+    notice(variable::keep.name, std::string("a rank's trace is larger than ") + variable::keep.name +
+                                    " allows, since " + reason);
   if (is_at_end || are_costs_due())
     stream.describe(describe_costs().add(format::attribute::cpu_quota, process->quota.felt()));
 }
@@ -206,6 +211,7 @@ void leave_parent_alone() {
   ++generation;
   ++code_epoch;
   stop_sampling_in_child();
+  ledger::abandon_pool();
   std::construct_at(&process_mutex);  // A thread that the child lacks may hold it.
 }
 
@@ -306,7 +312,7 @@ void report_gap(std::string_view topic, const std::string& sentence) noexcept {
   if (is_new) describe({{format::attribute::gap, sentence}});
 }
 
-format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls) noexcept {
+format::BufferHeader* make_room(uint32_t bytes) noexcept {
   if (state() != State::recording) {
     writer.buffer = &no_buffer;
     return nullptr;
@@ -314,7 +320,7 @@ format::BufferHeader* make_room(uint32_t bytes, bool is_between_calls) noexcept 
   attempt([&] {
     ThreadStream* stream = own_stream(read_clock());
     if (stream == nullptr) return;
-    stream->make_room(bytes, is_between_calls);
+    stream->make_room(bytes);
     stream->follow_affinity();
     describe_losses(*stream, false);
   });
@@ -341,10 +347,8 @@ void describe(
   });
 }
 
-void add_landmark(const format::Landmark& landmark) noexcept {
-  guarded([&] {
-    if (ThreadStream* stream = opened_stream()) stream->add(landmark);
-  });
+void note_mpi_call() noexcept {
+  if (ThreadStream* stream = opened_stream()) stream->note_mpi_call();
 }
 
 void flush() noexcept {

@@ -59,7 +59,7 @@ void report_gap(std::string_view topic, const std::string& sentence) noexcept;
 // These act on the calling thread's stream.
 void describe(
     std::initializer_list<std::pair<std::string_view, std::string_view>> attributes) noexcept;
-void add_landmark(const format::Landmark& landmark) noexcept;
+void note_mpi_call() noexcept;
 void flush() noexcept;
 
 // See kept_binaries.hpp. The end of the process does it again, for those of the samples.

@@ -43,6 +43,14 @@ int number_setting(const variable::Spec& setting, int least, int most) {
   return std::stoi(std::string(setting.fallback));
 }
 
+uint64_t keep_setting() {
+  const auto text = text_setting(variable::keep);
+  if (!text) return 0;
+  const auto bytes = variable::parse_keep(*text);
+  if (!bytes) reject(variable::keep, "=" + *text + " is not " + std::string(variable::keep_form));
+  return bytes.value_or(0);
+}
+
 std::string choice_setting(const variable::Spec& setting) {
   if (const auto text = text_setting(setting)) {
     for (const std::string& choice : split(setting.value, "|")) {

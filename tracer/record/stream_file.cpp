@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tracer/format/layout.hpp"
+#include "tracer/format/checksum.hpp"
 
 namespace weft::record {
 namespace {
@@ -21,9 +21,16 @@ StreamFile::StreamFile(ProcessFiles& files, int thread, uint64_t stream_id)
   fail_if(adopt(files.create_stream(thread, stream_id)));
 }
 
+int StreamFile::try_create(const format::Magic& magic, Bytes padding) noexcept {
+  error_ = adopt(files_.create(thread_, suffix_.text));
+  format::StreamHeader header{.magic = magic, .stream_id = stream_id_};
+  header.checksum = format::header_checksum(header);
+  return try_append({std::as_bytes(std::span(&header, 1)), padding});
+}
+
 void StreamFile::fail_if(int error) const {
   if (error == 0) return;
-  const std::string path = files_.path_of(thread_, format::stream_suffix);
+  const std::string path = files_.path_of(thread_, suffix_.text);
   if (error == EFBIG) fail_for_size_limit(path);
   fail("cannot write " + path, error);
 }
@@ -45,13 +52,20 @@ void StreamFile::release() {
   descriptor_ = {};
 }
 
-int StreamFile::write(Bytes bytes) {
-  if (exceeds_size_limit(size_ + std::ssize(bytes))) return EFBIG;
+int StreamFile::reopen_if_lost() {
+  if (error_ == 0 && !owns_descriptor())
+    error_ = adopt(files_.reopen(thread_, suffix_.text, stream_id_));
+  return error_;
+}
+
+int StreamFile::write(off_t offset, Bytes bytes) {
+  if (exceeds_size_limit(offset + std::ssize(bytes))) return EFBIG;
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(*descriptor_, bytes.data(), bytes.size(), size_);
+    const ssize_t written = pwrite(*descriptor_, bytes.data(), bytes.size(), offset);
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) return errno;
-    size_ += written;
+    offset += written;
+    size_ = std::max(size_, offset);
     bytes = bytes.subspan(written);
   }
   return 0;
@@ -59,17 +73,24 @@ int StreamFile::write(Bytes bytes) {
 
 void StreamFile::append(std::initializer_list<Bytes> parts) { fail_if(try_append(parts)); }
 
+int StreamFile::try_overwrite(off_t offset, Bytes bytes) noexcept {
+  if (reopen_if_lost() == 0) error_ = write(offset, bytes);
+  return error_;
+}
+
 int StreamFile::try_append(std::initializer_list<Bytes> parts) noexcept {
-  if (error_ == 0 && !owns_descriptor()) error_ = adopt(files_.open_stream(thread_, stream_id_));
+  reopen_if_lost();
   const off_t old_size = size_;
   for (const Bytes part : parts) {
-    if (error_ == 0) error_ = write(part);
+    if (error_ == 0) error_ = write(size_, part);
   }
   if (error_ != 0) return error_;
   // Starts to write the last stretch out and drops the ones before from the page cache. The trace
   // thus takes no memory from the application, and reuses warm pages, which is cheaper.
   constexpr off_t stretch = 256 << 10, stretches = 4;
-  if (const off_t end = size_ / stretch * stretch; end > old_size) {
+  // A small segment is most likely removed before the kernel would write it.
+  const bool may_stay = size_ < (4 << 20) && std::string_view(suffix_.text).ends_with(format::segment_suffix);
+  if (const off_t end = size_ / stretch * stretch; end > old_size && !may_stay) {
     const off_t begin = std::max<off_t>(end - stretches * stretch, 0);
     posix_fadvise(*descriptor_, begin, end - begin, POSIX_FADV_DONTNEED);
   }

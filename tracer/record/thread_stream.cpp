@@ -5,6 +5,7 @@
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/off_cpu.hpp"
+#include "tracer/record/undisturbed.hpp"
 
 namespace weft::record {
 namespace {
@@ -18,18 +19,14 @@ void put_now(format::BufferHeader* buffer, Code code, const auto&... payload) {
   put_record(buffer, code, payload...);
 }
 
-template <class Payload>
-format::LoneEvent lone_event(const Payload& payload, uint64_t clock, uint8_t flags) {
-  return {Payload::code, fields_of(payload), clock, flags, take_anchor()};
-}
-
 }  // namespace
 
 ThreadStream::ThreadStream(ProcessSetup& process)
     : process_(process),
       id_(random_id()),
       attributes_(process.attributes),
-      buffer_(process.files, process.buffer_places, id_, process.buffer_size) {
+      journal_(process.journal),
+      buffer_(process.files, process.buffer_places, id_) {
   attributes_.make_room(128 + buffer_.longest_path());  // For those that are added below.
 }
 
@@ -45,12 +42,37 @@ void ThreadStream::open(int ordinal, std::optional<uint64_t> first_clock) {
       .add(key::has_buffer, 0);
   format::StreamHeader header{.stream_id = id_, .anchor = process_.start};
   header.checksum = format::header_checksum(header);
-  const format::LoneEvent start = lone_event(event::ThreadExecute{cpu_, event::created_by_weft, 0},
-                                             first_clock.value_or(0), clock_flag());
   file_.emplace(process_.files, ordinal, id_)
-      .append({fields_of(header), attributes_.seal(take_anchor()),
-               first_clock ? start.chunk() : Bytes()});
-  unbuffered_chunks_ = first_clock ? 1 : 0;
+      .append({fields_of(header), attributes_.seal(take_anchor())});
+  const std::lock_guard lock(journal_.mutex);
+  journal_.open(account_, ordinal, id_);
+  account_.thread->attribute_offsets.push_back(sizeof header);
+  if (!first_clock) return journal_.ledger.give_up();
+  file_->fail_if(store_alone(event::ThreadExecute{cpu_, event::created_by_weft, 0}, *first_clock,
+                             clock_flag()));
+  file_->fail_if(journal_.checkpoint_if_due(account_));
+}
+
+// What a thread has said of the process must outlast the thread.
+int ThreadStream::append_attributes(format::Attributes& attributes, bool pins) {
+  const std::lock_guard lock(journal_.mutex);
+  account_.thread->attribute_offsets.push_back(file_->size());
+  account_.thread->is_pinned = account_.thread->is_pinned || pins;
+  return file_->try_append({attributes.seal(take_anchor())});
+}
+
+int ThreadStream::store(Bytes chunk) {
+  const std::lock_guard lock(journal_.mutex);
+  const int error = journal_.keep == 0 ? file_->try_append({chunk}) : 0;
+  return error != 0 ? error : journal_.store(account_, chunk, *file_);
+}
+
+template <class Payload>
+int ThreadStream::store_alone(const Payload& payload, uint64_t clock, uint8_t flags) {
+  const std::lock_guard lock(journal_.mutex);
+  if (journal_.ledger.can_follow())
+    journal_.ledger.take(*account_.thread, clock, {Payload::code, fields_of(payload)});
+  return store(format::LoneEvent(Payload::code, fields_of(payload), clock, flags, take_anchor()).chunk());
 }
 
 uint8_t ThreadStream::clock_flag() const {
@@ -63,19 +85,21 @@ uint64_t ThreadStream::read_own_clock() const {
 
 // The stream names the buffer before the thread can put anything into it. Returns an errno.
 int ThreadStream::announce_buffer() {
+  const std::lock_guard lock(journal_.mutex);
   format::BufferHeader* header = buffer_.header();
   *header = {.stream_id = id_,
-             .flushed_chunks = unbuffered_chunks_,
+             .flushed_chunks = account_.thread->place.chunks,
              .address = reinterpret_cast<uint64_t>(header),
              .flags = clock_flag(),
-             .size_kib = static_cast<uint16_t>(process_.buffer_size >> 10),
+             .size_kib = static_cast<uint16_t>(buffer_.bytes().size() >> 10),
              .wanted_room = room_for_a_call};
   empty_buffer();
   attributes_.clear();
   attributes_.add(key::has_buffer, 1);
   if (!buffer_.path_elsewhere().empty()) attributes_.add(key::buffer, buffer_.path_elsewhere());
-  const int error = file_->try_append({attributes_.seal(take_anchor())});
+  const int error = append_attributes(attributes_, false);
   if (error == 0) {
+    journal_.ledger.start_buffer(*account_.thread, header);
     header_ = header;
   } else {
     buffer_.remove();
@@ -92,30 +116,44 @@ void ThreadStream::empty_buffer() {
   header->flags &= clock_flag();
 }
 
-void ThreadStream::store(format::BufferContent content, uint8_t flags, format::Encoder& encoder) {
-  const std::string landmarks =
-      landmarks_.empty()
-          ? std::string()
-          : format::landmark_chunk(std::exchange(landmarks_, {}),
-                                   flags & format::chunk_flag::counts_ticks, take_anchor());
-  file_->append({bytes_of(landmarks), encoder.encode(content, flags, take_anchor())});
+void ThreadStream::flush() {
+  const std::lock_guard lock(writing_);
+  if (closed_) return;
+  if (!encoder_) encoder_.emplace();
+  file_->fail_if(flush(*encoder_));
 }
 
 // A kill at any point leaves each event in exactly one valid place. Until the chunk is whole, the
 // buffer counts. From then on `flushed_chunks` lags behind the stream and marks the buffer stale,
 // until it has been emptied.
-void ThreadStream::flush(bool is_between_calls) {
-  const std::lock_guard lock(writing_);
-  if (closed_) return;
-  if (!encoder_) encoder_.emplace();
-  const format::BufferContent content = begin_flush(is_between_calls);
-  store(content, buffer()->flags, *encoder_);
-  end_flush(is_between_calls);
+int ThreadStream::flush(format::Encoder& encoder) {
+  format::BufferHeader* header = buffer();
+  const format::BufferContent content = begin_flush();
+  std::unique_lock lock(journal_.mutex);
+  journal_.ledger.read(*account_.thread, last_clock(header));
+  const bool lacks_marks = journal_.ledger.can_follow() && !account_.thread->has_marks;
+  const uint8_t flags = header->flags | (lacks_marks ? format::chunk_flag::lacks_marks : 0);
+  std::optional<int> error = journal_.fold(account_, content, flags);
+  if (!error) {
+    // Other threads need not wait for what takes longest.
+    lock.unlock();
+    const Bytes chunk = encoder.encode(content, flags, take_anchor());
+    error = journal_.keep == 0 ? file_->try_append({chunk}) : 0;
+    lock.lock();
+    if (error == 0) error = journal_.store(account_, chunk, *file_);
+  }
+  if (error == 0) {
+    empty_buffer();
+    ++std::atomic_ref(header->flushed_chunks);
+    journal_.ledger.start_buffer(*account_.thread, header);
+    error = journal_.checkpoint_if_due(account_);
+  }
+  put_now(header, format::flush_end);
+  return *error;
 }
 
-format::BufferContent ThreadStream::begin_flush(bool is_between_calls) {
+format::BufferContent ThreadStream::begin_flush() {
   format::BufferHeader* header = buffer();
-  if (!is_between_calls) note_lasting(header);
   put_now(header, format::flush_begin);
   const Bytes bytes = buffer_.bytes();
   const Bytes clocks = bytes.subspan(header->clocks_begin - header->address);
@@ -124,22 +162,17 @@ format::BufferContent ThreadStream::begin_flush(bool is_between_calls) {
           header->high_clock};
 }
 
-void ThreadStream::end_flush(bool is_between_calls) {
-  format::BufferHeader* header = buffer();
-  empty_buffer();
-  if (is_between_calls && !has_runtime_) header->flags |= format::chunk_flag::only_calls;
-  ++std::atomic_ref(header->flushed_chunks);
-  put_now(header, format::flush_end);
-}
-
 void ThreadStream::describe(format::Attributes attributes) {
   const std::lock_guard lock(writing_);
-  if (!closed_) file_->append({attributes.seal(take_anchor())});
+  if (!closed_) file_->fail_if(append_attributes(attributes, true));
 }
 
-void ThreadStream::add(const format::Landmark& landmark) {
-  const std::lock_guard lock(writing_);
-  landmarks_.push_back(landmark);
+void ThreadStream::note_mpi_call() {
+  if (calls_mpi_) return;
+  const Undisturbed undisturbed;
+  const std::scoped_lock lock(writing_);
+  calls_mpi_ = true;
+  if (!closed_) account_.thread->calls_mpi = true;
 }
 
 void ThreadStream::call_for_attention() {
@@ -160,43 +193,42 @@ void ThreadStream::note_stop(int error) {
   }
 }
 
-void ThreadStream::make_room(uint32_t bytes, bool is_between_calls) {
+void ThreadStream::make_room(uint32_t bytes) {
   if (buffer() == nullptr) {
     const std::lock_guard lock(writing_);
     if (closed_) return;
-    buffer_.create(ordinal_);
+    std::unique_lock journal(journal_.mutex);
+    const uint32_t size = journal_.take_buffer_size();
+    journal.unlock();
+    buffer_.create(ordinal_, size);
     file_->fail_if(announce_buffer());
   }
   std::atomic_ref(buffer()->wanted_room).store(room_for_a_call);
-  if (room_in(buffer()) < uint64_t{bytes} + room_for_a_call) flush(is_between_calls);
+  if (room_in(buffer()) < uint64_t{bytes} + room_for_a_call) flush();
 }
 
 int ThreadStream::make_room_in_handler(uint32_t bytes) noexcept {
   const std::unique_lock lock(writing_, std::try_to_lock);
+  const std::unique_lock journal(journal_.mutex, std::try_to_lock);
   const auto files = process_.files.try_hold();
-  if (!lock || !files || closed_) return EBUSY;
-  if (buffer() == nullptr) {
-    const int error = buffer_.try_create(ordinal_);
-    return error != 0 ? error : announce_buffer();
+  if (!lock || !journal || !files || closed_) return EBUSY;
+  try {
+    if (buffer() == nullptr) {
+      const int error = buffer_.try_create(ordinal_, journal_.take_buffer_size());
+      return error != 0 ? error : announce_buffer();
+    }
+    return room_in(buffer()) >= uint64_t{bytes} + room_for_a_call ? 0 : flush(journal_.encoder);
+  } catch (const std::bad_alloc&) {
+    journal_.ledger.give_up();
+    return ENOMEM;
   }
-  if (room_in(buffer()) >= uint64_t{bytes} + room_for_a_call) return 0;
-  const std::unique_lock encoder(process_.spare_encoder_mutex, std::try_to_lock);
-  if (!encoder) return EBUSY;
-  const format::BufferContent content = begin_flush(false);
-  const int error =
-      file_->try_append({process_.spare_encoder.encode(content, buffer()->flags, take_anchor())});
-  if (error == 0) {
-    end_flush(false);
-  } else {
-    put_now(buffer(), format::flush_end);
-  }
-  return error;
 }
 
 void ThreadStream::hand_over() {
   has_runtime_ = true;
+  if (const std::lock_guard lock(journal_.mutex); true) journal_.ledger.give_up();
   if (buffer() != nullptr && (buffer()->flags & format::chunk_flag::counts_ticks) != 0)
-    flush(false);
+    flush();
 }
 
 void ThreadStream::follow_affinity() {
@@ -206,11 +238,9 @@ void ThreadStream::follow_affinity() {
   if (buffer() != nullptr) {
     make_room(0);
     if (room_in(buffer()) < room_for_a_call) return;  // A closed stream stays full.
-    note_lasting(buffer());
     put_now(buffer(), event::AffinitySet::code, change);
   } else if (const std::lock_guard lock(writing_); !closed_) {
-    file_->append({lone_event(change, read_own_clock(), clock_flag()).chunk()});
-    ++unbuffered_chunks_;
+    file_->fail_if(store_alone(change, read_own_clock(), clock_flag()));
   }
   cpu_ = cpu;
 }
@@ -222,16 +252,19 @@ void ThreadStream::close() {
   closed_ = true;
   call_for_attention();
   format::BufferHeader* header = buffer();
+  const std::lock_guard journal(journal_.mutex);
   if (header != nullptr) {
-    const uint64_t records_end = std::atomic_ref(header->records_end).load() - header->address;
-    const auto content = format::scan_buffer(buffer_.bytes(), records_end);
-    if (!content) fail("the program has written over " + buffer_.path(), EFAULT);
-    const std::lock_guard spare(process_.spare_encoder_mutex);
-    store(*content, header->flags & ~format::chunk_flag::only_calls, process_.spare_encoder);
+    const size_t size = journal_.ledger.read(*account_.thread, read_clock());
+    journal_.ledger.start_buffer(*account_.thread, nullptr);
+    const auto content = format::scan_buffer(buffer_.bytes(), sizeof *header + size);
+    if (!content || std::atomic_ref(header->records_end).load() - header->address > buffer_.bytes().size())
+      fail("the program has written over " + buffer_.path(), EFAULT);
+    file_->fail_if(store(journal_.encoder.encode(*content, header->flags, take_anchor())));
   }
-  const uint8_t flags = clock_flag() | format::chunk_flag::last;
-  file_->append({lone_event(event::ThreadEnd{1}, read_own_clock(), flags).chunk()});
+  file_->fail_if(store_alone(event::ThreadEnd{1}, read_own_clock(), clock_flag() | format::chunk_flag::last));
+  journal_.close(account_);
   if (header != nullptr) buffer_.remove();
+  journal_.return_buffer_size(buffer_.bytes().size());
   if (ordinal_ == 0) file_->check_presence();
   file_.reset();
 }

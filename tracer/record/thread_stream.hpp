@@ -23,7 +23,7 @@ class ThreadStream {
   format::BufferHeader* buffer() const { return header_; }  // Or null.
 
   // Makes the buffer or flushes it, if need be.
-  void make_room(uint32_t bytes, bool is_between_calls = false);
+  void make_room(uint32_t bytes);
   // The same for a signal handler, which neither allocates nor waits. Returns an errno, which is
   // EBUSY if it may try again.
   int make_room_in_handler(uint32_t bytes) noexcept;
@@ -33,8 +33,7 @@ class ThreadStream {
   void call_for_attention();
   void note_stop(int error);
   void describe(format::Attributes attributes);
-  // It is stored with the next flush.
-  void add(const format::Landmark& landmark);
+  void note_mpi_call();
   // From here on a runtime gives the times, in nanoseconds, and the CPU.
   void hand_over();
   // Ends the thread, stores what it has published and removes the buffer file.
@@ -47,10 +46,13 @@ class ThreadStream {
   uint8_t clock_flag() const;
   uint64_t read_own_clock() const;
   int announce_buffer();
-  void store(format::BufferContent content, uint8_t flags, format::Encoder& encoder);
-  void flush(bool is_between_calls);
-  format::BufferContent begin_flush(bool is_between_calls);
-  void end_flush(bool is_between_calls);
+  int append_attributes(format::Attributes& attributes, bool pins);
+  int store(Bytes chunk);
+  template <class Payload>
+  int store_alone(const Payload& payload, uint64_t clock, uint8_t flags);
+  void flush();
+  int flush(format::Encoder& encoder);
+  format::BufferContent begin_flush();
   void empty_buffer();
 
   ProcessSetup& process_;
@@ -58,13 +60,13 @@ class ThreadStream {
   format::Attributes attributes_;
   int ordinal_ = 0;
   std::optional<StreamFile> file_;
-  uint64_t unbuffered_chunks_ = 0;
+  Journal& journal_;
+  Journal::Account account_;
   BufferFile buffer_;
   std::atomic<format::BufferHeader*> header_ = nullptr;
   std::optional<format::Encoder> encoder_;
-  std::vector<format::Landmark> landmarks_;
   std::mutex writing_;
-  bool closed_ = false;
+  bool closed_ = false, calls_mpi_ = false;
   bool has_runtime_ = false;
   int cpu_ = -1;
 };

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "tracer/record/pages.hpp"
+#include "tracer/format/pages.hpp"
 
 // In other_stack.S.
 extern "C" void weft_call_on_stack(void* argument, void (*function)(void*), void* top);

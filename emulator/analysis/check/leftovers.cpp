@@ -66,11 +66,21 @@ void Leftovers::add_requests(const mpi::OpenRequests& requests) {
       });
 }
 
-void Leftovers::add_unreceived(const mpi::PendingHalf& send, bool was_probed) {
+void Leftovers::add_unreceived(const mpi::PendingHalf& send, int64_t count, bool was_probed) {
   const ProcessId receiver =
       wording_.communicators.process_in(send.envelope.comm, send.envelope.destination);
   if (receiver == no_process || !has_finalized_[receiver]) return;
   const int32_t rank = wording_.trace.processes[receiver].world_rank;
+  if (send.half.is_dropped()) {
+    const int32_t sender = wording_.rank_of(send.half.posted);
+    return problems_.add(
+        {.kind = ProblemKind::unreceived_message, .ranks = {sender, rank}, .variant = 1, .count = static_cast<uint64_t>(count), .can_stop_job = false},
+        [&words = wording_, &send, sender, rank] {
+          return fmt::format("Rank {} never receives messages that rank {} has sent it with tag {}, on {}. "
+                             "--keep has dropped their calls.",
+                             rank, sender, send.envelope.tag, words.communicators.label(send.envelope.comm));
+        });
+  }
   problems_.add(
       {.kind = ProblemKind::unreceived_message,
        .calls = {send.half.posted},
@@ -120,7 +130,7 @@ void Leftovers::finish(const Instant& instant) {
     const mpi::PendingHalf* receive = instant.partner_of(half.serial);
     const bool was_probed = receive != nullptr && pending.only_probed.contains(receive->serial);
     if (half.is_send && (was_probed || !instant.is_met(half.serial)))
-      add_unreceived(half, was_probed);
+      add_unreceived(half, instant.count_unmet(half.serial), was_probed);
   }
   for (const auto& [number, window] : pending.windows) {
     for (const auto& [process, epochs] : window) {

@@ -16,7 +16,7 @@ class Leftovers {
  private:
   void add_freed_request(const mpi::Call& freeing, const mpi::Call& posted);
   void add_requests(const mpi::OpenRequests& requests);
-  void add_unreceived(const mpi::PendingHalf& send, bool was_probed);
+  void add_unreceived(const mpi::PendingHalf& send, int64_t count, bool was_probed);
   void add_leaks();
   void add_leak(const mpi::Call& maker, std::string_view noun);
 

@@ -86,6 +86,8 @@ void Dependences::gather() {
       sides[mpi::agree(gathering.members[0], member, comm.is_inter()) ? 1 : 0].push_back(process);
     }
     for (int32_t slot = 0; slot < std::ssize(absent); ++slot) {
+      const auto [id, number, start] = key;
+      if (communicators_.dropped.has_passed(id, number, start, slot)) absent[slot] = no_process;
       if (absent[slot] != no_process) gathering.absent_slots.push_back(slot);
     }
     std::erase(absent, no_process);

@@ -36,6 +36,10 @@ class Diagnosis {
     }
     if (snapshot_.deadlock.empty() && instant_.failures.deaths().empty()) add_who_is_awaited();
     add_overview();
+    if (trace_.read_from > 0)
+      snapshot_.findings.push_back(fmt::format(
+          "Errors in calls that ended before {} are not listed{}.", duration_text(trace_.read_from),
+          trace_.kept_from > 0 ? "; `weft check` reads all that is kept" : "; `weft check` reads the whole run"));
   }
 
  private:
@@ -174,7 +178,7 @@ class Diagnosis {
     std::map<ProcessId, std::vector<const mpi::PendingHalf*>> queued_at;
     absl::flat_hash_map<mpi::Envelope, std::vector<const mpi::PendingHalf*>> to_anyone;
     for (const mpi::PendingHalf& half : instant_.pending.halves) {
-      if (!half.is_send || instant_.is_met(half.serial)) continue;
+      if (!half.is_send || instant_.is_met(half.serial) || half.half.is_dropped()) continue;
       const mpi::Envelope& envelope = half.envelope;
       queued_at[words_.communicators.process_in(envelope.comm, envelope.destination)].push_back(
           &half);

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "emulator/mpi/errors.hpp"
+#include "tracer/events/mpi_errors.hpp"
 
 namespace weft {
 namespace {

@@ -75,31 +75,37 @@ void Instant::pair_virtually() {
       envelopes_to[{half.envelope.comm, half.envelope.destination}].push_back(half.envelope);
     queue.push_back(&half);
     if (!half.is_cancelling) unmet_.insert(half.serial);
+    left_of_[half.serial] = half.half.count_of_halves();
   }
-  for (const mpi::PendingHalf& half : pending.halves) {
-    if (half.is_send) continue;
-    const bool is_exact =
-        half.envelope.source != mpi::any_peer && half.envelope.tag != mpi::any_tag;
+  const auto first_for = [&](const mpi::Envelope& pattern) {
     std::deque<const mpi::PendingHalf*>* first = nullptr;
-    for (const mpi::Envelope& envelope :
-         is_exact ? std::span(&half.envelope, 1)
-                  : envelopes_to[{half.envelope.comm, half.envelope.destination}]) {
+    for (const mpi::Envelope& envelope : pattern.has_wildcard()
+                                             ? envelopes_to[{pattern.comm, pattern.destination}]
+                                             : std::span(&pattern, 1)) {
       const auto queue = sends.find(envelope);
-      if (queue == sends.end() || queue->second.empty() || !accepts(half.envelope, envelope))
-        continue;
+      if (queue == sends.end() || queue->second.empty() || !accepts(pattern, envelope)) continue;
       if (first == nullptr || queue->second.front()->serial < first->front()->serial)
         first = &queue->second;
     }
-    const bool has_completed = half.half.completed.function != mpi::Function::none;
-    if (first == nullptr) {
-      if (!half.is_cancelling && !has_completed) unmet_.insert(half.serial);
-      continue;
+    return first;
+  };
+  for (const mpi::PendingHalf& half : pending.halves) {
+    const bool has_completed = half.half.completed.function != mpi::Function::none || half.half.is_dropped();
+    for (int64_t wanted = half.is_send ? 0 : half.half.count_of_halves(); wanted > 0;) {
+      std::deque<const mpi::PendingHalf*>* first = first_for(half.envelope);
+      if (first == nullptr) {
+        if (!half.is_cancelling && !has_completed) unmet_.insert(half.serial);
+        break;
+      }
+      const mpi::PendingHalf* send = partners_[half.serial] = first->front();
+      const int64_t taken = std::min(wanted, left_of_[send->serial]);
+      wanted -= taken;
+      if ((left_of_[send->serial] -= taken) > 0) break;
+      unmet_.erase(send->serial);
+      partners_[send->serial] = &half;
+      if (has_completed) delivered_.insert(send->serial);
+      first->pop_front();
     }
-    unmet_.erase(first->front()->serial);
-    partners_[half.serial] = first->front();
-    partners_[first->front()->serial] = &half;
-    if (has_completed) delivered_.insert(first->front()->serial);
-    first->pop_front();
   }
   for (const mpi::PendingHalf& half : pending.halves) {
     if (half.is_send && !is_met(half.serial))
@@ -115,7 +121,7 @@ const mpi::PendingHalf* Instant::partner_of(uint64_t serial) const {
 void Instant::judge_pending() {
   const auto judge_receive = [&](const mpi::PendingPart& part, const mpi::Call& waiting) {
     const mpi::PendingHalf* send = partner_of(part.serial);
-    if (part.kind != mpi::PendingPart::Kind::receive || send == nullptr) return;
+    if (part.kind != mpi::PendingPart::Kind::receive || send == nullptr || send->half.is_dropped()) return;
     // Which message a wildcard takes is a guess, unless MPI has objected to it.
     if ((part.envelope.source == mpi::any_peer || send->half.is_threaded) &&
         !failures.deaths().contains(run.trace.owner_of(waiting.thread)))
@@ -179,6 +185,14 @@ std::span<const mpi::PendingHalf* const> Instant::unmet_sends_to(CommId comm, in
   const auto found = unmet_sends_.find({comm, slot});
   if (found == unmet_sends_.end()) return {};
   return found->second;
+}
+
+void Instant::earlier_calls(ThreadId thread, mpi::Function function, const event::CallTotal& total) {
+  const bool is_collective = total.calls > 0 && (mpi::spec_of(function).family == mpi::Family::collectives || mpi::joins_its_handle(function));
+  if (total.gave_up == 0 && !is_collective) return;
+  const SiteId site = model.site_of(thread, total);
+  for (const ThreadId each : run.trace.threads_of(run.trace.owner_of(thread)))
+    (is_collective ? threads[each].collectives_left : threads[each].polls_given_up).insert(site);
 }
 
 void Instant::thread_begins(ThreadId thread, int64_t /*time*/) {

@@ -35,6 +35,8 @@ class Instant : protected mpi::Listener {
   bool is_polling(ThreadId thread) const;
   // Whether the half has a partner among the others, by MPI's rule; the rest stays queued.
   bool is_met(uint64_t serial) const { return !unmet_.contains(serial); }
+  // Of a send that stands for dropped ones: how many have none.
+  int64_t count_unmet(uint64_t serial) const { return left_of_.at(serial); }
   // That partner, or null.
   const mpi::PendingHalf* partner_of(uint64_t serial) const;
   // A send whose receive, if there is one, has not completed.
@@ -74,6 +76,7 @@ class Instant : protected mpi::Listener {
   void judge_pending();
   void judge_message(const mpi::Half& send, const mpi::Half& receive);
 
+  void earlier_calls(ThreadId thread, mpi::Function function, const event::CallTotal& total) override;
   void thread_begins(ThreadId thread, int64_t time) override;
   void thread_ends(ThreadId thread, int64_t time) override;
   void sample(ThreadId thread, int64_t time, const event::Sample& sample) override;
@@ -83,6 +86,7 @@ class Instant : protected mpi::Listener {
 
   Anomalies& anomalies_;
   absl::flat_hash_map<uint64_t, const mpi::PendingHalf*> partners_;
+  absl::flat_hash_map<uint64_t, int64_t> left_of_;
   absl::flat_hash_set<uint64_t> unmet_, delivered_;
   absl::flat_hash_map<std::pair<CommId, int32_t>, std::vector<const mpi::PendingHalf*>>
       unmet_sends_;

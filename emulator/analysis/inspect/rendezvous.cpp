@@ -60,7 +60,8 @@ std::vector<ProcessId> Rendezvous::members_of(const mpi::DescribedCall& call) co
 
 void Rendezvous::take(const mpi::DescribedCall& call) {
   const std::optional<Key> key = call.arguments.error_class ? std::nullopt : key_of(call);
-  if (!key) return;
+  // What some members have not been read for would leave their counts short.
+  if (!key || call.call.exit < trace_.read_from) return;
   const auto [found, is_new] = meetings_.try_emplace(*key);
   Meeting& meeting = found->second;
   if (is_new) {

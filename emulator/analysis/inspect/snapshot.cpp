@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "emulator/analysis/inspect/diagnosis.hpp"
+#include "emulator/text/text.hpp"
 
 namespace weft {
 namespace {
@@ -21,6 +22,8 @@ class SnapshotBuilder {
     snapshot_.trace = trace_.folder.string();
     snapshot_.run = identity_of(trace_);
     snapshot_.at_ns = instant_.time;
+    snapshot_.progress_ns = instant_.last_progress;
+    snapshot_.kept_from_ns = trace_.kept_from;
     snapshot_.complete = is_complete(trace_, anomalies);
     if (instant_.is_live) {
       const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
@@ -193,6 +196,14 @@ class SnapshotBuilder {
       const bool has_failed = half.posted.exit == never && instant_.failures.deaths().contains(
                                                                trace_.owner_of(half.posted.thread));
       if (!instant_.is_queued(send) || has_failed) continue;
+      if (half.is_dropped()) {
+        if (const int64_t count = instant_.count_unmet(send.serial); count > 0)
+          snapshot_.queued.push_back({.from = trace_.rank_of(half.posted.thread), .tag = send.envelope.tag,
+                                      .to = rank_in(send.envelope.comm, send.envelope.destination),
+                                      .communicator = use_communicator(send.envelope.comm),
+                                      .call = counted(count, "earlier send")});
+        continue;
+      }
       snapshot_.queued.push_back({trace_.rank_of(half.posted.thread), send.envelope.tag,
                                   rank_in(send.envelope.comm, send.envelope.destination),
                                   use_communicator(send.envelope.comm), use_datatype(half.datatype),

@@ -3,6 +3,7 @@
 #include <cereal/types/deque.hpp>
 
 #include "emulator/analysis/report/changes.hpp"
+#include "emulator/analysis/report/whole_run.hpp"
 #include "emulator/analysis/waits/critical_path.hpp"
 #include "emulator/timeline/pass.hpp"
 #include "emulator/workers/packing.hpp"
@@ -29,7 +30,7 @@ void price_changes(Measurement& measured, replay::ReportReplays& replays, int th
 void measure_share(Measurement& measured, const MeasureOptions& options, Anomalies& anomalies,
                    Workers& workers) {
   const Trace& trace = measured.run.trace;
-  const Window& window = measured.window;
+  const Selection& window = measured.window;
   const Share share(trace, workers);
   Profile profile(trace, share, window, measured.outline);
   StateTimes times(trace, share, window, measured.outline);
@@ -74,7 +75,7 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
 
 std::unique_ptr<Measurement> measure(const mpi::Run& run, const MeasureOptions& options,
                                      Anomalies& anomalies, Workers& workers) {
-  const Window window = find_window(run.trace, options.selection, workers);
+  const Selection window = options.selection.kept_part(run.trace);
   std::unique_ptr<Measurement> result;
   work_in_shares(team_size(run.trace, workers, options.threads), anomalies, workers,
                  [&](Anomalies& found, Workers& team) {
@@ -82,6 +83,10 @@ std::unique_ptr<Measurement> measure(const mpi::Run& run, const MeasureOptions& 
                    measure_share(*measured, options, found, team);
                    if (team.is_first()) result = std::move(measured);
                  });
+  if (run.trace.kept_from > 0) {
+    WholeRun whole = total_whole_run(run, window, workers);
+    if (result != nullptr) result->whole_run = std::move(whole);
+  }
   return result;
 }
 

@@ -27,6 +27,7 @@ void Profile::Sums::merge(Sums& next) {
   }
   processes.merge(next.processes);
   matched += next.matched;
+  partner_dropped += next.partner_dropped;
   unmatched_sends += next.unmatched_sends;
   unmatched_receives += next.unmatched_receives;
   for (size_t bits = 0; bits < sizes.size(); ++bits) sizes[bits] += next.sizes[bits];
@@ -104,7 +105,8 @@ void Profile::sample(At at, int64_t time, const Sample& /*sample*/) {
 void Profile::transfer_starts(At at, int64_t time, const Transfer& transfer) {
   const Message& message = transfer.message;
   if (!is_chosen_[at.thread] || !selection_.has_time(time) || message.is_paused) return;
-  if (message.id == 0) ++(transfer.sends() ? sums.unmatched_sends : sums.unmatched_receives);
+  if (message.id == 0)
+    ++(message.is_partner_dropped ? sums.partner_dropped : transfer.sends() ? sums.unmatched_sends : sums.unmatched_receives);
   if (!transfer.sends()) return;
   sums.sizes[std::bit_width(static_cast<uint64_t>(message.bytes))] += {1, message.bytes};
   if (message.id == 0) return;

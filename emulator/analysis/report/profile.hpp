@@ -66,7 +66,7 @@ class Profile : public Listener {
     std::vector<Point> points;
     // The first process to use each point, and how many others it had used before.
     std::vector<std::pair<ProcessId, uint32_t>> first_uses;
-    int64_t matched = 0, unmatched_sends = 0, unmatched_receives = 0;
+    int64_t matched = 0, unmatched_sends = 0, unmatched_receives = 0, partner_dropped = 0;
     std::array<Flow, 64> sizes;  // Of sends, by the number of bits in their size.
     absl::flat_hash_map<std::pair<Rank, Rank>, Flow> traffic;
     absl::flat_hash_map<uint64_t, uint32_t> point_indices;
@@ -74,7 +74,7 @@ class Profile : public Listener {
     uint32_t index_of(Point point);
     void merge(Sums& next);
     void serialize(auto& archive) {
-      archive(processes, points, first_uses, matched, unmatched_sends, unmatched_receives, sizes,
+      archive(processes, points, first_uses, matched, unmatched_sends, unmatched_receives, partner_dropped, sizes,
               traffic);
     }
   } sums;

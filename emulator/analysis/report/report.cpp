@@ -65,6 +65,7 @@ class ReportBuilder {
     add_openmp(measured_, places, report_);
     add_steps(measured_, places, report_);
     add_advice(measured_, places, report_);
+    add_whole_run();
     name_programs();
     report_.complete = is_complete(trace_, anomalies_);
     report_.findings = find_findings(report_, trace_);
@@ -129,6 +130,21 @@ class ReportBuilder {
         }
       }
     }
+  }
+
+  void add_whole_run() {
+    report_.kept_from_ns = trace_.kept_from;
+    report_.whole_run = measured_.whole_run;
+    if (measured_.window.from != 0 || measured_.window.to != never) return;
+    WholeRun& whole = report_.whole_run.emplace();
+    for (const auto& [name, usage] : report_.functions)
+      whole.functions[name] = {usage.calls, usage.time_ns, usage.bytes};
+    for (const SiteUsage& site : report_.sites) {
+      if (site.calls > 0)
+        whole.sites.push_back({{site.calls, site.time_ns, site.bytes}, site.function, site.site, site.name, site.call_path});
+    }
+    std::ranges::stable_sort(whole.sites, std::greater(), &SiteTotals::time_ns);
+    for (const CodeUsage& code : report_.code) whole.code.push_back({code.function, code.site, code.time_ns});
   }
 
   void name_programs() {
@@ -233,7 +249,7 @@ class ReportBuilder {
 
   void add_messages() {
     MessageTotals& messages = report_.messages = {profile_.matched, profile_.unmatched_sends,
-                                                  profile_.unmatched_receives};
+                                                  profile_.unmatched_receives, profile_.partner_dropped};
     for (size_t bits = 0; bits < profile_.sizes.size(); ++bits) {
       const auto [count, bytes] = profile_.sizes[bits];
       const uint64_t limit = uint64_t{1} << bits;

@@ -1,6 +1,7 @@
 // Why a run takes as long as it does.
 #pragma once
 
+#include "emulator/analysis/report/whole_run.hpp"
 #include "emulator/sites/site.hpp"
 #include "emulator/trace/identity.hpp"
 

@@ -3,14 +3,14 @@
 #include "emulator/clocks/offsets.hpp"
 #include "emulator/order/merge.hpp"
 #include "emulator/run/open_trace.hpp"
+#include "emulator/run/seek.hpp"
 #include "emulator/timeline/bounds.hpp"
 
 namespace weft {
 namespace {
 
 int64_t elapsed_time(const Trace& trace, Anomalies& anomalies) {
-  const std::vector<Shortcut> past_calls(trace.threads.size(), {.window = never});
-  Merge merge(trace, anomalies, {.without_facts = true, .shortcuts = past_calls});
+  Merge merge(trace, anomalies, {.without_facts = true});
   Bounds bounds(trace);
   int64_t time = 0;
   while (merge.next()) {
@@ -55,6 +55,7 @@ void summarise(const fs::path& run, RunSummary& summary) {
   Anomalies told_by_the_state;
   Trace trace = open_trace(run, told_by_the_state);
   set_clocks(trace, {}, told_by_the_state);
+  seek_end(trace, Workers::alone(), 0);
   static_cast<RunIdentity&>(summary) = identity_of(trace);
   summary.ranks = trace.rank_count;
   summary.elapsed_ns = elapsed_time(trace, told_by_the_state);

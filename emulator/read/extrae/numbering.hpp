@@ -132,15 +132,17 @@ enum MessageNote : uint8_t {
   unmatched_receive,
   received_in_pause,
   sent_in_pause,
-  posted_in_pause
+  posted_in_pause,
+  partner_dropped
 };
-inline constexpr std::array<std::string_view, 6> message_notes = {
+inline constexpr std::array<std::string_view, 7> message_notes = {
     "None",
     "Unmatched send",
     "Unmatched receive",
     "Crosses the edge: received while paused",
     "Crosses the edge: sent while paused",
-    "Crosses the edge: posted while paused"};
+    "Crosses the edge: posted while paused",
+    "Its partner is dropped"};
 
 constexpr int64_t type_of(const mpi::FunctionSpec& function) {
   return point_to_point - 1 + function.extrae_type;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "emulator/files/limits.hpp"
+#include "emulator/read/weft/chunks.hpp"
 #include "emulator/read/weft/liveness.hpp"
 #include "emulator/read/weft/runtime_metadata.hpp"
 #include "emulator/read/weft/shared_index.hpp"
@@ -18,12 +19,15 @@ namespace {
 
 namespace key = format::attribute;
 
-std::vector<fs::path> stream_files(const fs::path& folder) {
+// The streams, with the checkpoints and segments that go with them.
+std::vector<fs::path> recorded_files(const fs::path& folder) {
   std::vector<fs::path> paths;
   for (const auto& entry : fs::directory_iterator(folder)) {
     // Archivers on macOS add a hidden "._" twin to every file.
     const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && entry.path().extension() == format::stream_suffix) paths.push_back(entry.path());
+    const fs::path suffix = entry.path().extension();
+    if (!hidden && (suffix == format::stream_suffix || suffix == format::checkpoints_suffix || suffix == format::segment_suffix))
+      paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
   return paths;
@@ -32,7 +36,7 @@ std::vector<fs::path> stream_files(const fs::path& folder) {
 // What is wrong with a copy does not count, so the others are indexed again without it.
 Streams index_run(const fs::path& run, const Pack* pack, Anomalies& anomalies, Workers& workers) {
   std::vector<fs::path> paths;
-  if (workers.is_first()) paths = pack != nullptr ? pack->paths() : stream_files(run);
+  if (workers.is_first()) paths = pack != nullptr ? pack->paths() : recorded_files(run);
   Anomalies found(anomalies.is_strict());
   Streams streams = index_streams(paths, pack, found, workers);
   const std::map<fs::path, fs::path> copies = find_copies(streams);
@@ -185,7 +189,7 @@ void number_processes(Trace& trace, Anomalies& anomalies) {
 }  // namespace
 
 std::vector<fs::path> list_weft_runs(const fs::path& folder) {
-  if (!stream_files(folder).empty()) return {folder};
+  if (!recorded_files(folder).empty()) return {folder};
   std::vector<fs::path> runs;
   const auto number_of = [](const fs::path& run) {
     return format::run_number(run.filename().string());
@@ -197,9 +201,18 @@ std::vector<fs::path> list_weft_runs(const fs::path& folder) {
   return runs;
 }
 
+std::string key_of_run(const fs::path& run) {
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(run, error)) {
+    if (entry.path().extension() != format::stream_suffix) continue;
+    if (std::string key = first_attribute_of(entry.path(), key::run_key); !key.empty()) return key;
+  }
+  return "";
+}
+
 void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
   trace.models.insert({ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts,
-                       ModelId::hidden, ModelId::paths, ModelId::files, ModelId::scheduling});
+                       ModelId::hidden, ModelId::paths, ModelId::files, ModelId::scheduling, ModelId::checkpoint});
   trace.arrange();
   number_processes(trace, anomalies);
 }
@@ -242,8 +255,11 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
     for (auto cpu = static_cast<int32_t>(cpus.size()); cpu < cpu_count; ++cpu) cpus[cpu] = cpu;
     std::ranges::copy(std::exchange(stream->anchors, {}),
                       std::back_inserter(anchors[loom->second]));
+    const ThreadId thread = trace.threads.ids().last;
     trace.threads.add({process->second, number<int32_t>(stream->attribute(key::tid)), stream->path,
                        stream->intact_size + stream->unflushed_size});
+    for (const Piece& piece : stream->pieces)
+      trace.threads[thread].stored_bytes += sizeof piece.header + piece.header.body_size;
     for (const auto& attribute : stream->attributes) {
       if (attribute.key == key::value_name) trace.values.insert(attribute.value);
     }
@@ -263,12 +279,17 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   std::vector<std::shared_ptr<const TickScale>> scales;
   scales.reserve(anchors.size());
   for (auto& of_loom : anchors) scales.push_back(std::make_shared<TickScale>(std::move(of_loom)));
+  std::vector<std::shared_ptr<StartingPoints>> starts;
+  for (const ProcessId i : trace.processes.ids()) {
+    Process& process = trace.processes[i];
+    const StreamIndex& first = *facts[i].streams[0];
+    const auto& own = starts.emplace_back(std::make_shared<StartingPoints>(first.checkpoints, scales[process.loom]));
+    if (first.checkpoints != nullptr) process.checkpoint_before = std::bind_front(&StartingPoints::before, own);
+    process.start = process.kept_from = number(first.attribute(key::kept_from), own->kept_from());
+  }
   for (const ThreadId i : trace.threads.ids()) {
-    trace.threads[i].open =
-        std::bind_front(open_weft_stream, streams[i], scales[trace.process_of(i).loom]);
-    trace.threads[i].copy = std::bind_front(copy_stream, streams[i]);
-    trace.threads[i].landmarks =
-        std::bind_front(read_landmarks, streams[i], scales[trace.process_of(i).loom]);
+    trace.threads[i].open = std::bind_front(open_weft_stream, streams[i], starts[trace.owner_of(i)]);
+    trace.threads[i].copy = std::bind_front(copy_stream, streams[i], trace.process_of(i).kept_from);
   }
   for (const ProcessId i : trace.processes.ids()) {
     facts[i].fill(trace.processes[i], pack.has_value());
@@ -279,7 +300,9 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
           fmt::format("{} calls or marks of signal handlers went unrecorded, since they had "
                       "interrupted the tracer",
                       number<int64_t>(missed)));
-    if (std::ssize(facts[i].streams) >= facts[i].streams_made || facts[i].stop_errno != 0) continue;
+    if (std::ssize(facts[i].streams) >= facts[i].streams_made || facts[i].stop_errno != 0 ||
+        trace.processes[i].kept_from != from_the_start)
+      continue;
     anomalies.add(
         Anomaly::missing_stream,
         fmt::format("the trace is incomplete: {} wrote {} streams, and there are {} like {}",

@@ -12,5 +12,7 @@ std::vector<fs::path> list_weft_runs(const fs::path& folder);
 void complete_weft_trace(Trace& trace, Anomalies& anomalies);
 
 Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& workers);
+// That of the `weft run` which has started it, or empty.
+std::string key_of_run(const fs::path& run);
 
 }  // namespace weft

@@ -1,13 +1,10 @@
 // What a stream file's headers and its buffer say, without decoding the events.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
-#include "emulator/files/input_file.hpp"
-#include "emulator/trace/anomalies.hpp"
-#include "tracer/format/layout.hpp"
+#include "emulator/read/weft/segments.hpp"
 
 namespace weft {
 
@@ -25,7 +22,11 @@ struct StreamIndex {
   uint64_t definitions_end = 0;  // And the last that holds a definition.
   std::vector<Attribute> attributes;
   std::vector<format::Anchor> anchors;
-  bool is_closed = false, has_regions = false;
+  int64_t ordinal = 0;        // Among the streams of its process.
+  uint64_t event_chunks = 0;  // All that it has had.
+  std::shared_ptr<Checkpoints> checkpoints;  // The process's, or null.
+  std::vector<Piece> pieces;
+  bool is_in_segments = false, is_closed = false, has_regions = false;
   int stop_errno = 0;
   // The events that were still in the buffer, as one more chunk.
   std::string unflushed;
@@ -35,12 +36,16 @@ struct StreamIndex {
   std::string attribute(std::string_view key) const;
 };
 
-// Null if the file holds nothing of use. Safe while the program is still writing it.
-std::optional<StreamIndex> index_stream(const fs::path& path, const FilePart& bytes,
-                                        Anomalies& anomalies);
+// One that the stream has from its start; empty if it cannot be read.
+std::string first_attribute_of(const fs::path& stream, std::string_view key);
 
-// Gives `take` the bytes of a stream that needs no buffer file.
-void copy_stream(const std::shared_ptr<const StreamIndex>& index,
-                 const std::function<void(std::string_view)>& take);
+// Whether the two are named as files of one process.
+bool are_of_one_process(const fs::path& one, const fs::path& other);
+
+// For the files of one process: its streams, and those that go with its first. Leaves out what
+// holds nothing of use. Safe while the program is still writing them.
+std::vector<StreamIndex> index_process(std::span<const fs::path> paths,
+                                       const std::function<FilePart(const fs::path&)>& part_of,
+                                       Anomalies& anomalies);
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #include "emulator/read/weft/shared_index.hpp"
 
+#include <cereal/types/memory.hpp>
+
 #include "emulator/workers/packing.hpp"
 
 namespace weft {
@@ -11,7 +13,7 @@ void serialize(auto& archive, StreamIndex::Attribute& attribute) {
 void serialize(auto& archive, StreamIndex& index) {
   archive(index.stream_id, index.file_size, index.intact_size, index.definitions_end,
           index.attributes, index.anchors, index.is_closed, index.has_regions, index.stop_errno,
-          index.unflushed_size);
+          index.unflushed_size, index.ordinal, index.event_chunks, index.checkpoints, index.pieces, index.is_in_segments);
 }
 
 std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> paths,
@@ -24,10 +26,19 @@ std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> pa
   };
   Anomalies found(anomalies.is_strict());
   std::map<size_t, StreamIndex> own;
-  const auto first_of = [&](size_t worker) { return paths.size() * worker / workers.count(); };
-  for (size_t file = first_of(workers.index()); file < first_of(workers.index() + 1); ++file) {
-    if (auto index = index_stream(paths[file], part_of(paths[file]), found))
-      own.emplace(file, std::move(*index));
+  const auto first_of = [&](size_t worker) {
+    size_t file = paths.size() * worker / workers.count();
+    while (file > 0 && file < paths.size() && are_of_one_process(paths[file - 1], paths[file])) ++file;
+    return file;
+  };
+  for (size_t file = first_of(workers.index()), last = first_of(workers.index() + 1); file < last;) {
+    size_t end = file + 1;
+    while (end < last && are_of_one_process(paths[file], paths[end])) ++end;
+    for (StreamIndex& index : index_process(std::span(paths).first(end).subspan(file), part_of, found)) {
+      while (paths[file] != index.path) ++file;
+      own.emplace(file, std::move(index));
+    }
+    file = end;
   }
   found.pool(workers);
   anomalies.add_all(found);

@@ -1,8 +1,8 @@
 #include "emulator/read/weft/stream.hpp"
 
 #include "emulator/read/unordered_regions.hpp"
+#include "emulator/read/weft/chunks.hpp"
 #include "tracer/events/payloads.hpp"
-#include "tracer/format/checksum.hpp"
 #include "tracer/format/decoder.hpp"
 
 namespace weft {
@@ -17,22 +17,22 @@ int64_t time_in(const format::ChunkHeader& chunk, uint64_t clock, const TickScal
 // memory, and decodes the chunk again for the next.
 class WeftStream : public StreamReader {
  public:
-  WeftStream(std::shared_ptr<const StreamIndex> index, std::shared_ptr<const TickScale> scale,
+  WeftStream(std::shared_ptr<const StreamIndex> index, std::shared_ptr<StartingPoints> starts,
              const ReadOptions& options, Anomalies& anomalies)
-      : index_(std::move(index)),
-        scale_(std::move(scale)),
+      : starts_(std::move(starts)),
+        chunks_(std::move(index), starts_->at(options.start).get()),
         options_(options),
         anomalies_(anomalies) {}
 
   std::span<Event> read() override {
     while (!ended_) {
       if (const size_t count = take_events(); count > 0) return {events_.data(), count};
-      if (record_offset_ == chunk_.record_bytes && !advance()) break;
-      if (take_slice()) continue;
+      ended_ = record_offset_ == chunk_.record_bytes && !advance();
+      if (ended_ ? !chunks_.is_damaged() : take_slice()) continue;
       ended_ = true;
       anomalies_.add(Anomaly::damaged_file,
                      fmt::format("{}: the chunk is damaged; the events from there on are lost",
-                                 chunk_place()));
+                                 chunks_.place()));
     }
     records_ = std::vector<std::byte>();
     clocks_ = std::vector<uint32_t>();
@@ -40,42 +40,21 @@ class WeftStream : public StreamReader {
   }
 
   std::string locate(const Event& event) const override {
-    return fmt::format("{}, event {}", chunk_place(), numbers_[&event - events_.data()]);
+    return fmt::format("{}, event {}", chunks_.place(), numbers_[&event - events_.data()]);
   }
 
-  uint64_t bytes_read() const override { return next_offset_; }
+  uint64_t bytes_read() const override { return chunks_.bytes_passed(); }
   uint64_t events_left_out() const override { return left_out_; }
 
  private:
-  bool in_buffer() const { return offset_ >= index_->intact_size; }
-
-  std::string chunk_place() const {
-    return index_->path.string() +
-           (in_buffer() ? ", in its buffer" : fmt::format(", offset {}", offset_));
-  }
-
-  bool is_skipped() const {
-    return options_.skips_until != INT64_MIN &&
-           (chunk_.flags & format::chunk_flag::only_calls) != 0 && !in_buffer() &&
-           time_in(chunk_, chunk_.last_clock, *scale_) < options_.skips_until;
-  }
-
   // Moves to the next chunk that has wanted events.
   bool advance() {
-    const uint64_t end = options_.only_definitions ? index_->definitions_end : UINT64_MAX;
-    const InputFile file(index_->bytes);
+    const bool defines = options_.only_definitions;
     do {
-      offset_ = next_offset_ < end ? next_offset_ : std::max(next_offset_, index_->intact_size);
-      if (offset_ == index_->intact_size && !index_->unflushed.empty()) {
-        chunk_ = load<format::ChunkHeader>(bytes_of(index_->unflushed));
-      } else if (in_buffer() || !file.read(offset_, chunk_)) {
-        ended_ = true;
-        return false;
-      }
-      next_offset_ = offset_ + sizeof chunk_ + chunk_.body_size;
-    } while (
-        chunk_.kind != format::ChunkKind::events || chunk_.record_bytes == 0 || is_skipped() ||
-        (options_.only_definitions && (chunk_.flags & format::chunk_flag::has_definitions) == 0));
+      if (!chunks_.next(defines ? format::chunk_flag::has_definitions : 0)) return false;
+      chunk_ = chunks_.header();
+    } while (options_.only_marks && (chunk_.flags & format::chunk_flag::lacks_marks) != 0);
+    if (defines && time_in(chunk_, chunk_.first_clock, starts_->scale()) > options_.defines_until) return false;
     record_offset_ = clocks_taken_ = events_taken_ = 0;
     has_whole_rest_ = false;
     slice_offset_ = SIZE_MAX;
@@ -83,16 +62,10 @@ class WeftStream : public StreamReader {
   }
 
   bool decode(format::Decoder& decoder) {
-    if (in_buffer())
-      return decoder.decode(chunk_, bytes_of(index_->unflushed).subspan(sizeof chunk_));
-    thread_local std::vector<std::byte> shared_body;
+    thread_local std::vector<std::byte> shared_room;
     const bool is_kept = chunk_.body_size <= options_.memory / 8;
-    std::vector<std::byte>& body = is_kept ? body_ : shared_body;
-    if (slice_offset_ == SIZE_MAX || !is_kept) {
-      body.resize(std::min(chunk_.body_size, format::max_chunk_bytes));
-      body.resize(InputFile(index_->bytes).read(offset_ + sizeof chunk_, body).size());
-    }
-    return decoder.decode(chunk_, body);
+    if (slice_offset_ == SIZE_MAX || !is_kept) body_ = chunks_.body(is_kept ? room_ : shared_room);
+    return decoder.decode(chunk_, body_);
   }
 
   // Takes a like share of the records and of the clocks that are left. False if the chunk is
@@ -120,7 +93,7 @@ class WeftStream : public StreamReader {
     auto time = static_cast<int64_t>(clock);
     if ((chunk_.flags & format::chunk_flag::counts_ticks) != 0) {
       if (!segment_.covers(clock)) [[unlikely]]
-        segment_ = scale_->segment_at(clock);
+        segment_ = starts_->scale().segment_at(clock);
       time = segment_(clock);
     }
     return is_in_region_ ? time : latest_ = std::max(time, latest_);
@@ -170,14 +143,14 @@ class WeftStream : public StreamReader {
     return count;
   }
 
-  std::shared_ptr<const StreamIndex> index_;
-  std::shared_ptr<const TickScale> scale_;
+  std::shared_ptr<StartingPoints> starts_;
+  ChunkWalk chunks_;
   ReadOptions options_;
   Anomalies& anomalies_;
 
   format::ChunkHeader chunk_;
-  std::vector<std::byte> body_;
-  uint64_t offset_ = 0, next_offset_ = sizeof(format::StreamHeader);
+  std::vector<std::byte> room_;
+  Bytes body_;
   size_t record_offset_ = 0, clocks_taken_ = 0, events_taken_ = 0;
   uint64_t left_out_ = 0;
   bool ended_ = false;
@@ -199,36 +172,49 @@ class WeftStream : public StreamReader {
 }  // namespace
 
 std::unique_ptr<StreamReader> open_weft_stream(const std::shared_ptr<const StreamIndex>& index,
-                                               const std::shared_ptr<const TickScale>& scale,
+                                               const std::shared_ptr<StartingPoints>& starts,
                                                const ReadOptions& options, Anomalies& anomalies) {
   const auto open = [&](Anomalies& problems) {
-    return std::make_unique<WeftStream>(index, scale, options, problems);
+    return std::make_unique<WeftStream>(index, starts, options, problems);
   };
   return index->has_regions && !options.only_definitions
              ? sort_regions(open, index->path, anomalies)
              : open(anomalies);
 }
 
+int64_t StartingPoints::time_of(const format::ChunkHeader& checkpoint) const {
+  return time_in(checkpoint, checkpoint.last_clock, *scale_);
+}
+
+int64_t StartingPoints::kept_from() const {
+  return checkpoints_ != nullptr && checkpoints_->has_dropped ? time_of(checkpoints_->listed[0].header) : from_the_start;
+}
+
 // One that is damaged only makes the reading longer.
-std::vector<Landmark> read_landmarks(const std::shared_ptr<const StreamIndex>& index,
-                                     const std::shared_ptr<const TickScale>& scale) {
-  const InputFile file(index->bytes);
-  std::vector<Landmark> landmarks;
-  format::ChunkHeader chunk;
-  for (uint64_t offset = sizeof(format::StreamHeader);
-       offset < index->intact_size && file.read(offset, chunk);
-       offset += sizeof chunk + chunk.body_size) {
-    if (chunk.kind != format::ChunkKind::landmarks) continue;
-    std::vector<format::Landmark> stored(std::min(chunk.body_size, format::max_chunk_bytes) /
-                                         sizeof(format::Landmark));
-    if (format::checksum(file.read(offset + sizeof chunk, std::as_writable_bytes(std::span(
-                                                              stored)))) != chunk.body_checksum)
-      continue;
-    for (const auto& [number, entry, exit, balance] : stored)
-      landmarks.push_back(
-          {number, time_in(chunk, entry, *scale), time_in(chunk, exit, *scale), balance});
+int64_t StartingPoints::before(int64_t time) {
+  while (const auto place = checkpoints_->last([&](const format::ChunkHeader& header) { return time_of(header) <= time; })) {
+    auto read = checkpoints_->read(*place);
+    time = time_of(place->header);
+    if (read != nullptr) {
+      const std::lock_guard lock(mutex_);
+      last_read_ = std::move(read);
+      return time;
+    }
+    if (time-- == from_the_start) break;
   }
-  return landmarks;
+  return kept_from();
+}
+
+std::shared_ptr<const Checkpoint> StartingPoints::at(int64_t time) {
+  if (checkpoints_ == nullptr) return nullptr;
+  time = std::max(time, kept_from());
+  if (time == from_the_start) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (last_read_ != nullptr && time_of(last_read_->header) == time) return last_read_;
+  const auto place = checkpoints_->last([&](const format::ChunkHeader& header) { return time_of(header) <= time; });
+  last_read_ = place ? checkpoints_->read(*place) : nullptr;
+  if (last_read_ == nullptr) throw Refusal("{} has changed while it was read", checkpoints_->files[0].path);
+  return last_read_;
 }
 
 }  // namespace weft

@@ -70,6 +70,20 @@ void add_rank_table(const Report& report, Page& page) {
       });
 }
 
+void add_whole_run(const WholeRun& whole, Page& page) {
+  const auto row_of = [](const std::string& name, const CallTotals& total) {
+    return Row{name, std::to_string(total.calls), time_cell(total.time_ns), size_cell(total.bytes)};
+  };
+  std::vector<std::pair<std::string, CallTotals>> functions(whole.functions.begin(), whole.functions.end());
+  std::ranges::stable_sort(functions, std::greater(), [](const auto& row) { return row.second.time_ns; });
+  page.table("The whole run: MPI by function", {"function", ">calls", ">time", ">bytes"}, functions.size(),
+             [&](size_t i) { return row_of(functions[i].first, functions[i].second); });
+  page.table("The whole run: MPI by call site", {"site", ">calls", ">time", ">bytes"}, whole.sites.size(),
+             [&](size_t i) { return row_of(whole.sites[i].function + " at " + whole.sites[i].name, whole.sites[i]); });
+  page.table("The whole run: code outside MPI", {"function", "hottest line", ">CPU time"}, whole.code.size(),
+             [&](size_t i) { return Row{whole.code[i].function, whole.code[i].site, time_cell(whole.code[i].time_ns)}; });
+}
+
 void add_programs(const Report& report, Page& page) {
   if (report.programs.size() < 2) return;
   page.table(
@@ -285,6 +299,7 @@ void lay_out(const Report& report, Page& page) {
   add_sizes(report.messages, page);
   add_traffic(report, page);
   add_file_tables(report, page);
+  if (report.whole_run && report.kept_from_ns > 0) add_whole_run(*report.whole_run, page);
   page.footer(capitalised(describe(report.run)));
 }
 

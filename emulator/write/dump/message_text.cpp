@@ -50,8 +50,9 @@ class Rows : public mpi::Listener {
 
   void unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
                  mpi::Mismatch why) override {
+    const bool is_dropped = why == mpi::Mismatch::partner_dropped;
     print_message(envelope, is_send ? &half : nullptr, is_send ? nullptr : &half,
-                  fmt::format("unmatched: {}", reason_for(why)));
+                  fmt::format("{}{}", is_dropped ? "" : "unmatched: ", reason_for(why)));
   }
 
   void operation(const mpi::Operation& operation) override {

@@ -21,7 +21,7 @@ constexpr int64_t ovni_mpi_functions = 49;
 bool is_ovnis(ModelId model) {
   return model != ModelId::definitions && model != ModelId::facts && model != ModelId::hidden &&
          model != ModelId::user && model != ModelId::paths && model != ModelId::files &&
-         model != ModelId::scheduling;
+         model != ModelId::scheduling && model != ModelId::checkpoint;
 }
 
 // It follows the emulator, so that a thread's life cycle is written as the views show it.

@@ -281,6 +281,7 @@ void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
 
 void MpiRecords::unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
                            mpi::Mismatch why) {
+  if (why == mpi::Mismatch::partner_dropped) return note(half.token, extrae::partner_dropped);
   note(half.token, is_send ? extrae::unmatched_send : extrae::unmatched_receive);
   on_unmatched({envelope, half, is_send, why});
 }

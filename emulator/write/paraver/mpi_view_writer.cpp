@@ -26,7 +26,7 @@ struct Records : ViewWriter::Part {
 }  // namespace
 
 MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
-                             const Destination& destination, const Window& window, int64_t poll_gap,
+                             const Destination& destination, const Selection& window, int64_t poll_gap,
                              Anomalies& anomalies, Workers& workers)
     : ViewWriter(destination, "mpi", run.trace.start_date, MpiLayout(run, window).header(),
                  workers),
@@ -36,7 +36,7 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
       selection_(window),
       anomalies_(anomalies),
       records_(
-          [this, options = ReadOptions{.poll_gap = poll_gap, .shortcuts = window.shortcuts}](
+          [this, options = ReadOptions{.poll_gap = poll_gap}](
               bool is_scout, Anomalies& found, Workers& team) {
             return std::make_unique<MpiRecords>(run_, names_, options, is_scout,
                                                 is_scout ? found : of_reading_, found, team);

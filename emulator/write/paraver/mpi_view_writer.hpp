@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "emulator/files/output_file.hpp"
-#include "emulator/order/window.hpp"
+#include "emulator/trace/selection.hpp"
 #include "emulator/write/paraver/mpi_cut.hpp"
 #include "emulator/write/paraver/mpi_labels.hpp"
 #include "emulator/write/paraver/mpi_layout.hpp"
@@ -15,7 +15,7 @@ namespace weft {
 class MpiViewWriter : public ViewWriter {
  public:
   MpiViewWriter(const mpi::Run& run, const MarkNames& names, const Destination& destination,
-                const Window& window, int64_t poll_gap, Anomalies& anomalies, Workers& workers);
+                const Selection& window, int64_t poll_gap, Anomalies& anomalies, Workers& workers);
 
   void advance(Workers& workers);  // By a round.
   // Whether all records of the selection have been taken.

@@ -132,7 +132,7 @@ class Writer {
     const bool is_followed = marks.has(thread) || followed == siblings.end();
     Warp warp({marks, is_followed ? thread : *followed}, thread, is_followed);
     Anomalies reported_by_the_replay;
-    const auto reader = trace_.threads[thread].open({}, reported_by_the_replay);
+    const auto reader = trace_.open(thread, {}, reported_by_the_replay);
     const ClockCorrection correct = trace_.loom_of(thread).clock;
     Mark place{.actor = thread};
     for (auto events = reader->read(); !events.empty(); events = reader->read()) {

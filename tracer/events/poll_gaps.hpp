@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "emulator/trace/trace.hpp"
+#include <cstdint>
 
 namespace weft {
 
 struct PollGaps {
+  // A gap that calls sched_yield, and is on the CPU for less than this, does nothing else.
+  static constexpr int64_t longest_yield = 50'000;
+
   int64_t count = 0, time = 0;  // Without flushes, samples and the gaps that only yield.
   int64_t in_polls = 0, polls = 0;
   int64_t ready = 0, asleep = 0;   // The parts of `time` without a CPU.
@@ -16,9 +18,9 @@ struct PollGaps {
   bool is_in_python = false;
 
   // One turn of a loop that does nothing but poll, and perhaps read a clock, on that machine.
-  int64_t idle_turn(const TracerCosts& costs) const {
+  int64_t idle_turn(double event_cost) const {
     constexpr int64_t least = 200, events_worth = 16, slowness_of_python = 15;
-    const int64_t native = std::max<int64_t>(least, std::llround(events_worth * costs.event));
+    const int64_t native = std::max<int64_t>(least, std::llround(events_worth * event_cost));
     return std::max(is_in_python ? slowness_of_python * native : native,
                     in_polls / std::max<int64_t>(2 * polls, 1));
   }
@@ -33,9 +35,9 @@ struct PollGaps {
     return awake <= std::max(count * going_to_sleep, in_proportion) + std::min(asleep, untold / 2);
   }
 
-  bool are_waiting(const TracerCosts& costs) const {
+  bool are_waiting(double event_cost) const {
     constexpr int64_t cold_start = 2000;
-    return time - ready <= count * idle_turn(costs) + cold_start || is_mostly_asleep();
+    return time - ready <= count * idle_turn(event_cost) + cold_start || is_mostly_asleep();
   }
 };
 

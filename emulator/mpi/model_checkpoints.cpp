@@ -1,0 +1,41 @@
+// The model's part that takes what a checkpoint adds to the events that it carries.
+#include "emulator/mpi/model.hpp"
+
+namespace weft::mpi {
+
+void Model::apply_checkpoint_event(Rule rule, Bytes payload) {
+  if (rule == Rule::CallTotal) {
+    const auto total = load<event::CallTotal>(payload);
+    if (total.function > 0 && total.function < function_limit)
+      listener_.earlier_calls(thread_, static_cast<Function>(total.function), total);
+  } else if (rule == Rule::SampleTotal) {
+    listener_.earlier_samples(thread_, load<event::SampleTotal>(payload));
+  } else {
+    stacks_[thread_].is_before_checkpoint = rule == Rule::CarriedBegin;
+  }
+}
+
+void Model::apply_carried_fact(Rule rule, Bytes payload, OpenCall& open) {
+  if (rule == Rule::Carried) {
+    const auto carried = load<event::Carried>(payload);
+    open.call.site = site_at(carried.site, open.call.function);
+    listener_.carried(open.call, carried.owes_bytes != 0);
+  } else if (rule == Rule::Numbered) {
+    open.results.numbered = load<event::Numbered>(payload);
+  } else if (rule == Rule::EpochCount) {
+    const auto epochs = load<event::EpochCount>(payload);
+    Shared& window = handles().windows[uint64_t{epochs.window}];
+    window.epochs.count_earlier(definitions_.communicators.process_in(window.member.comm, epochs.peer),
+                                epochs.is_needed != 0, epochs.count);
+  } else if (const Work* work = open.started.empty() ? open.work : open.started.back()) {
+    const auto followers = load<event::Followers>(payload);
+    const bool are_sends = followers.sends != 0;
+    Side side = are_sends ? work->send : work->receive;
+    side.peer = followers.peer;
+    side.tag = followers.tag;
+    matcher_.add_dropped(are_sends ? outgoing(side) : incoming(side), are_sends,
+                         Half::for_dropped(thread_, time_, followers.count));
+  }
+}
+
+}  // namespace weft::mpi
