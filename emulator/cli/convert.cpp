@@ -68,8 +68,9 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   context.anomalies = Anomalies(arguments.lint);
   Anomalies& anomalies = context.anomalies;
   const mpi::Run run =
-      open_run(arguments.trace, {arguments.clock_offsets, arguments.threads, arguments.all_models,
- arguments.lint ? 0 : arguments.selection.from, arguments.selection.to},
+      open_run(arguments.trace,
+               {arguments.clock_offsets, arguments.threads, arguments.all_models,
+                arguments.lint ? 0 : arguments.selection.from, arguments.selection.to},
                anomalies, workers);
   const Trace& trace = run.trace;
   if (trace.run_count > 1 && workers.is_first())

@@ -29,7 +29,8 @@ CLI::App* add_inspect(CLI::App& app, InspectArguments& arguments) {
 int inspect(const InspectArguments& arguments, Context& context) {
   Anomalies& anomalies = context.anomalies;
   const int64_t at = arguments.at.value_or(never);
-  const mpi::Run run = open_argument(arguments.trace, {.clock_offsets = arguments.clock_offsets, .from = at, .to = at}, context);
+  const mpi::Run run = open_argument(
+      arguments.trace, {.clock_offsets = arguments.clock_offsets, .from = at, .to = at}, context);
   Selection{.to = at}.kept_part(run.trace);
   arguments.selection.check_ranks(run.trace);
   print_answer(arguments.style, take_snapshot(run, arguments.at, arguments.lists_all, anomalies),

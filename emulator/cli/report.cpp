@@ -31,8 +31,10 @@ int report(const ReportArguments& arguments, Context& context) {
   if (arguments.sharing.is_wanted) context.workers = join_workers(arguments.sharing.mpi);
   Workers& workers = *context.workers;
   Anomalies& anomalies = context.anomalies;
-  const mpi::Run run =
-      open_argument(arguments.trace, {arguments.clock_offsets, arguments.threads, false, arguments.selection.from, arguments.selection.to}, context);
+  const mpi::Run run = open_argument(arguments.trace,
+                                     {arguments.clock_offsets, arguments.threads, false,
+                                      arguments.selection.from, arguments.selection.to},
+                                     context);
   Progress progress("analysing");
   const auto measurement = measure(
       run, {arguments.selection, std::ref(progress), arguments.threads, true}, anomalies, workers);

@@ -31,7 +31,8 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
             [&arguments, name = std::string(setting.name)](const std::string& value) {
               // A job that ignored it could fill the disk.
               if (name == variable::keep.name && !variable::parse_keep(value))
-                throw CLI::ValidationError("--keep", fmt::format("{} is not {}", printable(value), variable::keep_form));
+                throw CLI::ValidationError(
+                    "--keep", fmt::format("{} is not {}", printable(value), variable::keep_form));
               arguments.settings[name] = value;
             },
             fmt::format("{} (sets {}; default: {})", setting.meaning, setting.name,
@@ -54,9 +55,11 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
       ->required()
       ->type_name("");
   command->positionals_at_end();
-  command->footer(fmt::format(
-      "The exit status is the command's, or {} if the watchdog has ended it.\n\nExample:\n  weft run -o "
-      "/scratch/trace -- mpirun -n 4 ./app", watch::deadlocked));
+  command->footer(
+      fmt::format("The exit status is the command's, or {} if the watchdog has ended "
+                  "it.\n\nExample:\n  weft run -o "
+                  "/scratch/trace -- mpirun -n 4 ./app",
+                  watch::deadlocked));
   return command;
 }
 

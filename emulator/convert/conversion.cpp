@@ -147,8 +147,7 @@ class Converter {
 
   void emulate() {
     const std::vector<bool> is_chosen = selection_.threads_of(trace_);
-    Rounds rounds(trace_, Rounds::Unit::loom,
-                  {.without_facts = true}, anomalies_, workers_);
+    Rounds rounds(trace_, Rounds::Unit::loom, {.without_facts = true}, anomalies_, workers_);
     Emulator& emulator = emulator_.emplace(
         trace_, anomalies_,
         Emulator::Options{names_, conversion_.breakdowns,

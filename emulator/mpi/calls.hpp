@@ -163,7 +163,8 @@ class Listener {
                               const event::FileCallEnds& /*calls*/) {}
 
   // What a checkpoint has summed up, for the thread's process.
-  virtual void earlier_calls(ThreadId /*thread*/, Function /*function*/, const event::CallTotal& /*total*/) {}
+  virtual void earlier_calls(ThreadId /*thread*/, Function /*function*/,
+                             const event::CallTotal& /*total*/) {}
   virtual void earlier_samples(ThreadId /*thread*/, const event::SampleTotal& /*total*/) {}
 
   virtual void call_begins(Call& /*call*/) {}

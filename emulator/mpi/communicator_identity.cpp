@@ -347,11 +347,16 @@ bool CommunicatorIdentity::take(const event::MessageCount& count) {
   const Membership own = find(count.comm);
   if (own.comm == unknown_comm) return true;
   if (count.count < 0) result_.dropped.uncounted.emplace(own.comm, own.slot);
-  if (count.count < 0 || count.peer < 0 || count.peer >= own.peers || count.first_tag > count.last_tag) return true;
+  if (count.count < 0 || count.peer < 0 || count.peer >= own.peers ||
+      count.first_tag > count.last_tag)
+    return true;
   const int32_t peer = own.first_peer + count.peer;
   const bool sends = count.sends != 0;
-  result_.dropped.balances.push_back({{own.comm, sends ? own.slot : peer, sends ? peer : own.slot, count.lane},
-                                      count.first_tag, count.last_tag, sends ? count.count : -count.count});
+  result_.dropped.balances.push_back(
+      {{own.comm, sends ? own.slot : peer, sends ? peer : own.slot, count.lane},
+       count.first_tag,
+       count.last_tag,
+       sends ? count.count : -count.count});
   return true;
 }
 
@@ -366,7 +371,8 @@ bool CommunicatorIdentity::take(const event::CollectiveCount& count) {
 
 bool CommunicatorIdentity::take(const event::CarriedCollective& carried) {
   const Membership own = find(carried.comm);
-  result_.dropped.carried.insert({own.comm, uint64_t{carried.operation}, uint64_t{carried.start}, own.slot});
+  result_.dropped.carried.insert(
+      {own.comm, uint64_t{carried.operation}, uint64_t{carried.start}, own.slot});
   return true;
 }
 

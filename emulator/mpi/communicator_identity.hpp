@@ -37,7 +37,8 @@ class CommunicatorIdentity {
   struct Step {
     ThreadId thread;
     std::variant<event::World, event::CommCopy, event::CommPart, event::CommOfGroup,
-                 event::CommBridge, event::CommParent, event::CommFree, Named, event::CommOrdinal, event::MessageCount, event::CollectiveCount, event::CarriedCollective>
+                 event::CommBridge, event::CommParent, event::CommFree, Named, event::CommOrdinal,
+                 event::MessageCount, event::CollectiveCount, event::CarriedCollective>
         what;
   };
   struct Member {
@@ -46,7 +47,7 @@ class CommunicatorIdentity {
     std::optional<int64_t> first_time;
     CommHandles handles;
     absl::flat_hash_map<Key, uint64_t> made;  // How many it has made with each key so far.
-    std::optional<uint64_t> ordinal;  // From a checkpoint, for the next.
+    std::optional<uint64_t> ordinal;          // From a checkpoint, for the next.
   };
   struct Spawn {
     event::CommBridge* bridge;  // Its step waits until all jobs are known.

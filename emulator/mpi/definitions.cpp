@@ -71,8 +71,8 @@ Definitions read_definitions(const Trace& trace, Anomalies& anomalies, Workers& 
   Anomalies reported_by_the_main_pass;
   std::vector<Source> sources;
   for (const ThreadId thread : Share(trace, workers).threads) {
-    sources.push_back({thread, trace.open(thread, {.only_definitions = true},
-                                                          reported_by_the_main_pass)});
+    sources.push_back(
+        {thread, trace.open(thread, {.only_definitions = true}, reported_by_the_main_pass)});
     sources.back().read(trace, modules[trace.owner_of(thread)]);
   }
   CommunicatorIdentity identity(trace, anomalies);

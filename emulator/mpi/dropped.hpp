@@ -39,7 +39,8 @@ struct Dropped {
   uint32_t count_passed(CommId comm, uint64_t operation, uint64_t start, size_t slots) const {
     const auto most = most_collectives.find(comm);
     uint32_t count = 0;
-    for (size_t slot = 0; most != most_collectives.end() && operation <= most->second && slot < slots; ++slot)
+    for (size_t slot = 0;
+         most != most_collectives.end() && operation <= most->second && slot < slots; ++slot)
       count += has_passed(comm, operation, start, static_cast<int32_t>(slot)) ? 1 : 0;
     return count;
   }

@@ -16,11 +16,12 @@ void Matcher::add_dropped_balances() {
       throw Refusal("{} has more than {} envelopes whose messages are dropped on one side only",
                     trace_.folder.string(), limit::dropped_envelopes);
     for (int64_t tag = first; tag <= last; ++tag) {
-      const Envelope envelope{route.comm, route.source, route.destination, static_cast<int32_t>(tag),
-                              route.lane};
-      const Half half = Half::for_dropped(trace_.threads_of(balance > 0 ? sender : receiver).first, 0,
-                                          std::abs(std::max(balance, -INT64_MAX)));
-      add(channel_of(envelope), balance > 0 ? &Channel::sends : &Channel::receives, ++serial_, half);
+      const Envelope envelope{route.comm, route.source, route.destination,
+                              static_cast<int32_t>(tag), route.lane};
+      const Half half = Half::for_dropped(trace_.threads_of(balance > 0 ? sender : receiver).first,
+                                          0, std::abs(std::max(balance, -INT64_MAX)));
+      add(channel_of(envelope), balance > 0 ? &Channel::sends : &Channel::receives, ++serial_,
+          half);
     }
   }
 }
@@ -38,8 +39,8 @@ void Matcher::add_dropped(const Envelope& envelope, bool are_sends, const Half& 
 bool Matcher::may_have_dropped(const Envelope& envelope, bool is_send) const {
   return has_checkpoints_ && envelope.comm != unknown_comm &&
          !communicators_.groups_of(envelope.comm).is_world &&
-         communicators_.process_in(envelope.comm, is_send ? envelope.destination : envelope.source) ==
-             no_process;
+         communicators_.process_in(envelope.comm,
+                                   is_send ? envelope.destination : envelope.source) == no_process;
 }
 
 void Matcher::pair_dropped(Queue::iterator send, Queue::iterator receive) {

@@ -50,7 +50,8 @@ void Matcher::pair_plainly(Channel& channel) {
       return make_due(channel);
     pair(send, receive);
   }
-  if (is_gone(channel.sender) || is_gone(channel.receiver) || channel.is_uncounted) make_due(channel);
+  if (is_gone(channel.sender) || is_gone(channel.receiver) || channel.is_uncounted)
+    make_due(channel);
 }
 
 void Matcher::pair_up(Channel& channel, int64_t frontier) {
@@ -171,9 +172,12 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
 void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
   const Envelope& envelope = entry->channel->envelope;
   if (entry->half.is_dropped()) return release(entry);
-  if ((why == Mismatch::no_send || why == Mismatch::no_receive) && may_have_dropped(envelope, is_send))
+  if ((why == Mismatch::no_send || why == Mismatch::no_receive) &&
+      may_have_dropped(envelope, is_send))
     why = Mismatch::partner_dropped;
-  ++(why == Mismatch::partner_dropped ? counts_.partner_dropped : is_send ? counts_.unmatched_sends : counts_.unmatched_receives);
+  ++(why == Mismatch::partner_dropped ? counts_.partner_dropped
+     : is_send                        ? counts_.unmatched_sends
+                                      : counts_.unmatched_receives);
   const Unmatched left{envelope, entry->serial, is_send,
                        envelope.comm == unknown_comm ? Mismatch::unknown_communicator : why,
                        entry->half};

@@ -1,7 +1,7 @@
 #include "emulator/mpi/model.hpp"
 
-#include "tracer/events/mpi_errors.hpp"
 #include "emulator/workers/numbering_exchange.hpp"
+#include "tracer/events/mpi_errors.hpp"
 
 namespace weft::mpi {
 
@@ -258,14 +258,16 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
       work.details.comm = work.collective.comm;
       work.details.root = fact.root;
       if (work.details.comm == unknown_comm) return begin_details(open);
-      work.details.operation = open.results.numbered ? uint64_t{open.results.numbered->operation} : operations_.next_number(work.collective);
+      work.details.operation = open.results.numbered ? uint64_t{open.results.numbered->operation}
+                                                     : operations_.next_number(work.collective);
       const bool is_inter = definitions_.communicators.groups_of(work.details.comm).is_inter();
       work.details.slot = work.collective.slot;
       work.details.is_root = fact.root == (is_inter ? root_here : work.collective.slot);
       if (!work.is_persistent) {
         work.collective_token = listener_.collective_begins(open.call, time_);
       } else {
-        work.starts = definitions_.communicators.dropped.count_of(work.details.comm, work.details.operation, work.details.slot);
+        work.starts = definitions_.communicators.dropped.count_of(
+            work.details.comm, work.details.operation, work.details.slot);
       }
       return begin_details(open);
     }

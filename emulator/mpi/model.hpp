@@ -59,7 +59,9 @@ class Model {
                                : no_site;
   }
   SiteId site_of(ThreadId thread, const event::CallTotal& total) {
-    return total.site != 0 ? sites_.find_call(thread, total.site, static_cast<Function>(total.function)) : no_site;
+    return total.site != 0
+               ? sites_.find_call(thread, total.site, static_cast<Function>(total.function))
+               : no_site;
   }
   // The thread's events so far are only those that a checkpoint carries.
   bool is_before_checkpoint(ThreadId thread) const { return stacks_[thread].is_before_checkpoint; }

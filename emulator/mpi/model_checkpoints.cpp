@@ -25,8 +25,9 @@ void Model::apply_carried_fact(Rule rule, Bytes payload, OpenCall& open) {
   } else if (rule == Rule::EpochCount) {
     const auto epochs = load<event::EpochCount>(payload);
     Shared& window = handles().windows[uint64_t{epochs.window}];
-    window.epochs.count_earlier(definitions_.communicators.process_in(window.member.comm, epochs.peer),
-                                epochs.is_needed != 0, epochs.count);
+    window.epochs.count_earlier(
+        definitions_.communicators.process_in(window.member.comm, epochs.peer),
+        epochs.is_needed != 0, epochs.count);
   } else if (const Work* work = open.started.empty() ? open.work : open.started.back()) {
     const auto followers = load<event::Followers>(payload);
     const bool are_sends = followers.sends != 0;

@@ -36,7 +36,8 @@ void Model::use_shared(Rule rule, Bytes payload, OpenCall& open) {
     if (is_window) shared.epochs.begin(open.call, listener_);
     if (semantics_of(open.call.function).joins_its_handle) {
       work.collective = shared.member;
-      work.starts = open.results.numbered ? uint64_t{open.results.numbered->start} : ++shared.starts;
+      work.starts =
+          open.results.numbered ? uint64_t{open.results.numbered->start} : ++shared.starts;
       shared.last_collective = open.call;
       details.comm = shared.member.comm;
       details.slot = shared.member.slot;

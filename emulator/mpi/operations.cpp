@@ -52,8 +52,11 @@ void Operations::take(uint64_t start, const Participant& participant) {
   const CommId id = participant.details.comm;
   const uint64_t number = participant.details.operation;
   const Groups& comm = communicators_.groups_of(id);
-  const auto [found, is_new] = open_.try_emplace({id, number, start}, Operation{id, number, start, {}});
-  if (is_new) found->second.dropped = communicators_.dropped.count_passed(id, number, start, comm.members.size());
+  const auto [found, is_new] =
+      open_.try_emplace({id, number, start}, Operation{id, number, start, {}});
+  if (is_new)
+    found->second.dropped =
+        communicators_.dropped.count_passed(id, number, start, comm.members.size());
   std::vector<Participant>& participants = found->second.participants;
   if (!participants.empty() && !agree(participants[0], participant, comm.is_inter())) {
     anomalies_.add(

@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "tracer/events/poll_gaps.hpp"
 #include "emulator/text/text.hpp"
 #include "tracer/events/mpi_functions.hpp"
 #include "tracer/events/payloads.hpp"
+#include "tracer/events/poll_gaps.hpp"
 
 namespace weft {
 namespace {

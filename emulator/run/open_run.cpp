@@ -14,7 +14,8 @@ mpi::Run open_run(const fs::path& path, const OpenOptions& options, Anomalies& a
   const bool has_offsets = set_clocks(trace, options.clock_offsets, anomalies);
   if (trace.format == Format::weft) {
     const auto is_remote = [&](const Loom& loom) { return loom.host != trace.looms[0].host; };
-    const bool needs_fit = !has_offsets && trace.importer.empty() && std::ranges::any_of(trace.looms, is_remote);
+    const bool needs_fit =
+        !has_offsets && trace.importer.empty() && std::ranges::any_of(trace.looms, is_remote);
     const bool seeks = options.from > 0 && options.from != never;
     if (options.from == never) seek_end(trace, workers);
     Anomalies found_again;

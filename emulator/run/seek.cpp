@@ -10,7 +10,8 @@ void share_starts(Trace& trace, const Share& share, Workers& workers) {
   std::vector<int64_t> own;
   for (const ProcessId process : share.processes) own.push_back(trace.processes[process].start);
   const std::vector<int64_t> all = workers.join<int64_t>(own);
-  for (const ProcessId process : trace.processes.ids()) trace.processes[process].start = all[process];
+  for (const ProcessId process : trace.processes.ids())
+    trace.processes[process].start = all[process];
 }
 
 void start_before(Process& process, int64_t time, int checkpoints_back) {
@@ -34,7 +35,8 @@ class LateStarts : mpi::Listener {
       rounds.run(workers, [&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
       model.settle(rounds, workers);
     }
-    const std::vector<ProcessId> all = workers.join<ProcessId>(std::vector(late_.begin(), late_.end()));
+    const std::vector<ProcessId> all =
+        workers.join<ProcessId>(std::vector(late_.begin(), late_.end()));
     return {all.begin(), all.end()};
   }
 
@@ -45,10 +47,11 @@ class LateStarts : mpi::Listener {
         (is_send ? half.posted.entry : half.completed.exit) < from_)
       return;
     const mpi::Communicators& communicators = run_.definitions.communicators;
-    const ProcessId partner = communicators.process_in(
-        envelope.comm, is_send ? envelope.destination : envelope.source);
+    const ProcessId partner =
+        communicators.process_in(envelope.comm, is_send ? envelope.destination : envelope.source);
     const bool is_plain = partner != no_process && communicators.dropped.uncounted.empty();
-    for (const ProcessId process : is_plain ? Range{partner, ProcessId{partner + 1}} : run_.trace.processes.ids()) {
+    for (const ProcessId process :
+         is_plain ? Range{partner, ProcessId{partner + 1}} : run_.trace.processes.ids()) {
       const Process& known = run_.trace.processes[process];
       if (known.start > known.kept_from) late_.insert(process);
     }
@@ -60,8 +63,8 @@ class LateStarts : mpi::Listener {
 };
 
 bool has_later_start(const Trace& trace) {
-  return std::ranges::any_of(trace.processes,
-                             [](const Process& process) { return process.start > process.kept_from; });
+  return std::ranges::any_of(
+      trace.processes, [](const Process& process) { return process.start > process.kept_from; });
 }
 
 }  // namespace
@@ -88,9 +91,10 @@ void seek(mpi::Run& run, int64_t from, int64_t to, Anomalies& anomalies, Workers
   constexpr int64_t second = 1'000'000'000, rounding = 1000;
   Trace& trace = run.trace;
   const Share share(trace, workers);
-  const bool may_seek = from < never / 4 && std::ranges::any_of(trace.processes, [](const Process& process) {
-    return process.checkpoint_before != nullptr;
-  });
+  const bool may_seek =
+      from < never / 4 && std::ranges::any_of(trace.processes, [](const Process& process) {
+        return process.checkpoint_before != nullptr;
+      });
   const int64_t origin = may_seek ? find_origin(trace, workers) : never;
   for (const ProcessId id : origin != never ? share.processes : Range<ProcessId>{}) {
     Process& process = trace.processes[id];
@@ -106,7 +110,8 @@ void seek(mpi::Run& run, int64_t from, int64_t to, Anomalies& anomalies, Workers
         has_later_start(trace) ? LateStarts(run, from, to).find(workers) : std::set<ProcessId>();
     if (late.empty()) return anomalies.add_all(found);
     for (const ProcessId process : late) {
-      if (share.owns(process)) start_before(trace.processes[process], trace.processes[process].start - 1, steps);
+      if (share.owns(process))
+        start_before(trace.processes[process], trace.processes[process].start - 1, steps);
     }
   }
 }

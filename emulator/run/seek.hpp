@@ -13,8 +13,8 @@ int64_t find_origin(const Trace& trace, Workers& workers);
 // definitions to be read.
 void seek_end(Trace& trace, Workers& workers, int checkpoints_back = 1);
 
-// Also reads the definitions. Each message that ends in the window then has its send, unless that is
-// dropped.
+// Also reads the definitions. Each message that ends in the window then has its send, unless that
+// is dropped.
 void seek(mpi::Run& run, int64_t from, int64_t to, Anomalies& anomalies, Workers& workers);
 
 // Sets the trace's `kept_from` and `read_from`.

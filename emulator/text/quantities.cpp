@@ -10,13 +10,13 @@
 namespace weft {
 std::optional<double> parse_duration(std::string_view text) {
   return parse_quantity(text, {{"ns", 1},
-                      {"us", 1e3},
-                      {"\u00b5s", 1e3},
-                      {"\u03bcs", 1e3},
-                      {"ms", 1e6},
-                      {"s", 1e9},
-                      {"min", 60e9},
-                      {"h", 3600e9}});
+                               {"us", 1e3},
+                               {"\u00b5s", 1e3},
+                               {"\u03bcs", 1e3},
+                               {"ms", 1e6},
+                               {"s", 1e9},
+                               {"min", 60e9},
+                               {"h", 3600e9}});
 }
 
 std::optional<double> parse_size(std::string_view text) {
@@ -29,10 +29,13 @@ std::optional<double> parse_bandwidth(std::string_view text) {
   if (!text.ends_with("/s")) return std::nullopt;
   text.remove_suffix(2);
   if (text.ends_with('B')) return parse_size(text);
-  return parse_quantity(text, {{"Mb", 1e6 / 8}, {"Mbit", 1e6 / 8}, {"Gb", 1e9 / 8}, {"Gbit", 1e9 / 8}});
+  return parse_quantity(text,
+                        {{"Mb", 1e6 / 8}, {"Mbit", 1e6 / 8}, {"Gb", 1e9 / 8}, {"Gbit", 1e9 / 8}});
 }
 
-std::optional<double> parse_number(std::string_view text) { return parse_quantity(text, {{"", 1}}); }
+std::optional<double> parse_number(std::string_view text) {
+  return parse_quantity(text, {{"", 1}});
+}
 
 // A bare 5 is far more likely a slip than 500%.
 std::optional<double> parse_fraction(std::string_view text) {

@@ -26,7 +26,7 @@ class NameFinder {
   // No thread begins before the trace does, and a clock drifts by a thousandth at most.
   void read(ThreadId thread, int64_t until) {
     const auto reader = trace_.open(thread, {.without_facts = true, .only_marks = true},
-                                                    reported_by_the_main_pass_);
+                                    reported_by_the_main_pass_);
     std::span<Event> events = reader->read();
     const int64_t first = events.empty() ? 0 : events[0].time;
     for (; !events.empty(); events = reader->read()) {

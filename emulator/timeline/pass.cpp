@@ -74,9 +74,7 @@ void sort_by_time(Batch& batch) {
 
 void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener*>& listeners,
                Anomalies& anomalies, Workers& workers) const {
-  Batches batches(
-      run, {.poll_gap = poll_gap, .counts_polls_by_site = true},
-      anomalies, workers);
+  Batches batches(run, {.poll_gap = poll_gap, .counts_polls_by_site = true}, anomalies, workers);
   Tracker tracker(run, batches.maker->rounds.share(), window, outline, listeners, has_spans);
   // One batch is made while another is applied, unless both take exchanges.
   const size_t spare = batches.maker->rounds.are_large() ? 0 : 1;

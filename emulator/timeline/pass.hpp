@@ -3,9 +3,9 @@
 
 #include "emulator/mpi/run.hpp"
 #include "emulator/order/poll_folding.hpp"
-#include "emulator/trace/selection.hpp"
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
+#include "emulator/trace/selection.hpp"
 
 namespace weft {
 

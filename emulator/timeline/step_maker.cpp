@@ -257,9 +257,9 @@ void StepMaker::unmatched(const mpi::Envelope& envelope, const mpi::Half& half, 
       envelope.comm, is_send ? envelope.destination : envelope.source);
   const Message::End own{half.posted.thread, half.posted.site, half.posted.entry},
       other{process != no_process ? run_.trace.threads_of(process).first : no_thread};
-  Transfer transfer{.message = {0, std::max<int64_t>(half.bytes, 0), envelope.comm,
-                                      envelope.tag, is_send ? own : other, is_send ? other : own},
-                          .side = is_send ? Transfer::Side::send : Transfer::Side::receive};
+  Transfer transfer{.message = {0, std::max<int64_t>(half.bytes, 0), envelope.comm, envelope.tag,
+                                is_send ? own : other, is_send ? other : own},
+                    .side = is_send ? Transfer::Side::send : Transfer::Side::receive};
   transfer.message.is_partner_dropped = why == mpi::Mismatch::partner_dropped;
   transfer.message.is_paused = transfer.message.is_partner_dropped && is_paused(half.posted) &&
                                (is_send || is_paused(half.completed));

@@ -136,7 +136,7 @@ struct Message {
   int64_t posted = 0;
   mpi::Function sent_by{}, posted_by{};
   mpi::SendMode mode{};
-  bool is_paused = false;  // All of it lies in a pause.
+  bool is_paused = false;           // All of it lies in a pause.
   bool is_partner_dropped = false;  // It is unmatched only for that.
 };
 

@@ -90,11 +90,11 @@ std::string describe(const RunIdentity& run) {
 }
 
 std::string describe_dropped(const Trace& trace) {
-  const auto count = std::ranges::count_if(trace.processes, [](const Process& process) {
-    return process.kept_from != from_the_start;
-  });
-  return fmt::format("--keep has dropped the oldest events of {}; from {} on, the trace has those of all",
-                     counted(count, "process"), duration_text(trace.kept_from));
+  const auto count = std::ranges::count_if(
+      trace.processes, [](const Process& process) { return process.kept_from != from_the_start; });
+  return fmt::format(
+      "--keep has dropped the oldest events of {}; from {} on, the trace has those of all",
+      counted(count, "process"), duration_text(trace.kept_from));
 }
 
 std::string describe_choice(const Trace& trace) {

@@ -48,7 +48,8 @@ std::unique_ptr<StreamReader> Trace::open(ThreadId thread, ReadOptions options,
 }
 
 bool Trace::starts_late() const {
-  return std::ranges::any_of(processes, [](const Process& process) { return process.start != from_the_start; });
+  return std::ranges::any_of(
+      processes, [](const Process& process) { return process.start != from_the_start; });
 }
 
 bool Trace::has_mpi() const {

@@ -149,7 +149,7 @@ struct Trace {
   std::optional<std::string> packed_offsets;           // Its table of clock offsets.
   // From the first event: since when no process's events are dropped, and none's go unread.
   int64_t kept_from = 0, read_from = 0;
-  int64_t start_date = 0;                              // Seconds since 1970, or 0.
+  int64_t start_date = 0;  // Seconds since 1970, or 0.
 
   // In the order of the rows, once `arrange` has run.
   std::vector<Loom> looms;
@@ -173,7 +173,8 @@ struct Trace {
   const Process& process_of(ThreadId thread) const { return processes[threads[thread].process]; }
   const Loom& loom_of(ThreadId thread) const { return looms[process_of(thread).loom]; }
   Rank rank_of(ThreadId thread) const { return process_of(thread).world_rank; }
-  std::unique_ptr<StreamReader> open(ThreadId thread, ReadOptions options, Anomalies& anomalies) const;
+  std::unique_ptr<StreamReader> open(ThreadId thread, ReadOptions options,
+                                     Anomalies& anomalies) const;
   bool starts_late() const;  // Some process starts at a checkpoint.
   bool has_mpi() const;
   // Whether the events have the arguments of MPI calls, and not only their names.

@@ -25,9 +25,8 @@ Job::Job(fs::path folder, std::string key) : folder_(std::move(folder)), key_(st
 
 std::vector<fs::path> Job::runs() const {
   std::vector<fs::path> runs = all_runs(folder_);
-  std::erase_if(runs, [&](const fs::path& run) {
-    return earlier_.contains(run) || key_of_run(run) != key_;
-  });
+  std::erase_if(
+      runs, [&](const fs::path& run) { return earlier_.contains(run) || key_of_run(run) != key_; });
   return runs;
 }
 
@@ -45,8 +44,9 @@ std::string command_for(std::string_view command, const fs::path& run) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
            std::string_view("/._-+,:@").find(letter) != std::string_view::npos;
   });
-  return is_plain ? fmt::format("weft {} {}", command, path)
-                  : fmt::format("weft {} '{}'", command, absl::StrReplaceAll(path, {{"'", "'\\''"}}));
+  return is_plain
+             ? fmt::format("weft {} {}", command, path)
+             : fmt::format("weft {} '{}'", command, absl::StrReplaceAll(path, {{"'", "'\\''"}}));
 }
 
 }  // namespace weft::watch

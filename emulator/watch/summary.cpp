@@ -20,7 +20,8 @@ bool await_ranks(const fs::path& path) {
   for (int tries = 0;; ++tries) {
     Anomalies told_later;
     const Trace trace = open_trace(path, told_later);
-    if (tries == 20 || std::ranges::count(trace.processes, std::optional(true), &Process::was_running) == 0)
+    if (tries == 20 ||
+        std::ranges::count(trace.processes, std::optional(true), &Process::was_running) == 0)
       return std::ranges::all_of(trace.processes, [](const Process& process) {
         return process.ending == Ending::in_order || process.ending == Ending::unrecorded;
       });
@@ -30,10 +31,12 @@ bool await_ranks(const fs::path& path) {
 
 std::string budget_text(const Budget& budget) {
   std::vector<BudgetPart> parts(std::begin(budget_parts), std::end(budget_parts));
-  std::ranges::stable_sort(parts, std::greater(), [&](const BudgetPart& part) { return budget.*part.share; });
+  std::ranges::stable_sort(parts, std::greater(),
+                           [&](const BudgetPart& part) { return budget.*part.share; });
   std::vector<std::string> shares;
   for (const BudgetPart& part : parts) {
-    if (budget.*part.share >= 0.005) shares.push_back(fmt::format("{} {}", part.title, percent_text(budget.*part.share)));
+    if (budget.*part.share >= 0.005)
+      shares.push_back(fmt::format("{} {}", part.title, percent_text(budget.*part.share)));
   }
   return fmt::format("Budget of all threads' time: {}.", fmt::join(shares, "; "));
 }
@@ -42,7 +45,8 @@ void say_report(const mpi::Run& run, Anomalies& anomalies) {
   const Report report = make_report(*measure(run, {}, anomalies), anomalies);
   // The first describes the run, and the next may only say what the figures cover.
   const size_t top = 1 + (report.kept_from_ns > 0 ? 1 : 0) + (report.complete ? 0 : 1);
-  for (const Finding& finding : std::span(report.findings).first(std::min(top + 1, report.findings.size())))
+  for (const Finding& finding :
+       std::span(report.findings).first(std::min(top + 1, report.findings.size())))
     say(finding.text);
   if (report.elapsed_ns > 0) say(budget_text(report.budget));
 }
@@ -51,9 +55,11 @@ void say_report(const mpi::Run& run, Anomalies& anomalies) {
 bool say_errors(const mpi::Run& run, Anomalies& anomalies) {
   constexpr int32_t most_told = 3;
   const Verdict verdict = check_run(run, anomalies);
-  for (const Problem& problem : std::span(verdict.problems).first(std::min(verdict.errors, most_told)))
+  for (const Problem& problem :
+       std::span(verdict.problems).first(std::min(verdict.errors, most_told)))
     say("Error: " + problem.text);
-  if (verdict.errors > most_told) say(fmt::format("And {}.", counted(verdict.errors - most_told, "more error")));
+  if (verdict.errors > most_told)
+    say(fmt::format("And {}.", counted(verdict.errors - most_told, "more error")));
   return verdict.errors > 0;
 }
 
@@ -61,11 +67,12 @@ bool say_errors(const mpi::Run& run, Anomalies& anomalies) {
 
 void summarise(const Job& job, bool has_failed) {
   const std::vector<fs::path> runs = job.runs();
-  if (runs.empty()) return say(fmt::format("The job has left no trace in {}.", job.folder().string()));
+  if (runs.empty())
+    return say(fmt::format("The job has left no trace in {}.", job.folder().string()));
   const fs::path& path = runs.back();
   if (runs.size() > 1)
-    say(fmt::format("The job has made {} runs, and this is about the last. `{}` lists them.", runs.size(),
-                    command_for("runs", job.folder())));
+    say(fmt::format("The job has made {} runs, and this is about the last. `{}` lists them.",
+                    runs.size(), command_for("runs", job.folder())));
   const bool has_finished = await_ranks(path);
   Anomalies anomalies;
   if (has_failed || !has_finished) {
@@ -77,7 +84,8 @@ void summarise(const Job& job, bool has_failed) {
   const mpi::Run run = open_run(path, {}, anomalies);
   say_report(run, anomalies);
   const bool has_errors = run.trace.has_messages() && say_errors(run, anomalies);
-  say("For more: " + command_for("report", path) + (has_errors ? ", and " + command_for("check", path) : ""));
+  say("For more: " + command_for("report", path) +
+      (has_errors ? ", and " + command_for("check", path) : ""));
 }
 
 }  // namespace weft::watch

@@ -39,7 +39,8 @@ pid_t start_reading(const char* what, const std::function<void()>& work) {
 class Supervisor {
  public:
   Supervisor(const Job& job, const Supervision& wishes) : job_(job) {
-    void* shared = mmap(nullptr, sizeof(Watch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* shared =
+        mmap(nullptr, sizeof(Watch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) throw std::bad_alloc();
     watch_ = new (shared) Watch{std::chrono::nanoseconds(wishes.hang_after.value_or(0))};
     watch_->next_look = wishes.hang_after ? Clock::now() + watch_->limit : Clock::time_point::max();
@@ -76,7 +77,8 @@ class Supervisor {
     const pid_t reader = start_reading("There is no summary", [&] { summarise(job_, has_failed); });
     while (reader > 0 && waitpid(reader, nullptr, WNOHANG) == 0) {
       const int signal = await_signal(Clock::time_point::max()).si_signo;
-      if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) kill(reader, SIGKILL);
+      if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
+        kill(reader, SIGKILL);
     }
   }
 
@@ -84,7 +86,8 @@ class Supervisor {
   // Its number is 0 if none has come by then.
   siginfo_t await_signal(Clock::time_point until) const {
     using std::chrono::nanoseconds;
-    const auto left = std::clamp<nanoseconds>(until - Clock::now(), {}, std::chrono::hours(1)).count();
+    const auto left =
+        std::clamp<nanoseconds>(until - Clock::now(), {}, std::chrono::hours(1)).count();
     const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
     siginfo_t cause{};
     return sigtimedwait(&all_, &cause, &timeout) > 0 ? cause : siginfo_t{};
@@ -94,7 +97,8 @@ class Supervisor {
   void pass_on(const siginfo_t& cause) const {
     const int signal = cause.si_signo;
     if (signal == 0 || signal == SIGCHLD || signal == SIGPIPE) return;
-    const bool is_terminals = cause.si_code == SI_KERNEL && signal != SIGALRM && signal != SIGXCPU &&
+    const bool is_terminals = cause.si_code == SI_KERNEL && signal != SIGALRM &&
+                              signal != SIGXCPU &&
                               ((signal != SIGHUP && signal != SIGCONT) || getsid(0) != getpid());
     if (!is_terminals) kill(command_, signal);
     if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) raise(SIGSTOP);
@@ -106,7 +110,9 @@ class Supervisor {
     if (int status = 0; reader_ > 0 && waitpid(reader_, &status, WNOHANG) != 0) {
       reader_ = 0;
       failed_looks_ = status != 0 ? failed_looks_ + 1 : 0;
-      if (status != 0) watch_->next_look = Clock::now() + std::min<Clock::duration>(watch_->limit, std::chrono::seconds(failed_looks_));
+      if (status != 0)
+        watch_->next_look = Clock::now() + std::min<Clock::duration>(
+                                               watch_->limit, std::chrono::seconds(failed_looks_));
       if (watch_->has_ended_job) watch_->next_look = Clock::now() + time_to_tidy_up;
     }
     if (reader_ > 0 || Clock::now() < watch_->next_look) return;

@@ -38,7 +38,8 @@ std::string find_blind_spot(const Trace& trace, const Anomalies& anomalies) {
   for (const Process& process : trace.processes) {
     if (process.world_rank < 0) continue;
     has_stopped_recording = has_stopped_recording || process.ending == Ending::unrecorded;
-    if (process.was_running == true && is_suspended(process.pid)) suspended.push_back(process.world_rank);
+    if (process.was_running == true && is_suspended(process.pid))
+      suspended.push_back(process.world_rank);
     if (process.was_running.has_value()) continue;
     remote.push_back(process.world_rank);
     hosts.insert(trace.looms[process.loom].name);
@@ -46,12 +47,15 @@ std::string find_blind_spot(const Trace& trace, const Anomalies& anomalies) {
   std::ranges::sort(remote);
   std::ranges::sort(suspended);
   if (!remote.empty())
-    return fmt::format("The watchdog cannot see {} on {}: from this host, the newest events there may "
-                       "be missing or out of date.",
-                       name_ranks(remote), hosts.size() == 1 ? *hosts.begin() : counted(hosts.size(), "other host"));
+    return fmt::format(
+        "The watchdog cannot see {} on {}: from this host, the newest events there may "
+        "be missing or out of date.",
+        name_ranks(remote),
+        hosts.size() == 1 ? *hosts.begin() : counted(hosts.size(), "other host"));
   if (anomalies.has_loss() || has_stopped_recording)
     return "The watchdog cannot see all ranks, since the trace lacks some of their calls.";
-  if (!suspended.empty()) return fmt::format("A signal or a debugger has stopped {}.", name_ranks(suspended));
+  if (!suspended.empty())
+    return fmt::format("A signal or a debugger has stopped {}.", name_ranks(suspended));
   return "";
 }
 
@@ -60,8 +64,10 @@ std::optional<Sight> look_at(const fs::path& path) {
   mpi::Run run = open_run(path, {.from = never}, anomalies);
   Sight sight{path, {}, find_blind_spot(run.trace, anomalies)};
   // The command still runs, so those on other hosts do.
-  for (Process& process : run.trace.processes) process.was_running = process.was_running.value_or(true);
-  if (!run.trace.has_mpi() || std::ranges::count(run.trace.processes, std::optional(true), &Process::was_running) == 0)
+  for (Process& process : run.trace.processes)
+    process.was_running = process.was_running.value_or(true);
+  if (!run.trace.has_mpi() ||
+      std::ranges::count(run.trace.processes, std::optional(true), &Process::was_running) == 0)
     return std::nullopt;
   sight.snapshot = take_snapshot(run, std::nullopt, false, anomalies);
   return sight;
@@ -71,12 +77,14 @@ std::optional<Sight> look_at(const fs::path& path) {
 bool is_deadlocked(const Sight& sight) {
   const std::vector<RankStatus>& ranks = sight.snapshot.ranks;
   const auto is_gone = [](const RankStatus& rank) {
-    return rank.state == "finished" || rank.state == "exited" || rank.state == "dead" || rank.state == "aborted";
+    return rank.state == "finished" || rank.state == "exited" || rank.state == "dead" ||
+           rank.state == "aborted";
   };
-  return sight.blind_spot.empty() &&
-         (!sight.snapshot.deadlock.empty() ||
-          (std::ranges::any_of(ranks, &RankStatus::is_stuck) &&
-           std::ranges::all_of(ranks, [&](const RankStatus& rank) { return rank.is_stuck || is_gone(rank); })));
+  return sight.blind_spot.empty() && (!sight.snapshot.deadlock.empty() ||
+                                      (std::ranges::any_of(ranks, &RankStatus::is_stuck) &&
+                                       std::ranges::all_of(ranks, [&](const RankStatus& rank) {
+                                         return rank.is_stuck || is_gone(rank);
+                                       })));
 }
 
 // The trace is asked anew each time, so that a pid still means the same process.
@@ -100,13 +108,15 @@ void end_job(std::span<const Sight> sights, pid_t command) {
 }
 
 void tell(std::span<const Sight> sights, Clock::duration quiet, bool ends) {
-  say(fmt::format("No rank has made progress in MPI for {}.", duration_text(nanoseconds(quiet).count())));
+  say(fmt::format("No rank has made progress in MPI for {}.",
+                  duration_text(nanoseconds(quiet).count())));
   for (const Sight& sight : sights) {
     if (!sight.blind_spot.empty()) say(sight.blind_spot + " So what follows is not certain.");
     say_verdict(sight.snapshot);
     say("For more: " + command_for("inspect", sight.run));
   }
-  say(ends ? "The watchdog ends the job." : "The job is left running, since no deadlock is proven.");
+  say(ends ? "The watchdog ends the job."
+           : "The job is left running, since no deadlock is proven.");
 }
 
 }  // namespace
@@ -126,7 +136,8 @@ void look(const Job& job, pid_t command, Watch& watch) {
     const Snapshot& snapshot = sights.emplace_back(std::move(*sight)).snapshot;
     progress += snapshot.progress_ns;
     // Other hosts' clocks do not tell for how long.
-    const int64_t age = sights.back().blind_spot.empty() ? snapshot.now_ns.value_or(0) - snapshot.progress_ns : 0;
+    const int64_t age =
+        sights.back().blind_spot.empty() ? snapshot.now_ns.value_or(0) - snapshot.progress_ns : 0;
     quiet_since = std::max(quiet_since, Clock::now() - nanoseconds(std::max<int64_t>(age, 0)));
   }
   if (sights.empty()) return;
@@ -143,7 +154,8 @@ void look(const Job& job, pid_t command, Watch& watch) {
     return;
   }
   watch.suspects_deadlock = watch.has_ended_job = is_deadlock;
-  if (is_deadlock || !std::exchange(watch.has_told, true)) tell(sights, start - watch.quiet_since, is_deadlock);
+  if (is_deadlock || !std::exchange(watch.has_told, true))
+    tell(sights, start - watch.quiet_since, is_deadlock);
   if (is_deadlock) end_job(sights, command);
 }
 

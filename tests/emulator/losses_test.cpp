@@ -3,8 +3,8 @@
 
 #include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/measurement.hpp"
-#include "tracer/events/poll_gaps.hpp"
 #include "tests/support/script.hpp"
+#include "tracer/events/poll_gaps.hpp"
 
 namespace weft::test {
 namespace {

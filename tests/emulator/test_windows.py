@@ -4,28 +4,38 @@ import shutil
 
 from support import streams
 from support.mpi_view import MpiView
-from support.product import ROOT, ProductTest, on_each_mpi
+from support.product import ROOT, ProductTest, on_each_mpi, too_slow_if_sanitized
 
 OPERATION = 50200001
 
 
-def remove_index(chunks):
-    for chunk in chunks:
-        chunk.body = b"" if chunk.kind == streams.LANDMARKS else chunk.body
-        chunk.flags &= ~streams.ONLY_CALLS
+def remove_checkpoints(run):
+    files = list(run.glob("*.checkpoints"))
+    assert len(files) == 2
+    for file in files:
+        file.unlink()
 
 
-def ruin_early_calls(chunks):
-    events = [chunk for chunk in chunks if chunk.kind == streams.EVENTS]
-    ruined = [chunk for chunk in events[: len(events) // 2] if chunk.flags & streams.ONLY_CALLS]
-    assert len(ruined) >= len(events) // 2 - 4 > 0
-    for chunk in ruined:
-        chunk.body = bytes(len(chunk.body))
+def ruin_early_calls(run):
+    def ruin(chunks):
+        events = [chunk for chunk in chunks if chunk.kind == streams.EVENTS]
+        for chunk in events[1 : len(events) // 5]:
+            chunk.body = bytes(len(chunk.body))
+
+    for stream in run.glob("*.thread0.stream"):
+        streams.rewrite(stream, ruin)
+
+
+def ruin_checkpoints(run):
+    for file in run.glob("*.checkpoints"):
+        data = bytearray(file.read_bytes())
+        data[len(data) // 2 :: 97] = bytes(len(data[len(data) // 2 :: 97]))
+        file.write_bytes(data[:-20])
 
 
 class Windows(ProductTest):
     def record(self, scenario):
-        program = self.program("timesteps.c", f"-I{ROOT}/tracer/hooks/include")
+        program = self.program("timesteps.c", f"-I{ROOT}/tracer/hooks/include", "-DPADDING=100")
         self.mpirun(2, program, scenario, WEFT_BUFFER_KIB=32)
         self.convert()
         arrows = MpiView(self.trace / "mpi.prv").arrows
@@ -35,8 +45,7 @@ class Windows(ProductTest):
         copy = self.folder / "copy"
         shutil.rmtree(copy, ignore_errors=True)
         shutil.copytree(self.trace, copy)
-        for stream in streams.streams_of(copy):
-            streams.rewrite(stream, change)
+        change(max(copy.glob("run-*")))
         self.assertEqual(self.weft("convert", copy, *self.window).stderr, "")
         view = MpiView(copy / "mpi.prv")
         self.assertGreater(len(view.arrows), 690)
@@ -71,18 +80,25 @@ class Windows(ProductTest):
             **{key: report[key] for key in kept},
         }
 
-    def assert_same(self, change):
-        expected = self.answers(remove_index)
-        for key, value in self.answers(change).items():
-            self.assertTrue(value == expected[key], key)
+    def assert_same(self, *changes):
+        expected = self.answers(remove_checkpoints)
+        for change in changes:
+            for key, value in self.answers(change).items():
+                self.assertTrue(value == expected[key], (change.__name__, key))
 
     @on_each_mpi
     def test_the_calls_before_it_are_not_read(self):
         self.record("quiet")
-        self.assert_same(ruin_early_calls)
+        self.assert_same(ruin_early_calls, ruin_checkpoints)
 
     def test_messages_under_way_keep_their_pairs(self):
-        for scenario in self.sample(["lagging", "cancelled", "posted", "threaded"]):
+        for scenario in self.sample(["lagging", "cancelled", "persistent", "threaded"]):
             with self.subTest(scenario=scenario):
                 self.record(scenario)
-                self.assert_same(lambda chunks: None)
+                self.assert_same(ruin_early_calls)
+
+    @too_slow_if_sanitized
+    def test_a_message_that_was_sent_long_before_has_its_send(self):
+        self.record("early")
+        self.window[-1] = "1h"
+        self.assert_same(lambda run: None)

@@ -14,10 +14,11 @@
 #include <stdint.h>
 #include <weft.h>
 
-#define FUNCTIONS(F)                                                                             \
-  F(Send) F(Isend) F(Recv) F(Irecv) F(Start) F(Wait) F(Waitany) F(Test) F(Mprobe) F(Mrecv)       \
-  F(Cancel) F(Allreduce) F(Ibarrier) F(Comm_rank) F(Comm_dup) F(Comm_free) F(Type_contiguous)    \
-  F(Type_commit) F(Type_free) F(Send_init) F(Recv_init) F(Request_free)
+#define FUNCTIONS(F)                                                                         \
+  F(Send)                                                                                    \
+  F(Isend) F(Recv) F(Irecv) F(Start) F(Wait) F(Waitany) F(Test) F(Mprobe) F(Mrecv) F(Cancel) \
+      F(Allreduce) F(Ibarrier) F(Comm_rank) F(Comm_dup) F(Comm_free) F(Type_contiguous)      \
+          F(Type_commit) F(Type_free) F(Send_init) F(Recv_init) F(Request_free)
 #define AS_NUMBER(name) name,
 #define AS_TEXT(name) #name,
 enum { FUNCTIONS(AS_NUMBER) functions };
@@ -102,7 +103,8 @@ static void send_one(struct worker* own, int to, int tag, int items, MPI_Comm co
 /* A tag has one sender, and receives are posted in the order of sending, so wildcards are safe. */
 static void receive_one(struct worker* own, int from, int tag, MPI_Comm comm) {
   const int way = pick(&own->own_seed, 8), wildcard = pick(&own->own_seed, 4);
-  const int source = wildcard == 0 ? MPI_ANY_SOURCE : from, asked = wildcard == 1 ? MPI_ANY_TAG : tag;
+  const int source = wildcard == 0 ? MPI_ANY_SOURCE : from,
+            asked = wildcard == 1 ? MPI_ANY_TAG : tag;
   int64_t data[longest];
   MPI_Status status;
   if (way < 2) {
@@ -120,8 +122,10 @@ static void receive_one(struct worker* own, int from, int tag, MPI_Comm comm) {
   complete(own, receive);
   receive->is_persistent = way == 3;
   receive->function = way == 3 ? Start : Irecv;
-  if (way != 3) CALL(Irecv, receive->data, longest, MPI_INT64_T, source, asked, comm, &receive->request);
-  if (way == 3) CALL(Recv_init, receive->data, longest, MPI_INT64_T, source, asked, comm, &receive->request);
+  if (way != 3)
+    CALL(Irecv, receive->data, longest, MPI_INT64_T, source, asked, comm, &receive->request);
+  if (way == 3)
+    CALL(Recv_init, receive->data, longest, MPI_INT64_T, source, asked, comm, &receive->request);
   if (way == 3) CALL(Start, &receive->request);
   if (way == 4) complete_any(own);
 }
@@ -133,10 +137,12 @@ static void hand_over(struct worker* own, long round, long rounds) {
     send_one(own, (me + 1) % ranks, 100 * handed_class, 1 + round % 7, WORLD);
     struct receive* receive = &handed[round % 4];
     receive->function = Irecv;
-    CALL(Irecv, receive->data, longest, MPI_INT64_T, MPI_ANY_SOURCE, 100 * handed_class, WORLD, &receive->request);
+    CALL(Irecv, receive->data, longest, MPI_INT64_T, MPI_ANY_SOURCE, 100 * handed_class, WORLD,
+         &receive->request);
     handed_over++;
   }
-  for (; own->class == 1 && handed_back < (round + 1 == rounds ? rounds : round - 1); handed_back++) {
+  for (; own->class == 1 && handed_back < (round + 1 == rounds ? rounds : round - 1);
+       handed_back++) {
     while (handed_over <= handed_back) sched_yield();
     complete(own, &handed[handed_back % 4]);
   }
@@ -177,7 +183,8 @@ static void* work(void* argument) {
     for (int i = 0; i < count; i++) {
       tags[i] = base + 10 * distance + pick(&seed, is_passing ? 4 : 5);
       if (tags[i] % 10 != persistent_tag) {
-        send_one(own, (me + distance) % ranks, tags[i], 1 + pick(&own->own_seed, longest / 2), comm);
+        send_one(own, (me + distance) % ranks, tags[i], 1 + pick(&own->own_seed, longest / 2),
+                 comm);
         continue;
       }
       repeated[0] = posts[own->class]++;
@@ -186,7 +193,8 @@ static void* work(void* argument) {
       own->bytes[Start] += sizeof repeated;
     }
     send_one(own, next, base + lagging_tag, 1 + round % 5, own->lagging);
-    for (int i = 0; i < count; i++) receive_one(own, (me + ranks - distance) % ranks, tags[i], comm);
+    for (int i = 0; i < count; i++)
+      receive_one(own, (me + ranks - distance) % ranks, tags[i], comm);
     if (round >= lag) {
       CALL(Recv, data, longest, MPI_INT64_T, previous, base + lagging_tag, own->lagging, &status);
       note(own, Recv, data, &status);
@@ -199,7 +207,8 @@ static void* work(void* argument) {
       own->bytes[Allreduce] += 32;
     }
     if (round % 128 == 127) renew_handles(own, &type);
-    if (round % 1000 == 0) CALL(Wait, &barrier, MPI_STATUS_IGNORE), CALL(Ibarrier, own->comm, &barrier);
+    if (round % 1000 == 0)
+      CALL(Wait, &barrier, MPI_STATUS_IGNORE), CALL(Ibarrier, own->comm, &barrier);
   }
   weft_region_end();
   for (long left = rounds < lag ? rounds : lag; left > 0; left--) {
@@ -222,7 +231,7 @@ static void write_truth(void) {
   for (int i = 0; i < functions; i++)
     fprintf(file, "F MPI_%s %ld %ld\n", names[i], workers[0].calls[i] + workers[1].calls[i],
             workers[0].bytes[i] + workers[1].bytes[i]);
-  for (int class = 0; class < 3; class++) {
+  for (int class = 0; class < 3; class ++) {
     fprintf(file, "S %d %ld\nR %d %ld\n", class, posts[class], class, completions[class]);
     for (const struct message* m = messages[class]; m < messages[class] + logged && m->bytes; m++)
       fprintf(file, "M %d %d %d %ld %ld\n", m->from, m->tag, m->bytes, m->sent, m->received);

@@ -8,6 +8,9 @@
 #ifndef STEPS
 #define STEPS 4000
 #endif
+#ifndef PADDING /* Calls in each step that only fill the trace. */
+#define PADDING 0
+#endif
 enum { steps = STEPS };
 static char in[256], out[256];
 
@@ -16,7 +19,10 @@ static void send_on(int step) {
   MPI_Send(out, 1 + step % 200, MPI_BYTE, (me + 1) % ranks, 0, WORLD);
 }
 static void receive(void) { MPI_Recv(in, 256, MPI_BYTE, left(), 0, WORLD, MPI_STATUS_IGNORE); }
-static void meet(void) { MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, WORLD); }
+static void meet(void) {
+  for (int i = 0; i < PADDING; i++) MPI_Comm_rank(WORLD, &me);
+  MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, WORLD);
+}
 
 /* What is made in the first steps is still in use in the last. */
 static void quiet(void) {
@@ -55,13 +61,27 @@ static void cancelled(void) {
   lagging();
 }
 
-/* Or one that stays open. */
-static void posted(void) {
+/* Or one is received only at the end, as is one whose receive stays open. */
+static void early(void) {
   MPI_Request request;
   MPI_Irecv(out + 255, 1, MPI_BYTE, left(), 9, WORLD, &request);
+  for (int i = 0; i < 3; i++) MPI_Send(out, 1 + i, MPI_BYTE, (me + 1) % ranks, 8, WORLD);
   lagging();
   MPI_Send(out, 1, MPI_BYTE, (me + 1) % ranks, 9, WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
+  for (int i = 0; i < 3; i++) MPI_Recv(in, 3, MPI_BYTE, left(), 8, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void persistent(void) {
+  MPI_Request request;
+  MPI_Recv_init(in, 256, MPI_BYTE, left(), 0, WORLD, &request);
+  for (int step = 0; step < steps; step++) {
+    MPI_Start(&request);
+    meet();
+    send_on(step);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  MPI_Request_free(&request);
 }
 
 static void* send_first(void* unused) {
@@ -79,7 +99,12 @@ static void threaded(void) {
 }
 
 int main(int argc, char** argv) {
-  static const struct scenario all[] = {SCENARIO(quiet),  SCENARIO(lagging),  SCENARIO(cancelled),
-                                        SCENARIO(posted), SCENARIO(threaded), {0}};
+  static const struct scenario all[] = {SCENARIO(quiet),
+                                        SCENARIO(lagging),
+                                        SCENARIO(cancelled),
+                                        SCENARIO(early),
+                                        SCENARIO(persistent),
+                                        SCENARIO(threaded),
+                                        {0}};
   return run_scenario(all, argc, argv);
 }

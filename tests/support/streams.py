@@ -3,8 +3,7 @@ import dataclasses
 import struct
 import zlib
 
-EVENTS, ATTRIBUTES, LANDMARKS = 1, 2, 3
-ONLY_CALLS = 16
+EVENTS, ATTRIBUTES = 1, 2
 
 
 @dataclasses.dataclass

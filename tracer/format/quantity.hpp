@@ -30,10 +30,21 @@ inline std::optional<double> parse_quantity(std::string_view text,
 
 // A lone letter is binary, as in Slurm.
 inline std::optional<double> parse_bytes(std::string_view text) {
-  return parse_quantity(text, {{"", 1},       {"B", 1},        {"kB", 1e3},     {"KB", 1e3},
-                               {"MB", 1e6},   {"GB", 1e9},     {"TB", 1e12},    {"KiB", 0x1p10},
-                               {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"K", 0x1p10},
-                               {"M", 0x1p20}, {"G", 0x1p30},   {"T", 0x1p40}});
+  return parse_quantity(text, {{"", 1},
+                               {"B", 1},
+                               {"kB", 1e3},
+                               {"KB", 1e3},
+                               {"MB", 1e6},
+                               {"GB", 1e9},
+                               {"TB", 1e12},
+                               {"KiB", 0x1p10},
+                               {"MiB", 0x1p20},
+                               {"GiB", 0x1p30},
+                               {"TiB", 0x1p40},
+                               {"K", 0x1p10},
+                               {"M", 0x1p20},
+                               {"G", 0x1p30},
+                               {"T", 0x1p40}});
 }
 
 }  // namespace weft

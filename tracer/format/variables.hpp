@@ -78,7 +78,7 @@ constexpr const char* open_mpi_key = "OMPI_MCA_weft_launch";
 constexpr const char* ovni_dir = "OVNI_TRACEDIR";
 constexpr const char* ovni_tmpdir = "OVNI_TMPDIR";
 
-inline constexpr std::array all = {dir, tmpdir, keep, buffer, clock,    exclude, include,
-                                   start, stack_depth, sample, binaries, openmp,  perf};
+inline constexpr std::array all = {dir,   tmpdir,      keep,   buffer,   clock,  exclude, include,
+                                   start, stack_depth, sample, binaries, openmp, perf};
 
 }  // namespace weft::variable

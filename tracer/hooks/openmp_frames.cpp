@@ -6,9 +6,9 @@
 #include <map>
 #include <mutex>
 
+#include "tracer/format/pages.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/own_code.hpp"
-#include "tracer/format/pages.hpp"
 #include "tracer/record/perf.hpp"
 #include "tracer/record/process_state.hpp"
 #include "tracer/record/recorder.hpp"

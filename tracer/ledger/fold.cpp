@@ -8,7 +8,8 @@ namespace weft::ledger {
 std::optional<Fold> Fold::of(const format::BufferContent& content, const Machine& machine,
                              bool was_asleep) {
   const auto nanoseconds = [&](uint64_t ticks) {
-    return std::llround(static_cast<double>(static_cast<int64_t>(ticks)) * machine.nanoseconds_a_tick);
+    return std::llround(static_cast<double>(static_cast<int64_t>(ticks)) *
+                        machine.nanoseconds_a_tick);
   };
   Fold fold;
   PollGaps gaps{.was_asleep_before = was_asleep, .is_in_python = machine.is_in_python};
@@ -19,7 +20,8 @@ std::optional<Fold> Fold::of(const format::BufferContent& content, const Machine
   Polls* open = nullptr;
   const std::byte* call = nullptr;
   format::Record record{};
-  for (Bytes rest = content.records, before = rest; format::take_record(rest, record); before = rest) {
+  for (Bytes rest = content.records, before = rest; format::take_record(rest, record);
+       before = rest) {
     if (record.code == format::high_clock_code) {
       high_clock = uint64_t{load<uint32_t>(record.payload)} << 32;
       continue;
@@ -113,10 +115,10 @@ void Fold::write(Content& out, double nanoseconds_a_tick) const {
     uint64_t in_polls = 0;
     for (const auto& [place, polls] : polls_) {
       in_polls += polls.ticks;
-      call.add(event::FailedPolls{static_cast<uint32_t>(place.second), polls.count,
-                                  std::llround(static_cast<double>(polls.ticks) * nanoseconds_a_tick),
-                                  place.first,
-                                  static_cast<uint32_t>(waits_ ? mpi::Gap::waiting : mpi::Gap::work)});
+      call.add(event::FailedPolls{
+          static_cast<uint32_t>(place.second), polls.count,
+          std::llround(static_cast<double>(polls.ticks) * nanoseconds_a_tick), place.first,
+          static_cast<uint32_t>(waits_ ? mpi::Gap::waiting : mpi::Gap::work)});
     }
     out.add(first_entry_, call);
     out.add(waits_ ? last_exit_ : first_entry_ + in_polls, {mpi::spec_of(function).exit, {}});
@@ -127,8 +129,9 @@ void Fold::write(Content& out, double nanoseconds_a_tick) const {
     if (microseconds > 0) add(static_cast<uint32_t>(microseconds));
   };
   const auto add_samples = [&](Place place, uint64_t microseconds) {
-    in_pieces(microseconds,
-              [&](uint32_t piece) { rest.add(event::Sample{piece, place.first, place.second}); });
+    in_pieces(microseconds, [&](uint32_t piece) {
+      rest.add(event::Sample{piece, place.first, place.second});
+    });
   };
   if (!waits_) {
     in_pieces(ready_, [&](uint32_t piece) { rest.add(event::OffCpu{piece, 0}); });

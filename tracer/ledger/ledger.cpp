@@ -160,13 +160,14 @@ uint64_t Ledger::scan(Thread& thread, uint64_t until, uint64_t horizon) {
   return next_time;
 }
 
-void Ledger::enter(Thread& thread, uint64_t clock, Function function, const format::Record& record) {
+void Ledger::enter(Thread& thread, uint64_t clock, Function function,
+                   const format::Record& record) {
   constexpr size_t deepest = 512;
   if (thread.calls.size() == deepest) leave(thread, clock);
   const bool is_shown = record.code != event::HiddenEntry::code;
   Origin call{&thread, next_serial(), clock, clock, 0, function, is_shown};
-  Total& total =
-      is_shown ? totals_.find(thread.frames, load<uint64_t>(record.payload), call) : of_hidden_calls_;
+  Total& total = is_shown ? totals_.find(thread.frames, load<uint64_t>(record.payload), call)
+                          : of_hidden_calls_;
   thread.calls.push_back({call, &total,
                           !is_shown && load<event::HiddenEntry>(record.payload).paused != 0, 0,
                           thread.open_facts.bytes().size()});
@@ -217,10 +218,10 @@ void Ledger::define_module(const format::Record& record) {
 void Ledger::define(const Origin& at, const format::Record& record) {
   Thread& thread = *at.thread;
   // These mean something only with the facts of their call.
-  const bool is_of_its_call =
-      record.code == event::NewWindow::code || record.code == event::NewFile::code ||
-      (record.code == event::NewType::code &&
-       event::text_after<event::NewType>(record.payload).empty());
+  const bool is_of_its_call = record.code == event::NewWindow::code ||
+                              record.code == event::NewFile::code ||
+                              (record.code == event::NewType::code &&
+                               event::text_after<event::NewType>(record.payload).empty());
   if (record.code == event::Module::code) {
     define_module(record);
   } else if (record.code == event::Recording::code) {

@@ -20,7 +20,7 @@ struct Thread : InPool {
   bool is_pinned = false;  // It stays in checkpoints after its end.
   // Its own thread sets this with its first call. Only such threads share handles.
   std::atomic<bool> calls_mpi = false;
-  bool is_cut = false;  // A checkpoint has come in the middle of the buffer's content.
+  bool is_cut = false;     // A checkpoint has come in the middle of the buffer's content.
   bool has_marks = false;  // In that content.
 
   // What has been read of its buffer.
@@ -93,8 +93,8 @@ class Ledger {
   };
   // Reads all threads up to that moment. It is the caller's thread, and the encoder must take
   // `max_content` bytes. Empty while a thread is yet to be added.
-  std::optional<Checkpoint> make_checkpoint(Thread& own, const Moment& now, format::Encoder& encoder,
-                                            size_t max_content);
+  std::optional<Checkpoint> make_checkpoint(Thread& own, const Moment& now,
+                                            format::Encoder& encoder, size_t max_content);
 
  private:
   static constexpr uint64_t never = UINT64_MAX;

@@ -12,7 +12,8 @@ int64_t nanoseconds_of(int64_t ticks, const Ledger::Moment& now) {
 
 Records& enter_shown(Script& script, const Origin& call) {
   const uint64_t site = script.site_of(call.thread, call.path);
-  return script.line(call).add(mpi::spec_of(call.function).entry, std::as_bytes(std::span(&site, 1)));
+  return script.line(call).add(mpi::spec_of(call.function).entry,
+                               std::as_bytes(std::span(&site, 1)));
 }
 
 // Among events with its clocks, it begins first and ends last.
@@ -23,7 +24,9 @@ void write_shown(Script& script, Origin call, Bytes facts = {}) {
       .add(mpi::spec_of(call.function).exit, {});
 }
 
-void append(Vector<std::byte>& out, Bytes bytes) { out.insert(out.end(), bytes.begin(), bytes.end()); }
+void append(Vector<std::byte>& out, Bytes bytes) {
+  out.insert(out.end(), bytes.begin(), bytes.end());
+}
 
 }  // namespace
 

@@ -118,7 +118,8 @@ bool Marks::take(const Origin& at, const format::Record& record) {
     case OpenmpSite::code:
       return set(site_, at, record);
     case Value::code:
-      return set(values_[format::checksum(bytes_of(text_after<Value>(record.payload)))], at, record);
+      return set(values_[format::checksum(bytes_of(text_after<Value>(record.payload)))], at,
+                 record);
     default:
       if (const int nesting = nesting_of(record.code); nesting != 0)
         return nesting > 0 ? push(construct, at, record) : pop(construct);

@@ -13,7 +13,19 @@ class Marks {
   void write(Script& script) const;
 
  private:
-  enum Stack : uint8_t { region, critical, construct, task, taskgroup, lock, file, flush, cpu, block, stacks };
+  enum Stack : uint8_t {
+    region,
+    critical,
+    construct,
+    task,
+    taskgroup,
+    lock,
+    file,
+    flush,
+    cpu,
+    block,
+    stacks
+  };
   enum Latest : uint8_t { binding, allowed, seen, latests };
 
   struct Open {

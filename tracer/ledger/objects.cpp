@@ -190,7 +190,8 @@ Part Objects::take(const Origin& call, const Facts& facts) {
     const mpi::Family family = mpi::spec_of(call.function).family;
     if (family != mpi::Family::collectives && part.comm != nullptr) add_shared(call, facts, part);
   }
-  Shared* shared = facts.has<event::UseWindow>() ? windows_.find(facts.get<event::UseWindow>().window)
+  Shared* shared = facts.has<event::UseWindow>()
+                       ? windows_.find(facts.get<event::UseWindow>().window)
                    : facts.has<event::UseFile>() ? files_.find(facts.get<event::UseFile>().file)
                                                  : nullptr;
   if (shared != nullptr) part = use(*shared, call, facts);
@@ -268,7 +269,8 @@ void Objects::write(Script& script) {
     if (comm->is_uncounted)
       out.add(event::MessageCount{.comm = comm->handle, .count = mpi::uncounted});
     for (const auto& [route, first, last, count] : comm->past_messages)
-      out.add(event::MessageCount{comm->handle, route.peer, route.lane, route.sends, first, last, count});
+      out.add(event::MessageCount{comm->handle, route.peer, route.lane, route.sends, first, last,
+                                  count});
   }
 }
 

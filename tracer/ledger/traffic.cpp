@@ -148,8 +148,8 @@ void Traffic::attach_followers() {
   Vector<std::pair<Place, Half*>> halves;
   for (const auto& request : all_requests_) {
     for (Half* half : {&request->send, &request->receive}) {
-      const void* group = half->channel != nullptr ? static_cast<const void*>(half->channel)
-                                                   : half->envelope.comm;
+      const void* group =
+          half->channel != nullptr ? static_cast<const void*>(half->channel) : half->envelope.comm;
       if (half->is_open) halves.push_back({{group, request->posted.serial}, half});
     }
   }

@@ -1,7 +1,8 @@
 // Follows a process's requests, and counts its sends and receives that have ended.
 //
 // Pairing goes by the order of posting. So the count of an envelope stands before all halves that
-// are still open, and a half that was posted after an open one of its envelope is counted with that.
+// are still open, and a half that was posted after an open one of its envelope is counted with
+// that.
 #pragma once
 
 #include "tracer/events/mpi_constants.hpp"

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "tracer/format/pages.hpp"
 #include "tracer/format/variables.hpp"
 #include "tracer/record/notice.hpp"
-#include "tracer/format/pages.hpp"
 
 namespace weft::record {
 namespace {

@@ -16,7 +16,8 @@ constexpr uint64_t trace_for_a_checkpoint = 24;
 
 }  // namespace
 
-Journal::Journal(ProcessFiles& files, format::Anchor start, uint32_t buffer_size, int64_t event_cost)
+Journal::Journal(ProcessFiles& files, format::Anchor start, uint32_t buffer_size,
+                 int64_t event_cost)
     : keep(keep_setting()),
       ledger(keep != 0 ? std::min<uint64_t>(keep / 16, 1 << 20) : 1 << 20),
       encoder(buffer_size),
@@ -70,13 +71,15 @@ std::optional<int> Journal::fold(Account& account, const format::BufferContent& 
       ledger::Fold::of(content, {scale, event_cost_, sample_cost, ledger.has_python()},
                        account.fold && account.fold->is_asleep());
   if (!next) account.idle_bytes = 0;
-  if (!next || account.thread->is_cut || account.idle_bytes < std::min<uint64_t>(keep / 64, 1 << 16)) {
+  if (!next || account.thread->is_cut ||
+      account.idle_bytes < std::min<uint64_t>(keep / 64, 1 << 16)) {
     account.fold.reset();
     return std::nullopt;
   }
   format::Resumption& place = account.thread->place;
   const size_t max_samples = std::min<uint64_t>(buffer_size_, keep / 16) / 64;
-  if (!account.fold || account.checkpoints != checkpoints_ || !account.fold->add(*next, max_samples)) {
+  if (!account.fold || account.checkpoints != checkpoints_ ||
+      !account.fold->add(*next, max_samples)) {
     account.fold = std::move(next);
     account.fold_begin = place.chunks;
     account.checkpoints = checkpoints_;
@@ -88,9 +91,9 @@ std::optional<int> Journal::fold(Account& account, const format::BufferContent& 
     account.fold.reset();
     return std::nullopt;
   }
-  const int error =
-      segments_.write(account.slots, {.stream_id = place.stream_id, .number = account.fold_begin},
-                      place.chunks + 1 - account.fold_begin, folded.encode(encoder, flags, take_anchor()));
+  const int error = segments_.write(
+      account.slots, {.stream_id = place.stream_id, .number = account.fold_begin},
+      place.chunks + 1 - account.fold_begin, folded.encode(encoder, flags, take_anchor()));
   if (error == 0) ++place.chunks;
   return error;
 }
@@ -98,7 +101,8 @@ std::optional<int> Journal::fold(Account& account, const format::BufferContent& 
 int Journal::store(Account& account, Bytes chunk, const StreamFile& stream) {
   format::Resumption& place = account.thread->place;
   if (keep != 0) {
-    if (const int error = segments_.add({.stream_id = place.stream_id, .number = place.chunks}, chunk))
+    if (const int error =
+            segments_.add({.stream_id = place.stream_id, .number = place.chunks}, chunk))
       return error;
   }
   const uint8_t flags = load<format::ChunkHeader>(chunk).flags;
@@ -128,13 +132,13 @@ int Journal::checkpoint_if_due(Account& account) {
                        stored_since_ >= trace_for_a_checkpoint * last_size_ && !account.fold) ||
                       segments_.is_due() || ledger.has_much_to_forget();
   if (segments_.is_over_budget())
-    excess_ = ledger.can_follow()
-                  ? "its threads, open requests and live handles alone need more"
-                  : "it has events of an ovni runtime, which cannot be dropped";
+    excess_ = ledger.can_follow() ? "its threads, open requests and live handles alone need more"
+                                  : "it has events of an ovni runtime, which cannot be dropped";
   if (!is_due || !ledger.can_follow()) return 0;
   const uint8_t flags = counter_is_used() ? format::chunk_flag::counts_ticks : 0;
-  auto made = ledger.make_checkpoint(
-      *account.thread, {read_clock(), flags, take_anchor(), nanoseconds_a_tick()}, encoder, buffer_size_);
+  auto made = ledger.make_checkpoint(*account.thread,
+                                     {read_clock(), flags, take_anchor(), nanoseconds_a_tick()},
+                                     encoder, buffer_size_);
   if (!made) return 0;
   ++checkpoints_;
   read_by_then_ = ledger.bytes_read();
@@ -142,7 +146,8 @@ int Journal::checkpoint_if_due(Account& account) {
   last_size_ = made->chunk.size();
   if (last_size_ > format::max_chunk_bytes) return keep != 0 ? EOVERFLOW : 0;
   if (keep == 0) return append_checkpoint(made->chunk);
-  for (const int ordinal : made->forgotten_threads) segments_.forget_thread(ordinal, size_of_a_stream);
+  for (const int ordinal : made->forgotten_threads)
+    segments_.forget_thread(ordinal, size_of_a_stream);
   return segments_.add_checkpoint(made->chunk);
 }
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "tracer/format/pages.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/own_code.hpp"
 #include "tracer/record/own_cost.hpp"
-#include "tracer/format/pages.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/undisturbed.hpp"

@@ -21,7 +21,9 @@ struct FileName {
 
 // What follows the thread's number in a file's name.
 struct Suffix {
-  explicit Suffix(std::string_view fixed = format::stream_suffix) { fixed.copy(text, sizeof text - 1); }
+  explicit Suffix(std::string_view fixed = format::stream_suffix) {
+    fixed.copy(text, sizeof text - 1);
+  }
   char text[32] = {};
 };
 

@@ -149,8 +149,8 @@ void describe_losses(ThreadStream& stream, bool is_at_end) {
         format::Attributes().add(format::attribute::missed, static_cast<int64_t>(missed)));
   if (const char* reason = process->setup.journal.reason_for_excess();
       reason != nullptr && !process->told_of_excess.exchange(true))
-    notice(variable::keep.name, std::string("a rank's trace is larger than ") + variable::keep.name +
-                                    " allows, since " + reason);
+    notice(variable::keep.name, std::string("a rank's trace is larger than ") +
+                                    variable::keep.name + " allows, since " + reason);
   if (is_at_end || are_costs_due())
     stream.describe(describe_costs().add(format::attribute::cpu_quota, process->quota.felt()));
 }

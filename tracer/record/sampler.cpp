@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "tracer/format/pages.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/file_calls.hpp"
 #include "tracer/record/own_cost.hpp"
-#include "tracer/format/pages.hpp"
 #include "tracer/record/paths.hpp"
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/sample_timer.hpp"

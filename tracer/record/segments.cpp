@@ -80,7 +80,8 @@ int Segments::write(Slots& slots, format::Frame frame, uint64_t chunks, Bytes ch
   content.insert(content.end(), chunk.begin(), chunk.end());
   if (content.size() <= slots.size)
     return file_->try_overwrite(
-        slots.offset + static_cast<int64_t>(slots.turn++ % 2 * (sizeof frame + slots.size) + sizeof frame),
+        slots.offset +
+            static_cast<int64_t>(slots.turn++ % 2 * (sizeof frame + slots.size) + sizeof frame),
         content);
   content.resize(2 * content.size());
   slots = {segments_.back().size, static_cast<uint32_t>(content.size())};

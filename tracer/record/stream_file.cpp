@@ -89,7 +89,8 @@ int StreamFile::try_append(std::initializer_list<Bytes> parts) noexcept {
   // thus takes no memory from the application, and reuses warm pages, which is cheaper.
   constexpr off_t stretch = 256 << 10, stretches = 4;
   // A small segment is most likely removed before the kernel would write it.
-  const bool may_stay = size_ < (4 << 20) && std::string_view(suffix_.text).ends_with(format::segment_suffix);
+  const bool may_stay =
+      size_ < (4 << 20) && std::string_view(suffix_.text).ends_with(format::segment_suffix);
   if (const off_t end = size_ / stretch * stretch; end > old_size && !may_stay) {
     const off_t begin = std::max<off_t>(end - stretches * stretch, 0);
     posix_fadvise(*descriptor_, begin, end - begin, POSIX_FADV_DONTNEED);

@@ -72,7 +72,8 @@ int ThreadStream::store_alone(const Payload& payload, uint64_t clock, uint8_t fl
   const std::lock_guard lock(journal_.mutex);
   if (journal_.ledger.can_follow())
     journal_.ledger.take(*account_.thread, clock, {Payload::code, fields_of(payload)});
-  return store(format::LoneEvent(Payload::code, fields_of(payload), clock, flags, take_anchor()).chunk());
+  return store(
+      format::LoneEvent(Payload::code, fields_of(payload), clock, flags, take_anchor()).chunk());
 }
 
 uint8_t ThreadStream::clock_flag() const {
@@ -227,8 +228,7 @@ int ThreadStream::make_room_in_handler(uint32_t bytes) noexcept {
 void ThreadStream::hand_over() {
   has_runtime_ = true;
   if (const std::lock_guard lock(journal_.mutex); true) journal_.ledger.give_up();
-  if (buffer() != nullptr && (buffer()->flags & format::chunk_flag::counts_ticks) != 0)
-    flush();
+  if (buffer() != nullptr && (buffer()->flags & format::chunk_flag::counts_ticks) != 0) flush();
 }
 
 void ThreadStream::follow_affinity() {
@@ -257,11 +257,13 @@ void ThreadStream::close() {
     const size_t size = journal_.ledger.read(*account_.thread, read_clock());
     journal_.ledger.start_buffer(*account_.thread, nullptr);
     const auto content = format::scan_buffer(buffer_.bytes(), sizeof *header + size);
-    if (!content || std::atomic_ref(header->records_end).load() - header->address > buffer_.bytes().size())
+    if (!content ||
+        std::atomic_ref(header->records_end).load() - header->address > buffer_.bytes().size())
       fail("the program has written over " + buffer_.path(), EFAULT);
     file_->fail_if(store(journal_.encoder.encode(*content, header->flags, take_anchor())));
   }
-  file_->fail_if(store_alone(event::ThreadEnd{1}, read_own_clock(), clock_flag() | format::chunk_flag::last));
+  file_->fail_if(
+      store_alone(event::ThreadEnd{1}, read_own_clock(), clock_flag() | format::chunk_flag::last));
   journal_.close(account_);
   if (header != nullptr) buffer_.remove();
   journal_.return_buffer_size(buffer_.bytes().size());

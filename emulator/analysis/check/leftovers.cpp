@@ -74,11 +74,16 @@ void Leftovers::add_unreceived(const mpi::PendingHalf& send, int64_t count, bool
   if (send.half.is_dropped()) {
     const int32_t sender = wording_.rank_of(send.half.posted);
     return problems_.add(
-        {.kind = ProblemKind::unreceived_message, .ranks = {sender, rank}, .variant = 1, .count = static_cast<uint64_t>(count), .can_stop_job = false},
+        {.kind = ProblemKind::unreceived_message,
+         .ranks = {sender, rank},
+         .variant = 1,
+         .count = static_cast<uint64_t>(count),
+         .can_stop_job = false},
         [&words = wording_, &send, sender, rank] {
-          return fmt::format("Rank {} never receives messages that rank {} has sent it with tag {}, on {}. "
-                             "--keep has dropped their calls.",
-                             rank, sender, send.envelope.tag, words.communicators.label(send.envelope.comm));
+          return fmt::format(
+              "Rank {} never receives messages that rank {} has sent it with tag {}, on {}. "
+              "--keep has dropped their calls.",
+              rank, sender, send.envelope.tag, words.communicators.label(send.envelope.comm));
         });
   }
   problems_.add(

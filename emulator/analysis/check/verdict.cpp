@@ -60,7 +60,8 @@ class Checker : public Instant {
                        is_live ? "is still going" : "did not finish", duration_text(time)));
     add_if(run.trace.kept_from > 0,
            fmt::format("--keep has dropped calls before {}. Their errors, and leaks of the handles "
-                       "that they made, are not found.", duration_text(run.trace.kept_from)));
+                       "that they made, are not found.",
+                       duration_text(run.trace.kept_from)));
     add_if(verdict.lacks_calls,
            "The trace lacks some of the run's calls. So errors may be missing, and a problem that "
            "those calls could "
@@ -87,7 +88,9 @@ class Checker : public Instant {
     Instant::described(call);
     threads_.end(call.call);
     // A checkpoint also carries freed handles that others were made of.
-    if (model.is_before_checkpoint(call.call.thread) && call.call.function != mpi::Function::MPI_Finalize_) return replay_.catch_up();
+    if (model.is_before_checkpoint(call.call.thread) &&
+        call.call.function != mpi::Function::MPI_Finalize_)
+      return replay_.catch_up();
     leftovers_.take(call);
     calls_ += mpi::spec_of(call.call.function).kind != mpi::Kind::poll ||
                       Instant::threads[call.call.thread].failed_polls == 0

@@ -39,7 +39,8 @@ class Diagnosis {
     if (trace_.read_from > 0)
       snapshot_.findings.push_back(fmt::format(
           "Errors in calls that ended before {} are not listed{}.", duration_text(trace_.read_from),
-          trace_.kept_from > 0 ? "; `weft check` reads all that is kept" : "; `weft check` reads the whole run"));
+          trace_.kept_from > 0 ? "; `weft check` reads all that is kept"
+                               : "; `weft check` reads the whole run"));
   }
 
  private:

@@ -90,7 +90,8 @@ void Instant::pair_virtually() {
     return first;
   };
   for (const mpi::PendingHalf& half : pending.halves) {
-    const bool has_completed = half.half.completed.function != mpi::Function::none || half.half.is_dropped();
+    const bool has_completed =
+        half.half.completed.function != mpi::Function::none || half.half.is_dropped();
     for (int64_t wanted = half.is_send ? 0 : half.half.count_of_halves(); wanted > 0;) {
       std::deque<const mpi::PendingHalf*>* first = first_for(half.envelope);
       if (first == nullptr) {
@@ -121,7 +122,8 @@ const mpi::PendingHalf* Instant::partner_of(uint64_t serial) const {
 void Instant::judge_pending() {
   const auto judge_receive = [&](const mpi::PendingPart& part, const mpi::Call& waiting) {
     const mpi::PendingHalf* send = partner_of(part.serial);
-    if (part.kind != mpi::PendingPart::Kind::receive || send == nullptr || send->half.is_dropped()) return;
+    if (part.kind != mpi::PendingPart::Kind::receive || send == nullptr || send->half.is_dropped())
+      return;
     // Which message a wildcard takes is a guess, unless MPI has objected to it.
     if ((part.envelope.source == mpi::any_peer || send->half.is_threaded) &&
         !failures.deaths().contains(run.trace.owner_of(waiting.thread)))
@@ -187,8 +189,11 @@ std::span<const mpi::PendingHalf* const> Instant::unmet_sends_to(CommId comm, in
   return found->second;
 }
 
-void Instant::earlier_calls(ThreadId thread, mpi::Function function, const event::CallTotal& total) {
-  const bool is_collective = total.calls > 0 && (mpi::spec_of(function).family == mpi::Family::collectives || mpi::joins_its_handle(function));
+void Instant::earlier_calls(ThreadId thread, mpi::Function function,
+                            const event::CallTotal& total) {
+  const bool is_collective =
+      total.calls > 0 && (mpi::spec_of(function).family == mpi::Family::collectives ||
+                          mpi::joins_its_handle(function));
   if (total.gave_up == 0 && !is_collective) return;
   const SiteId site = model.site_of(thread, total);
   for (const ThreadId each : run.trace.threads_of(run.trace.owner_of(thread)))

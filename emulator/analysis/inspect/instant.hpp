@@ -76,7 +76,8 @@ class Instant : protected mpi::Listener {
   void judge_pending();
   void judge_message(const mpi::Half& send, const mpi::Half& receive);
 
-  void earlier_calls(ThreadId thread, mpi::Function function, const event::CallTotal& total) override;
+  void earlier_calls(ThreadId thread, mpi::Function function,
+                     const event::CallTotal& total) override;
   void thread_begins(ThreadId thread, int64_t time) override;
   void thread_ends(ThreadId thread, int64_t time) override;
   void sample(ThreadId thread, int64_t time, const event::Sample& sample) override;

@@ -198,7 +198,8 @@ class SnapshotBuilder {
       if (!instant_.is_queued(send) || has_failed) continue;
       if (half.is_dropped()) {
         if (const int64_t count = instant_.count_unmet(send.serial); count > 0)
-          snapshot_.queued.push_back({.from = trace_.rank_of(half.posted.thread), .tag = send.envelope.tag,
+          snapshot_.queued.push_back({.from = trace_.rank_of(half.posted.thread),
+                                      .tag = send.envelope.tag,
                                       .to = rank_in(send.envelope.comm, send.envelope.destination),
                                       .communicator = use_communicator(send.envelope.comm),
                                       .call = counted(count, "earlier send")});

@@ -157,9 +157,10 @@ std::string describe_run(const Report& report, const Trace& trace) {
   const Budget& budget = report.budget;
   std::string subject = report.program.empty() ? "The program" : report.program;
   if (are_several) subject = list_programs(report);
-  const std::string run =
-      fmt::format("{}{} {} for {} on {}", report.kept_from_ns > 0 ? "In the part that is kept, " : "", subject, are_several ? "run" : "runs",
-                  duration_text(report.elapsed_ns), counted(report.ranks, "rank"));
+  const std::string run = fmt::format(
+      "{}{} {} for {} on {}", report.kept_from_ns > 0 ? "In the part that is kept, " : "", subject,
+      are_several ? "run" : "runs", duration_text(report.elapsed_ns),
+      counted(report.ranks, "rank"));
   if (is_unrecorded(report))
     return run + ", but nothing was recorded: the recording was paused all the time.";
   std::vector<std::string> unseen;

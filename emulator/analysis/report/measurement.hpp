@@ -7,8 +7,8 @@
 #include "emulator/analysis/report/openmp_times.hpp"
 #include "emulator/analysis/report/profile.hpp"
 #include "emulator/analysis/report/row_states.hpp"
-#include "emulator/analysis/report/whole_run.hpp"
 #include "emulator/analysis/report/state_times.hpp"
+#include "emulator/analysis/report/whole_run.hpp"
 #include "emulator/analysis/steps/time_steps.hpp"
 #include "emulator/analysis/waits/span_log.hpp"
 #include "emulator/analysis/waits/wait_costs.hpp"
@@ -33,7 +33,7 @@ struct Measurement {
   // On an ideal network; known for all of a complete run with messages.
   std::optional<int64_t> ideal_time;
   std::vector<std::pair<replay::Change, int64_t>> gains;  // Likewise, if they are asked for.
-  std::optional<WholeRun> whole_run;  // If events are dropped.
+  std::optional<WholeRun> whole_run;                      // If events are dropped.
 
   // The window, as far as it lies between MPI_Init and MPI_Finalize.
   int64_t begin() const { return outline.bounds.within(window).first; }

@@ -106,7 +106,9 @@ void Profile::transfer_starts(At at, int64_t time, const Transfer& transfer) {
   const Message& message = transfer.message;
   if (!is_chosen_[at.thread] || !selection_.has_time(time) || message.is_paused) return;
   if (message.id == 0)
-    ++(message.is_partner_dropped ? sums.partner_dropped : transfer.sends() ? sums.unmatched_sends : sums.unmatched_receives);
+    ++(message.is_partner_dropped ? sums.partner_dropped
+       : transfer.sends()         ? sums.unmatched_sends
+                                  : sums.unmatched_receives);
   if (!transfer.sends()) return;
   sums.sizes[std::bit_width(static_cast<uint64_t>(message.bytes))] += {1, message.bytes};
   if (message.id == 0) return;

@@ -74,8 +74,8 @@ class Profile : public Listener {
     uint32_t index_of(Point point);
     void merge(Sums& next);
     void serialize(auto& archive) {
-      archive(processes, points, first_uses, matched, unmatched_sends, unmatched_receives, partner_dropped, sizes,
-              traffic);
+      archive(processes, points, first_uses, matched, unmatched_sends, unmatched_receives,
+              partner_dropped, sizes, traffic);
     }
   } sums;
 

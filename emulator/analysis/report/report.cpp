@@ -141,10 +141,15 @@ class ReportBuilder {
       whole.functions[name] = {usage.calls, usage.time_ns, usage.bytes};
     for (const SiteUsage& site : report_.sites) {
       if (site.calls > 0)
-        whole.sites.push_back({{site.calls, site.time_ns, site.bytes}, site.function, site.site, site.name, site.call_path});
+        whole.sites.push_back({{site.calls, site.time_ns, site.bytes},
+                               site.function,
+                               site.site,
+                               site.name,
+                               site.call_path});
     }
     std::ranges::stable_sort(whole.sites, std::greater(), &SiteTotals::time_ns);
-    for (const CodeUsage& code : report_.code) whole.code.push_back({code.function, code.site, code.time_ns});
+    for (const CodeUsage& code : report_.code)
+      whole.code.push_back({code.function, code.site, code.time_ns});
   }
 
   void name_programs() {
@@ -248,8 +253,9 @@ class ReportBuilder {
   }
 
   void add_messages() {
-    MessageTotals& messages = report_.messages = {profile_.matched, profile_.unmatched_sends,
-                                                  profile_.unmatched_receives, profile_.partner_dropped};
+    MessageTotals& messages =
+        report_.messages = {profile_.matched, profile_.unmatched_sends, profile_.unmatched_receives,
+                            profile_.partner_dropped};
     for (size_t bits = 0; bits < profile_.sizes.size(); ++bits) {
       const auto [count, bytes] = profile_.sizes[bits];
       const uint64_t limit = uint64_t{1} << bits;

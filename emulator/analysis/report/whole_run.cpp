@@ -15,23 +15,27 @@ class Totalling : mpi::Listener {
         model_(run, rounds_.share(), *this, reported_by_the_main_pass_),
         rows_(rounds_.share().threads) {
     const std::vector<bool> is_chosen = ranks.threads_of(run.trace);
-    for (const ThreadId thread : rounds_.share().threads) rows_[thread].is_chosen = is_chosen[thread];
+    for (const ThreadId thread : rounds_.share().threads)
+      rows_[thread].is_chosen = is_chosen[thread];
   }
 
   WholeRun run(Workers& workers) {
     while (!rounds_.has_ended()) {
-      rounds_.run(workers, [&](const Merge& merge) { model_.apply(merge.thread(), merge.event()); });
+      rounds_.run(workers,
+                  [&](const Merge& merge) { model_.apply(merge.thread(), merge.event()); });
       model_.settle(rounds_, workers);
     }
     model_.finish(workers);
     std::map<std::pair<mpi::Function, SiteId>, Sum> sums;
     std::map<StackId, int64_t> samples;
     const Sites& sites = model_.sites();
-    gather(workers, Workers::To::first, std::pair(sums_, samples_), [&](uint32_t worker, auto& theirs) {
-      for (const Sum& sum : theirs.first)
-        sums[{sum.function, sites.numbers.common(worker, sum.site)}] += sum;
-      for (const auto& [stack, time] : theirs.second) samples[sites.stacks.common(worker, stack)] += time;
-    });
+    gather(workers, Workers::To::first, std::pair(sums_, samples_),
+           [&](uint32_t worker, auto& theirs) {
+             for (const Sum& sum : theirs.first)
+               sums[{sum.function, sites.numbers.common(worker, sum.site)}] += sum;
+             for (const auto& [stack, time] : theirs.second)
+               samples[sites.stacks.common(worker, stack)] += time;
+           });
     return workers.is_first() ? name(sums, samples) : WholeRun();
   }
 
@@ -61,7 +65,11 @@ class Totalling : mpi::Listener {
       if (sum.calls == 0) continue;
       const std::string function(mpi::spec_of(place.first).name());
       const Site& site = model_.sites()[place.second];
-      whole.sites.push_back({{sum.calls, sum.time, sum.bytes}, function, site.place, names[place.second], call_path_of(site)});
+      whole.sites.push_back({{sum.calls, sum.time, sum.bytes},
+                             function,
+                             site.place,
+                             names[place.second],
+                             call_path_of(site)});
       CallTotals& total = whole.functions[function];
       total = {total.calls + sum.calls, total.time_ns + sum.time, total.bytes + sum.bytes};
     }
@@ -73,7 +81,8 @@ class Totalling : mpi::Listener {
     }
     for (const auto& [function, times] : lines) {
       CodeTotals& code = whole.code.emplace_back(CodeTotals{function});
-      code.site = std::ranges::max_element(times, {}, [](const auto& line) { return line.second; })->first;
+      code.site =
+          std::ranges::max_element(times, {}, [](const auto& line) { return line.second; })->first;
       for (const auto& [place, time] : times) code.time_ns += time;
     }
     std::ranges::stable_sort(whole.code, std::greater(), &CodeTotals::time_ns);
@@ -91,24 +100,29 @@ class Totalling : mpi::Listener {
   }
   Token token_for(const mpi::Call& call) {
     const Row& row = rows_[call.thread];
-    return counts(call) || (row.is_chosen && row.owes_bytes) ? index_of(call.function, call.site) : mpi::no_token;
+    return counts(call) || (row.is_chosen && row.owes_bytes) ? index_of(call.function, call.site)
+                                                             : mpi::no_token;
   }
   void add_bytes(Token token, int64_t bytes) {
     if (token != mpi::no_token) sums_[token].bytes += std::max<int64_t>(bytes, 0);
   }
   void add_bytes(const mpi::Half& half, bool is_send) {
-    const bool is_counted = half.bytes == mpi::unknown_bytes && half.completed.function != mpi::Function::none;
+    const bool is_counted =
+        half.bytes == mpi::unknown_bytes && half.completed.function != mpi::Function::none;
     add_bytes(is_send ? half.token : half.post_token,
               is_counted ? half.count * model_.datatypes()[half.datatype].size : half.bytes);
   }
   void add_sample(ThreadId thread, uint64_t address, uint64_t microseconds) {
     if (rows_[thread].is_chosen)
-      samples_[model_.stack_of(thread, {0, 0, address})] += static_cast<int64_t>(microseconds * 1000);
+      samples_[model_.stack_of(thread, {0, 0, address})] +=
+          static_cast<int64_t>(microseconds * 1000);
   }
 
-  void earlier_calls(ThreadId thread, mpi::Function function, const event::CallTotal& total) override {
+  void earlier_calls(ThreadId thread, mpi::Function function,
+                     const event::CallTotal& total) override {
     if (rows_[thread].is_chosen)
-      sums_[index_of(function, model_.site_of(thread, total))] += {{}, {}, total.calls, total.nanoseconds, total.bytes};
+      sums_[index_of(function, model_.site_of(thread, total))] +=
+          {{}, {}, total.calls, total.nanoseconds, total.bytes};
   }
   void earlier_samples(ThreadId thread, const event::SampleTotal& total) override {
     add_sample(thread, total.address, total.microseconds);
@@ -128,11 +142,12 @@ class Totalling : mpi::Listener {
     Row& row = rows_[call.thread];
     row.has_polls = true;
     if (counts(call) && !model_.is_before_checkpoint(call.thread))
-      sums_[index_of(polls.function, polls.site)] += {{}, {}, static_cast<int64_t>(polls.count), polls.nanoseconds};
+      sums_[index_of(polls.function, polls.site)] +=
+          {{}, {}, static_cast<int64_t>(polls.count), polls.nanoseconds};
   }
   void call_ends(const mpi::Call& call, const mpi::Details& details, Token /*token*/) override {
     Row& row = rows_[call.thread];
-    const int64_t inner = row.inner_times.back(), 
+    const int64_t inner = row.inner_times.back(),
                   time = (call.exit != never ? call.exit : rounds_.frontier().latest) - call.entry;
     row.inner_times.pop_back();
     row.owes_bytes = false;
@@ -149,7 +164,8 @@ class Totalling : mpi::Listener {
 
   Token send_begins(const mpi::Call& call, int64_t /*time*/) override { return token_for(call); }
   Token receive_begins(const mpi::Call& call, int64_t /*time*/) override { return token_for(call); }
-  void message(const mpi::Envelope& /*envelope*/, const mpi::Half& send, const mpi::Half& receive) override {
+  void message(const mpi::Envelope& /*envelope*/, const mpi::Half& send,
+               const mpi::Half& receive) override {
     if (rounds_.share().owns(send.posted.thread)) add_bytes(send, true);
     if (rounds_.share().owns(receive.posted.thread)) add_bytes(receive, false);
   }
@@ -159,8 +175,9 @@ class Totalling : mpi::Listener {
   }
   // Only those that MPI_Start begins have their bytes from here.
   Token collective_begins(const mpi::Call& call, int64_t /*time*/) override {
-    return counts(call) && mpi::base_name(call.function).starts_with("Start") ? index_of(call.function, call.site)
-                                                                              : mpi::no_token;
+    return counts(call) && mpi::base_name(call.function).starts_with("Start")
+               ? index_of(call.function, call.site)
+               : mpi::no_token;
   }
   Token collective_ends(Token token, uint64_t /*start*/, const mpi::Participant& member) override {
     add_bytes(token, member.details.sent);

@@ -86,7 +86,8 @@ void ChunkWalk::leave_out_passed() {
   records += text_of(all.subspan(start_.passed_bytes));
   const auto clocks = decoder.clocks();
   take_copy(text_of(format::Encoder().encode(
-      {bytes_of(records), clocks.first(clocks.size() - std::min(passed_clocks, clocks.size())), last_high},
+      {bytes_of(records), clocks.first(clocks.size() - std::min(passed_clocks, clocks.size())),
+       last_high},
       header_.flags, header_.anchor)));
 }
 
@@ -113,18 +114,22 @@ Bytes ChunkWalk::body(std::vector<std::byte>& room) const {
   if (source_ == Source::stream) return InputFile(index_->bytes).read(offset, room);
   const SideFile& segment = index_->checkpoints->files[index_->pieces[next_piece_ - 1].file];
   if (std::error_code error; segment.held == nullptr && !fs::exists(segment.path, error))
-    throw Refusal("the job has dropped {} while it was read; raise `ulimit -n`, so that weft can hold "
-                  "its files open", segment.path);
+    throw Refusal(
+        "the job has dropped {} while it was read; raise `ulimit -n`, so that weft can hold "
+        "its files open",
+        segment.path);
   return segment.open()->read(offset, room);
 }
 
 std::string ChunkWalk::place() const {
   if (source_ == Source::segment)
     return fmt::format("{}, offset {}",
-                       index_->checkpoints->files[index_->pieces[next_piece_ - 1].file].path, offset_);
-  return index_->path.string() + (source_ == Source::carried  ? ", in its checkpoint"
-                                  : source_ == Source::buffer ? ", in its buffer"
-                                                              : fmt::format(", offset {}", offset_));
+                       index_->checkpoints->files[index_->pieces[next_piece_ - 1].file].path,
+                       offset_);
+  return index_->path.string() + (source_ == Source::carried ? ", in its checkpoint"
+                                  : source_ == Source::buffer
+                                      ? ", in its buffer"
+                                      : fmt::format(", offset {}", offset_));
 }
 
 void copy_stream(const std::shared_ptr<const StreamIndex>& index, int64_t kept_from,

@@ -26,7 +26,8 @@ std::vector<fs::path> recorded_files(const fs::path& folder) {
     // Archivers on macOS add a hidden "._" twin to every file.
     const bool hidden = entry.path().filename().string().starts_with('.');
     const fs::path suffix = entry.path().extension();
-    if (!hidden && (suffix == format::stream_suffix || suffix == format::checkpoints_suffix || suffix == format::segment_suffix))
+    if (!hidden && (suffix == format::stream_suffix || suffix == format::checkpoints_suffix ||
+                    suffix == format::segment_suffix))
       paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
@@ -212,7 +213,8 @@ std::string key_of_run(const fs::path& run) {
 
 void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
   trace.models.insert({ModelId::mpi, ModelId::user, ModelId::definitions, ModelId::facts,
-                       ModelId::hidden, ModelId::paths, ModelId::files, ModelId::scheduling, ModelId::checkpoint});
+                       ModelId::hidden, ModelId::paths, ModelId::files, ModelId::scheduling,
+                       ModelId::checkpoint});
   trace.arrange();
   number_processes(trace, anomalies);
 }
@@ -283,12 +285,15 @@ Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& worker
   for (const ProcessId i : trace.processes.ids()) {
     Process& process = trace.processes[i];
     const StreamIndex& first = *facts[i].streams[0];
-    const auto& own = starts.emplace_back(std::make_shared<StartingPoints>(first.checkpoints, scales[process.loom]));
-    if (first.checkpoints != nullptr) process.checkpoint_before = std::bind_front(&StartingPoints::before, own);
+    const auto& own = starts.emplace_back(
+        std::make_shared<StartingPoints>(first.checkpoints, scales[process.loom]));
+    if (first.checkpoints != nullptr)
+      process.checkpoint_before = std::bind_front(&StartingPoints::before, own);
     process.start = process.kept_from = number(first.attribute(key::kept_from), own->kept_from());
   }
   for (const ThreadId i : trace.threads.ids()) {
-    trace.threads[i].open = std::bind_front(open_weft_stream, streams[i], starts[trace.owner_of(i)]);
+    trace.threads[i].open =
+        std::bind_front(open_weft_stream, streams[i], starts[trace.owner_of(i)]);
     trace.threads[i].copy = std::bind_front(copy_stream, streams[i], trace.process_of(i).kept_from);
   }
   for (const ProcessId i : trace.processes.ids()) {

@@ -43,7 +43,8 @@ class Indexer {
     const InputFile file(index_.bytes);
     const format::Resumption& place = from.place;
     if (place.offset > file.size() ||
-        (place.offset + sizeof(format::ChunkHeader) <= file.size() && !chunk_at(file, place.offset)) ||
+        (place.offset + sizeof(format::ChunkHeader) <= file.size() &&
+         !chunk_at(file, place.offset)) ||
         !read_attributes_at(from.attribute_offsets))
       return false;
     index_.intact_size = place.offset;
@@ -83,7 +84,8 @@ class Indexer {
  private:
   static std::optional<format::ChunkHeader> chunk_at(const InputFile& file, uint64_t offset) {
     format::ChunkHeader chunk;
-    const bool is_sound = file.read(offset, chunk) && chunk.checksum == format::header_checksum(chunk) &&
+    const bool is_sound = file.read(offset, chunk) &&
+                          chunk.checksum == format::header_checksum(chunk) &&
                           chunk.body_size <= format::max_chunk_bytes;
     return is_sound ? std::optional(chunk) : std::nullopt;
   }
@@ -111,14 +113,16 @@ class Indexer {
     index_.checkpoints = segments->checkpoints;
     walk_chunks();
     const Checkpoint* first = segments->first_checkpoint.get();
-    return first == nullptr || first->find(index_.stream_id) != nullptr || !first->has_forgotten(index_.ordinal);
+    return first == nullptr || first->find(index_.stream_id) != nullptr ||
+           !first->has_forgotten(index_.ordinal);
   }
 
   void walk_segments() {
     segments_->walk();
     index_.event_chunks = 0;
     const Checkpoint* first = segments_->first_checkpoint.get();
-    if (const auto* own = first != nullptr ? first->find(index_.stream_id) : nullptr) take_place(own->place);
+    if (const auto* own = first != nullptr ? first->find(index_.stream_id) : nullptr)
+      take_place(own->place);
     index_.pieces = segments_->pieces_of(index_.stream_id);
     for (const Piece& piece : index_.pieces) {
       index_.event_chunks = std::max(index_.event_chunks, piece.number + piece.chunks);
@@ -305,11 +309,13 @@ class ProcessIndexer {
       const fs::path beside = fs::path(path).replace_extension(format::checkpoints_suffix);
       if (is_first_try && std::ranges::count(paths_, beside) > 0)
         checkpoints = Checkpoints::of_file(beside, indexers.back().stream_id());
-      if (part_of_(path).path == path) segments_.emplace(path, indexers.back().stream_id(), segment_numbers(is_first_try));
+      if (part_of_(path).path == path)
+        segments_.emplace(path, indexers.back().stream_id(), segment_numbers(is_first_try));
     }
     if (checkpoints != nullptr && !resume(*checkpoints, indexers)) return false;
     for (Indexer& indexer : indexers) {
-      if (auto index = std::move(indexer).run(segments_ ? &*segments_ : nullptr)) streams.push_back(std::move(*index));
+      if (auto index = std::move(indexer).run(segments_ ? &*segments_ : nullptr))
+        streams.push_back(std::move(*index));
     }
     if (checkpoints != nullptr && !streams.empty()) {
       for (StreamIndex& stream : streams) stream.checkpoints = checkpoints;
@@ -322,7 +328,8 @@ class ProcessIndexer {
   }
 
   bool has_segments() const {
-    return std::ranges::any_of(paths_, [](const fs::path& path) { return segment_number(path).has_value(); });
+    return std::ranges::any_of(
+        paths_, [](const fs::path& path) { return segment_number(path).has_value(); });
   }
 
   std::vector<StreamIndex> streams;
@@ -377,7 +384,9 @@ std::string first_attribute_of(const fs::path& stream, std::string_view key) {
   Anomalies of_no_interest;
   Indexer indexer(stream, {stream}, of_no_interest);
   try {
-    return indexer.begin() && indexer.read_attributes_at({sizeof(format::StreamHeader)}) ? indexer.first_attribute(key) : "";
+    return indexer.begin() && indexer.read_attributes_at({sizeof(format::StreamHeader)})
+               ? indexer.first_attribute(key)
+               : "";
   } catch (const Refusal&) {
     return "";
   }
@@ -402,9 +411,10 @@ std::vector<StreamIndex> index_process(std::span<const fs::path> paths,
     anomalies.add_all(found);
     return std::move(indexer.streams);
   }
-  anomalies.add(Anomaly::damaged_file,
-                fmt::format("the segments of {} are missing or damaged, and with them its events",
-                            indexer.streams.empty() ? paths[0].string() : indexer.streams[0].path.string()));
+  anomalies.add(
+      Anomaly::damaged_file,
+      fmt::format("the segments of {} are missing or damaged, and with them its events",
+                  indexer.streams.empty() ? paths[0].string() : indexer.streams[0].path.string()));
   return {};
 }
 

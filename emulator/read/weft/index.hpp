@@ -22,8 +22,8 @@ struct StreamIndex {
   uint64_t definitions_end = 0;  // And the last that holds a definition.
   std::vector<Attribute> attributes;
   std::vector<format::Anchor> anchors;
-  int64_t ordinal = 0;        // Among the streams of its process.
-  uint64_t event_chunks = 0;  // All that it has had.
+  int64_t ordinal = 0;                       // Among the streams of its process.
+  uint64_t event_chunks = 0;                 // All that it has had.
   std::shared_ptr<Checkpoints> checkpoints;  // The process's, or null.
   std::vector<Piece> pieces;
   bool is_in_segments = false, is_closed = false, has_regions = false;

@@ -41,7 +41,8 @@ SegmentIndex::SegmentIndex(fs::path first_stream, uint64_t first_stream_id,
 }
 
 fs::path SegmentIndex::path_of(uint32_t number) const {
-  return fs::path(first_stream_).replace_extension(fmt::format("{}{}", number, format::segment_suffix));
+  return fs::path(first_stream_)
+      .replace_extension(fmt::format("{}{}", number, format::segment_suffix));
 }
 
 // What has been found so far lacks what follows it.
@@ -64,8 +65,10 @@ bool SegmentIndex::open_next() {
     if (file != nullptr && file->read(0, header) && header.magic == format::segment_magic &&
         header.stream_id == first_stream_id_) {
       if (has_gap && !checkpoints->files.empty()) {
-        damage_.push_back(fmt::format("the segment before {} is missing or damaged; the events "
-                                      "before it are lost", path.string()));
+        damage_.push_back(
+            fmt::format("the segment before {} is missing or damaged; the events "
+                        "before it are lost",
+                        path.string()));
         start_anew();
       }
       if (checkpoints->files.empty()) checkpoints->has_dropped = next_number_ > 0;
@@ -89,7 +92,8 @@ bool SegmentIndex::take_frame(const InputFile& file) {
       file.read(found.offset + frame.size - 1, last_byte).empty())
     return false;
   file.read(found.offset, found.header);
-  if (frame.is_slot == 0 && found.header.checksum != format::header_checksum(found.header)) return false;
+  if (frame.is_slot == 0 && found.header.checksum != format::header_checksum(found.header))
+    return false;
   offset_ = found.offset + frame.size;
   if (frame.stream_id != 0) {
     frames_[frame.stream_id].push_back(found);
@@ -114,8 +118,9 @@ void SegmentIndex::walk() {
     }
     if (!has_next) return;
     if (std::array<std::byte, 1> more{}; !current.held->read(offset_, more).empty()) {
-      damage_.push_back(fmt::format("{} is damaged at offset {}; the events up to the next segment are lost",
-                                    current.path, offset_));
+      damage_.push_back(
+          fmt::format("{} is damaged at offset {}; the events up to the next segment are lost",
+                      current.path, offset_));
       start_anew();
     }
     if (!open_next()) return;
@@ -135,10 +140,15 @@ std::optional<Piece> SegmentIndex::read_slot(const Found& slot) const {
   const Bytes chunk = bytes.subspan(std::min(sizeof head, bytes.size()));
   const auto header = load<format::ChunkHeader>(chunk);
   if (header.checksum != format::header_checksum(header) ||
-      head.check != (head.chunks ^ header.checksum) || sizeof header + header.body_size > chunk.size() ||
+      head.check != (head.chunks ^ header.checksum) ||
+      sizeof header + header.body_size > chunk.size() ||
       format::checksum(chunk.subspan(sizeof header, header.body_size)) != header.body_checksum)
     return std::nullopt;
-  return Piece{slot.file, slot.offset, slot.frame.number, head.chunks, header,
+  return Piece{slot.file,
+               slot.offset,
+               slot.frame.number,
+               head.chunks,
+               header,
                std::string(text_of(chunk.first(sizeof header + header.body_size)))};
 }
 
@@ -148,7 +158,8 @@ std::vector<Piece> SegmentIndex::pieces_of(uint64_t stream_id) const {
   const auto frames = frames_.find(stream_id);
   if (frames == frames_.end()) return pieces;
   for (const Found& found : frames->second) {
-    std::optional<Piece> piece = Piece{found.file, found.offset, found.frame.number, 1, found.header};
+    std::optional<Piece> piece =
+        Piece{found.file, found.offset, found.frame.number, 1, found.header};
     if (found.frame.is_slot != 0) piece = read_slot(found);
     if (!piece) continue;
     if (pieces.empty() || pieces.back().number != piece->number) {
@@ -166,7 +177,8 @@ void SegmentIndex::finish(Anomalies& anomalies, bool is_closed) {
   if (files.empty()) return;
   std::error_code error;
   const auto written = fs::last_write_time(files.back().path, error);
-  const bool is_busy = error || fs::file_time_type::clock::now() - written < std::chrono::minutes(1);
+  const bool is_busy =
+      error || fs::file_time_type::clock::now() - written < std::chrono::minutes(1);
   if (!is_closed && is_busy && may_hold(files.size())) return;
   for (SideFile& file : files) file.held = nullptr;
 }

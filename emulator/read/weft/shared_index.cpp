@@ -13,7 +13,8 @@ void serialize(auto& archive, StreamIndex::Attribute& attribute) {
 void serialize(auto& archive, StreamIndex& index) {
   archive(index.stream_id, index.file_size, index.intact_size, index.definitions_end,
           index.attributes, index.anchors, index.is_closed, index.has_regions, index.stop_errno,
-          index.unflushed_size, index.ordinal, index.event_chunks, index.checkpoints, index.pieces, index.is_in_segments);
+          index.unflushed_size, index.ordinal, index.event_chunks, index.checkpoints, index.pieces,
+          index.is_in_segments);
 }
 
 std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> paths,
@@ -28,13 +29,16 @@ std::vector<std::shared_ptr<StreamIndex>> index_streams(std::vector<fs::path> pa
   std::map<size_t, StreamIndex> own;
   const auto first_of = [&](size_t worker) {
     size_t file = paths.size() * worker / workers.count();
-    while (file > 0 && file < paths.size() && are_of_one_process(paths[file - 1], paths[file])) ++file;
+    while (file > 0 && file < paths.size() && are_of_one_process(paths[file - 1], paths[file]))
+      ++file;
     return file;
   };
-  for (size_t file = first_of(workers.index()), last = first_of(workers.index() + 1); file < last;) {
+  for (size_t file = first_of(workers.index()), last = first_of(workers.index() + 1);
+       file < last;) {
     size_t end = file + 1;
     while (end < last && are_of_one_process(paths[file], paths[end])) ++end;
-    for (StreamIndex& index : index_process(std::span(paths).first(end).subspan(file), part_of, found)) {
+    for (StreamIndex& index :
+         index_process(std::span(paths).first(end).subspan(file), part_of, found)) {
       while (paths[file] != index.path) ++file;
       own.emplace(file, std::move(index));
     }

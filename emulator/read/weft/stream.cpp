@@ -54,7 +54,8 @@ class WeftStream : public StreamReader {
       if (!chunks_.next(defines ? format::chunk_flag::has_definitions : 0)) return false;
       chunk_ = chunks_.header();
     } while (options_.only_marks && (chunk_.flags & format::chunk_flag::lacks_marks) != 0);
-    if (defines && time_in(chunk_, chunk_.first_clock, starts_->scale()) > options_.defines_until) return false;
+    if (defines && time_in(chunk_, chunk_.first_clock, starts_->scale()) > options_.defines_until)
+      return false;
     record_offset_ = clocks_taken_ = events_taken_ = 0;
     has_whole_rest_ = false;
     slice_offset_ = SIZE_MAX;
@@ -187,12 +188,15 @@ int64_t StartingPoints::time_of(const format::ChunkHeader& checkpoint) const {
 }
 
 int64_t StartingPoints::kept_from() const {
-  return checkpoints_ != nullptr && checkpoints_->has_dropped ? time_of(checkpoints_->listed[0].header) : from_the_start;
+  return checkpoints_ != nullptr && checkpoints_->has_dropped
+             ? time_of(checkpoints_->listed[0].header)
+             : from_the_start;
 }
 
 // One that is damaged only makes the reading longer.
 int64_t StartingPoints::before(int64_t time) {
-  while (const auto place = checkpoints_->last([&](const format::ChunkHeader& header) { return time_of(header) <= time; })) {
+  while (const auto place = checkpoints_->last(
+             [&](const format::ChunkHeader& header) { return time_of(header) <= time; })) {
     auto read = checkpoints_->read(*place);
     time = time_of(place->header);
     if (read != nullptr) {
@@ -211,9 +215,11 @@ std::shared_ptr<const Checkpoint> StartingPoints::at(int64_t time) {
   if (time == from_the_start) return nullptr;
   const std::lock_guard lock(mutex_);
   if (last_read_ != nullptr && time_of(last_read_->header) == time) return last_read_;
-  const auto place = checkpoints_->last([&](const format::ChunkHeader& header) { return time_of(header) <= time; });
+  const auto place = checkpoints_->last(
+      [&](const format::ChunkHeader& header) { return time_of(header) <= time; });
   last_read_ = place ? checkpoints_->read(*place) : nullptr;
-  if (last_read_ == nullptr) throw Refusal("{} has changed while it was read", checkpoints_->files[0].path);
+  if (last_read_ == nullptr)
+    throw Refusal("{} has changed while it was read", checkpoints_->files[0].path);
   return last_read_;
 }
 

@@ -13,7 +13,8 @@ namespace weft {
 class StartingPoints {
  public:
   // `checkpoints` may be null.
-  StartingPoints(std::shared_ptr<const Checkpoints> checkpoints, std::shared_ptr<const TickScale> scale)
+  StartingPoints(std::shared_ptr<const Checkpoints> checkpoints,
+                 std::shared_ptr<const TickScale> scale)
       : checkpoints_(std::move(checkpoints)), scale_(std::move(scale)) {}
 
   // These two are as in a Process.

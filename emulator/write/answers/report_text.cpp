@@ -74,14 +74,23 @@ void add_whole_run(const WholeRun& whole, Page& page) {
   const auto row_of = [](const std::string& name, const CallTotals& total) {
     return Row{name, std::to_string(total.calls), time_cell(total.time_ns), size_cell(total.bytes)};
   };
-  std::vector<std::pair<std::string, CallTotals>> functions(whole.functions.begin(), whole.functions.end());
-  std::ranges::stable_sort(functions, std::greater(), [](const auto& row) { return row.second.time_ns; });
-  page.table("The whole run: MPI by function", {"function", ">calls", ">time", ">bytes"}, functions.size(),
+  std::vector<std::pair<std::string, CallTotals>> functions(whole.functions.begin(),
+                                                            whole.functions.end());
+  std::ranges::stable_sort(functions, std::greater(),
+                           [](const auto& row) { return row.second.time_ns; });
+  page.table("The whole run: MPI by function", {"function", ">calls", ">time", ">bytes"},
+             functions.size(),
              [&](size_t i) { return row_of(functions[i].first, functions[i].second); });
-  page.table("The whole run: MPI by call site", {"site", ">calls", ">time", ">bytes"}, whole.sites.size(),
-             [&](size_t i) { return row_of(whole.sites[i].function + " at " + whole.sites[i].name, whole.sites[i]); });
-  page.table("The whole run: code outside MPI", {"function", "hottest line", ">CPU time"}, whole.code.size(),
-             [&](size_t i) { return Row{whole.code[i].function, whole.code[i].site, time_cell(whole.code[i].time_ns)}; });
+  page.table("The whole run: MPI by call site", {"site", ">calls", ">time", ">bytes"},
+             whole.sites.size(), [&](size_t i) {
+               return row_of(whole.sites[i].function + " at " + whole.sites[i].name,
+                             whole.sites[i]);
+             });
+  page.table(
+      "The whole run: code outside MPI", {"function", "hottest line", ">CPU time"},
+      whole.code.size(), [&](size_t i) {
+        return Row{whole.code[i].function, whole.code[i].site, time_cell(whole.code[i].time_ns)};
+      });
 }
 
 void add_programs(const Report& report, Page& page) {

@@ -26,8 +26,8 @@ struct Records : ViewWriter::Part {
 }  // namespace
 
 MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
-                             const Destination& destination, const Selection& window, int64_t poll_gap,
-                             Anomalies& anomalies, Workers& workers)
+                             const Destination& destination, const Selection& window,
+                             int64_t poll_gap, Anomalies& anomalies, Workers& workers)
     : ViewWriter(destination, "mpi", run.trace.start_date, MpiLayout(run, window).header(),
                  workers),
       run_(run),
@@ -36,8 +36,8 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
       selection_(window),
       anomalies_(anomalies),
       records_(
-          [this, options = ReadOptions{.poll_gap = poll_gap}](
-              bool is_scout, Anomalies& found, Workers& team) {
+          [this, options = ReadOptions{.poll_gap = poll_gap}](bool is_scout, Anomalies& found,
+                                                              Workers& team) {
             return std::make_unique<MpiRecords>(run_, names_, options, is_scout,
                                                 is_scout ? found : of_reading_, found, team);
           },
