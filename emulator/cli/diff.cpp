@@ -94,7 +94,7 @@ struct Side {
       if (ranks != 0 && report.ranks != ranks)
         throw Refusal("{} has {} ranks and {} has {}, so they are not runs of one side", paths[0],
                       ranks, path, report.ranks);
-      if (!report.complete) incomplete = elapsed.size();
+      if (!report.complete || report.kept_from_ns > 0) incomplete = elapsed.size();
       elapsed.push_back(report.elapsed_ns);
       runs.push_back(report.run);
     }
@@ -109,7 +109,7 @@ struct Side {
 
   std::vector<int64_t> elapsed;
   std::vector<RunIdentity> runs;
-  std::unique_ptr<Source> typical;  // Or one that is incomplete, which must not go unseen.
+  std::unique_ptr<Source> typical;  // Or one that lacks events, which must not go unseen.
 };
 
 int diff(const DiffArguments& arguments, Context& context) {
@@ -118,7 +118,7 @@ int diff(const DiffArguments& arguments, Context& context) {
   const Side base(choose_runs(arguments.base), is_drawn, anomalies),
       changed(choose_runs(arguments.changed), is_drawn, anomalies);
   if (base.report().partial != changed.report().partial)
-    throw Refusal("{} is a report of a window or of some ranks, and the other side is a whole run",
+    throw Refusal("{} covers a window, some ranks or what --keep has left, and the other side is a whole run",
                   (base.report().partial ? base : changed).report().trace);
   Comparison comparison =
       compare({&base.report(), &changed.report()}, {base.elapsed, changed.elapsed},
@@ -128,6 +128,10 @@ int diff(const DiffArguments& arguments, Context& context) {
     write_html_page(arguments.html, std::array{base.shown(), changed.shown()}, &comparison);
   print_answer(arguments.style, comparison);
   if (!arguments.fail_above) return 0;
+  for (const Side* side : {&base, &changed}) {
+    if (side->report().kept_from_ns > 0)
+      throw Refusal("--keep has dropped events of {}, so --fail-above cannot judge it", side->report().trace);
+  }
   // A run that broke off looks fast, and must not pass a gate for it.
   if (!base.report().complete || (!changed.report().complete && !comparison.regression))
     throw Refusal("{} is incomplete, so --fail-above cannot judge it",

@@ -70,6 +70,19 @@ struct Half {
   }
 };
 
+// Where a message lies. The calls that a checkpoint carries are as in a pause, but nobody made that.
+enum class Pausing : uint8_t { outside, across_edge, inside };
+inline Pausing pausing_of(const Half& send, const Half& receive, int64_t read_from) {
+  int paused = 0, carried = 0;
+  for (const Call* call : {&send.posted, &receive.posted, &receive.completed}) {
+    if (call->visibility != Visibility::paused) continue;
+    ++paused;
+    carried += call->entry < read_from ? 1 : 0;
+  }
+  if (paused == 3) return Pausing::inside;
+  return paused > carried ? Pausing::across_edge : Pausing::outside;
+}
+
 struct Polls {
   Function function;
   SiteId site;  // 0 unless the reader counts them by site.

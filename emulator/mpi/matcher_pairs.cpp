@@ -156,11 +156,9 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
   channel.pairs_near_cut -= channel.pairs_near_cut > 0 ? 1 : 0;
   const bool sends_in_order = follows(channel.last_send, send.posted);
   counts_.concurrent += follows(channel.last_receive, receive.posted) && sends_in_order ? 0 : 1;
-  const int paused = (send.posted.visibility == Visibility::paused ? 1 : 0) +
-                     (receive.posted.visibility == Visibility::paused ? 1 : 0) +
-                     (receive.completed.visibility == Visibility::paused ? 1 : 0);
-  counts_.across_edge += paused == 1 || paused == 2 ? 1 : 0;
-  counts_.matched += paused < 3 ? 1 : 0;
+  const Pausing pausing = pausing_of(send, receive, trace_.read_from);
+  counts_.across_edge += pausing == Pausing::across_edge ? 1 : 0;
+  counts_.matched += pausing != Pausing::inside ? 1 : 0;
   listener_.message(channel.envelope, send, receive);
   if (!share_.owns(send.posted.thread))
     fates_.post(share_.worker_of(send.posted.thread),

@@ -149,6 +149,7 @@ struct Trace {
   std::optional<std::string> packed_offsets;           // Its table of clock offsets.
   // From the first event: since when no process's events are dropped, and none's go unread.
   int64_t kept_from = 0, read_from = 0;
+  int64_t read_at = 0;     // Nanoseconds since 1970. A running job's events up to then are here.
   int64_t start_date = 0;  // Seconds since 1970, or 0.
 
   // In the order of the rows, once `arrange` has run.

@@ -131,6 +131,7 @@ void look(const Job& job, pid_t command, Watch& watch) {
   int64_t progress = std::ssize(runs);
   Clock::time_point quiet_since;
   for (const fs::path& run : runs) {
+    const Clock::time_point read_at = Clock::now();
     std::optional<Sight> sight = look_at(run);
     if (!sight) continue;
     const Snapshot& snapshot = sights.emplace_back(std::move(*sight)).snapshot;
@@ -138,7 +139,7 @@ void look(const Job& job, pid_t command, Watch& watch) {
     // Other hosts' clocks do not tell for how long.
     const int64_t age =
         sights.back().blind_spot.empty() ? snapshot.now_ns.value_or(0) - snapshot.progress_ns : 0;
-    quiet_since = std::max(quiet_since, Clock::now() - nanoseconds(std::max<int64_t>(age, 0)));
+    quiet_since = std::max(quiet_since, read_at - nanoseconds(std::max<int64_t>(age, 0)));
   }
   if (sights.empty()) return;
   if (progress != watch.progress) watch = {watch.limit, {}, quiet_since, progress};

@@ -5,7 +5,7 @@ import statistics
 from pathlib import Path
 
 import tracers
-from commands import HPCC_INPUT, MELT, Command, answer, compiled, cost_of, output, verdict
+from commands import HPCC_INPUT, MELT, Command, answer, cost_of, output, verdict
 
 ROUNDS = 5
 
@@ -59,8 +59,3 @@ def measure(build: Path) -> None:
     if HPCC_INPUT.exists():
         Path("hpccinf.txt").write_text(re.sub(r"2( +Ps)", r"1\1", HPCC_INPUT.read_text()))
         compare_tracers(build, "HPCC", [shutil.which("hpcc")])
-    print("\nA halo exchange without work")
-    weft = tracers.weft(build)
-    weft.clear()
-    output("mpirun", "-n", 2, *weft.prefix, compiled("mpicc", "halo.c"), 1_000_000)
-    show_pauses()

@@ -8,6 +8,7 @@ import advice
 import applications
 import converters
 import growth
+import long_runs
 import overhead
 import predictions
 import sampling
@@ -20,6 +21,7 @@ PARTS = {
     "converters": converters.measure,
     "scale": scale.measure,
     "growth": growth.measure,
+    "long-runs": long_runs.measure,
     "predictions": predictions.measure,
     "advice": advice.measure,
 }

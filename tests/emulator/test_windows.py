@@ -3,8 +3,8 @@ import json
 import shutil
 
 from support import streams
-from support.mpi_view import MpiView
-from support.product import ROOT, ProductTest, on_each_mpi, too_slow_if_sanitized
+from support.mpi_view import MessageTest, MpiView
+from support.product import ROOT, on_each_mpi, too_slow_if_sanitized
 
 OPERATION = 50200001
 
@@ -33,22 +33,23 @@ def ruin_checkpoints(run):
         file.write_bytes(data[:-20])
 
 
-class Windows(ProductTest):
+class Windows(MessageTest):
     def record(self, scenario):
-        program = self.program("timesteps.c", f"-I{ROOT}/tracer/hooks/include", "-DPADDING=100")
-        self.mpirun(2, program, scenario, WEFT_BUFFER_KIB=32)
-        self.convert()
-        arrows = MpiView(self.trace / "mpi.prv").arrows
-        self.window = ["--from", f"{arrows[-1000].sent}ns", "--to", f"{arrows[-300].sent}ns"]
+        flags = f"-I{ROOT}/tracer/hooks/include", "-DSTEPS=1000", "-DPADDING=700"
+        program = self.program("timesteps.c", *flags)
+        # Ticks would become times by other anchors in a copy without checkpoints.
+        self.mpirun(2, program, scenario, WEFT_BUFFER_KIB=32, WEFT_CLOCK="monotonic")
+        sent = sorted(int(row["sent_ns"]) for row in self.table("messages"))
+        self.window = ["--from", f"{sent[-150]}ns", "--to", f"{sent[-50]}ns"]
 
     def answers(self, change):
         copy = self.folder / "copy"
         shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(self.trace, copy)
-        change(max(copy.glob("run-*")))
+        shutil.copytree(max(self.trace.glob("run-*")), copy)
+        change(copy)
         self.assertEqual(self.weft("convert", copy, *self.window).stderr, "")
         view = MpiView(copy / "mpi.prv")
-        self.assertGreater(len(view.arrows), 690)
+        self.assertGreater(len(view.arrows), 90)
         report = json.loads(self.weft("report", copy, "--json", *self.window).stdout)
         # Which call is listed first, and so its number, may differ.
         kept = [

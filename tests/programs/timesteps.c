@@ -8,7 +8,7 @@
 #ifndef STEPS
 #define STEPS 4000
 #endif
-#ifndef PADDING /* Calls in each step that only fill the trace. */
+#ifndef PADDING /* Calls in all but the last steps that only fill the trace. */
 #define PADDING 0
 #endif
 enum { steps = STEPS };
@@ -20,7 +20,8 @@ static void send_on(int step) {
 }
 static void receive(void) { MPI_Recv(in, 256, MPI_BYTE, left(), 0, WORLD, MPI_STATUS_IGNORE); }
 static void meet(void) {
-  for (int i = 0; i < PADDING; i++) MPI_Comm_rank(WORLD, &me);
+  static int step;
+  for (int i = ++step < steps - 100 ? PADDING : 0; i > 0; i--) MPI_Comm_rank(WORLD, &me);
   MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, WORLD);
 }
 

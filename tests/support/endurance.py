@@ -9,7 +9,7 @@ class Truth:
         self.totals = collections.defaultdict(lambda: [0, 0])
         self.call_counts, self.messages = {}, set()
         for rank in range(ranks):
-            for line in (folder / f"truth.{rank}").open():
+            for line in (folder / f"truth.{rank}").read_text().splitlines():
                 kind, *fields = line.split()
                 if kind == "M":
                     self.messages.add((rank, *map(int, fields)))
@@ -45,7 +45,7 @@ class Truth:
             ]
             for key, time in ends:
                 times[key].append(time)
-            halves.append((ends, int(receiver), int(sender), int(tag), int(size), status))
+            halves.append((ends, receiver, sender, tag, size, status))
         numbers = {
             (key, time): self.call_counts[key] - 1 - later
             for key, own in times.items()
@@ -54,7 +54,7 @@ class Truth:
         verdicts = collections.Counter()
         for ends, *message, status in halves:
             if len(ends) == 2 and min(time for _, time in ends) >= kept_from:
-                is_true = (*message, *map(numbers.get, ends)) in self.messages
+                is_true = (*map(int, message), *map(numbers.get, ends)) in self.messages
                 status = "right" if is_true else "wrong"
             verdicts[status] += 1
         return verdicts

@@ -62,6 +62,7 @@ if SANITIZER:
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
 too_slow_if_sanitized = unittest.skipIf(SANITIZER, "too slow under a sanitizer")
+long_test = unittest.skipUnless(os.environ.get("LONG_TESTS"), "takes minutes; set LONG_TESTS=1")
 not_sanitized = unittest.skipIf(SANITIZER, "a sanitizer changes what this measures")
 
 

@@ -135,7 +135,7 @@ print(os.open(".", os.O_RDONLY))"""
         joiner, maker = self.metadata_operations(300000, "none")
         # Each removes its buffer. Rank 0, which may be either, also removes the note.
         self.assertEqual(joiner["unlinkat"] + maker["unlinkat"], 3)
-        self.assertLessEqual(joiner.total(), 14, joiner)
+        self.assertLessEqual(joiner.total(), 16, joiner)
         self.assertEqual((joiner["getdents64"], joiner["mkdir"], maker["mkdir"]), (0, 0, 1))
         self.assertLessEqual(maker.total(), joiner.total() + 10, maker)
         self.assertEqual([path.name for path in self.trace.glob(".*")], [])

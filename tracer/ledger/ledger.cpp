@@ -9,7 +9,6 @@ Thread& Ledger::add_thread(int ordinal, uint64_t stream_id) {
   running_.push_back(&thread);
   thread.ordinal = ordinal;
   thread.place.stream_id = stream_id;
-  thread.is_pinned = ordinal == 0;
   ++threads_added_;
   next_ordinal_ = std::max(next_ordinal_, ordinal + 1);
   return thread;

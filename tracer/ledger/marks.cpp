@@ -109,6 +109,8 @@ bool Marks::take(const Origin& at, const format::Record& record) {
       return push(block, at, record);
     case UnorderedEnd::code:
       return pop(block);
+    case ThreadCreate::code:
+      return true;
     case AffinitySet::code:
       return set(latest_[binding], at, record);
     case CpusAllowed::code:

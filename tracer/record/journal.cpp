@@ -29,6 +29,8 @@ Journal::Journal(ProcessFiles& files, format::Anchor start, uint32_t buffer_size
 
 void Journal::open(Account& account, int ordinal, uint64_t stream_id) {
   account.thread = &ledger.add_thread(ordinal, stream_id);
+  // A window shows their rows, so the first threads are not forgotten when they end.
+  account.thread->is_pinned = ordinal < (keep != 0 ? 1 : 64);
   if (keep != 0) segments_.reserve(size_of_a_stream);
 }
 

@@ -116,7 +116,9 @@ class Checker : public Instant {
     return replay_.begin(call);
   }
   void send_ends(mpi::Token token, const mpi::Call* call) override {
-    replay_.end_send(token, call);
+    // A checkpoint does not keep the mode of a send that has ended.
+    const bool is_carried = call != nullptr && model.is_before_checkpoint(call->thread);
+    replay_.end_send(token, is_carried ? nullptr : call);
   }
   mpi::Token receive_ends(const mpi::Call& call) override { return replay_.end_receive(call); }
   mpi::Token collective_ends(mpi::Token token, uint64_t /*start*/,

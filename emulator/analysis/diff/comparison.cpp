@@ -215,13 +215,15 @@ class ComparisonBuilder {
     }
   }
 
+  bool has_dropped() const { return base_.kept_from_ns > 0 || changed_.kept_from_ns > 0; }
+
   void add_verdict(bool is_change) {
     const Comparison& r = result_;
     const std::string noise =
         !r.noise ? " One run a side cannot show how much of that is noise."
                  : fmt::format(" The noise between {} and {} runs is {}.", r.runs_ns.base.size(),
                                r.runs_ns.changed.size(), percent_text(*r.noise));
-    const char* verdict = !r.complete.base || !r.complete.changed     ? "no fair comparison"
+    const char* verdict = !r.complete.base || !r.complete.changed || has_dropped() ? "no fair comparison"
                           : r.regression                              ? "a regression"
                           : is_change                                 ? "an improvement"
                           : r.noise && std::abs(r.change) <= *r.noise ? "within the noise"
@@ -316,6 +318,14 @@ class ComparisonBuilder {
       findings.push_back(
           fmt::format("The {} trace is incomplete, so its time is only what it reached.",
                       result_.complete.changed ? "base" : "new"));
+    if (has_dropped()) {
+      findings.push_back(fmt::format(
+          "--keep has dropped events, and the parts that are kept need not hold the same work. From "
+          "its start, the new run takes {} against {}.",
+          duration_text(changed_.kept_from_ns + changed_.elapsed_ns),
+          duration_text(base_.kept_from_ns + base_.elapsed_ns)));
+      return;
+    }
     if (base_.ranks != changed_.ranks) add_scaling();
     if (is_change) add_causes();
     if (is_change && base_.ranks == changed_.ranks)
@@ -365,7 +375,7 @@ Comparison compare(const Both<const Report*>& typical, Both<std::vector<int64_t>
                     .change = (after - before) / before,
                     .threshold = threshold};
   if (const auto noise = noise_of(result.runs_ns)) result.noise = *noise / before;
-  result.regression = result.change > std::max(threshold, result.noise.value_or(0));
+  result.regression = base.kept_from_ns == 0 && changed.kept_from_ns == 0 && result.change > std::max(threshold, result.noise.value_or(0));
   result.speedup = before / after;
   result.scaling_efficiency = result.speedup * base.ranks / changed.ranks;
   if (are_paths_comparable(base, changed)) {

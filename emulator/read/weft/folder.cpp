@@ -220,7 +220,8 @@ void complete_weft_trace(Trace& trace, Anomalies& anomalies) {
 }
 
 Trace read_weft_trace(const fs::path& run, Anomalies& anomalies, Workers& workers) {
-  Trace trace{.format = Format::weft, .folder = run};
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  Trace trace{.format = Format::weft, .folder = run, .read_at = now.count()};
   std::map<std::pair<std::string, std::string>, uint32_t> loom_of_clock;
   std::map<std::string, int> clocks_of_host;
   std::map<std::string, ProcessId> process_of_id;

@@ -39,13 +39,10 @@ class Rows : public mpi::Listener {
 
   void message(const mpi::Envelope& envelope, const mpi::Half& send,
                const mpi::Half& receive) override {
-    const auto is_paused = [](const mpi::Call& call) {
-      return call.visibility == mpi::Visibility::paused;
-    };
-    if (is_paused(send.posted) && is_paused(receive.completed)) return;
-    const bool crosses =
-        is_paused(send.posted) || is_paused(receive.posted) || is_paused(receive.completed);
-    print_message(envelope, &send, &receive, crosses ? "crosses the edge of a pause" : "matched");
+    const mpi::Pausing pausing = pausing_of(send, receive, run_.trace.read_from);
+    if (pausing == mpi::Pausing::inside) return;
+    print_message(envelope, &send, &receive,
+                  pausing == mpi::Pausing::across_edge ? "crosses the edge of a pause" : "matched");
   }
 
   void unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
