@@ -42,7 +42,14 @@ inline bool has_received(int result) {
 
 inline event::Status status_of(const MPI_Status& status, int result) {
   return {peer_of(status.MPI_SOURCE), tag_of(status.MPI_TAG),
-          result == MPI_SUCCESS ? bytes_in(status) : mpi::unknown_bytes};
+          result == MPI_SUCCESS ? count_in(status) : mpi::unknown_bytes};
+}
+
+// Only a request can be cancelled. MPICH's probes leave that flag as they find it.
+inline event::Status status_of_request(const MPI_Status& status, int result) {
+  event::Status found = status_of(status, result);
+  if (result == MPI_SUCCESS && is_cancelled(status)) found.bytes = mpi::cancelled;
+  return found;
 }
 
 // A role that has nothing to do after the call.

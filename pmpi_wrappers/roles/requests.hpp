@@ -56,7 +56,7 @@ class Requests {
     if (index < 0 || index >= count_) return;
     MPI_Request request = before_[index];
     if (result != MPI_SUCCESS && request == after_[index] && !has_received(result)) return;
-    const event::Status found = status_of(status, result);
+    const event::Status found = status_of_request(status, result);
     out.add(event::Completed{id_of(request), found.peer, found.tag, found.bytes});
   }
 
@@ -205,7 +205,7 @@ class Observe {
 
   void after(auto& out, int result) const {
     if (result != MPI_SUCCESS || *done_ == 0) return;
-    const event::Status found = status_of(*status_, result);
+    const event::Status found = status_of_request(*status_, result);
     out.add(event::Observed{id_of(request_), found.peer, found.tag, found.bytes});
   }
 

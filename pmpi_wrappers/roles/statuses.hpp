@@ -64,8 +64,4 @@ inline void learn_status_layout() {
 }
 #endif
 
-inline int64_t bytes_in(const MPI_Status& status) {
-  return is_cancelled(status) ? mpi::cancelled : count_in(status);
-}
-
 }  // namespace weft::pmpi::WEFT_ABI

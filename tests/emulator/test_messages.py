@@ -28,9 +28,9 @@ class Messages(MessageTest):
 
     @on_each_mpi
     def test_every_way_to_send_receive_and_complete(self):
-        self.check_scenarios(
-            2, "requests.c", "modes", "completions", "shared_handles", "probes", "huge"
-        )
+        self.check_scenarios(2, "requests.c", "modes", "completions", "shared_handles", "probes")
+        self.assertNotRegex(self.weft("dump", self.trace).stdout, "mPt.* bytes=-")
+        self.check_scenarios(2, "requests.c", "huge")
         [row] = self.table("messages")
         self.assertEqual((row["count"], row["datatype"]), ("4100", "mebibyte"))
 

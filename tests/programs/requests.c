@@ -89,8 +89,10 @@ static void probes(void) {
   MPI_Mprobe(MPI_PROC_NULL, 0, WORLD, &message, MPI_STATUS_IGNORE);
   MPI_Mrecv(in[0], 9, MPI_BYTE, &message, MPI_STATUS_IGNORE);
   if (me == 0) return;
-  MPI_Probe(0, 6, WORLD, MPI_STATUS_IGNORE);
-  while (!found) MPI_Improbe(MPI_ANY_SOURCE, 6, WORLD, &found, &message, MPI_STATUS_IGNORE);
+  MPI_Status used;
+  memset(&used, 0xff, sizeof used);
+  MPI_Probe(0, 6, WORLD, &used);
+  while (!found) MPI_Improbe(MPI_ANY_SOURCE, 6, WORLD, &found, &message, &used);
   for (found = 0; !found;) MPI_Iprobe(0, MPI_ANY_TAG, WORLD, &found, MPI_STATUS_IGNORE);
   MPI_Recv(in[1], 9, MPI_BYTE, 0, 6, WORLD, MPI_STATUS_IGNORE), received(0, 6, 2, 0);
   MPI_Imrecv(in[0], 9, MPI_BYTE, &message, &request);
