@@ -12,8 +12,10 @@ target_compile_definitions(weft_format PUBLIC ZLIB_CONST)
 
 add_library(weft_events STATIC events/catalog.cpp)
 
-file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp ledger/*.cpp)
-add_library(weft_record OBJECT ${record_sources})
+file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp)
+file(GLOB ledger_sources CONFIGURE_DEPENDS ledger/*.cpp)
+add_library(weft_record OBJECT ${record_sources} ${ledger_sources})
+compile_by_folder(weft_record ${ledger_sources})
 target_link_libraries(weft_record PUBLIC weft_format)
 
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp hooks/launchers/*.cpp)

@@ -7,6 +7,7 @@
 #include "emulator/analysis/check/verdict.hpp"
 #include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/measurement.hpp"
+#include "emulator/analysis/report/step_findings.hpp"
 #include "emulator/run/open_run.hpp"
 #include "emulator/run/open_trace.hpp"
 #include "emulator/text/text.hpp"
@@ -45,9 +46,14 @@ void say_report(const mpi::Run& run, Anomalies& anomalies) {
   const Report report = make_report(*measure(run, {}, anomalies), anomalies);
   // The first describes the run, and the next may only say what the figures cover.
   const size_t top = 1 + (report.kept_from_ns > 0 ? 1 : 0) + (report.complete ? 0 : 1);
-  for (const Finding& finding :
-       std::span(report.findings).first(std::min(top + 1, report.findings.size())))
-    say(finding.text);
+  const std::span findings(report.findings);
+  for (const Finding& finding : findings.first(std::min(top, findings.size()))) say(finding.text);
+  // That there is a main loop is no news.
+  const auto found = std::ranges::find_if(findings.subspan(std::min(top, findings.size())), [&](const Finding& finding) {
+    return report.steps.count == 0 || finding.text != describe_steps(report)[0].text;
+  });
+  if (found != findings.end()) say(found->text);
+  if (!report.advice.empty()) say(report.advice[0].text);
   if (report.elapsed_ns > 0) say(budget_text(report.budget));
 }
 

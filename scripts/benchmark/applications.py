@@ -18,7 +18,7 @@ def show_pauses() -> None:
         _, _, _, rank, _, time, *events = line.split(":")
         if dict(zip(events[::2], events[1::2]))["40000003"] == "1":
             begun[rank] = int(time)
-        else:
+        elif rank in begun:
             pauses.append((int(time) - begun[rank]) / 1e6)
     high = statistics.quantiles(pauses, n=100, method="inclusive")[-1]
     print(

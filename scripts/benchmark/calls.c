@@ -1,7 +1,7 @@
 /* Times a loop of MPI calls through MPI_ (traced) and PMPI_ (never traced), and clock_gettime,
  * in alternating rounds of one process, so that all three see the same machine.
  *
- * usage: calls iprobe|exchange ROUNDS ITERATIONS FRAMES
+ * usage: calls iprobe|exchange|varied ROUNDS ITERATIONS FRAMES
  * Prints a line a round: the nanoseconds of two clock reads, an untraced call, a traced call
  * and an untraced call between two counter reads. With -DFORTRAN, calls.f90 has the traced one. */
 #include <mpi.h>
@@ -30,6 +30,10 @@ static inline void read_counter(void) {
 #define FLOOR_Isend(...) (read_counter(), PMPI_Isend(__VA_ARGS__), read_counter())
 #define FLOOR_Waitall(...) (read_counter(), PMPI_Waitall(__VA_ARGS__), read_counter())
 
+/* While it is 0 all tags are, and else they are random. */
+static unsigned tag_seed;
+static inline int next_tag(void) { return (int)((tag_seed *= 1664525) >> 28); }
+
 /* Each loop returns how many calls it made. */
 #define LOOPS(API)                                                       \
   static long API##_iprobe(long iterations) {                            \
@@ -43,8 +47,9 @@ static inline void read_counter(void) {
     MPI_Request requests[2];                                             \
     MPI_Status* volatile ignored = MPI_STATUSES_IGNORE;                  \
     for (long i = 0; i < iterations; i++) {                              \
-      API##_Irecv(&in, 1, MPI_INT, 0, 2, MPI_COMM_WORLD, &requests[0]);  \
-      API##_Isend(&out, 1, MPI_INT, 0, 2, MPI_COMM_WORLD, &requests[1]); \
+      const int tag = next_tag();                                        \
+      API##_Irecv(&in, 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[0]);  \
+      API##_Isend(&out, 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[1]); \
       API##_Waitall(2, requests, ignored);                               \
     }                                                                    \
     return 3 * iterations;                                               \
@@ -84,6 +89,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   const int polls = strcmp(argv[1], "iprobe") == 0;
   const long iterations = strtol(argv[3], NULL, 10);
+  tag_seed = strcmp(argv[1], "varied") == 0;
   frames = strtol(argv[4], NULL, 10);
   for (long round = strtol(argv[2], NULL, 10); round > 0; round--) {
     const double unit = time_each(clock_pairs, iterations);

@@ -94,6 +94,7 @@ def measure(build: Path) -> None:
                 Caller("Fortran", fortran),
             ]:
                 show(tracers.weft(build), abi, caller, loop, 40)
+        show(tracers.weft(build), abi, Caller("C", program), Loop("varied", 3, 0.9, 4), 40)
     show_file_calls(tracers.weft(build))
     for peer in tracers.peers():
         for loop in LOOPS:

@@ -1,5 +1,5 @@
 /* Seeded random traffic of every kind that a checkpoint must carry: endurance traffic SEED ROUNDS
- * THREADS. Each rank writes its own account to truth.RANK:
+ * THREADS. With a negative seed, each round is small and comes 300 times. Each rank writes its own account to truth.RANK:
  *
  *   F function calls bytes     totals
  *   S class calls              how many calls have posted sends of a class of tags (tag / 100)
@@ -165,6 +165,7 @@ static void* work(void* argument) {
   struct worker* own = argument;
   const long rounds = number(3), lag = 50;
   const int base = 100 * own->class, next = (me + 1) % ranks, previous = (me + ranks - 1) % ranks;
+  const int repeats = number(2) < 0;
   uint64_t seed = number(2) + own->class;
   int64_t repeated[3], data[longest];
   MPI_Request persistent[max_ranks], barrier = MPI_REQUEST_NULL;
@@ -176,7 +177,8 @@ static void* work(void* argument) {
          base + 10 * distance + persistent_tag, own->comm, &persistent[distance]);
   weft_region_begin("rounds");
   for (long round = 0; round < rounds; round++) {
-    const int distance = pick(&seed, ranks), count = 1 + pick(&seed, batch);
+    if (repeats) seed = own->own_seed = (number(2) + round / 300) * 0x9e3779b97f4a7c15u;
+    const int distance = pick(&seed, ranks), count = 1 + pick(&seed, repeats ? 4 : batch);
     const int is_passing = pick(&seed, 4) == 0;
     MPI_Comm comm = is_passing ? own->passing : own->comm;
     int tags[batch], rank;
@@ -192,7 +194,7 @@ static void* work(void* argument) {
       CALL(Wait, &persistent[distance], MPI_STATUS_IGNORE);
       own->bytes[Start] += sizeof repeated;
     }
-    send_one(own, next, base + lagging_tag, 1 + round % 5, own->lagging);
+    send_one(own, next, base + lagging_tag, repeats ? 1 : 1 + round % 5, own->lagging);
     for (int i = 0; i < count; i++)
       receive_one(own, (me + ranks - distance) % ranks, tags[i], comm);
     if (round >= lag) {
@@ -202,11 +204,11 @@ static void* work(void* argument) {
     /* The ranks' traces fill at different rates. */
     for (int i = pick(&own->own_seed, 1 + 60 * me); i > 0; i--) CALL(Comm_rank, WORLD, &rank);
     if (number(4) > 1) hand_over(own, round, rounds);
-    if (round % 16 == 15) {
+    if (repeats ? pick(&seed, 2) : round % 16 == 15) {
       CALL(Allreduce, MPI_IN_PLACE, data, 2, MPI_INT64_T, MPI_BOR, own->comm);
       own->bytes[Allreduce] += 32;
     }
-    if (round % 128 == 127) renew_handles(own, &type);
+    if (round % (repeats ? 1024 : 128) == 127) renew_handles(own, &type);
     if (round % 1000 == 0)
       CALL(Wait, &barrier, MPI_STATUS_IGNORE), CALL(Ibarrier, own->comm, &barrier);
   }

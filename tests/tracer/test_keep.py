@@ -39,14 +39,15 @@ class Traffic(KeepTest):
     def assert_no_false_problem(self, command):
         result = self.weft(command, self.trace, "--json", status=None)
         kinds = {problem["kind"] for problem in json.loads(result.stdout)["problems"]}
-        # The program sends before it receives, and may be caught in such a send.
-        self.assertLessEqual(kinds, {"relies_on_buffering", "possible_deadlock"})
+        # The program sends before it receives, and a running one is caught in some wait.
+        true = {"relies_on_buffering", "possible_deadlock", *["absent_from_collective"] * (command == "inspect")}
+        self.assertLessEqual(kinds, true)
         self.assertNotIn("damaged", result.stderr)
 
-    def assert_exact(self, ranks, threads, rounds, keep):
+    def assert_exact(self, ranks, threads, rounds, keep, seed=1):
         """Returns the report."""
         sizes = []
-        with self.start(*self.traffic(ranks, ranks, rounds, threads), WEFT_KEEP=keep) as job:
+        with self.start(*self.traffic(ranks, seed, rounds, threads), WEFT_KEEP=keep) as job:
             while job.poll() is None:
                 sizes += sizes_of_ranks(self.trace)
                 time.sleep(0.01)
@@ -69,6 +70,9 @@ class Traffic(KeepTest):
     @on_each_mpi
     def test_totals_and_pairs_are_exact(self):
         self.assert_exact(2, 1, 3000, MIB)
+
+    def test_also_in_loops_that_repeat(self):
+        self.assert_exact(2, 1, 40_000, MIB, seed=-1)
 
     def test_also_with_threads_that_share_requests(self):
         self.abi = max(MPIS)  # Open MPI yields its CPU.

@@ -111,7 +111,8 @@ Bytes Encoder::encode(BufferContent content, uint8_t flags, Anchor anchor) {
   chunk_.reset(chunk_bound(repeats.size(), records.size(), clocks.size()));
   chunk_.grow(sizeof(ChunkHeader));
   // A tight loop leaves so little that zstd would gain little, and there its time counts most.
-  const bool tight_loop = 64 * records.size() < content.records.size();
+  // In a small buffer its first lap weighs more.
+  const bool tight_loop = (repeats_.size() <= 8 ? 8 : 64) * records.size() < content.records.size();
   append_column(repeats, false);
   append_column(records, !tight_loop);
   append_column(clocks, !tight_loop);

@@ -23,7 +23,7 @@ inline constexpr Spec dir{"WEFT_DIR", "-o,--dir", "DIR", "weft-trace",
 inline constexpr Spec tmpdir{
     "WEFT_TMPDIR", "--tmpdir", "DIR", "the run's folder",
     "Where the buffers live while the program runs, such as node-local storage"};
-inline constexpr Spec buffer{"WEFT_BUFFER_KIB", "--buffer-kib", "N", "512",
+inline constexpr Spec buffer{"WEFT_BUFFER_KIB", "--buffer-kib", "N", "256",
                              "The size of a thread's buffer in KiB, from 32 to 512"};
 inline constexpr Spec keep{"WEFT_KEEP", "--keep", "SIZE", "all",
                            "The most that each rank's trace may take, such as 8MiB, and at least "

@@ -33,28 +33,4 @@ inline constexpr auto functions_by_entry = [] {
   return false;
 }
 
-struct Repeats {
-  int64_t count = 0, ticks = 0;
-};
-
-// Takes the calls that are the same as the one before `records`, which has no facts, as long as
-// they end by `until`. `clock` is the last one taken.
-[[gnu::always_inline]] inline Repeats take_repeats(const std::byte* call, Bytes& records,
-                                                   const uint32_t*& clock, uint64_t high_clock,
-                                                   uint64_t until) {
-  constexpr size_t size = 2 * sizeof(uint32_t) + sizeof(uint64_t);
-  if (records.data() != call + size || until < high_clock) return {};
-  const uint64_t last_low = until - high_clock;
-  const std::byte *next = records.data(), *const end = next + records.size() / size * size;
-  const auto first_half = load<uint64_t>({call, size}), second_half = load<uint64_t>({call + 8, 8});
-  int64_t ticks = 0;
-  for (; next != end && load<uint64_t>({next, 8}) == first_half &&
-         load<uint64_t>({next + 8, 8}) == second_half && clock[-2] <= last_low;
-       next += size, clock -= 2)
-    ticks += int64_t{clock[-2]} - clock[-1];
-  const auto taken = static_cast<size_t>(next - records.data());
-  records = records.subspan(taken);
-  return {static_cast<int64_t>(taken / size), ticks};
-}
-
 }  // namespace weft::ledger

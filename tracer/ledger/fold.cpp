@@ -2,6 +2,7 @@
 
 #include "tracer/events/poll_gaps.hpp"
 #include "tracer/ledger/calls.hpp"
+#include "tracer/ledger/laps.hpp"
 
 namespace weft::ledger {
 
@@ -18,7 +19,7 @@ std::optional<Fold> Fold::of(const format::BufferContent& content, const Machine
   int64_t excused = 0, off_cpu_in_gap = 0;
   bool yields = false;
   Polls* open = nullptr;
-  const std::byte* call = nullptr;
+  const std::byte *call = nullptr, *after_entry = nullptr;
   format::Record record{};
   for (Bytes rest = content.records, before = rest; format::take_record(rest, record);
        before = rest) {
@@ -41,11 +42,17 @@ std::optional<Fold> Fold::of(const format::BufferContent& content, const Machine
     } else if (open != nullptr) {
       if (model_of(record.code) != format::call_model || function != mpi::Function::none)
         return std::nullopt;
-      const Repeats more = take_repeats(call, rest, clock, high_clock, UINT64_MAX);
-      open->count += 1 + more.count;
-      open->ticks += static_cast<int64_t>(time - entry) + more.ticks;
-      in_polls += time - entry + more.ticks;
-      gaps.polls += 1 + more.count;
+      const Lap same_poll{static_cast<size_t>(rest.data() - call), 1};
+      Position at{rest, clock};
+      const size_t more = before.data() == after_entry ? same_poll.count(at, UINT64_MAX) : 0;
+      const int64_t ticks = static_cast<int64_t>(time - entry) + same_poll.ticks_of(0, more, at);
+      same_poll.pass(more, at);
+      rest = at.rest;
+      clock = at.clock;
+      open->count += 1 + more;
+      open->ticks += ticks;
+      in_polls += ticks;
+      gaps.polls += 1 + more;
       fold.last_exit_ = high_clock | *clock;
       open = nullptr;
     } else if (mpi::spec_of(function).kind == mpi::Kind::poll) {
@@ -58,6 +65,7 @@ std::optional<Fold> Fold::of(const format::BufferContent& content, const Machine
       if (fold.first_entry_ == 0) fold.first_entry_ = time;
       open = &fold.polls_[{load<uint64_t>(record.payload), function}];
       call = before.data();
+      after_entry = rest.data();
       entry = time;
     } else if (record.code == event::Sample::code) {
       const auto sample = load<event::Sample>(record.payload);

@@ -97,65 +97,88 @@ void Ledger::take_facts(const Origin& call, Total& total) {
   traffic_.take(call, facts_, total, serial_);
 }
 
+// A whole call, whose facts have been taken.
+[[gnu::always_inline]] inline Total& Ledger::take_call(Thread& thread, const format::Record& entry,
+                                                       Position& at, Bytes after) {
+  const Function function = entered_by(entry.code);
+  const uint64_t high_clock = thread.cursor.high_clock;
+  Origin call{&thread, 0, high_clock | at.clock[-1], high_clock | at.clock[-2], 0, function, true};
+  Total& total = totals_.find(thread.frames, load<uint64_t>(entry.payload), call);
+  at = {after, at.clock - 2};
+  end_call(call, total, 0);
+  return total;
+}
+
+// Follows the next lap, and passes over as many more as it can.
+void Ledger::take_laps(Thread& thread, const Lap& lap, Position& at, uint64_t until) {
+  const uint64_t polls_before = thread.polls.count;
+  traffic_.begin_lap(next_serial());
+  totals_of_lap_.clear();
+  for (size_t i = 0; i < lap.calls; ++i) {
+    Bytes after = at.rest;
+    format::Record entry{};
+    format::take_record(after, entry);
+    take_to_exit(after, entered_by(entry.code), facts_);
+    totals_of_lap_.push_back(&take_call(thread, entry, at, after));
+  }
+  if (!traffic_.end_lap()) return;
+  const size_t times =
+      std::max(lap.count(at, until), Lap::followed_at_the_end) - Lap::followed_at_the_end;
+  traffic_.repeat_lap(times);
+  const bool only_polls = thread.polls.count == polls_before + lap.calls;
+  for (size_t i = 0; i < lap.calls; ++i) {
+    const int64_t ticks = lap.ticks_of(i, times, at);
+    totals_of_lap_[i]->calls += static_cast<int64_t>(times);
+    totals_of_lap_[i]->ticks += ticks;
+    thread.polls.count += only_polls ? times : 0;
+    thread.polls.ticks += only_polls ? ticks : 0;
+  }
+  lap.pass(times, at);
+}
+
 // Takes what has ended by `until`, and returns the time of what comes next. A call is one piece,
 // unless it lasts beyond the horizon or has other events inside.
 uint64_t Ledger::scan(Thread& thread, uint64_t until, uint64_t horizon) {
   Thread::Cursor& cursor = thread.cursor;
-  Bytes rest(cursor.next, cursor.end);
-  const uint32_t* clock = cursor.clock;
+  Position at{{cursor.next, cursor.end}, cursor.clock};
+  LapFinder laps;
   uint64_t next_time = never;
   format::Record record{};
-  for (Bytes after = rest; format::take_record(after, record); rest = after) {
-    if (!format::has_clock(record.code)) [[unlikely]] {
-      if (record.code == format::high_clock_code) {
-        cursor.high_clock = uint64_t{load<uint32_t>(record.payload)} << 32;
-      } else if (!thread.calls.empty()) {
-        thread.open_facts.add(record);
-      }
-      continue;
-    }
-    const uint64_t time = cursor.high_clock | clock[-1];
+  for (Bytes after = at.rest; format::take_record(after, record); after = at.rest) {
     const Function function = entered_by(record.code);
-    Bytes inside = after;
-    if (function != Function::none && take_to_exit(inside, function, facts_) &&
-        (cursor.high_clock | clock[-2]) <= horizon) [[likely]] {
-      Origin call{&thread, 0, time, cursor.high_clock | clock[-2], 0, function, true};
-      if (call.exit > until) {
-        next_time = call.exit;
+    if (Bytes inside = after; function != Function::none && take_to_exit(inside, function, facts_) &&
+        (cursor.high_clock | at.clock[-2]) <= horizon) [[likely]] {
+      if (const uint64_t exit = cursor.high_clock | at.clock[-2]; exit > until) {
+        next_time = exit;
         break;
       }
-      Total& total = totals_.find(thread.frames, load<uint64_t>(record.payload), call);
-      clock -= 2;
-      after = inside;
-      // The same call again and again, as in a loop of polls, needs only its clocks read.
-      if (facts_.records().empty() && thread.calls.empty()) {
-        const Repeats more = take_repeats(rest.data(), after, clock, cursor.high_clock, until);
-        if (more.count > 0) {
-          end_call(call, total, 0);
-          total.calls += more.count - 1;
-          total.ticks += more.ticks;
-          call.entry = cursor.high_clock | clock[1];
-          call.exit = cursor.high_clock | clock[0];
-          total.ticks -= static_cast<int64_t>(call.exit - call.entry);
-          if (thread.polls.count > 0) {
-            thread.polls.count += more.count - 1;
-            thread.polls.ticks += more.ticks - static_cast<int64_t>(call.exit - call.entry);
-          }
-        }
+      if (!may_be_in_a_lap(facts_) || !thread.calls.empty()) {
+        laps.restart();
+      } else if (const Lap lap = laps.look(at, until - cursor.high_clock); lap.calls > 0) {
+        take_laps(thread, lap, at, until - cursor.high_clock);
+        laps.restart();
+        continue;
       }
-      end_call(call, total, 0);
+      take_call(thread, record, at, inside);
       continue;
     }
-    if (time > until) {
+    laps.restart();
+    if (record.code == format::high_clock_code) {
+      cursor.high_clock = uint64_t{load<uint32_t>(record.payload)} << 32;
+    } else if (!format::has_clock(record.code)) {
+      if (!thread.calls.empty()) thread.open_facts.add(record);
+    } else if (const uint64_t time = cursor.high_clock | at.clock[-1]; time <= until) {
+      --at.clock;
+      take(thread, time, record);
+    } else {
       next_time = time;
       break;
     }
-    --clock;
-    take(thread, time, record);
+    at.rest = after;
   }
-  bytes_read_ += rest.data() - cursor.next;
-  cursor.next = rest.data();
-  cursor.clock = clock;
+  bytes_read_ += at.rest.data() - cursor.next;
+  cursor.next = at.rest.data();
+  cursor.clock = at.clock;
   return next_time;
 }
 

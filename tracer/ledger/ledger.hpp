@@ -7,6 +7,7 @@
 #include <atomic>
 #include <optional>
 
+#include "tracer/ledger/laps.hpp"
 #include "tracer/ledger/marks.hpp"
 #include "tracer/ledger/traffic.hpp"
 
@@ -108,6 +109,8 @@ class Ledger {
   static void look_at(Thread& thread);
   void merge(std::span<Thread* const> threads, uint64_t horizon);
   uint64_t scan(Thread& thread, uint64_t until, uint64_t horizon);
+  Total& take_call(Thread& thread, const format::Record& entry, Position& at, Bytes after);
+  void take_laps(Thread& thread, const Lap& lap, Position& at, uint64_t until);
   void enter(Thread& thread, uint64_t clock, Function function, const format::Record& record);
   void leave(Thread& thread, uint64_t clock);
   void end_call(Origin& call, Total& total, int64_t inner_ticks);
@@ -133,6 +136,7 @@ class Ledger {
   Objects objects_;
   Traffic traffic_{objects_};
   Facts facts_;
+  Vector<Total*> totals_of_lap_;
   Map<uint64_t, Records> modules_, python_functions_, file_names_;
   size_t name_bytes_ = 0;
   Map<uint32_t, Task> tasks_;

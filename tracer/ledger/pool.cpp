@@ -21,7 +21,8 @@ class Mappings final : public std::pmr::memory_resource {
 // Never destroyed: other threads may record until the process is gone.
 struct Pool {
   Mappings mappings;
-  std::pmr::unsynchronized_pool_resource blocks{{.largest_required_pool_block = 4096}, &mappings};
+  // Larger blocks are mapped anew each time, and a checkpoint would mostly wait for their pages.
+  std::pmr::unsynchronized_pool_resource blocks{{.largest_required_pool_block = 64 << 10}, &mappings};
 };
 constinit Pool* the_pool = nullptr;
 

@@ -97,6 +97,10 @@ class Facts {
   [[gnu::always_inline]] bool has() const {
     return (kinds_ & (... | (uint64_t{1} << bit_of<Kinds>))) != 0;
   }
+  template <class... Kinds>
+  [[gnu::always_inline]] bool has_only() const {
+    return (kinds_ & ~(... | (uint64_t{1} << bit_of<Kinds>))) == 0;
+  }
   // The last of a kind that it has.
   template <class Fact>
   [[gnu::always_inline]] Fact get() const {

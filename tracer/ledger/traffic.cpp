@@ -41,10 +41,15 @@ inline void Traffic::count(Channel& channel, uint64_t serial, int64_t count) {
   }
 }
 
+inline void Traffic::count_half(Channel& channel, uint64_t serial) {
+  count(channel, serial, 1);
+  if (lap_.is_noting) lap_.halves.push_back(&channel);
+}
+
 inline void Traffic::count_send(Channel& channel, const Side& side, const Origin& call,
                                 Total& total) {
-  count(channel, call.serial, 1);
-  total.bytes += side.bytes();
+  count_half(channel, call.serial);
+  add_bytes(total, side.bytes());
   if (call.serial < channel.last_call.serial) return;
   channel.last_call = call;
   channel.last_send = side;
@@ -61,10 +66,10 @@ inline void Traffic::take_blocking(const Origin& call, const Facts& facts, Total
     const auto fact = facts.get<event::Receive>();
     Comm* comm = fact.peer != mpi::null_peer ? objects_.comm(fact.comm) : nullptr;
     if (comm == nullptr) return;
-    count(channel_of({comm, fact.peer == mpi::any_peer ? status.peer : fact.peer,
+    count_half(channel_of({comm, fact.peer == mpi::any_peer ? status.peer : fact.peer,
                       fact.tag == mpi::any_tag ? status.tag : fact.tag}),
-          call.serial, 1);
-    total.bytes += std::max<int64_t>(status.bytes, 0);
+          call.serial);
+    add_bytes(total, std::max<int64_t>(status.bytes, 0));
   } else if (facts.has<event::ReceiveMatched>()) {
     Request* probed = std::exchange(messages_[facts.get<event::ReceiveMatched>().message], nullptr);
     if (probed == nullptr) return;
@@ -90,9 +95,10 @@ void Traffic::take(const Origin& call, const Facts& facts, Total& total, uint64_
   Part part;
   if (facts.has<event::Collective, event::UseWindow, event::UseFile, event::Free>())
     part = objects_.take(call, facts);
+  if (lap_.is_noting && part.comm != nullptr) lap_.collectives.push_back(&part.comm->collectives);
   if (facts.has<event::Transfer>() && mpi::spec_of(call.function).kind != mpi::Kind::persistent) {
     const auto moved = facts.get<event::Transfer>();
-    total.bytes += std::max<int64_t>(moved.sent, 0) + std::max<int64_t>(moved.received, 0);
+    add_bytes(total, std::max<int64_t>(moved.sent, 0) + std::max<int64_t>(moved.received, 0));
   }
   if (facts.has<event::NewRequest>()) return keep_request(call, facts, total, part);
   if (facts.has<event::Matched>()) return keep_probed(call, facts, total);
@@ -132,10 +138,30 @@ void Traffic::end_halves(Request& request, const event::Status& status) {
   }
   if (found.peer == mpi::any_peer) found.peer = status.peer;
   if (found.tag == mpi::any_tag) found.tag = status.tag;
-  count(half.channel != nullptr ? *half.channel : channel_of(found), serial, 1);
-  request.total->bytes += found.lane != 0 || request.has_blank_status
-                              ? half.bytes()
-                              : std::max<int64_t>(status.bytes, 0);
+  count_half(half.channel != nullptr ? *half.channel : channel_of(found), serial);
+  add_bytes(*request.total, found.lane != 0 || request.has_blank_status ? half.bytes()
+                                                                        : std::max<int64_t>(status.bytes, 0));
+}
+
+void Traffic::begin_lap(uint64_t serial) {
+  lap_.is_noting = true;
+  lap_.serial = serial;
+  lap_.handles = 0;
+  lap_.bytes.clear();
+  lap_.halves.clear();
+  lap_.collectives.clear();
+}
+
+bool Traffic::end_lap() {
+  lap_.is_noting = false;
+  return lap_.handles == 0;
+}
+
+void Traffic::repeat_lap(size_t times) {
+  const auto factor = static_cast<int64_t>(times);
+  for (const auto& [total, bytes] : lap_.bytes) total->bytes += factor * bytes;
+  for (Channel* channel : lap_.halves) count(*channel, lap_.serial, factor);
+  for (uint64_t* collectives : lap_.collectives) *collectives += times;
 }
 
 void Traffic::settle() {

@@ -17,6 +17,11 @@ class Traffic {
 
   // A call that has ended, and that has facts. `serial` is the last that has been given out.
   void take(const Origin& call, const Facts& facts, Total& total, uint64_t& serial);
+  // Notes what the calls in between add. False if the next lap would add something else.
+  void begin_lap(uint64_t serial);
+  bool end_lap();
+  // As if that lap had come before itself this many times.
+  void repeat_lap(size_t times);
   // Now and then, to bound the memory.
   void settle();
   // Before the objects are written; and after that, before they are swept.
@@ -81,7 +86,21 @@ class Traffic {
     Request* probe = nullptr;  // That has taken its message, and has its half.
   };
 
+  struct LapEffects {
+    bool is_noting = false;
+    uint64_t serial = 0;
+    uint64_t handles = 0;  // A checksum of those of new requests, less those of ended ones.
+    Vector<std::pair<Total*, int64_t>> bytes;
+    Vector<Channel*> halves;
+    Vector<uint64_t*> collectives;
+  };
+
   // traffic.cpp: messages
+  void add_bytes(Total& total, int64_t bytes) {
+    total.bytes += bytes;
+    if (lap_.is_noting) lap_.bytes.emplace_back(&total, bytes);
+  }
+  void count_half(Channel& channel, uint64_t serial);
   template <class Fact>
   Side side_of(const Fact& fact, bool sends);
   Channel& channel_of(const Envelope& envelope);
@@ -113,6 +132,7 @@ class Traffic {
   Vector<Request*> spare_requests_;
   Index<uint64_t, Request> requests_, messages_;
   size_t abandoned_ = 0;
+  LapEffects lap_;
 };
 
 template <class Fact>

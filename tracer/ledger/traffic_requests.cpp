@@ -2,13 +2,18 @@
 #include "tracer/ledger/traffic.hpp"
 
 namespace weft::ledger {
+namespace {
+
+// Handles lie evenly apart, so their plain sums would often be equal.
+uint64_t scramble(uint64_t handle) { return spread(spread(handle) >> 29 ^ handle) | 1; }
+
+}  // namespace
 
 Traffic::Request& Traffic::add_request(const Origin& call, const Facts& facts, Total& total) {
   if (spare_requests_.empty())
     spare_requests_.push_back(all_requests_.emplace_back(std::make_unique<Request>()).get());
   Request& request = *spare_requests_.back();
   spare_requests_.pop_back();
-  request.made = request.posted = call;
   request.facts.assign(facts.records());
   request.total = &total;
   request.send.envelope.comm = request.receive.envelope.comm = nullptr;
@@ -19,6 +24,9 @@ Traffic::Request& Traffic::add_request(const Origin& call, const Facts& facts, T
   request.is_active = !request.is_persistent;
   request.is_cancelling = request.is_freed = false;
   request.has_blank_status = facts.has<event::BlankStatus>();
+  // Last, and each from the source: a wide load of what has just been stored in pieces stalls.
+  request.made = call;
+  request.posted = call;
   return request;
 }
 
@@ -68,6 +76,7 @@ void Traffic::keep_request(const Origin& call, const Facts& facts, Total& total,
   // Only requests that were complete at once pile up under a handle.
   constexpr uint32_t max_sharing = 64;
   request.handle = facts.get<event::NewRequest>().request;
+  lap_.handles += scramble(request.handle);
   Request*& newest = requests_[request.handle];
   if (newest != nullptr && newest->sharing >= max_sharing && newest->part.comm == nullptr)
     free_request(&newest);
@@ -94,7 +103,8 @@ void Traffic::start(uint64_t handle, const Origin& call, Total& total) {
   request.posted = call;
   request.total = &total;
   ++request.part.start;
-  total.bytes += request.collective_bytes;
+  if (lap_.is_noting) lap_.collectives.push_back(&request.part.start);
+  add_bytes(total, request.collective_bytes);
   open(request.send);
   open(request.receive);
 }
@@ -133,8 +143,9 @@ void Traffic::apply_to_request(const format::Record& fact, const Origin& call) {
     if (std::exchange(request.is_active, false))
       end_halves(request.probe != nullptr ? *request.probe : request,
                  {ending.peer, ending.tag, ending.bytes});
-    if (code == event::Completed::code && !request.is_persistent)
-      release(std::exchange(*link, request.older));
+    if (code != event::Completed::code || request.is_persistent) return;
+    lap_.handles -= scramble(request.handle);
+    release(std::exchange(*link, request.older));
   } else if (code == event::Cancel::code) {
     request.is_cancelling = true;
   } else if (code == event::FreeRequest::code) {

@@ -42,8 +42,10 @@ void Journal::close(Account& account) {
 uint32_t Journal::take_buffer_size() {
   if (keep == 0) return buffer_size_;
   constexpr uint64_t least = 32 << 10, page = 4 << 10;
-  const uint64_t left = keep / 4 - std::min(keep / 4, in_buffers_);
-  const uint64_t size = std::clamp<uint64_t>(left / 4 / page * page, least, buffer_size_);
+  // A smaller buffer costs more a call, and a larger one leaves less for the past.
+  const uint64_t pool = std::min<uint64_t>(keep / 4, buffer_size_) + keep / 8;
+  const uint64_t share = in_buffers_ == 0 ? keep / 4 : (pool - std::min(pool, in_buffers_)) / 4;
+  const uint64_t size = std::clamp<uint64_t>(share / page * page, least, buffer_size_);
   in_buffers_ += size;
   segments_.reserve(static_cast<int64_t>(size));
   return size;

@@ -27,8 +27,10 @@ void add_step_tables(const Report& report, Page& page) {
   for (const StepKind& kind : steps.kinds)
     rows.push_back({std::to_string(kind.count), duration_text(kind.median_ns),
                     "those with " + describe(report.sites[kind.call])});
-  page.table(fmt::format("Steps of rank {}, between {} of start-up and {} of shut-down", steps.rank,
-                         duration_text(steps.startup_ns), duration_text(steps.shutdown_ns)),
+  const std::string ends =
+      report.partial ? "" : fmt::format(", between {} of start-up and {} of shut-down",
+                         duration_text(steps.startup_ns), duration_text(steps.shutdown_ns));
+  page.table(fmt::format("Steps of rank {}{}", steps.rank, ends),
              {">steps", ">median", "which"}, rows.size(), [&](size_t i) { return rows[i]; });
   page.table("Slow steps", {">step", ">time", "what is different"}, steps.outliers.size(),
              [&](size_t i) {
