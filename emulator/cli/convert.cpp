@@ -125,7 +125,7 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
                counted(messages->unmatched_sends, "unmatched send"),
                counted(messages->unmatched_receives, "unmatched receive"),
                counted(result.collectives, "collective"));
-    if (trace.kept_from > 0)
+    if (trace.kept_from > 0 && messages->partner_dropped > 0)
       fmt::print("the partners of {} sends and receives are dropped\n", messages->partner_dropped);
     if (messages->unmatched_sends + messages->unmatched_receives > 0) {
       fmt::print("wrote {}\n",

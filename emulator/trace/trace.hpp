@@ -103,6 +103,7 @@ struct Process {
   std::string command;     // Empty if it is not recorded.
   std::string unfinished;  // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
   Ending ending = Ending::in_order;
+  bool has_local_pid = false;
   std::optional<bool> was_running = false;  // When it was read; known only on its own host.
   bool has_one_mpi_thread = false;          // At a time, as its thread level promises.
   // Its rank in answers: spawned jobs count on from the first. In a trace without MPI it is the

@@ -43,7 +43,7 @@ std::string budget_text(const Budget& budget) {
 }
 
 void say_report(const mpi::Run& run, Anomalies& anomalies) {
-  const Report report = make_report(*measure(run, {}, anomalies), anomalies);
+  const Report report = make_report(*measure(run, {.prices_changes = true}, anomalies), anomalies);
   // The first describes the run, and the next may only say what the figures cover.
   const size_t top = 1 + (report.kept_from_ns > 0 ? 1 : 0) + (report.complete ? 0 : 1);
   const std::span findings(report.findings);

@@ -1,6 +1,7 @@
 #include "emulator/watch/watchdog.hpp"
 
 #include <fmt/ranges.h>
+#include <sys/utsname.h>
 
 #include <csignal>
 #include <fstream>
@@ -31,6 +32,12 @@ bool is_suspended(int32_t pid) {
   return after_name == " T" || after_name == " t";
 }
 
+bool is_here(const Trace& trace, const Process& process) {
+  utsname system{};
+  uname(&system);
+  return process.has_local_pid && process.was_running.has_value() && trace.looms[process.loom].name == system.nodename;
+}
+
 std::string find_blind_spot(const Trace& trace, const Anomalies& anomalies) {
   std::vector<int32_t> remote, suspended;
   std::set<std::string> hosts;
@@ -38,17 +45,18 @@ std::string find_blind_spot(const Trace& trace, const Anomalies& anomalies) {
   for (const Process& process : trace.processes) {
     if (process.world_rank < 0) continue;
     has_stopped_recording = has_stopped_recording || process.ending == Ending::unrecorded;
-    if (process.was_running == true && is_suspended(process.pid))
+    if (!is_here(trace, process)) {
+      remote.push_back(process.world_rank);
+      hosts.insert(trace.looms[process.loom].name);
+    } else if (process.was_running == true && is_suspended(process.pid)) {
       suspended.push_back(process.world_rank);
-    if (process.was_running.has_value()) continue;
-    remote.push_back(process.world_rank);
-    hosts.insert(trace.looms[process.loom].name);
+    }
   }
   std::ranges::sort(remote);
   std::ranges::sort(suspended);
   if (!remote.empty())
     return fmt::format(
-        "The watchdog cannot see {} on {}: from this host, the newest events there may "
+        "The watchdog cannot see {} on {}: from another host or container, their newest events may "
         "be missing or out of date.",
         name_ranks(remote),
         hosts.size() == 1 ? *hosts.begin() : counted(hosts.size(), "other host"));
@@ -92,8 +100,9 @@ size_t signal_processes(std::span<const Sight> sights, int signal) {
   size_t count = 0;
   for (const Sight& sight : sights) {
     Anomalies told_already;
-    for (const Process& process : open_trace(sight.run, told_already).processes) {
-      if (process.was_running == true && process.pid > 1 && kill(process.pid, signal) == 0) ++count;
+    const Trace trace = open_trace(sight.run, told_already);
+    for (const Process& process : trace.processes) {
+      if (is_here(trace, process) && process.was_running == true && process.pid > 1 && kill(process.pid, signal) == 0) ++count;
     }
   }
   return count;

@@ -137,6 +137,14 @@ class TwoHosts(LauncherTest):
         options = ["-genvlist", "UCX_TLS"] if self.abi == "mpich" else []
         self.assertIn("2 hosts aligned", self.launch([weft, "run", "--"], options))
 
+    def test_the_watchdog_ends_no_job_of_which_it_sees_a_part(self):
+        script = 'touch log; "$@" 2>log & until grep -q Deadlock log; do sleep 0.1; done; sleep 1; kill $!; wait'
+        watched = ["sh", "-ec", script, "-", WEFT, "run", "--hang-after", "200ms", "--"]
+        self.on_both([self.program("hangs.c"), "blocks"], watched)
+        log = (self.folder / "log").read_text()
+        self.assertRegex(log, "cannot see rank 1 on beta: .* not certain")
+        self.assertNotIn("ends the job", log)
+
     @on_each_mpi
     def test_workers_on_both_hosts_convert_and_report_as_one_process_does(self):
         self.launch([WEFT, "run", "--"], [])

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from support.planted import PlantedTest, line
-from support.product import ENVIRONMENT, ROOT, SANITIZER, WEFT, on_each_mpi, too_slow_if_sanitized
+from support.product import ENVIRONMENT, ROOT, WEFT, on_each_mpi, too_slow_if_sanitized
 
 DEADLOCKED = 122
 
@@ -23,9 +23,6 @@ class Watched(PlantedTest):
     source = "hangs.c"
 
     def watched(self, *options, command):
-        """A sanitizer's runtime must come before the tracer, which weft puts first."""
-        if SANITIZER:
-            command = ["sh", "-c", f'LD_PRELOAD="{SANITIZER} $LD_PRELOAD" exec "$@"', "-", *command]
         return WEFT, "run", *options, "--", *command
 
     def log(self, *options, command, status=0):
@@ -79,12 +76,25 @@ class Watchdog(Watched):
             self.assertEqual(job.wait(60), 0)
 
     def test_another_jobs_deadlock_in_the_same_folder_is_not_its_own(self):
-        command = self.watched("--hang-after", "100ms", command=["sh", "-c", "sleep 60"])
+        command = self.watched("--hang-after", "100ms", command=["sleep", 60])
         with self.start(*command, traced=False) as job, self.ending(job):
             with self.hung("blocks", ["MPI_Recv"] * 2):
                 time.sleep(0.8)
                 self.assertEqual(self.answer("runs", self.trace)["runs"][0]["state"], "running")
                 self.assertIsNone(job.poll())
+
+    def test_ranks_whose_pids_mean_others_here_are_not_signalled(self):
+        apart = ["unshare", "-rpf", "--mount-proc", "--kill-child"]
+        if subprocess.run([*apart, "true"], capture_output=True).returncode:
+            self.skipTest("needs namespaces")
+        command = self.watched("--hang-after", "100ms", command=[*apart, *self.launch(2, "blocks")])
+        with self.start(*command, traced=False) as job:
+            try:
+                while "Deadlock" not in (log := self.read_until(job, "left running")):
+                    pass
+                self.assertIn("cannot see ranks 0, 1", log)
+            finally:
+                job.kill()
 
     def test_a_bad_limit_is_refused(self):
         for limit in ["soon", "0", "1ms", "-3s"]:
@@ -124,6 +134,7 @@ class Summary(Watched):
         self.assertLessEqual(len(log.splitlines()), 5)
         for finding in self.answer("report", self.trace)["findings"][:2]:
             self.assertIn(finding["text"], log)
+        self.assertIn("would save", log)
         self.assertRegex(log, r"Budget.* \d+%")
         self.assertNotIn("Error", log)
         self.assertIn(f"For more: weft report {self.trace}/run-001", log)

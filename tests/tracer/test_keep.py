@@ -102,6 +102,9 @@ class Traffic(KeepTest):
                 self.assertNotIn("warning", result.stderr)
         for early in "report --to 1ms", "inspect --at 1ms":
             self.assertIn("has dropped", self.weft(*early.split(), self.trace, status=1).stderr)
+        replay = self.answer("replay", self.trace, "--ideal", "--cpu-ratio", 1000)
+        self.assertEqual(replay["measured_ns"], report["elapsed_ns"])
+        self.assertLess(replay["predicted_ns"], report["elapsed_ns"] / 2)
         gate = self.weft("diff", self.trace, self.trace, "--fail-above", "5%", status=2)
         self.assertIn("no fair comparison", gate.stdout)
 

@@ -160,6 +160,7 @@ constexpr std::string_view cpus = "cpus";
 constexpr std::string_view buffer = "buffer";
 constexpr std::string_view has_buffer = "has_buffer";  // 0 until the thread records something.
 constexpr std::string_view stop_errno = "stop_errno";  // As in a buffer, for a thread without one.
+constexpr std::string_view pid_space = "pid_space";  // A container may number pids anew.
 constexpr std::string_view run_key = "run";  // Of the `weft run` that has started the process.
 constexpr std::string_view job = "job";
 constexpr std::string_view launch_rank = "launch.rank";

@@ -103,7 +103,7 @@ class TypeSums {
   SpilledPages steps_;
 };
 
-void add_findings(Prediction& prediction, const Question& question) {
+void add_findings(Prediction& prediction, const Question& question, const Trace& trace) {
   std::vector<std::string>& findings = prediction.findings;
   const int64_t measured = prediction.measured_ns, predicted = prediction.predicted_ns;
   const bool is_check = !question.is_ideal && question.settings.empty() && question.cores == 0;
@@ -115,7 +115,7 @@ void add_findings(Prediction& prediction, const Question& question) {
                         ratio(std::max(predicted, measured), std::min(predicted, measured)),
                         predicted < measured ? "fast" : "slow");
   findings.push_back(fmt::format(
-      "The run took {}. {} it would take {}: {}.{}", duration_text(measured),
+      "The {} took {}. {} it would take {}: {}.{}", trace.kept_from > 0 ? "part that is kept" : "run", duration_text(measured),
       question.cores > 0          ? fmt::format("With {} a rank", counted(question.cores, "core"))
       : is_check                  ? "On the machine fitted to the trace"
       : question.settings.empty() ? "On an ideal network"
@@ -163,12 +163,14 @@ class Replayer {
     translate();
     predict();
     if (question_.cores > 0) add_task_figures();
-    add_findings(replay_.prediction, question_);
+    add_findings(replay_.prediction, question_, trace_);
     std::ranges::copy(origins, std::back_inserter(replay_.prediction.findings));
     warn_of_differences();
   }
 
  private:
+  int64_t begin() const { return std::max(outline_.bounds.begin(), trace_.kept_from); }
+
   void fit_network() {
     Anomalies reported_by_the_replay;
     Outline outline(trace_);
@@ -241,7 +243,7 @@ class Replayer {
     if (simulator->is_stuck())
       throw Refusal("the replay of {} cannot progress{}: {}", trace_.folder.string(), which,
                     simulator->describe_deadlock(outline_));
-    return std::max<int64_t>(simulator->end() - outline_.bounds.begin(), 0);
+    return std::max<int64_t>(simulator->end() - begin(), 0);
   }
 
   void predict() {
@@ -249,7 +251,7 @@ class Replayer {
     prediction.trace = trace_.folder.string();
     prediction.run = identity_of(trace_);
     prediction.complete = is_complete(trace_, anomalies_);
-    prediction.measured_ns = outline_.bounds.end() - outline_.bounds.begin();
+    prediction.measured_ns = outline_.bounds.end() - begin();
     prediction.machine = figures_of(machines_[0]);
     prediction.predicted_ns = time_on(0, "");
     replay_.marks.flush();
@@ -264,7 +266,7 @@ class Replayer {
       anomalies_.add(Anomaly::replay_differs,
                      fmt::format("the tasks deadlock on {}, so that time is too short",
                                  cores < unlimited ? counted(cores, "core") : "unlimited cores"));
-    return simulator.end() - outline_.bounds.begin();
+    return simulator.end() - begin();
   }
 
   void add_task_figures() {
@@ -274,7 +276,7 @@ class Replayer {
     for (ActorId actor = program.threads; actor < program.actors(); ++actor)
       figures.dependences += std::ssize(program.needs_of(actor).predecessors);
 
-    TypeSums sums(replay_, outline_.bounds.begin());
+    TypeSums sums(replay_, begin());
     Simulator widest(run_, share_, machines_[0], {.piece = std::bind_front(&TypeSums::add, &sums)});
     figures.span_ns = time_with(widest, unlimited);
     figures.types = sums.finish(widest.last_piece());

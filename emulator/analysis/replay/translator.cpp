@@ -44,7 +44,14 @@ uint32_t Translator::ratio_at(At at) {
   return found != at.regions.rend() ? ratios_[found->label] : 0;
 }
 
+// Until all ranks have their events, times stay as they were, so a prediction starts from there.
 void Translator::advance(At at, int64_t time, Point to) {
+  const int64_t kept_from = run_.trace.kept_from;
+  if (rows_[at.thread].since < kept_from && kept_from < time) add_stretch(at, kept_from, {});
+  add_stretch(at, time, to);
+}
+
+void Translator::add_stretch(At at, int64_t time, Point to) {
   Row& row = rows_[at.thread];
   if (at.is_in_mpi || time <= row.since || (!row.has_begun && !at.is_main()) ||
       (at.is_in_runtime && options_.tasks == nullptr))
@@ -53,7 +60,7 @@ void Translator::advance(At at, int64_t time, Point to) {
   // With tasks, the runtime's waiting is what the replay works out anew.
   const bool is_idle = options_.tasks != nullptr &&
                        (at.is_in_runtime || (at.openmp == OpenmpState::outside && row.is_worker));
-  const bool is_fixed = at.is_paused || !bounds_.has_started(at.thread) || row.has_stopped;
+  const bool is_fixed = at.is_paused || time <= run_.trace.kept_from || !bounds_.has_started(at.thread) || row.has_stopped;
   for (const auto& [kind, own] :
        {std::pair(Op::Kind::io, &row.io), {Op::Kind::no_cpu, &row.no_cpu}}) {
     const int64_t part = std::clamp<int64_t>(std::exchange(*own, 0), 0, length);
@@ -205,7 +212,11 @@ void Translator::stay_ends(At at, int64_t time) {
   const mpi::Family family = mpi::spec_of(at.stay.point.function).family;
   // A prediction starts where the run did, on any machine.
   if (mpi::semantics_of(at.stay.point.function).starts_mpi) row.no_cpu = 0;
-  if (options_.fit != nullptr && row.ready.time >= 0 && !row.ready.is_of_neighbours &&
+  if (at.stay.begin < run_.trace.kept_from) {
+    row.no_cpu = 0;
+    emit_ends(at);
+    emit(at.thread, {.kind = Op::Kind::fixed, .amount = std::max<int64_t>(time - row.since, 0), .until = time});
+  } else if (options_.fit != nullptr && row.ready.time >= 0 && !row.ready.is_of_neighbours &&
       family != mpi::Family::io && family != mpi::Family::one_sided) {
     add_fitted_stay(at, time);
   } else {

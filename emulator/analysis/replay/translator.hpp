@@ -80,6 +80,7 @@ class Translator : public Listener {
   void begin(At at, int64_t time);
   uint32_t ratio_at(At at);
   void advance(At at, int64_t time, Point to = {});
+  void add_stretch(At at, int64_t time, Point to);
   void advance_in_pause(At at, int64_t time);
   void stop(At at, int64_t time);
   void emit_ends(At at);

@@ -115,9 +115,10 @@ struct ProcessFacts {
     process.program = facts[key::program];
     process.command = facts[key::command];
     std::tie(process.ending, process.unfinished) = ending();
+    process.has_local_pid = has_local_pid(facts[key::clock_id], facts[key::pid_space]);
+    const auto local_pid = process.has_local_pid ? std::optional(process.pid) : std::nullopt;
     if (process.ending == Ending::cut)
-      process.was_running =
-          is_packed ? std::nullopt : was_running(process.pid, facts[key::clock_id], streams);
+      process.was_running = is_packed ? std::nullopt : was_running(local_pid, streams);
     if (process.was_running == true) process.unfinished = "had not finished yet";
     process.has_one_mpi_thread = facts[key::mpi_threads] == "one";
     const auto thousandths = [&](std::string_view name) {

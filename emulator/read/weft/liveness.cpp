@@ -20,13 +20,7 @@ bool has_open(int32_t pid, const fs::path& file) {
 }
 
 // A process that records has its buffer mapped, which tells it from a later one with its pid.
-std::optional<bool> records_now(int32_t pid, std::string_view clock_id, const fs::path& stream) {
-  static const std::string boot = [] {
-    std::string id;
-    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-    return id;
-  }();
-  if (boot.empty() || !clock_id.starts_with(boot)) return std::nullopt;
+std::optional<bool> records_now(int32_t pid, const fs::path& stream) {
   std::ifstream maps(fmt::format("/proc/{}/maps", pid));
   if (!maps && errno != ENOENT) return std::nullopt;
   for (std::string line; std::getline(maps, line);) {
@@ -37,10 +31,20 @@ std::optional<bool> records_now(int32_t pid, std::string_view clock_id, const fs
 
 }  // namespace
 
+bool has_local_pid(std::string_view clock_id, std::string_view pid_space) {
+  static const auto [boot, own_space] = [] {
+    std::string id;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+    std::error_code error;
+    return std::pair(id, fs::read_symlink("/proc/self/ns/pid", error).string());
+  }();
+  return !boot.empty() && clock_id.starts_with(boot) && (pid_space.empty() || pid_space == own_space);
+}
+
 // One that has ended in order since then has written its last chunk, so the files are asked last.
-std::optional<bool> was_running(int32_t pid, std::string_view clock_id,
+std::optional<bool> was_running(std::optional<int32_t> local_pid,
                                 std::span<const StreamIndex* const> streams) {
-  const std::optional<bool> records = records_now(pid, clock_id, streams[0]->path);
+  const std::optional<bool> records = local_pid ? records_now(*local_pid, streams[0]->path) : std::nullopt;
   const auto has_grown = [](const StreamIndex* stream) {
     std::error_code error;
     return fs::file_size(stream->path, error) > stream->file_size && !error;
