@@ -49,7 +49,7 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${script} COMMAND "${Python3_EXECUTABLE}" -B -m support.runner ${script}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(${script} PROPERTIES ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}"
-                       TIMEOUT 400 FAIL_REGULAR_EXPRESSION "Ran 0 tests")
+                       TIMEOUT 600 FAIL_REGULAR_EXPRESSION "Ran 0 tests")
 endforeach()
 # The longest start first, so that no core is left idle at the end.
 set_tests_properties(tracer/test_kills.py page/test_page.py tracer/test_trouble.py

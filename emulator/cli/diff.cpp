@@ -118,8 +118,9 @@ int diff(const DiffArguments& arguments, Context& context) {
   const Side base(choose_runs(arguments.base), is_drawn, anomalies),
       changed(choose_runs(arguments.changed), is_drawn, anomalies);
   if (base.report().partial != changed.report().partial)
-    throw Refusal("{} covers a window, some ranks or what --keep has left, and the other side is a whole run",
-                  (base.report().partial ? base : changed).report().trace);
+    throw Refusal(
+        "{} covers a window, some ranks or what --keep has left, and the other side is a whole run",
+        (base.report().partial ? base : changed).report().trace);
   Comparison comparison =
       compare({&base.report(), &changed.report()}, {base.elapsed, changed.elapsed},
               arguments.fail_above.value_or(0.05));
@@ -130,7 +131,8 @@ int diff(const DiffArguments& arguments, Context& context) {
   if (!arguments.fail_above) return 0;
   for (const Side* side : {&base, &changed}) {
     if (side->report().kept_from_ns > 0)
-      throw Refusal("--keep has dropped events of {}, so --fail-above cannot judge it", side->report().trace);
+      throw Refusal("--keep has dropped events of {}, so --fail-above cannot judge it",
+                    side->report().trace);
   }
   // A run that broke off looks fast, and must not pass a gate for it.
   if (!base.report().complete || (!changed.report().complete && !comparison.regression))

@@ -70,7 +70,8 @@ struct Half {
   }
 };
 
-// Where a message lies. The calls that a checkpoint carries are as in a pause, but nobody made that.
+// Where a message lies. The calls that a checkpoint carries are as in a pause, but nobody made
+// that.
 enum class Pausing : uint8_t { outside, across_edge, inside };
 inline Pausing pausing_of(const Half& send, const Half& receive, int64_t read_from) {
   int paused = 0, carried = 0;

@@ -129,7 +129,13 @@ Model::Work* Model::find_request(uint64_t handle, const OpenCall& open) {
   for (auto work = found->second.rbegin(); work != found->second.rend(); ++work) {
     if ((*work)->made_at <= open.requests_before) return *work;
   }
-  return nullptr;
+  if (found->second.empty()) return nullptr;
+  // A CPU can read a call's first clock a little before it has the handle from another thread.
+  constexpr int64_t early = 400;
+  Work* oldest = found->second.front();
+  return oldest->posted.thread != open.call.thread && oldest->posted.exit - early < open.call.entry
+             ? oldest
+             : nullptr;
 }
 
 void Model::start_request(OpenCall& open, uint64_t handle) {

@@ -49,9 +49,10 @@ void say_report(const mpi::Run& run, Anomalies& anomalies) {
   const std::span findings(report.findings);
   for (const Finding& finding : findings.first(std::min(top, findings.size()))) say(finding.text);
   // That there is a main loop is no news.
-  const auto found = std::ranges::find_if(findings.subspan(std::min(top, findings.size())), [&](const Finding& finding) {
-    return report.steps.count == 0 || finding.text != describe_steps(report)[0].text;
-  });
+  const auto found = std::ranges::find_if(
+      findings.subspan(std::min(top, findings.size())), [&](const Finding& finding) {
+        return report.steps.count == 0 || finding.text != describe_steps(report)[0].text;
+      });
   if (found != findings.end()) say(found->text);
   if (!report.advice.empty()) say(report.advice[0].text);
   if (report.elapsed_ns > 0) say(budget_text(report.budget));

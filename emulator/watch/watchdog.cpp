@@ -35,7 +35,8 @@ bool is_suspended(int32_t pid) {
 bool is_here(const Trace& trace, const Process& process) {
   utsname system{};
   uname(&system);
-  return process.has_local_pid && process.was_running.has_value() && trace.looms[process.loom].name == system.nodename;
+  return process.has_local_pid && process.was_running.has_value() &&
+         trace.looms[process.loom].name == system.nodename;
 }
 
 std::string find_blind_spot(const Trace& trace, const Anomalies& anomalies) {
@@ -102,7 +103,9 @@ size_t signal_processes(std::span<const Sight> sights, int signal) {
     Anomalies told_already;
     const Trace trace = open_trace(sight.run, told_already);
     for (const Process& process : trace.processes) {
-      if (is_here(trace, process) && process.was_running == true && process.pid > 1 && kill(process.pid, signal) == 0) ++count;
+      if (is_here(trace, process) && process.was_running == true && process.pid > 1 &&
+          kill(process.pid, signal) == 0)
+        ++count;
     }
   }
   return count;

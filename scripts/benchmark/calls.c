@@ -35,24 +35,24 @@ static unsigned tag_seed;
 static inline int next_tag(void) { return (int)((tag_seed *= 1664525) >> 28); }
 
 /* Each loop returns how many calls it made. */
-#define LOOPS(API)                                                       \
-  static long API##_iprobe(long iterations) {                            \
-    int found;                                                           \
-    for (long i = 0; i < iterations; i++)                                \
-      API##_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);     \
-    return iterations;                                                   \
-  }                                                                      \
-  static long API##_exchange(long iterations) {                          \
-    int in, out = 0;                                                     \
-    MPI_Request requests[2];                                             \
-    MPI_Status* volatile ignored = MPI_STATUSES_IGNORE;                  \
-    for (long i = 0; i < iterations; i++) {                              \
-      const int tag = next_tag();                                        \
+#define LOOPS(API)                                                         \
+  static long API##_iprobe(long iterations) {                              \
+    int found;                                                             \
+    for (long i = 0; i < iterations; i++)                                  \
+      API##_Iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);       \
+    return iterations;                                                     \
+  }                                                                        \
+  static long API##_exchange(long iterations) {                            \
+    int in, out = 0;                                                       \
+    MPI_Request requests[2];                                               \
+    MPI_Status* volatile ignored = MPI_STATUSES_IGNORE;                    \
+    for (long i = 0; i < iterations; i++) {                                \
+      const int tag = next_tag();                                          \
       API##_Irecv(&in, 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[0]);  \
       API##_Isend(&out, 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[1]); \
-      API##_Waitall(2, requests, ignored);                               \
-    }                                                                    \
-    return 3 * iterations;                                               \
+      API##_Waitall(2, requests, ignored);                                 \
+    }                                                                      \
+    return 3 * iterations;                                                 \
   }
 #ifdef FORTRAN
 long fortran_iprobe(long iterations), fortran_exchange(long iterations);

@@ -2,8 +2,9 @@
 import random
 import re
 
+from support.cuts import with_counted_calls
 from support.planted import PlantedTest
-from support.product import ROOT, long_test, on_each_mpi
+from support.product import long_test, on_each_mpi
 
 SCENARIOS = [
     (3, "transfers.c", "windows"),
@@ -17,13 +18,6 @@ POLLS = "MPI_(Test.*|Iprobe|Improbe|Waitsome|Win_test|Request_get_status)"
 
 
 class Cuts(PlantedTest):
-    def with_counted_calls(self, source):
-        functions = set(re.findall(r"\bMPI_[A-Z][a-z_]+(?=\()", (ROOT / "tests/programs" / source).read_text()))
-        macros = (f"#ifndef {f}\n#define {f}(...) (count_call(), {f}(__VA_ARGS__))\n#endif\n" for f in functions)
-        header = self.folder / "counted.h"
-        header.write_text('#define _GNU_SOURCE\n#include "tests/programs/cuts.h"\n' + "".join(macros))
-        return self.program(source, f"-I{ROOT}", f"-I{ROOT}/tracer/hooks/include", "-include", header)
-
     def answers(self, ranks, command, cuts):
         self.mpirun(ranks, *command, WEFT_KEEP="1MB", CUTS=" ".join(map(str, cuts)))
         self.weft("convert", "-l", self.trace, "--views", "mpi")
@@ -39,7 +33,7 @@ class Cuts(PlantedTest):
     def assert_right_after_cuts(self, scenarios, tries):
         choices = random.Random(1)
         for ranks, source, scenario in scenarios:
-            command = [self.with_counted_calls(source), *scenario.split()]
+            command = [with_counted_calls(self, source), *scenario.split()]
             whole, totals, problems = self.answers(ranks, command, [])
             calls = max(2, sum(calls for calls, _ in totals.values()) // ranks - 2)
             for _ in range(tries):

@@ -92,8 +92,9 @@ class Windows(MessageTest):
         self.record("quiet")
         self.assert_same(ruin_early_calls, ruin_checkpoints)
 
+    @too_slow_if_sanitized
     def test_messages_under_way_keep_their_pairs(self):
-        for scenario in self.sample(["lagging", "cancelled", "persistent", "threaded"]):
+        for scenario in ["lagging", "cancelled", "persistent", "threaded"]:
             with self.subTest(scenario=scenario):
                 self.record(scenario)
                 self.assert_same(ruin_early_calls)

@@ -38,21 +38,51 @@ constexpr const char* command_lines[] = {"dump TRACE",
                                          "export TRACE -o OUT --to dimemas",
                                          "export TRACE -o OUT --to csv"};
 
-// Otherwise nearly every change would end at a checksum.
-std::string resealed(std::string stream) {
-  auto header = load<format::StreamHeader>(bytes_of(stream));
+template <class Header>
+Header reseal_header(std::span<std::byte> bytes) {
+  auto header = load<Header>(bytes);
   header.checksum = format::header_checksum(header);
-  std::memcpy(stream.data(), &header, std::min(sizeof header, stream.size()));
-  format::ChunkHeader chunk;
-  for (size_t at = sizeof header; at + sizeof chunk <= stream.size();
-       at += sizeof chunk + chunk.body_size) {
-    chunk = load<format::ChunkHeader>(bytes_of(stream).subspan(at));
-    chunk.body_checksum = format::checksum(
-        bytes_of(std::string_view(stream).substr(at + sizeof chunk, chunk.body_size)));
-    chunk.checksum = format::header_checksum(chunk);
-    std::memcpy(&stream[at], &chunk, sizeof chunk);
+  std::ranges::copy(
+      std::as_bytes(std::span(&header, 1)).first(std::min(sizeof header, bytes.size())),
+      bytes.begin());
+  return header;
+}
+
+std::span<std::byte> take_up_to(std::span<std::byte>& bytes, size_t size) {
+  size = std::min(size, bytes.size());
+  return std::exchange(bytes, bytes.subspan(size)).first(size);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a checkpoint holds chunks, one level deep.
+void reseal_chunks(std::span<std::byte> rest, size_t alignment = 1, bool may_nest = true) {
+  while (rest.size() >= sizeof(format::ChunkHeader)) {
+    const auto header = load<format::ChunkHeader>(rest);
+    const size_t size = sizeof header + header.body_size;
+    const auto chunk = take_up_to(rest, size);
+    for (auto body = chunk.subspan(sizeof header);
+         may_nest && header.kind == format::ChunkKind::checkpoint && !body.empty();) {
+      const auto place = load<format::Resumption>(body);
+      take_up_to(body, sizeof place + place.attribute_chunks * sizeof(uint64_t));
+      reseal_chunks(take_up_to(body, place.carried_bytes), 1, false);
+    }
+    format::seal_in_place(header, chunk);
+    take_up_to(rest, -size % alignment);
   }
-  return stream;
+}
+
+// Otherwise nearly every change would end at a checksum.
+std::string resealed(std::string file) {
+  auto rest = std::as_writable_bytes(std::span(file));
+  const auto magic = reseal_header<format::StreamHeader>(rest).magic;
+  const size_t alignment = magic == format::checkpoints_magic ? format::checkpoint_alignment : 1;
+  take_up_to(rest, std::max(sizeof(format::StreamHeader), alignment));
+  if (magic != format::segment_magic) reseal_chunks(rest, alignment);
+  while (magic == format::segment_magic && !rest.empty()) {
+    const auto frame = reseal_header<format::Frame>(take_up_to(rest, sizeof(format::Frame)));
+    const auto content = take_up_to(rest, frame.size);
+    if (frame.is_slot == 0) reseal_chunks(content);
+  }
+  return file;
 }
 
 // Lines of key=value, a blank line, then records, each after four bytes for the time since the
@@ -113,10 +143,16 @@ void try_input(const std::string& input) {
     const std::string text = part.substr(1);
     switch (part[0]) {
       case 'a':
-        folder.write(fmt::format("in/{}.stream", ++streams), resealed(text));
+        folder.write(fmt::format("in/{}.thread0.stream", ++streams), resealed(text));
+        break;
+      case 'g':
+        folder.write(fmt::format("in/{}.thread0.1.segment", streams), resealed(text));
+        break;
+      case 'h':
+        folder.write(fmt::format("in/{}.thread0.checkpoints", streams), resealed(text));
         break;
       case 'b':
-        folder.write(fmt::format("in/{}.buffer", streams), text);
+        folder.write(fmt::format("in/{}.thread0.buffer", streams), text);
         break;
       case 'e':
         write_events(folder.path() / fmt::format("in/{}.stream", ++streams), text);

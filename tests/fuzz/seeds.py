@@ -9,6 +9,7 @@ from pathlib import Path
 
 from manual.format_reader import read_events
 from support import streams
+from support.cuts import with_counted_calls
 from support.product import LIBRARY, ROOT, ProductTest
 
 COMMANDS = 22
@@ -32,6 +33,16 @@ def as_events(stream):
             text += code.encode() + bytes([len(payload)]) + payload
         last = clock
     return text
+
+
+def shortened(segment):
+    """Without the frames that the filling has made."""
+    data, at, kept = segment.read_bytes(), 40, b""
+    while at < len(data):
+        size = 32 + struct.unpack_from("<I", data, at + 4)[0]
+        kept += data[at : at + size] * (size < 20000)
+        at += size
+    return data[:40] + kept
 
 
 class Seeds(ProductTest):
@@ -62,7 +73,23 @@ class Seeds(ProductTest):
         self.weft("export", self.trace, "--to", "clog2", "-o", out / "log")
         self.save("clog2", (b"c", (out / "log").read_bytes().rstrip(b"\0") + bytes(32)))
 
+    def save_checkpoints(self, ranks, source, scenario, cut):
+        program = with_counted_calls(self, source)
+        self.mpirun(ranks, program, scenario, WEFT_KEEP="1MB", CUTS=f"{cut} " * ranks)
+        files = []
+        for stream in streams.streams_of(self.trace):
+            last = max(stream.parent.glob(f"{stream.stem}.*.segment"), key=lambda f: int(f.suffixes[-2][1:]))
+            files += [(b"a", stream.read_bytes()), (b"g", shortened(last))]
+        self.save("streams", *files)
+
     def make(self):
+        self.save_checkpoints(2, "requests.c", "restarts", 9)
+        self.save_checkpoints(2, "requests.c", "completions", 12)
+        self.save_checkpoints(3, "transfers.c", "windows", 14)
+        self.mpirun(1, self.program("process.c"), "polls", 200000)
+        [stream] = streams.streams_of(self.trace)
+        checkpoints = stream.with_suffix(".checkpoints").read_bytes()
+        self.save("streams", (b"a", stream.read_bytes()[:20000]), (b"h", checkpoints))
         include = f"-I{ROOT}/tracer/hooks/include"
         runs = [(2, ["requests.c"], name) for name in ["modes", "probes", "segment", "unmatched"]]
         runs += [(3, ["transfers.c"], name) for name in ["collectives", "windows", "datatypes"]]

@@ -1,5 +1,6 @@
 /* Seeded random traffic of every kind that a checkpoint must carry: endurance traffic SEED ROUNDS
- * THREADS. With a negative seed, each round is small and comes 300 times. Each rank writes its own account to truth.RANK:
+ * THREADS. With a negative seed, each round is small and comes 300 times. Each rank writes its own
+ * account to truth.RANK:
  *
  *   F function calls bytes     totals
  *   S class calls              how many calls have posted sends of a class of tags (tag / 100)
@@ -14,11 +15,12 @@
 #include <stdint.h>
 #include <weft.h>
 
-#define FUNCTIONS(F)                                                                         \
-  F(Send)                                                                                    \
-  F(Isend) F(Recv) F(Irecv) F(Start) F(Wait) F(Waitany) F(Test) F(Mprobe) F(Mrecv) F(Cancel) \
-      F(Allreduce) F(Ibarrier) F(Comm_rank) F(Comm_dup) F(Comm_free) F(Type_contiguous)      \
-          F(Type_commit) F(Type_free) F(Send_init) F(Recv_init) F(Request_free)
+/* clang-format off */
+#define FUNCTIONS(F)                                                                          \
+  F(Send) F(Isend) F(Recv) F(Irecv) F(Start) F(Wait) F(Waitany) F(Test) F(Mprobe) F(Mrecv)    \
+  F(Cancel) F(Allreduce) F(Ibarrier) F(Comm_rank) F(Comm_dup) F(Comm_free) F(Type_contiguous) \
+  F(Type_commit) F(Type_free) F(Send_init) F(Recv_init) F(Request_free)
+/* clang-format on */
 #define AS_NUMBER(name) name,
 #define AS_TEXT(name) #name,
 enum { FUNCTIONS(AS_NUMBER) functions };

@@ -50,8 +50,9 @@ static void leaves_a_request(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct scenario all[] = {SCENARIO(blocks),     SCENARIO(polls),            SCENARIO(computes),
-                                 SCENARIO(is_stopped), SCENARIO(leaves_a_request), {0}};
+  const struct scenario all[] = {SCENARIO(blocks),           SCENARIO(polls),
+                                 SCENARIO(computes),         SCENARIO(is_stopped),
+                                 SCENARIO(leaves_a_request), {0}};
   setenv("SINGLE_THREAD", "1", 1);
   return run_scenario(all, argc, argv);
 }

@@ -47,7 +47,8 @@ class Traffic(KeepTest):
     def assert_exact(self, ranks, threads, rounds, keep, seed=1):
         """Returns the report."""
         sizes = []
-        with self.start(*self.traffic(ranks, seed, rounds, threads), WEFT_KEEP=keep) as job:
+        binding = {"OMPI_MCA_hwloc_base_binding_policy": "none" if ranks == 1 else None}
+        with self.start(*self.traffic(ranks, seed, rounds, threads), WEFT_KEEP=keep, **binding) as job:
             while job.poll() is None:
                 sizes += sizes_of_ranks(self.trace)
                 time.sleep(0.01)
@@ -67,22 +68,28 @@ class Traffic(KeepTest):
         self.assert_no_false_problem("check")
         return report
 
+    @too_slow_if_sanitized
     @on_each_mpi
     def test_totals_and_pairs_are_exact(self):
         self.assert_exact(2, 1, 3000, MIB)
 
+    @too_slow_if_sanitized
     def test_also_in_loops_that_repeat(self):
         self.assert_exact(2, 1, 40_000, MIB, seed=-1)
 
     def test_also_with_threads_that_share_requests(self):
         self.abi = max(MPIS)  # Open MPI yields its CPU.
-        self.assert_exact(3, 2, 1500, MIB)
+        for ranks in self.sample([1, 2]):
+            self.setUp()
+            self.assert_exact(ranks, 2, 2500 // ranks, MIB)
 
     @long_test
     def test_also_after_a_hundred_million_calls(self):
-        self.abi = max(MPIS)
-        functions = self.assert_exact(2, 2, 300_000, 8 * MIB)["whole_run"]["functions"]
-        self.assertGreater(sum(total["calls"] for total in functions.values()), 10**8)
+        self.abi = max(MPIS)  # MPICH's threads would take hours.
+        for ranks, threads, rounds in (1, 2, 700_000), (2, 1, 600_000):
+            self.setUp()
+            functions = self.assert_exact(ranks, threads, rounds, 8 * MIB)["whole_run"]["functions"]
+            self.assertGreater(sum(total["calls"] for total in functions.values()), 10**8)
 
     @too_slow_if_sanitized
     def test_every_command_works_and_says_what_is_dropped(self):

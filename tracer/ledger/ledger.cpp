@@ -146,8 +146,9 @@ uint64_t Ledger::scan(Thread& thread, uint64_t until, uint64_t horizon) {
   format::Record record{};
   for (Bytes after = at.rest; format::take_record(after, record); after = at.rest) {
     const Function function = entered_by(record.code);
-    if (Bytes inside = after; function != Function::none && take_to_exit(inside, function, facts_) &&
-        (cursor.high_clock | at.clock[-2]) <= horizon) [[likely]] {
+    if (Bytes inside = after; function != Function::none &&
+                              take_to_exit(inside, function, facts_) &&
+                              (cursor.high_clock | at.clock[-2]) <= horizon) [[likely]] {
       if (const uint64_t exit = cursor.high_clock | at.clock[-2]; exit > until) {
         next_time = exit;
         break;

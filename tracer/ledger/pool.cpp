@@ -22,7 +22,8 @@ class Mappings final : public std::pmr::memory_resource {
 struct Pool {
   Mappings mappings;
   // Larger blocks are mapped anew each time, and a checkpoint would mostly wait for their pages.
-  std::pmr::unsynchronized_pool_resource blocks{{.largest_required_pool_block = 64 << 10}, &mappings};
+  std::pmr::unsynchronized_pool_resource blocks{{.largest_required_pool_block = 64 << 10},
+                                                &mappings};
 };
 constinit Pool* the_pool = nullptr;
 

@@ -15,7 +15,9 @@ class Records {
   explicit Records(Bytes records) { append(records); }
 
   Records& append(Bytes records) {
-    bytes_.insert(bytes_.end(), records.begin(), records.end());
+    if (records.size() > room_.size() - size_) room_.resize(2 * size_ + records.size());
+    std::ranges::copy(records, room_.data() + size_);
+    size_ += records.size();
     return *this;
   }
   Records& add(Code code, Bytes fields, Bytes rest = {});
@@ -28,15 +30,16 @@ class Records {
 
   // These keep the room.
   void assign(Bytes records) {
-    bytes_.resize(records.size());
-    std::ranges::copy(records, bytes_.begin());
+    size_ = 0;
+    append(records);
   }
-  void shorten(size_t size) { bytes_.resize(size); }
+  void shorten(size_t size) { size_ = size; }
 
-  Bytes bytes() const { return bytes_; }
+  Bytes bytes() const { return {room_.data(), size_}; }
 
  private:
-  Vector<std::byte> bytes_;
+  Vector<std::byte> room_;  // With an allocator of its own, a vector would insert byte by byte.
+  size_t size_ = 0;
 };
 
 void for_each_record(Bytes records, auto take) {

@@ -67,11 +67,11 @@ inline void Traffic::take_blocking(const Origin& call, const Facts& facts, Total
     Comm* comm = fact.peer != mpi::null_peer ? objects_.comm(fact.comm) : nullptr;
     if (comm == nullptr) return;
     count_half(channel_of({comm, fact.peer == mpi::any_peer ? status.peer : fact.peer,
-                      fact.tag == mpi::any_tag ? status.tag : fact.tag}),
-          call.serial);
+                           fact.tag == mpi::any_tag ? status.tag : fact.tag}),
+               call.serial);
     add_bytes(total, std::max<int64_t>(status.bytes, 0));
   } else if (facts.has<event::ReceiveMatched>()) {
-    Request* probed = std::exchange(messages_[facts.get<event::ReceiveMatched>().message], nullptr);
+    Request* probed = take_probed(call, facts);
     if (probed == nullptr) return;
     end_halves(*probed, status);
     release(probed);
@@ -139,8 +139,9 @@ void Traffic::end_halves(Request& request, const event::Status& status) {
   if (found.peer == mpi::any_peer) found.peer = status.peer;
   if (found.tag == mpi::any_tag) found.tag = status.tag;
   count_half(half.channel != nullptr ? *half.channel : channel_of(found), serial);
-  add_bytes(*request.total, found.lane != 0 || request.has_blank_status ? half.bytes()
-                                                                        : std::max<int64_t>(status.bytes, 0));
+  add_bytes(*request.total, found.lane != 0 || request.has_blank_status
+                                ? half.bytes()
+                                : std::max<int64_t>(status.bytes, 0));
 }
 
 void Traffic::begin_lap(uint64_t serial) {

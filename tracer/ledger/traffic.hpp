@@ -117,7 +117,8 @@ class Traffic {
   Request& add_request(const Origin& call, const Facts& facts, Total& total);
   void keep_request(const Origin& call, const Facts& facts, Total& total, const Part& part);
   void keep_probed(const Origin& call, const Facts& facts, Total& total);
-  Request** find_request(uint64_t handle, const Origin& call);
+  static Request** find_under(Request*& newest, const Origin& call);
+  Request* take_probed(const Origin& call, const Facts& facts);
   void start(uint64_t handle, const Origin& call, Total& total);
   void apply_to_request(const format::Record& fact, const Origin& call);
   void free_request(Request** link);

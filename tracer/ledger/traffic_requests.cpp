@@ -45,7 +45,7 @@ void Traffic::keep_probed(const Origin& call, const Facts& facts, Total& total) 
   Request& request = add_request(call, facts, total);
   static_cast<Side&>(request.receive) = {{objects_.comm(probe.comm), status.peer, status.tag}};
   open(request.receive);
-  messages_[facts.get<event::Matched>().message] = &request;
+  request.older = std::exchange(messages_[facts.get<event::Matched>().message], &request);
 }
 
 void Traffic::keep_request(const Origin& call, const Facts& facts, Total& total, const Part& part) {
@@ -55,8 +55,7 @@ void Traffic::keep_request(const Origin& call, const Facts& facts, Total& total,
     static_cast<Side&>(request.send) = side_of(facts.get<event::Send>(), true);
   if (facts.has<event::Receive>())
     static_cast<Side&>(request.receive) = side_of(facts.get<event::Receive>(), false);
-  if (facts.has<event::ReceiveMatched>())
-    request.probe = std::exchange(messages_[facts.get<event::ReceiveMatched>().message], nullptr);
+  if (facts.has<event::ReceiveMatched>()) request.probe = take_probed(call, facts);
   if (Half& half = facts.has<event::Send>() ? request.send : request.receive;
       facts.has<event::Partitions>() && half.envelope.comm != nullptr) {
     auto& [comm, peer, tag, lane, sends] = half.envelope;
@@ -84,16 +83,25 @@ void Traffic::keep_request(const Origin& call, const Facts& facts, Total& total,
   request.older = std::exchange(newest, &request);
 }
 
-// The newest that existed when the call began; or null.
-Traffic::Request** Traffic::find_request(uint64_t handle, const Origin& call) {
-  Request** link = &requests_[handle];
-  while (*link != nullptr && (*link)->made.exit > call.entry && (*link)->made.thread != call.thread)
-    link = &(*link)->older;
-  return *link != nullptr ? link : nullptr;
+// The newest that existed when the call began; or null. Another thread may have got the same handle
+// since. A CPU can read a call's first clock a little before it has the handle.
+Traffic::Request** Traffic::find_under(Request*& newest, const Origin& call) {
+  constexpr uint64_t ticks_early = 1000;
+  Request** oldest = nullptr;
+  for (Request** link = &newest; *link != nullptr; link = &(*link)->older) {
+    if ((*link)->made.exit <= call.entry || (*link)->made.thread == call.thread) return link;
+    oldest = link;
+  }
+  return oldest != nullptr && (*oldest)->made.exit < call.entry + ticks_early ? oldest : nullptr;
+}
+
+Traffic::Request* Traffic::take_probed(const Origin& call, const Facts& facts) {
+  Request** link = find_under(messages_[facts.get<event::ReceiveMatched>().message], call);
+  return link != nullptr ? std::exchange(*link, (*link)->older) : nullptr;
 }
 
 void Traffic::start(uint64_t handle, const Origin& call, Total& total) {
-  Request** link = find_request(handle, call);
+  Request** link = find_under(requests_[handle], call);
   if (link == nullptr || !(*link)->is_persistent) return;
   Request& request = **link;
   if (request.is_active) end_halves(request, {});
@@ -135,7 +143,7 @@ void Traffic::apply_to_request(const format::Record& fact, const Origin& call) {
   if (!ends && code != event::Cancel::code && code != event::FreeRequest::code &&
       code != event::NewHandle::code && code != event::Ready::code)
     return;
-  Request** link = find_request(load<uint64_t>(fact.payload), call);
+  Request** link = find_under(requests_[load<uint64_t>(fact.payload)], call);
   if (link == nullptr) return;
   Request& request = **link;
   if (ends) {

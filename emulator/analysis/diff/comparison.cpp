@@ -223,7 +223,8 @@ class ComparisonBuilder {
         !r.noise ? " One run a side cannot show how much of that is noise."
                  : fmt::format(" The noise between {} and {} runs is {}.", r.runs_ns.base.size(),
                                r.runs_ns.changed.size(), percent_text(*r.noise));
-    const char* verdict = !r.complete.base || !r.complete.changed || has_dropped() ? "no fair comparison"
+    const char* verdict = !r.complete.base || !r.complete.changed || has_dropped()
+                              ? "no fair comparison"
                           : r.regression                              ? "a regression"
                           : is_change                                 ? "an improvement"
                           : r.noise && std::abs(r.change) <= *r.noise ? "within the noise"
@@ -319,11 +320,12 @@ class ComparisonBuilder {
           fmt::format("The {} trace is incomplete, so its time is only what it reached.",
                       result_.complete.changed ? "base" : "new"));
     if (has_dropped()) {
-      findings.push_back(fmt::format(
-          "--keep has dropped events, and the parts that are kept need not hold the same work. From "
-          "its start, the new run takes {} against {}.",
-          duration_text(changed_.kept_from_ns + changed_.elapsed_ns),
-          duration_text(base_.kept_from_ns + base_.elapsed_ns)));
+      findings.push_back(
+          fmt::format("--keep has dropped events, and the parts that are kept need not hold the "
+                      "same work. From "
+                      "its start, the new run takes {} against {}.",
+                      duration_text(changed_.kept_from_ns + changed_.elapsed_ns),
+                      duration_text(base_.kept_from_ns + base_.elapsed_ns)));
       return;
     }
     if (base_.ranks != changed_.ranks) add_scaling();
@@ -375,7 +377,8 @@ Comparison compare(const Both<const Report*>& typical, Both<std::vector<int64_t>
                     .change = (after - before) / before,
                     .threshold = threshold};
   if (const auto noise = noise_of(result.runs_ns)) result.noise = *noise / before;
-  result.regression = base.kept_from_ns == 0 && changed.kept_from_ns == 0 && result.change > std::max(threshold, result.noise.value_or(0));
+  result.regression = base.kept_from_ns == 0 && changed.kept_from_ns == 0 &&
+                      result.change > std::max(threshold, result.noise.value_or(0));
   result.speedup = before / after;
   result.scaling_efficiency = result.speedup * base.ranks / changed.ranks;
   if (are_paths_comparable(base, changed)) {

@@ -25,7 +25,8 @@ class SnapshotBuilder {
     snapshot_.progress_ns = instant_.last_progress;
     snapshot_.kept_from_ns = trace_.kept_from;
     snapshot_.complete = is_complete(trace_, anomalies);
-    if (instant_.is_live) snapshot_.now_ns = std::max(trace_.read_at - instant_.origin, instant_.time);
+    if (instant_.is_live)
+      snapshot_.now_ns = std::max(trace_.read_at - instant_.origin, instant_.time);
     snapshot_.ranks.resize(trace_.rank_count);
     for (int32_t rank = 0; rank < trace_.rank_count; ++rank) {
       snapshot_.ranks[rank].rank = rank;

@@ -115,7 +115,8 @@ void add_findings(Prediction& prediction, const Question& question, const Trace&
                         ratio(std::max(predicted, measured), std::min(predicted, measured)),
                         predicted < measured ? "fast" : "slow");
   findings.push_back(fmt::format(
-      "The {} took {}. {} it would take {}: {}.{}", trace.kept_from > 0 ? "part that is kept" : "run", duration_text(measured),
+      "The {} took {}. {} it would take {}: {}.{}",
+      trace.kept_from > 0 ? "part that is kept" : "run", duration_text(measured),
       question.cores > 0          ? fmt::format("With {} a rank", counted(question.cores, "core"))
       : is_check                  ? "On the machine fitted to the trace"
       : question.settings.empty() ? "On an ideal network"

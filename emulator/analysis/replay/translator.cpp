@@ -60,7 +60,8 @@ void Translator::add_stretch(At at, int64_t time, Point to) {
   // With tasks, the runtime's waiting is what the replay works out anew.
   const bool is_idle = options_.tasks != nullptr &&
                        (at.is_in_runtime || (at.openmp == OpenmpState::outside && row.is_worker));
-  const bool is_fixed = at.is_paused || time <= run_.trace.kept_from || !bounds_.has_started(at.thread) || row.has_stopped;
+  const bool is_fixed = at.is_paused || time <= run_.trace.kept_from ||
+                        !bounds_.has_started(at.thread) || row.has_stopped;
   for (const auto& [kind, own] :
        {std::pair(Op::Kind::io, &row.io), {Op::Kind::no_cpu, &row.no_cpu}}) {
     const int64_t part = std::clamp<int64_t>(std::exchange(*own, 0), 0, length);
@@ -215,9 +216,11 @@ void Translator::stay_ends(At at, int64_t time) {
   if (at.stay.begin < run_.trace.kept_from) {
     row.no_cpu = 0;
     emit_ends(at);
-    emit(at.thread, {.kind = Op::Kind::fixed, .amount = std::max<int64_t>(time - row.since, 0), .until = time});
+    emit(
+        at.thread,
+        {.kind = Op::Kind::fixed, .amount = std::max<int64_t>(time - row.since, 0), .until = time});
   } else if (options_.fit != nullptr && row.ready.time >= 0 && !row.ready.is_of_neighbours &&
-      family != mpi::Family::io && family != mpi::Family::one_sided) {
+             family != mpi::Family::io && family != mpi::Family::one_sided) {
     add_fitted_stay(at, time);
   } else {
     add_traced_stay(at, time);

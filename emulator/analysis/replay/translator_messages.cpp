@@ -88,7 +88,8 @@ int64_t Translator::after_return(At at, int64_t time, int64_t ready, const Arriv
 
 void Translator::add_end(At at, Op op, const Readiness& ready, int64_t explains) {
   // The times of a pause are kept as they are, with its waiting in them.
-  op.waits = op.waits && at.is_in_mpi && !at.is_in_paused_call() && at.stay.begin >= run_.trace.kept_from;
+  op.waits =
+      op.waits && at.is_in_mpi && !at.is_in_paused_call() && at.stay.begin >= run_.trace.kept_from;
   if (!op.waits) return emit(at.thread, op);
   Row& row = rows_[at.thread];
   row.ends.push_back(op);

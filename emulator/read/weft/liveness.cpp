@@ -38,13 +38,15 @@ bool has_local_pid(std::string_view clock_id, std::string_view pid_space) {
     std::error_code error;
     return std::pair(id, fs::read_symlink("/proc/self/ns/pid", error).string());
   }();
-  return !boot.empty() && clock_id.starts_with(boot) && (pid_space.empty() || pid_space == own_space);
+  return !boot.empty() && clock_id.starts_with(boot) &&
+         (pid_space.empty() || pid_space == own_space);
 }
 
 // One that has ended in order since then has written its last chunk, so the files are asked last.
 std::optional<bool> was_running(std::optional<int32_t> local_pid,
                                 std::span<const StreamIndex* const> streams) {
-  const std::optional<bool> records = local_pid ? records_now(*local_pid, streams[0]->path) : std::nullopt;
+  const std::optional<bool> records =
+      local_pid ? records_now(*local_pid, streams[0]->path) : std::nullopt;
   const auto has_grown = [](const StreamIndex* stream) {
     std::error_code error;
     return fs::file_size(stream->path, error) > stream->file_size && !error;

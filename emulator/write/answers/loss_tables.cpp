@@ -28,10 +28,12 @@ void add_step_tables(const Report& report, Page& page) {
     rows.push_back({std::to_string(kind.count), duration_text(kind.median_ns),
                     "those with " + describe(report.sites[kind.call])});
   const std::string ends =
-      report.partial ? "" : fmt::format(", between {} of start-up and {} of shut-down",
-                         duration_text(steps.startup_ns), duration_text(steps.shutdown_ns));
-  page.table(fmt::format("Steps of rank {}{}", steps.rank, ends),
-             {">steps", ">median", "which"}, rows.size(), [&](size_t i) { return rows[i]; });
+      report.partial
+          ? ""
+          : fmt::format(", between {} of start-up and {} of shut-down",
+                        duration_text(steps.startup_ns), duration_text(steps.shutdown_ns));
+  page.table(fmt::format("Steps of rank {}{}", steps.rank, ends), {">steps", ">median", "which"},
+             rows.size(), [&](size_t i) { return rows[i]; });
   page.table("Slow steps", {">step", ">time", "what is different"}, steps.outliers.size(),
              [&](size_t i) {
                const StepOutlier& outlier = steps.outliers[i];
