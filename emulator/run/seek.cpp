@@ -50,8 +50,8 @@ class LateStarts : mpi::Listener {
     const ProcessId partner =
         communicators.process_in(envelope.comm, is_send ? envelope.destination : envelope.source);
     const bool is_plain = partner != no_process && communicators.dropped.uncounted.empty();
-    for (const ProcessId process :
-         is_plain ? Range{partner, ProcessId{partner + 1}} : run_.trace.processes.ids()) {
+    for (const ProcessId process : is_plain ? Range<ProcessId>{partner, ProcessId{partner + 1}}
+                                            : run_.trace.processes.ids()) {
       const Process& known = run_.trace.processes[process];
       if (known.start > known.kept_from) late_.insert(process);
     }

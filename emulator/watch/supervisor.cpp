@@ -8,6 +8,8 @@
 
 #include <csignal>
 
+#include "emulator/text/text.hpp"
+#include "emulator/trace/anomalies.hpp"
 #include "emulator/watch/summary.hpp"
 #include "emulator/watch/watchdog.hpp"
 

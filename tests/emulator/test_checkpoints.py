@@ -7,11 +7,15 @@ from support.planted import PlantedTest
 from support.product import long_test, on_each_mpi
 
 SCENARIOS = [
-    (3, "transfers.c", "windows"),
-    *((3, "transfers.c", name) for name in ["collectives", "files", "datatypes"]),
-    *((3, "messages.c", name) for name in ["ring", "reversed_waits", "twin_communicators", "intercommunicator", "matched_probes", "persistent_and_cancelled", "threads"]),
-    *((2, "requests.c", name) for name in ["modes", "completions", "shared_handles", "probes", "restarts"]),
-    *((4, "communicators.c", name) for name in ["random_traffic 1", "late_idup", "topologies", "frees"]),
+    (ranks, source, name)
+    for ranks, source, names in [
+        (3, "transfers.c", "windows, collectives, files, datatypes"),
+        (3, "messages.c", "ring, reversed_waits, twin_communicators, intercommunicator"),
+        (3, "messages.c", "matched_probes, persistent_and_cancelled, threads"),
+        (2, "requests.c", "modes, completions, shared_handles, probes, restarts"),
+        (4, "communicators.c", "random_traffic 1, late_idup, topologies, frees"),
+    ]
+    for name in names.split(", ")
 ]
 # How often these are called differs from run to run.
 POLLS = "MPI_(Test.*|Iprobe|Improbe|Waitsome|Win_test|Request_get_status)"
@@ -37,7 +41,10 @@ class Cuts(PlantedTest):
             whole, totals, problems = self.answers(ranks, command, [])
             calls = max(2, sum(calls for calls, _ in totals.values()) // ranks - 2)
             for _ in range(tries):
-                cuts = [choices.randrange(1, calls) * (rank == 0 or choices.random() < 0.7) for rank in range(ranks)]
+                cuts = [
+                    choices.randrange(1, calls) * (rank == 0 or choices.random() < 0.7)
+                    for rank in range(ranks)
+                ]
                 with self.subTest(scenario=scenario, cuts=cuts):
                     report, kept_totals, kept_problems = self.answers(ranks, command, cuts)
                     self.assertEqual(kept_totals, totals)

@@ -138,7 +138,8 @@ class TwoHosts(LauncherTest):
         self.assertIn("2 hosts aligned", self.launch([weft, "run", "--"], options))
 
     def test_the_watchdog_ends_no_job_of_which_it_sees_a_part(self):
-        script = 'touch log; "$@" 2>log & until grep -q Deadlock log; do sleep 0.1; done; sleep 1; kill $!; wait'
+        script = """touch log; "$@" 2>log &
+            until grep -q Deadlock log; do sleep 0.1; done; sleep 1; kill $!; wait"""
         watched = ["sh", "-ec", script, "-", WEFT, "run", "--hang-after", "200ms", "--"]
         self.on_both([self.program("hangs.c"), "blocks"], watched)
         log = (self.folder / "log").read_text()

@@ -107,9 +107,8 @@ class Passing(Watched):
 
     def test_stdin_and_the_exit_status(self):
         command = self.watched(*self.OPTIONS, command=["sh", "-c", "read word; echo $word; exit 7"])
-        result = subprocess.run(
-            command, input="hello\n", capture_output=True, text=True, cwd=self.folder, env=ENVIRONMENT
-        )
+        place = {"cwd": self.folder, "env": ENVIRONMENT}
+        result = subprocess.run(command, input="hello\n", capture_output=True, text=True, **place)
         self.assertEqual((result.returncode, result.stdout), (7, "hello\n"))
         self.assertIn("has left no trace", result.stderr)
         self.weft("run", *self.OPTIONS, "--", "./absent", status=127)
@@ -159,11 +158,12 @@ class Summary(Watched):
     def test_the_manuals_recipe_runs(self):
         page = (ROOT / "docs/always-on.md").read_text()
         script, cleaning = re.findall(r"```sh\n(.*?)```", page, re.S)
-        (self.folder / "app").symlink_to(self.launch(2)[-1])
         script = script.replace("srun ./app", " ".join(map(str, self.launch(2, "computes", 1))))
-        variables = {"traced": False, "WEFT_DIR": self.trace, "PATH": f"{WEFT.parent}:{os.environ['PATH']}"}
+        script = "module() { :; }\n" + script
+        search = f"{WEFT.parent}:{os.environ['PATH']}"
+        variables = {"traced": False, "WEFT_DIR": self.trace, "PATH": search}
         for job in 1, 2:
-            result = self.execute("bash", "-ec", f"module() {{ :; }}\n{script}", SLURM_JOB_ID=job, **variables)
+            result = self.execute("bash", "-ec", script, SLURM_JOB_ID=job, **variables)
             self.assertIn("Budget", result.stderr)
         for path in [self.trace / "1", *self.trace.glob("1/**/*")]:
             os.utime(path, (0, 0))

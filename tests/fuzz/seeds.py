@@ -78,7 +78,7 @@ class Seeds(ProductTest):
         self.mpirun(ranks, program, scenario, WEFT_KEEP="1MB", CUTS=f"{cut} " * ranks)
         files = []
         for stream in streams.streams_of(self.trace):
-            last = max(stream.parent.glob(f"{stream.stem}.*.segment"), key=lambda f: int(f.suffixes[-2][1:]))
+            last = streams.segments_of(stream)[-1]
             files += [(b"a", stream.read_bytes()), (b"g", shortened(last))]
         self.save("streams", *files)
 

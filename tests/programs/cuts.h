@@ -4,7 +4,8 @@
 #include <mpi.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <weft.h>
+
+#include "tracer/hooks/include/weft.h"
 
 static void count_call(void) {
   static atomic_long calls;

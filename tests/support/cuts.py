@@ -8,7 +8,8 @@ def with_counted_calls(test, source):
     text = (ROOT / "tests/programs" / source).read_text()
     lines = ["#define _GNU_SOURCE", '#include "tests/programs/cuts.h"']
     for name in set(re.findall(r"\bMPI_[A-Z][a-z_]+(?=\()", text)):
-        lines += [f"#ifndef {name}", f"#define {name}(...) (count_call(), {name}(__VA_ARGS__))", "#endif"]
+        counted = f"#define {name}(...) (count_call(), {name}(__VA_ARGS__))"
+        lines += [f"#ifndef {name}", counted, "#endif"]
     header = test.folder / "counted.h"
     header.write_text("\n".join(lines) + "\n")
-    return test.program(source, f"-I{ROOT}", f"-I{ROOT}/tracer/hooks/include", "-include", header)
+    return test.program(source, f"-I{ROOT}", "-include", header)

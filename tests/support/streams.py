@@ -42,6 +42,12 @@ def streams_of(trace):
     return sorted(max(trace.glob("run-*")).glob("*.stream"))
 
 
+def segments_of(stream):
+    """The oldest first."""
+    found = stream.parent.glob(f"{stream.stem}.*.segment")
+    return sorted(found, key=lambda file: int(file.suffixes[-2][1:]))
+
+
 def spread_over_hosts(trace):
     """Gives each process a host of its own."""
     for stream in streams_of(trace):

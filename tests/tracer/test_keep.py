@@ -1,14 +1,25 @@
 """Under WEFT_KEEP a trace stays small, and what is left of it is exact."""
 import collections
 import json
+import os
 import random
 import re
 import shutil
 import time
 
+from support import streams
 from support.endurance import Truth
 from support.planted import PlantedTest, line
-from support.product import (MPIS, ROOT, WEFT, long_test, needs, on_each_mpi, tool, too_slow_if_sanitized)
+from support.product import (
+    MPIS,
+    ROOT,
+    WEFT,
+    long_test,
+    needs,
+    on_each_mpi,
+    too_slow_if_sanitized,
+    tool,
+)
 
 MIB = 1 << 20
 DROPPED = "its partner is dropped"
@@ -40,7 +51,8 @@ class Traffic(KeepTest):
         result = self.weft(command, self.trace, "--json", status=None)
         kinds = {problem["kind"] for problem in json.loads(result.stdout)["problems"]}
         # The program sends before it receives, and a running one is caught in some wait.
-        true = {"relies_on_buffering", "possible_deadlock", *["absent_from_collective"] * (command == "inspect")}
+        true = {"relies_on_buffering", "possible_deadlock"}
+        true |= {"absent_from_collective"} if command == "inspect" else set()
         self.assertLessEqual(kinds, true)
         self.assertNotIn("damaged", result.stderr)
 
@@ -48,7 +60,8 @@ class Traffic(KeepTest):
         """Returns the report."""
         sizes = []
         binding = {"OMPI_MCA_hwloc_base_binding_policy": "none" if ranks == 1 else None}
-        with self.start(*self.traffic(ranks, seed, rounds, threads), WEFT_KEEP=keep, **binding) as job:
+        command = self.traffic(ranks, seed, rounds, threads)
+        with self.start(*command, WEFT_KEEP=keep, **binding) as job:
             while job.poll() is None:
                 sizes += sizes_of_ranks(self.trace)
                 time.sleep(0.01)
@@ -100,7 +113,7 @@ class Traffic(KeepTest):
         for key in "kept_from_ns", "functions", "messages":
             self.assertEqual(packed[key], report[key])
         self.assertEqual(Truth(self.folder, 2).wrong_totals(packed), {})
-        commands = ["convert -l", "report", "inspect", "check", "replay", "diff weft-trace", "dump --summary"]
+        commands = ["convert -l", "report", "inspect", "check", "replay", "dump --summary"]
         commands += [f"export -o {to} --to {to}" for to in ["ovni", "clog2", "dimemas", "csv"]]
         for command in commands:
             with self.subTest(command):
@@ -113,7 +126,7 @@ class Traffic(KeepTest):
         self.assertEqual(replay["measured_ns"], report["elapsed_ns"])
         self.assertLess(replay["predicted_ns"], report["elapsed_ns"] / 2)
         gate = self.weft("diff", self.trace, self.trace, "--fail-above", "5%", status=2)
-        self.assertIn("no fair comparison", gate.stdout)
+        self.assertRegex(gate.stdout, "no fair comparison.*\n--keep has dropped")
 
     @too_slow_if_sanitized
     def test_a_job_is_read_while_it_drops(self):
@@ -168,9 +181,9 @@ class Kills(KeepTest):
     @too_slow_if_sanitized
     def test_a_damaged_or_missing_segment_costs_only_what_came_before(self):
         finished = self.kill_while_dropping(0)
-        segments = sorted(self.trace.glob("*/*.segment"), key=lambda f: int(f.suffixes[-2][1:]))
-        for harm, segment in (lambda file: file.write_bytes(file.read_bytes()[:-9]), segments[2]), (lambda file: file.unlink(), segments[5]):
-            harm(segment)
+        segments = streams.segments_of(*streams.streams_of(self.trace))
+        for harm in lambda: os.truncate(segments[2], 20000), segments[5].unlink:
+            harm()
             counts, warnings = self.event_counts()
             self.assertRegex(warnings, r"\.segment is (missing or )?damaged")
             kept = counts["MPI_Comm_size"] + counts["MPI_Comm_rank"]

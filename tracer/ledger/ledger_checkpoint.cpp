@@ -28,6 +28,13 @@ void append(Vector<std::byte>& out, Bytes bytes) {
   out.insert(out.end(), bytes.begin(), bytes.end());
 }
 
+// Of items that are sorted by thread.
+template <class Item>
+std::span<const Item> part_of(Thread* thread, std::span<const Item> items, Thread* Item::*key) {
+  return {std::ranges::lower_bound(items, thread, {}, key),
+          std::ranges::upper_bound(items, thread, {}, key)};
+}
+
 }  // namespace
 
 // The time before is a pause, in which only the carried calls are known.
@@ -128,8 +135,8 @@ std::optional<Ledger::Checkpoint> Ledger::make_checkpoint(Thread& own, const Mom
   for (const auto& thread : threads_) write_thread(script, *thread, now);
   std::ranges::sort(script.used_paths);
   for (const auto& thread : threads_)
-    totals_.write_paths(std::ranges::equal_range(script.used_paths, thread.get(), {},
-                                                 &std::pair<Thread*, uint32_t>::first),
+    totals_.write_paths(part_of<std::pair<Thread*, uint32_t>>(thread.get(), script.used_paths,
+                                                              &std::pair<Thread*, uint32_t>::first),
                         script.line(thread.get(), thread->begin, Script::first + 1));
   kept_last_time_ = objects_.count() + traffic_.envelopes() + 16 * threads_.size();
 
@@ -142,8 +149,7 @@ std::optional<Ledger::Checkpoint> Ledger::make_checkpoint(Thread& own, const Mom
   };
   for (const auto& thread : threads_) {
     carried.clear();
-    for (const Script::Line& line :
-         std::ranges::equal_range(lines, thread.get(), {}, &Script::Line::thread)) {
+    for (const Script::Line& line : part_of(thread.get(), lines, &Script::Line::thread)) {
       for_each_record(script.records_of(line), [&](const format::Record& record) {
         if (content.size() + record.payload.size() + 64 > max_content) end_chunk();
         content.add(line.clock, record);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdlib>
 
 #include "tracer/events/payloads.hpp"
 #include "tracer/format/encoder.hpp"
@@ -78,9 +79,9 @@ inline constexpr auto fact_bits = [] {
 #include "tracer/events/facts.def"
 #undef WEFT_EVENT
 #undef WEFT_MODEL
+  if (next >= 64) std::abort();  // That stops the compiler.
   return bits;
 }();
-static_assert(std::ranges::max(fact_bits) < 64);
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `kinds_` tells which payloads are set.
 class Facts {
