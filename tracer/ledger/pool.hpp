@@ -15,6 +15,8 @@ namespace weft::ledger {
 
 // Running out throws std::bad_alloc.
 std::pmr::memory_resource& pool();
+// Of all that is in it. libstdc++ gives some small blocks no more, even if more is asked for.
+constexpr size_t alignment = 8;
 // In the child of a fork, whose parent may have been in the middle of using it.
 void abandon_pool();
 
@@ -27,8 +29,12 @@ struct Pooled {
   explicit(false) Pooled(const Pooled<Other>& /*other*/) {}
 
   // NOLINTBEGIN(bugprone-sizeof-expression): items may be pointers.
-  Item* allocate(size_t count) { return static_cast<Item*>(pool().allocate(count * sizeof(Item))); }
-  void deallocate(Item* items, size_t count) { pool().deallocate(items, count * sizeof(Item)); }
+  Item* allocate(size_t count) {
+    return static_cast<Item*>(pool().allocate(count * sizeof(Item), alignment));
+  }
+  void deallocate(Item* items, size_t count) {
+    pool().deallocate(items, count * sizeof(Item), alignment);
+  }
   // NOLINTEND(bugprone-sizeof-expression)
   bool operator==(const Pooled&) const = default;
 };
@@ -40,8 +46,10 @@ using Map = std::map<Key, Value, std::less<>, Pooled<std::pair<const Key, Value>
 
 struct InPool {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the pool needs the size back.
-  static void* operator new(size_t size) { return pool().allocate(size); }
-  static void operator delete(void* object, size_t size) { pool().deallocate(object, size); }
+  static void* operator new(size_t size) { return pool().allocate(size, alignment); }
+  static void operator delete(void* object, size_t size) {
+    pool().deallocate(object, size, alignment);
+  }
 };
 
 constexpr uint64_t spread(uint64_t bits) { return bits * 0x9e3779b97f4a7c15; }
