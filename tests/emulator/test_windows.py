@@ -33,6 +33,7 @@ def ruin_checkpoints(run):
         file.write_bytes(data[:-20])
 
 
+@too_slow_if_sanitized
 class Windows(MessageTest):
     def record(self, scenario):
         flags = f"-I{ROOT}/tracer/hooks/include", "-DSTEPS=1000", "-DPADDING=700"
@@ -92,14 +93,12 @@ class Windows(MessageTest):
         self.record("quiet")
         self.assert_same(ruin_early_calls, ruin_checkpoints)
 
-    @too_slow_if_sanitized
     def test_messages_under_way_keep_their_pairs(self):
         for scenario in ["lagging", "cancelled", "persistent", "threaded"]:
             with self.subTest(scenario=scenario):
                 self.record(scenario)
                 self.assert_same(ruin_early_calls)
 
-    @too_slow_if_sanitized
     def test_a_message_that_was_sent_long_before_has_its_send(self):
         self.record("early")
         self.window[-1] = "1h"
