@@ -1,4 +1,5 @@
 """Replays of real runs, and the files that they write."""
+import os
 import re
 import unittest
 
@@ -113,10 +114,11 @@ class Replay(PlantedTest):
 
     @needs("OMPT")
     def test_openmp_tasks_give_the_same_graph(self):
-        for threads in 1, 2:
-            program = compiled("cc", CHOLESKY, INCLUDE, "-fopenmp", "-lm")
+        one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+        for threads, prefix in (1, []), (2, []), (2, one_cpu):
+            command = *prefix, compiled("cc", CHOLESKY, INCLUDE, "-fopenmp", "-lm")
             self.execute(
-                WEFT, "run", "--openmp", "--", program, traced=False, OMP_NUM_THREADS=threads
+                WEFT, "run", "--openmp", "--", *command, traced=False, OMP_NUM_THREADS=threads
             )
             self.assert_cholesky()
 

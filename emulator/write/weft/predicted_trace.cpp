@@ -145,10 +145,16 @@ class Writer {
                                                             : is_entry ? Mark::Kind::entry
                                                                        : Mark::Kind::exit);
         if (!is_followed) place.actor = thread;
-        if (is_kept(spec)) take(place, event.code, event.payload());
+        if (!is_kept(spec)) continue;
+        take(place, event.code, event.payload());
+        last_time_ = std::max(last_time_, place.predicted);
       }
     }
-    last_time_ = std::max({last_time_, place.predicted, warp.finish()});
+    int64_t end = std::max(place.predicted, warp.finish());
+    // A worker whose tasks have gone to other cores must not keep the run going.
+    if (has_tasks_ && thread != siblings.first)
+      end = std::min(end, replay_.prediction.predicted_ns);
+    last_time_ = std::max(last_time_, end);
   }
 
   std::unique_ptr<WeftStreamFile> begin(ProcessId process, uint32_t lane) const {
