@@ -34,15 +34,17 @@ void Ledger::look_at(Thread& thread) {
 
 size_t Ledger::read(Thread& thread, uint64_t now) {
   look_at(thread);
-  if (can_follow_ && thread.calls_mpi) {
-    merging_.clear();
-    std::ranges::copy_if(running_, std::back_inserter(merging_),
-                         [](const Thread* other) { return other->calls_mpi.load(); });
-    merge(merging_, now);
-  }
+  if (can_follow_ && thread.calls_mpi) merge_mpi_threads(now);
   if (can_follow_) scan(thread, never, never);
   traffic_.settle();
   return thread.cursor.end - reinterpret_cast<const std::byte*>(thread.cursor.buffer + 1);
+}
+
+void Ledger::merge_mpi_threads(uint64_t horizon) {
+  merging_.clear();
+  std::ranges::copy_if(running_, std::back_inserter(merging_),
+                       [](const Thread* thread) { return thread->calls_mpi.load(); });
+  if (!merging_.empty()) merge(merging_, horizon);
 }
 
 // What an event depends on was published before that event's clock was read.
@@ -322,8 +324,7 @@ void Ledger::take(Thread& thread, uint64_t clock, const format::Record& record) 
 
 bool Ledger::has_much_to_forget() const {
   constexpr size_t always_allowed = 1 << 15;
-  return objects_.count() + traffic_.envelopes() + 16 * threads_.size() >
-         2 * kept_last_time_ + always_allowed;
+  return count_kept() > 2 * kept_last_time_ + always_allowed;
 }
 
 }  // namespace weft::ledger

@@ -107,6 +107,10 @@ class Ledger {
 
   // ledger.cpp: reading
   static void look_at(Thread& thread);
+  size_t count_kept() const {
+    return objects_.count() + traffic_.envelopes() + 16 * threads_.size();
+  }
+  void merge_mpi_threads(uint64_t horizon);
   void merge(std::span<Thread* const> threads, uint64_t horizon);
   uint64_t scan(Thread& thread, uint64_t until, uint64_t horizon);
   Total& take_call(Thread& thread, const format::Record& entry, Position& at, Bytes after);

@@ -114,11 +114,7 @@ std::optional<Ledger::Checkpoint> Ledger::make_checkpoint(Thread& own, const Mom
                                                           format::Encoder& encoder,
                                                           size_t max_content) {
   if (threads_added_ != next_ordinal_) return std::nullopt;
-  merging_.clear();
-  for (Thread* thread : running_) {
-    if (thread->calls_mpi) merging_.push_back(thread);
-  }
-  if (!merging_.empty()) merge(merging_, now.clock);
+  merge_mpi_threads(now.clock);
   for (Thread* thread : running_) merge({&thread, 1}, now.clock);
   if (!can_follow_) return std::nullopt;
 
@@ -138,7 +134,7 @@ std::optional<Ledger::Checkpoint> Ledger::make_checkpoint(Thread& own, const Mom
     totals_.write_paths(part_of<std::pair<Thread*, uint32_t>>(thread.get(), script.used_paths,
                                                               &std::pair<Thread*, uint32_t>::first),
                         script.line(thread.get(), thread->begin, Script::first + 1));
-  kept_last_time_ = objects_.count() + traffic_.envelopes() + 16 * threads_.size();
+  kept_last_time_ = count_kept();
 
   made.chunk.resize(sizeof(format::ChunkHeader));
   const std::span<const Script::Line> lines = script.sort();

@@ -22,6 +22,12 @@ int64_t Traffic::Side::bytes() const {
              : std::max<int64_t>(product, 0);
 }
 
+int64_t Traffic::bytes_moved(const Facts& facts) {
+  if (!facts.has<event::Transfer>()) return 0;
+  const auto moved = facts.get<event::Transfer>();
+  return std::max<int64_t>(moved.sent, 0) + std::max<int64_t>(moved.received, 0);
+}
+
 inline Traffic::Channel& Traffic::channel_of(const Envelope& envelope) {
   Channel*& channel = channels_[envelope];
   if (channel == nullptr) [[unlikely]] {
@@ -96,10 +102,8 @@ void Traffic::take(const Origin& call, const Facts& facts, Total& total, uint64_
   if (facts.has<event::Collective, event::UseWindow, event::UseFile, event::Free>())
     part = objects_.take(call, facts);
   if (lap_.is_noting && part.comm != nullptr) lap_.collectives.push_back(&part.comm->collectives);
-  if (facts.has<event::Transfer>() && mpi::spec_of(call.function).kind != mpi::Kind::persistent) {
-    const auto moved = facts.get<event::Transfer>();
-    add_bytes(total, std::max<int64_t>(moved.sent, 0) + std::max<int64_t>(moved.received, 0));
-  }
+  if (facts.has<event::Transfer>() && mpi::spec_of(call.function).kind != mpi::Kind::persistent)
+    add_bytes(total, bytes_moved(facts));
   if (facts.has<event::NewRequest>()) return keep_request(call, facts, total, part);
   if (facts.has<event::Matched>()) return keep_probed(call, facts, total);
   take_blocking(call, facts, total);

@@ -100,6 +100,7 @@ class Traffic {
     total.bytes += bytes;
     if (lap_.is_noting) lap_.bytes.emplace_back(&total, bytes);
   }
+  static int64_t bytes_moved(const Facts& facts);
   void count_half(Channel& channel, uint64_t serial);
   template <class Fact>
   Side side_of(const Fact& fact, bool sends);

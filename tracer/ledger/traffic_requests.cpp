@@ -63,10 +63,7 @@ void Traffic::keep_request(const Origin& call, const Facts& facts, Total& total,
     half.count *= facts.get<event::Partitions>().partitions;
   }
   if (request.is_persistent) {
-    const auto moved =
-        facts.has<event::Transfer>() ? facts.get<event::Transfer>() : event::Transfer{};
-    request.collective_bytes =
-        std::max<int64_t>(moved.sent, 0) + std::max<int64_t>(moved.received, 0);
+    request.collective_bytes = bytes_moved(facts);
   } else {
     open(request.send);
     open(request.receive);
