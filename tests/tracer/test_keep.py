@@ -119,7 +119,8 @@ class Traffic(KeepTest):
             with self.subTest(command):
                 result = self.weft(*command.split(), self.trace, status=int(command == "check"))
                 self.assertIn("--keep has dropped", result.stdout + result.stderr)
-                self.assertNotIn("warning", result.stderr)
+                # A call whose partner is dropped can take any share of the time, as replay says.
+                self.assertNotRegex(result.stderr, "warning: (?!.* of the ranks' time is in )")
         for early in "report --to 1ms", "inspect --at 1ms":
             self.assertIn("has dropped", self.weft(*early.split(), self.trace, status=1).stderr)
         replay = self.answer("replay", self.trace, "--ideal", "--cpu-ratio", 1000)
