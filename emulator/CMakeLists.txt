@@ -28,10 +28,13 @@ foreach(name IN LISTS modules ITEMS page.html page.css)
   string(REPLACE "\nexport " "\n" text "${text}")
   string(APPEND "all${extension}" "${text}")
 endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS write/html/scaling.html)
+file(READ write/html/scaling.html scaling)
 file(CONFIGURE OUTPUT html_sources.cpp @ONLY CONTENT [[namespace weft::html {
 const char* page = R"source(@all.html@)source";
 const char* style = R"source(@all.css@)source";
 const char* script = R"source(@all.js@)source";
+const char* scaling_page = R"source(@scaling@)source";
 }]])
 target_sources(weft_emulator PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/html_sources.cpp")
 
@@ -45,7 +48,17 @@ if(otf2_is_3)
   target_include_directories(weft_emulator SYSTEM PRIVATE "${WEFT_OTF2_INCLUDE}")
   target_link_libraries(weft_emulator PRIVATE "${WEFT_OTF2_LIBRARY}")
 else()
-  message(WARNING "OTF2 3 was not found, so weft will not export to it.")
+  message(WARNING "OTF2 3 was not found, so weft will neither read nor write it.")
+endif()
+
+find_library(WEFT_SQLITE_LIBRARY sqlite3)
+find_path(WEFT_SQLITE_INCLUDE sqlite3.h)
+if(WEFT_SQLITE_LIBRARY AND WEFT_SQLITE_INCLUDE)
+  target_compile_definitions(weft_emulator PRIVATE WEFT_HAS_SQLITE)
+  target_include_directories(weft_emulator SYSTEM PRIVATE "${WEFT_SQLITE_INCLUDE}")
+  target_link_libraries(weft_emulator PRIVATE "${WEFT_SQLITE_LIBRARY}")
+else()
+  message(WARNING "SQLite was not found, so weft will not export to it.")
 endif()
 
 find_path(WEFT_PROTOZERO_INCLUDE protozero/pbf_writer.hpp)

@@ -24,7 +24,7 @@ EMULATOR = [
     under("emulator", "files"),
     under("emulator", "trace"),
     under("emulator", "order read"),
-    under("emulator/read", "ovni extrae clog2"),
+    under("emulator/read", "ovni extrae clog2 otf2"),
     under("emulator/read", "weft"),
     under("emulator", "sites model"),
     under("emulator", "mpi"),
@@ -34,9 +34,10 @@ EMULATOR = [
     under("emulator/analysis", "check replay steps"),
     under("emulator/analysis", "report"),
     under("emulator/analysis", "diff picture"),
+    under("emulator/analysis", "scaling"),
     under("emulator/write", "dump answers export weft"),
     under("emulator/write", "paraver html"),
-    under("emulator", "convert doctor watch"),
+    under("emulator", "convert doctor study watch"),
     under("emulator", "cli"),
 ]
 

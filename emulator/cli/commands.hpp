@@ -38,6 +38,7 @@ Command report_command(CLI::App& app);
 Command inspect_command(CLI::App& app);
 Command check_command(CLI::App& app);
 Command diff_command(CLI::App& app);
+Command scaling_command(CLI::App& app);
 Command replay_command(CLI::App& app);
 Command convert_command(CLI::App& app);
 Command dump_command(CLI::App& app);
@@ -51,8 +52,8 @@ inline std::vector<Command> define_commands(CLI::App& app) {
   std::vector<Command> commands;
   for (const auto define :
        {run_command, runs_command, report_command, inspect_command, check_command, diff_command,
-        replay_command, convert_command, dump_command, export_command, pack_command, doctor_command,
-        events_command, man_command})
+        scaling_command, replay_command, convert_command, dump_command, export_command,
+        pack_command, doctor_command, events_command, man_command})
     commands.push_back(define(app));
   return commands;
 }

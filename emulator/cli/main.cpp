@@ -45,8 +45,9 @@ int execute(const Command& command) {
     return refused;
   } catch (const std::bad_alloc&) {
     const CLI::Option* trace = command.options->get_option_no_throw("TRACE");
-    return fail(fmt::format("{} needs more memory than there is",
-                            trace != nullptr ? trace->as<std::string>() : "this"));
+    return fail(
+        fmt::format("{} needs more memory than there is",
+                    trace != nullptr && trace->count() == 1 ? trace->results()[0] : "this"));
   } catch (const std::system_error& error) {
     if (std::ferror(stdout) == 0) return fail(error.what());
     return fail("cannot write the output: " + error.code().message());

@@ -58,11 +58,21 @@ inline void add_selection(CLI::App* command, Selection& selection) {
   });
 }
 
+inline void add_whole(CLI::App* command, bool& is_whole) {
+  command->add_flag("--whole", is_whole,
+                    "Count from the first event to the last, as BSC's tools do, and not from "
+                    "MPI_Init to MPI_Finalize");
+}
+
+inline void add_force(CLI::App* command, bool& is_forced) {
+  command->add_flag("--force", is_forced, "Compare runs even if they share almost no code");
+}
+
 inline void add_trace(CLI::App* command, std::string& trace) {
   command
-      ->add_option(
-          "TRACE", trace,
-          "A weft trace (its newest run), one of its runs, an ovni trace, a .prv or a .clog2")
+      ->add_option("TRACE", trace,
+                   "A weft trace (its newest run), one of its runs, an ovni trace, a .prv, a "
+                   ".clog2 or an .otf2")
       ->required()
       ->type_name("");
 }

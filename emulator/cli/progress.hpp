@@ -5,6 +5,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -43,5 +46,11 @@ class Progress {
   std::atomic<bool> is_shown_ = false;  // Any thread may clear the line.
   Clock::time_point start_ = Clock::now(), last_ = start_;
 };
+
+// For one of several traces. The line goes with the last copy of the function.
+inline std::function<void(double)> progress_on(const std::filesystem::path& path) {
+  const auto progress = std::make_shared<Progress>("analysing " + path.filename().string());
+  return [progress](double fraction) { (*progress)(fraction); };
+}
 
 }  // namespace weft::cli

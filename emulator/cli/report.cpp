@@ -22,6 +22,7 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   add_threads(command, arguments.threads);
   add_html(command, arguments.html)->excludes(add_sharing(command, arguments.sharing));
   add_selection(command, arguments.selection);
+  add_whole(command, arguments.selection.is_whole);
   add_clock_offsets(command, arguments.clock_offsets);
   command->footer("Example:\n  weft report weft-trace --from 2s --to 3s --ranks 0-7");
   return command;

@@ -39,6 +39,8 @@ class OutputFile {
   uint64_t size() const { return size_; }
 
   const std::filesystem::path& path() const { return path_; }
+  // With random access, a library may write the file by this name in place of this class.
+  const std::filesystem::path& draft_path() const { return draft_.value().path(); }
 
  private:
   struct Descriptor {

@@ -62,6 +62,11 @@ std::vector<std::byte> SpilledBytes::block(size_t number) const {
 }
 
 void ImportedThread::add(int64_t time, Code code, Bytes payload) {
+  constexpr size_t max_waiting = 64;
+  if (probe_ && after_probe_.size() < max_waiting) {
+    after_probe_.emplace_back(time, code, text_of(payload));
+    return;
+  }
   release_probe(nullptr);
   const EventHead head{time_ = std::max(time, time_), code, static_cast<uint32_t>(payload.size())};
   bytes_->append(std::as_bytes(std::span(&head, 1)), payload);
@@ -71,17 +76,17 @@ void ImportedThread::begin(int64_t time, const Process* process) {
   add(time, event::ThreadExecute{-1, event::created_by_weft});
   if (process == nullptr) return;
   add(time, event::World{world, self, process->rank, process->ranks});
-  const event::NewType type{byte_type, 1, 1};
-  add(time, type.code,
-      bytes_of(std::string(text_of(std::as_bytes(std::span(&type, 1)))) + "bytes"));
+  add(time, event::NewType{byte_type, 1, 1}, "bytes");
 }
 
 void ImportedThread::add_start(const ImportedMessage& message, bool is_send) {
   if (message.number != 0) add(time_, event::Paired{message.number});
-  if (is_send)
-    return add(time_,
-               event::Send{message.comm, byte_type, message.bytes, message.peer, message.tag});
-  add(time_, event::Receive{message.comm, byte_type, message.bytes, message.peer, message.tag});
+  if (is_send) {
+    add(time_, event::Send{message.comm, byte_type, message.bytes, message.peer, message.tag});
+  } else {
+    add(time_, event::Receive{message.comm, byte_type, message.bytes, message.peer, message.tag});
+  }
+  if (message.request != 0) add(time_, event::NewRequest{message.request});
 }
 
 void ImportedThread::add_hidden(int64_t time, mpi::Function function, const auto& add_facts) {
@@ -92,14 +97,28 @@ void ImportedThread::add_hidden(int64_t time, mpi::Function function, const auto
 
 void ImportedThread::release_probe(const ImportedMessage* probed) {
   if (const auto probe = std::exchange(probe_, std::nullopt)) write_call(*probe, probed);
+  for (const auto& [time, code, payload] : std::exchange(after_probe_, {}))
+    add(time, code, bytes_of(payload));
 }
 
 void ImportedThread::add_call(const ImportedCall& call) {
   release_probe(!call.receives.empty() ? call.receives.data()
                 : !call.posts.empty()  ? call.posts.data()
                                        : nullptr);
-  if (call.function != mpi::Function::MPI_Probe_) return write_call(call, nullptr);
+  if (call.function != mpi::Function::MPI_Probe_ && !call.is_probe)
+    return write_call(call, nullptr);
   probe_ = call;
+}
+
+void ImportedThread::write_facts(const ImportedCall& call) {
+  for (const event::FailedPolls& polls : call.polls) add(time_, polls);
+  if (call.collective) add(time_, *call.collective);
+  if (call.window) add(time_, *call.window);
+  if (call.locks_exclusively) add(time_, event::ExclusiveLock::code);
+  for (const event::Partner& partner : call.partners) add(time_, partner);
+  if (call.transfer) add(time_, *call.transfer);
+  if (call.new_window != 0) add(time_, event::NewWindow{call.new_window});
+  if (call.request != 0) add(time_, event::NewRequest{call.request});
 }
 
 // A call's own facts hold one send and one receive. Further ones are hidden calls inside it.
@@ -116,18 +135,18 @@ void ImportedThread::write_call(const ImportedCall& call, const ImportedMessage*
     add(time_, event::Probe{probed->comm, probed->peer, probed->tag});
     add(time_, status_of(*probed));
   }
-  for (const event::FailedPolls& polls : call.polls) add(time_, polls);
-  if (call.collective) add(time_, *call.collective);
-  if (call.transfer) add(time_, *call.transfer);
-  for (const ImportedMessage& send : call.sends)
-    &send == call.sends.data() ? add_start(send, true)
-                               : add_hidden(time_, MPI_Isend_, [&] { add_start(send, true); });
-  for (const ImportedMessage& post : call.posts) {
-    add_hidden(time_, MPI_Irecv_, [&] {
-      add_start(post, false);
-      add(time_, event::NewRequest{post.number});
-    });
+  write_facts(call);
+  for (const ImportedMessage& send : call.sends) {
+    // A request would take the call's own receive with it.
+    if (&send == call.sends.data() && (send.request == 0 || call.receives.empty())) {
+      add_start(send, true);
+    } else {
+      add_hidden(time_, MPI_Isend_, [&] { add_start(send, true); });
+    }
   }
+  for (const ImportedMessage& post : call.posts)
+    add_hidden(time_, MPI_Irecv_, [&] { add_start(post, false); });
+  for (const ImportedCall& inner : call.inner) write_call(inner, nullptr);
   for (const ImportedMessage& receive : call.receives) {
     const auto add_facts = [&] {
       add_start(receive, false);
@@ -139,7 +158,7 @@ void ImportedThread::write_call(const ImportedCall& call, const ImportedMessage*
   }
   if (call.exit == INT64_MAX) return;
   for (const ImportedMessage& end : call.ends)
-    add(time_, event::Completed{end.number, end.peer, end.tag, end.bytes});
+    add(time_, event::Completed{end.request, end.peer, end.tag, end.bytes});
   add(call.exit, call.is_hidden ? event::HiddenExit::code : spec.exit);
 }
 
@@ -150,6 +169,15 @@ void ImportedThread::finish(Trace& trace, ProcessId process, int32_t tid) {
                      [bytes = bytes_, file = trace.folder](const ReadOptions&, Anomalies&) {
                        return std::make_unique<ImportedStream>(bytes, file);
                      }});
+}
+
+void tell_what_is_left_out(const fs::path& file, const LeftOut& parts, Anomalies& anomalies) {
+  std::string text;
+  for (const auto& [what, count] : parts)
+    text += fmt::format("{}{}: {}", text.empty() ? "" : "; ", what, count);
+  if (!text.empty())
+    anomalies.add(Anomaly::left_out,
+                  fmt::format("weft does not read these parts of {}: {}", file.string(), text));
 }
 
 mpi::Function function_named(std::string_view name) {

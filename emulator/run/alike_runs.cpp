@@ -16,6 +16,7 @@ struct Launched {
     command = identity_of(trace).command;
     for (const Program& program : programs_of(trace)) ranks.push_back(program.ranks);
     is_whole = is_complete(trace, anomalies);
+    size = {trace.rank_count, trace.models.contains(ModelId::openmp) ? trace.threads.size() : 0};
     builds = mpi::read_definitions(trace, anomalies, Workers::alone()).builds;
   }
 
@@ -24,6 +25,10 @@ struct Launched {
     if (command != newest.command) return "another command line";
     if (!is_whole) return "incomplete";
     if (ranks != newest.ranks) return "other ranks";
+    return other_build(newest);
+  }
+
+  std::string other_build(const Launched& newest) const {
     for (const auto& [name, id] : builds) {
       const auto other = newest.builds.find(name);
       if (other != newest.builds.end() && other->second != id) return "another build of " + name;
@@ -34,6 +39,7 @@ struct Launched {
   std::string command;
   std::vector<std::vector<int>> ranks;  // By program.
   std::map<std::string, std::string> builds;
+  std::pair<int32_t, size_t> size;
   bool is_whole = false;
 };
 
@@ -64,6 +70,30 @@ AlikeRuns find_alike_runs(const fs::path& path) {
     (reason.empty() ? runs.taken : runs.left_out[reason]).push_back(run);
   }
   runs.taken.push_back(all.back());
+  return runs;
+}
+
+AlikeRuns find_runs_of_each_size(const fs::path& path) {
+  const std::vector<fs::path> all = runs_in(path);
+  if (all.size() == 1) return {{path}};
+  AlikeRuns runs;
+  std::vector<Launched> newest;  // Of each size, and the very newest first.
+  for (auto run = all.rbegin(); run != all.rend(); ++run) {
+    std::string reason;
+    try {
+      const Launched own(*run);
+      const auto peer = std::ranges::find(newest, own.size, &Launched::size);
+      reason = !own.is_whole          ? "incomplete"
+               : peer != newest.end() ? own.how_it_differs(*peer)
+               : !newest.empty()      ? own.other_build(newest[0])
+                                      : "";
+      if (reason.empty() && peer == newest.end()) newest.push_back(own);
+    } catch (const Refusal&) {
+      reason = "cannot be read";
+    }
+    std::vector<fs::path>& list = reason.empty() ? runs.taken : runs.left_out[reason];
+    list.insert(list.begin(), *run);
+  }
   return runs;
 }
 

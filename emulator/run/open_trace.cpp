@@ -3,6 +3,7 @@
 #include "emulator/read/clog2/importer.hpp"
 #include "emulator/read/clog2/records.hpp"
 #include "emulator/read/extrae/importer.hpp"
+#include "emulator/read/otf2/importer.hpp"
 #include "emulator/read/ovni/folder.hpp"
 #include "emulator/read/weft/folder.hpp"
 #include "emulator/read/weft/pack.hpp"
@@ -34,17 +35,23 @@ bool is_paraver(const fs::path& path) {
   return path.extension() == ".prv" || path.string().ends_with(".prv.gz");
 }
 
+Trace import_trace(const fs::path& path, Anomalies& anomalies) {
+  if (const auto anchor = find_otf2_anchor(path)) return read_otf2_trace(*anchor, anomalies);
+  return is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
+}
+
 Trace read_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   if (fs::is_directory(path)) {
-    const std::vector<fs::path> runs = list_weft_runs(path);
-    if (runs.empty()) return read_ovni_trace(path, anomalies);
-    Trace trace = read_weft_trace(runs.back(), anomalies, workers);
-    trace.run_count = runs.size();
-    return trace;
+    if (const std::vector<fs::path> runs = list_weft_runs(path); !runs.empty()) {
+      Trace trace = read_weft_trace(runs.back(), anomalies, workers);
+      trace.run_count = runs.size();
+      return trace;
+    }
+    if (!find_otf2_anchor(path)) return read_ovni_trace(path, anomalies);
+  } else if (Pack::is_one(path)) {
+    return read_weft_trace(path, anomalies, workers);
   }
-  if (Pack::is_one(path)) return read_weft_trace(path, anomalies, workers);
-  Trace trace =
-      is_paraver(path) ? read_extrae_trace(path, anomalies) : read_clog2_trace(path, anomalies);
+  Trace trace = import_trace(path, anomalies);
   complete_weft_trace(trace, anomalies);
   return trace;
 }
@@ -67,7 +74,8 @@ bool is_clog2(const fs::path& path) {
 }
 
 bool is_trace(const fs::path& path) {
-  return fs::is_directory(path) || is_paraver(path) || is_clog2(path) || Pack::is_one(path);
+  return fs::is_directory(path) || is_paraver(path) || is_clog2(path) || Pack::is_one(path) ||
+         find_otf2_anchor(path);
 }
 
 std::vector<fs::path> runs_in(const fs::path& path) {
@@ -79,9 +87,10 @@ std::vector<fs::path> runs_in(const fs::path& path) {
 Trace open_trace(const fs::path& path, Anomalies& anomalies, Workers& workers) {
   std::error_code error;
   if (!fs::exists(fs::status(path, error)) || !is_trace(path))
-    throw Refusal("{}: {}", path.string(),
-                  error ? error.message()
-                        : "not a trace; name a trace's folder, a packed trace, a .prv or a .clog2");
+    throw Refusal(
+        "{}: {}", path.string(),
+        error ? error.message()
+              : "not a trace; name a trace's folder, a packed trace, a .prv, a .clog2 or an .otf2");
   Trace trace = read_trace(path, anomalies, workers);
   number_ranks(trace);
   trace.id = make_run_id(trace);

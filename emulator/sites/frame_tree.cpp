@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/sites/plain_name.hpp"
 #include "tracer/format/layout.hpp"
 
 namespace weft {
@@ -145,11 +146,22 @@ FrameTree::SitePtr FrameTree::site_of(FrameId frame) {
   return frames_[frame].site;
 }
 
+FrameTree::SitePtr FrameTree::named_site(uint64_t address) {
+  if (address == 0) return nullptr;
+  named_sites_.resize(trace_.named_sites.size());
+  if (named_sites_[address - 1] != nullptr) return named_sites_[address - 1];
+  const NamedSite& named = trace_.named_sites[address - 1];
+  const std::string function = named.is_symbol ? plain_name(named.function) : named.function;
+  return named_sites_[address - 1] = std::make_shared<const Site>(
+             Site{.function = function,
+                  .place = named.place.empty() ? function : named.place,
+                  .path = named.path,
+                  .line = named.line,
+                  .caller = named_site(named.caller)});
+}
+
 FrameTree::SitePtr FrameTree::site_at(ProcessId process, uint64_t address, bool starts_construct) {
-  if (const std::vector<NamedSite>& named = trace_.named_sites; address - 1 < named.size()) {
-    const auto& [function, place, line] = named[address - 1];
-    return std::make_shared<const Site>(Site{function, place, "", line});
-  }
+  if (address - 1 < trace_.named_sites.size()) return named_site(address);
   const Frame frame = frames_[add(process, no_frame, address)];
   if (frame.code == 0) return nullptr;
   const std::vector<CodePlace> places =

@@ -57,6 +57,9 @@ class FrameTree {
   SitePtr name(const Frame& frame);
   SitePtr site_of(FrameId frame);
 
+  SitePtr named_site(uint64_t address);
+
+  std::vector<SitePtr> named_sites_;
   const Trace& trace_;
   Anomalies& anomalies_;
   std::vector<InProcess> processes_;

@@ -91,6 +91,10 @@ SiteId Sites::find_file_call(ThreadId thread, uint64_t site) {
 }
 
 StackId Sites::find_sample(ThreadId thread, const event::Sample& sample) {
+  if (!trace_.named_sites.empty()) {
+    const auto site = frames_.site_at(trace_.owner_of(thread), sample.address, false);
+    return site != nullptr ? stacks.add(*site) : no_stack;
+  }
   const FrameId frame =
       frames_.add(trace_.owner_of(thread), frame_of(thread, sample.caller), sample.address);
   const auto [found, is_new] = of_samples_.try_emplace(frame, no_stack);

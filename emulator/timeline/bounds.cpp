@@ -2,7 +2,8 @@
 
 namespace weft {
 
-Bounds::Bounds(const Trace& trace) : trace_(trace), begin_(trace.has_mpi() ? never : 0) {
+Bounds::Bounds(const Trace& trace, bool is_whole)
+    : trace_(trace), is_whole_(is_whole), begin_(trace.has_mpi() ? never : 0) {
   for (const ProcessId process : trace.processes.ids())
     processes_.push_back({trace.threads_of(process).first});
 }
@@ -25,7 +26,7 @@ void Bounds::foresee(std::span<const Step> batch, Workers& workers) {
 void Bounds::note_call(ThreadId thread, int64_t time, Point point, bool has_returned) {
   InProcess& process = processes_[trace_.owner_of(thread)];
   if (point.function == mpi::Function::MPI_Finalize_) {
-    process.end = std::min(process.end, time);
+    process.finalize = std::min(process.finalize, time);
     process.last_call = point;
   }
   if (process.has_started) return;
@@ -42,18 +43,20 @@ void Bounds::note_call(ThreadId thread, int64_t time, Point point, bool has_retu
 
 void Bounds::note_thread_end(ThreadId thread, int64_t time) {
   InProcess& process = processes_[trace_.owner_of(thread)];
-  if (process.main == thread && trace_.process_of(thread).ending != Ending::cut)
-    process.end = std::min(process.end, time);
+  if (process.main != thread || trace_.process_of(thread).ending == Ending::cut) return;
+  process.finalize = std::min(process.finalize, time);
+  process.exit = time;
 }
 
 void Bounds::finish(int64_t time, const Share& share, Workers& workers) {
   processes_ = workers.join<InProcess>(
       std::span(processes_).subspan(share.processes.first, share.processes.size()));
   for (const ProcessId process : trace_.processes.ids()) {
-    if (trace_.processes[process].world_rank >= 0)
-      end_ = std::max(end_, std::min(processes_[process].end, time));
+    if (trace_.processes[process].world_rank < 0) continue;
+    last_finalize_ = std::max(last_finalize_, std::min(processes_[process].finalize, time));
+    last_event_ = std::max(last_event_, std::min(processes_[process].exit, time));
   }
-  begin_ = std::min(begin_, end_);
+  begin_ = std::min(begin_, last_finalize_);
 }
 
 }  // namespace weft

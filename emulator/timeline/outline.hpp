@@ -7,7 +7,7 @@ namespace weft {
 
 // A listener finds every name in it that it has been given the number of.
 struct Outline {
-  explicit Outline(const Trace& trace) : bounds(trace) {}
+  explicit Outline(const Trace& trace, bool is_whole = false) : bounds(trace, is_whole) {}
 
   Table<SiteId, Site> sites;
   Table<StackId, Site> stacks;

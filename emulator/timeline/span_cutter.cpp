@@ -36,7 +36,12 @@ void SpanCutter::start(const Location& at, int64_t time) {
   Row& row = rows_[at.thread];
   if (row.is_alive || !is_wanted_) return;
   row.is_alive = true;
-  // A rank counts from the common start, even if its recording began later.
+  // A rank counts from the common start, even if its recording began later. From the run's first
+  // event, that time is its launch.
+  if (at.is_main() && outline_.bounds.is_whole() && row.since == 0) {
+    const Activity launch{Activity::Kind::call, {}, {mpi::Function::MPI_Init_}};
+    emit(at.thread, time, outline_.activities.add(launch), State::overhead);
+  }
   row.since = row.pieces_end = at.is_main() ? row.since : time;
 }
 

@@ -215,7 +215,6 @@ enum class OpenmpState : uint8_t {
 constexpr bool is_in_runtime(OpenmpState state) { return state >= OpenmpState::locking; }
 
 // By the index of Trace::counters.
-constexpr size_t max_counters = 8;
 struct Counts {
   std::array<int64_t, max_counters> values{};
   void operator+=(const Counts& more) {
@@ -360,6 +359,11 @@ struct Activity {
                           a.to.key() ^ uint64_t{a.region} << 44);
   }
 };
+
+constexpr std::string_view name_of(Activity::Kind kind) {
+  constexpr std::array<std::string_view, 5> names = {"compute", "mpi", "paused", "io", "openmp"};
+  return names[static_cast<size_t>(kind)];
+}
 
 // XMPI's three states, and the time of a pause. A ByState has them in this order.
 enum class State : uint8_t { running, overhead, blocked, unrecorded };

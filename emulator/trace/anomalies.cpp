@@ -28,8 +28,15 @@ void Anomalies::add(Anomaly anomaly, const std::string& message) {
 }
 
 void Anomalies::relay(const std::string& source, const Anomalies& found) {
-  for (const std::string& message : found.messages())
-    note(kind_named(source, Severity::remark), message);
+  const auto lacks = found.of_kind(Anomaly::not_in_the_file).examples;
+  for (const std::string& message : found.messages()) {
+    // What a format lacks is the same for each of its files.
+    const bool is_told = !lacks.empty() && message.starts_with(lacks[0]) &&
+                         std::ranges::any_of(kinds_, [&](const Kind& kind) {
+                           return std::ranges::count(kind.examples, message) > 0;
+                         });
+    if (!is_told) note(kind_named(source, Severity::remark), message);
+  }
 }
 
 Anomalies::Kind& Anomalies::kind_named(std::string_view name, Severity severity) {

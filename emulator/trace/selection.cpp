@@ -8,7 +8,7 @@ Selection Selection::kept_part(const Trace& trace) const {
   if (to <= trace.kept_from && trace.kept_from > 0)
     throw Refusal("{} has dropped its events before {}, as --keep asked", trace.folder.string(),
                   duration_text(trace.kept_from));
-  return {std::max(from, trace.kept_from), to, ranks};
+  return {std::max(from, trace.kept_from), to, ranks, is_whole};
 }
 
 void Selection::check_ranks(const Trace& trace) const {

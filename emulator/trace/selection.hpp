@@ -11,6 +11,7 @@ namespace weft {
 struct Selection {
   int64_t from = 0, to = INT64_MAX;
   std::vector<std::pair<int32_t, int32_t>> ranks;  // First and last of each range; empty for all.
+  bool is_whole = false;  // The time before MPI_Init ends and after MPI_Finalize begins counts too.
 
   bool has_time(int64_t time) const { return time >= from && time <= to; }
   bool has_rank(int32_t rank) const {

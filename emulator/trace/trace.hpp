@@ -98,10 +98,12 @@ struct Process {
   int32_t job = 0;  // Spawned jobs count up from 1.
   int32_t rank = -1;
   int32_t ranks = 0;
-  std::string key;         // Tells it from the processes of all runs, where the format has that.
-  std::string program;     // The executable's path.
-  std::string command;     // Empty if it is not recorded.
-  std::string unfinished;  // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
+  std::string key;           // Tells it from the processes of all runs, where the format has that.
+  std::string program;       // The executable's path.
+  std::string command;       // Empty if it is not recorded.
+  std::string mpi_library;   // Likewise.
+  int32_t allowed_cpus = 0;  // Once MPI has started; 0 if that is not recorded.
+  std::string unfinished;    // How it fell short of an orderly end, as in "rank 3 ..."; or empty.
   Ending ending = Ending::in_order;
   bool has_local_pid = false;
   std::optional<bool> was_running = false;  // When it was read; known only on its own host.
@@ -130,12 +132,17 @@ struct Thread {
   std::function<void(const std::function<void(std::string_view)>&)> copy;
 };
 
+constexpr size_t max_counters = 8;  // That an answer or an export has.
+
 enum class Format : uint8_t { weft, ovni };
 
 // A call site that came with its names.
 struct NamedSite {
   std::string function, place;
   int line = 0;
+  std::string path;
+  uint64_t caller = 0;     // An earlier one's address, or 0.
+  bool is_symbol = false;  // The function's name may be mangled.
 };
 
 struct Trace {

@@ -9,6 +9,7 @@
 #include "pmpi_wrappers/roles/datatypes.hpp"
 #include "pmpi_wrappers/roles/instances.hpp"
 #include "tracer/record/deaths.hpp"
+#include "tracer/record/off_cpu.hpp"
 #include "tracer/record/recorder.hpp"
 
 namespace weft::pmpi::WEFT_ABI {
@@ -40,6 +41,7 @@ void describe_start(uint64_t instance, MPI_Group job) {
   }
   record::describe({{key::rank, std::to_string(rank)},
                     {key::ranks, std::to_string(ranks)},
+                    {key::allowed_cpus, std::to_string(record::allowed_cpus().count)},
                     {key::mpi_state, format::mpi_state::started}});
   record::expect_descendants();
   record::affinity_changed();  // Some MPIs bind the process while they start.

@@ -29,7 +29,7 @@ def commands_on(name: str) -> dict[str, Command]:
         "replay": ["replay", name],
         "dump": ["dump", name],
     }
-    for form in ["ovni", "otf2", "perfetto", "clog2", "dimemas", "csv"]:
+    for form in ["ovni", "otf2", "perfetto", "clog2", "dimemas", "csv", "sqlite"]:
         commands[f"export --to {form}"] = ["export", name, "--to", form, "-o", "out/export"]
     return {title: ["weft", *words] for title, words in commands.items()}
 

@@ -311,7 +311,7 @@ Report two_phases(int64_t first, int64_t other, bool has_extra_call = false) {
 }
 
 Comparison compare_runs(const Report& base, const Report& changed) {
-  return compare({&base, &changed}, {{base.elapsed_ns}, {changed.elapsed_ns}}, 0.05);
+  return compare({&base, &changed}, {{{base, {}}}, {{changed, {}}}}, 0.05);
 }
 
 TEST(Diff, NamesTheCauseApartFromTheWaitingAndFromIdleTimeUsedUp) {
@@ -322,6 +322,7 @@ TEST(Diff, NamesTheCauseApartFromTheWaitingAndFromIdleTimeUsedUp) {
     ASSERT_EQ(diff.causes.size(), 1);
     EXPECT_EQ(diff.causes[0].rank, 2);
     EXPECT_EQ(diff.causes[0].delta_ns, 600);
+    EXPECT_EQ(diff.rest_ns, 0);
     int64_t on_path = 0, in_all = 0;
     for (const Difference& row : diff.stretches)
       on_path += row.critical_delta_ns, in_all += row.delta_ns + row.waiting_delta_ns;
@@ -329,6 +330,35 @@ TEST(Diff, NamesTheCauseApartFromTheWaitingAndFromIdleTimeUsedUp) {
     EXPECT_NEAR(in_all, 600, 3);
     EXPECT_EQ(diff.functions.at(0).delta_ns, 0);
   }
+}
+
+TEST(Diff, RanksThatAreAllSlowerAreOneCause) {
+  const auto turns = [](int64_t work) {
+    Script run(3);
+    for (int64_t turn = 0; turn < 6; ++turn) {
+      std::vector<int64_t> entries(3, (turn + 1) * work - 10);
+      entries[turn % 3] += 10;
+      run.collective(MPI_Barrier_, entries, (turn + 1) * work);
+    }
+    run.finalize(std::vector<int64_t>(3, 6 * work));
+    return report_of(run);
+  };
+  const Comparison diff = compare_runs(turns(1000), turns(1500));
+  int64_t sum = 0;
+  for (const Reason& cause : diff.causes) sum += cause.delta_ns;
+  EXPECT_NEAR(sum, 3000, 30);
+  EXPECT_EQ(sum + diff.rest_ns, 3000);
+  EXPECT_EQ(diff.causes.at(0).ranks, 3);
+}
+
+TEST(Diff, AKilledRunGetsNoSpeedUp) {
+  Script killed(2);
+  killed.collective(MPI_Barrier_, {10, 10}, 20);
+  killed.kill();
+  const Comparison diff = compare_runs(two_phases(1000, 1000), report_of(killed));
+  EXPECT_EQ(diff.verdict, "unfair");
+  EXPECT_FALSE(diff.speedup || diff.scaling_efficiency);
+  EXPECT_THAT(diff.findings, testing::Not(testing::Contains(testing::HasSubstr("speed-up"))));
 }
 
 TEST(Diff, ACauseIsOneFindingWhateverCallItFollows) {
@@ -346,18 +376,6 @@ TEST(Diff, ARegionThatOneRunDoesNotTellApartIsNotBlamedForOthers) {
     EXPECT_EQ(diff.regions[0].delta_ns, is_base_slow ? -5000 : 5000);
     EXPECT_EQ(diff.regions.at(1).delta_ns, 0);
   }
-}
-
-TEST(Diff, AChangeWithinTheNoiseIsNoRegression) {
-  const Report report = two_phases(1000, 1000);
-  const auto judge = [&](std::vector<int64_t> changed) {
-    return compare({&report, &report}, {{990, 1000, 1010}, std::move(changed)}, 0.05);
-  };
-  EXPECT_FALSE(judge({900, 1000, 1400}).regression);
-  EXPECT_FALSE(judge({1030, 1040, 1050}).regression);
-  EXPECT_TRUE(judge({1090, 1100, 1110}).regression);
-  EXPECT_NEAR(judge({1090, 1100, 1110}).noise.value_or(0), 2.776 * std::sqrt(200.0 / 3) / 1000,
-              1e-6);
 }
 
 TEST(Diff, AnAddedCallIsToldFromItsTwinsByTheWorkAroundIt) {

@@ -169,6 +169,62 @@ class Diff(PlantedTest):
         (self.folder / "large.json").write_text(text.replace("\n", " " * (65 << 20), 1))
         self.assertEqual(self.answer("diff", "large.json", "large.json")["change"], 0)
 
+    def test_gates_on_other_figures(self):
+        base, slow = self.record(2, "phases", 0, name="a"), self.record(2, "phases", 100, name="b")
+        for gate, status in [
+            ("calls=0%", 0),
+            ("calls:MPI_Send=0%", 0),
+            ("messages=0%", 0),
+            ("bytes=0%", 0),
+            ("region:first=20%", 1),
+            ("efficiency:load_balance=5%", 1),
+        ]:
+            (result,) = self.answer("diff", base, slow, "--fail-above", gate, status=status)["gates"]
+            self.assertEqual(result["verdict"], ["within_threshold", "regression"][status])
+        self.weft("diff", "--fail-above", "region:first=20%", slow, base)
+        self.weft("diff", base, slow, "--fail-above", "calls=0%", "--fail-above", "5%", status=1)
+        for gate, cause in ("region:none=1%", "has no region:none"), ("time=1%", "is not one of"):
+            self.assertIn(cause, self.weft("diff", base, slow, "--fail-above", gate, status=2).stderr)
+
+    def test_noise_that_may_hide_a_regression_does_not_pass(self):
+        report = self.answer("report", self.record(2, "late_sender"))
+        for time in 800, 1000, 1200, 1100, 1800, 2500:
+            saved = {**report, "elapsed_ns": time * 1_000_000}
+            (self.folder / f"{time}").write_text(json.dumps(saved))
+        command = "diff --base 800 1000 1200 --new 1100 1800 2500 --fail-above 5%".split()
+        result = self.weft(*command, status=2)
+        self.assertRegex(result.stdout, r"\(80%\), which is inconclusive.*about 5 runs a side")
+        self.weft(*command, "--inconclusive", "fail", status=1)
+        diff = self.answer(*command, "--inconclusive", "pass")
+        self.assertEqual((diff["verdict"], diff["runs_needed"]), ("inconclusive", 5))
+
+    @needs("LIBDW")
+    def test_unrelated_programs_are_refused_unless_forced(self):
+        self.record(2, "phases", 0, name="a")
+        self.mpirun(2, self.program("scaling.c", "-O0"), "amdahl", WEFT_DIR="b")
+        self.assertIn("share almost no code", self.weft("diff", "a", "b", status=2).stderr)
+        self.assertIn("share almost no code", self.weft("scaling", "a", "b", status=1).stderr)
+        diff = self.answer("diff", "a", "b", "--force")
+        self.assertEqual((diff["causes"], diff["code"]), ([], []))
+        paired = [site["name"] for site in diff["sites"] if 0 not in site["calls"].values()]
+        self.assertEqual([name for name in paired if "scenarios.h" not in name], [])
+
+    def test_other_circumstances_are_told(self):
+        launch = self.launch(1, "busy")
+        for name, cpus in ("a", "0"), ("b", "0,1"):
+            unbound = {"OMPI_MCA_hwloc_base_binding_policy": "none"}
+            self.execute(*launch[:3], "taskset", "-c", cpus, *launch[3:], WEFT_DIR=name, **unbound)
+        binding = {"base": "1 CPU a rank", "new": "2 CPUs a rank"}
+        self.assertEqual(self.answer("diff", "a", "b")["differences"], {"binding": binding})
+        report = self.answer("report", "a")
+        report["by_rank"][0]["host"] = "elsewhere"
+        report["run"]["command"] += " -x"
+        report["messages"]["matched"] += 9
+        (self.folder / "c").write_text(json.dumps({**report, "mpi": "Another MPI 1.0"}))
+        text = self.weft("diff", "a", "c").stdout
+        for words in "command line differs", "hosts differ: elsewhere", "Another MPI", "of work":
+            self.assertIn(words, text)
+
     def test_trouble_is_status_2(self):
         base = self.record(2, "phases", 0, name="a")
         report = self.answer("report", base)

@@ -36,7 +36,9 @@ constexpr const char* command_lines[] = {"dump TRACE",
                                          "export TRACE -o OUT --to perfetto",
                                          "export TRACE -o OUT --to clog2",
                                          "export TRACE -o OUT --to dimemas",
-                                         "export TRACE -o OUT --to csv"};
+                                         "export TRACE -o OUT --to csv",
+                                         "export TRACE -o OUT --to sqlite --from 30us --to 2ms",
+                                         "scaling TRACE --whole --html OUT"};
 
 template <class Header>
 Header reseal_header(std::span<std::byte> bytes) {

@@ -157,6 +157,7 @@ constexpr std::string_view streams = "streams";  // That the process has made so
 constexpr std::string_view program = "program";
 constexpr std::string_view command = "command";  // As a shell would read it.
 constexpr std::string_view cpus = "cpus";
+constexpr std::string_view allowed_cpus = "cpus.allowed";  // Of the thread that has started MPI.
 constexpr std::string_view buffer = "buffer";
 constexpr std::string_view has_buffer = "has_buffer";  // 0 until the thread records something.
 constexpr std::string_view stop_errno = "stop_errno";  // As in a buffer, for a thread without one.

@@ -22,11 +22,30 @@ void visit_keys(const Both<T>* /*record*/, auto take) {
 #define WEFT_ANSWER "emulator/analysis/diff/comparison.def"
 #include "emulator/text/declare_answer.inc"
 
+// A limit on how much worse a figure of the report may become.
+struct FigureGate {
+  std::string figure;
+  double threshold = 0;
+};
+
+// What a comparison needs of every run, and not only of the typical ones.
+struct RunFigures {
+  RunFigures(const Report& report, std::span<const FigureGate> gates);
+
+  RunIdentity run;
+  int64_t elapsed = 0;
+  Steps steps;                // Without its lists of outliers and kinds.
+  std::vector<double> gated;  // By gate.
+};
+
+// Why the elapsed time is not that of the program's whole work, or empty.
+std::string obstacle_of(const Report& report);
+
 // The run whose time is nearest to the mean. The details come from it.
 size_t typical_run(std::span<const int64_t> elapsed);
 
-// A regression is a change above both the threshold and the noise.
-Comparison compare(const Both<const Report*>& typical, Both<std::vector<int64_t>> runs,
-                   double threshold);
+// `threshold` is the elapsed time's.
+Comparison compare(const Both<const Report*>& typical, const Both<std::vector<RunFigures>>& runs,
+                   double threshold, std::span<const FigureGate> gates = {});
 
 }  // namespace weft

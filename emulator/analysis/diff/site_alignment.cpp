@@ -232,10 +232,14 @@ Report without_paths(Report report) {
       report.sites[place->second].bytes += site.bytes;
     }
   }
+  const auto renumber = [&](int32_t& call) {
+    call = call >= 0 && call < std::ssize(place_of) ? place_of[call] : -1;
+  };
   for (Stretch& stretch : report.stretches) {
-    for (int32_t* call : {&stretch.from_call, &stretch.call})
-      *call = *call >= 0 ? place_of[*call] : *call;
+    renumber(stretch.from_call);
+    renumber(stretch.call);
   }
+  for (WaitUsage& wait : report.waits) renumber(wait.call);
   return report;
 }
 

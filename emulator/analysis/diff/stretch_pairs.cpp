@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <set>
 
+#include "emulator/analysis/diff/likeness.hpp"
 #include "emulator/analysis/diff/site_alignment.hpp"
+#include "emulator/analysis/report/stretch_names.hpp"
 
 namespace weft {
 namespace {
@@ -97,8 +100,13 @@ std::vector<size_t> group(const Report& base, const Report& changed,
 }  // namespace
 
 std::vector<StretchPair> pair_stretches(const Report& base, const Report& changed) {
-  const std::vector<int32_t> partners = align_sites(base, changed);
-  const std::vector<size_t> groups = group(base, changed, partners);
+  std::vector<int32_t> partners;
+  std::vector<size_t> groups(base.stretches.size() + changed.stretches.size());
+  std::iota(groups.begin(), groups.end(), 0);
+  if (share_code(base, changed)) {
+    partners = align_sites(base, changed);
+    groups = group(base, changed, partners);
+  }
   std::map<size_t, StretchPair> pairs;
   for (const size_t first : groups) {
     pairs[first].base.by_rank.resize(base.by_rank.size());
@@ -115,6 +123,7 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
       const Stretch& stretch = report.stretches[i];
       StretchSum& sum = sum_of(i);
       if (sum.lead == nullptr || merit(stretch) > merit(*sum.lead)) sum.lead = &stretch;
+      sum.members.push_back(i);
       sum.time += stretch.time_ns;
       sum.blocked += stretch.blocked_ns;
       sum.critical += stretch.critical_ns;
@@ -123,7 +132,7 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
                              std::plus());
     }
     for (const Portion& share : report.critical_path)
-      sum_of(share.stretch).critical_ranks.insert(share.rank);
+      sum_of(share.stretch).critical_on[share.rank] += share.time_ns;
     for (const Portion& share : report.wait_causes)
       sum_of(share.stretch).caused_by[share.rank] += share.time_ns;
   };
@@ -141,6 +150,17 @@ std::vector<StretchPair> pair_stretches(const Report& base, const Report& change
     listed.push_back(std::move(pair));
   }
   return listed;
+}
+
+const Stretch& PairNames::lead_of(const StretchPair& pair) {
+  const bool is_of_many = pair.base.lead != nullptr && pair.base.lead->region == other_regions;
+  return pair.changed.lead == nullptr || is_of_many ? *pair.base.lead : *pair.changed.lead;
+}
+
+std::string PairNames::name_of(const StretchPair& pair) const {
+  const std::string name = label_of(report_of(pair), lead_of(pair));
+  return pair.changed.has_other_ends ? name + " (was " + label_of(base, *pair.base.lead) + ")"
+                                     : name;
 }
 
 }  // namespace weft

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "emulator/analysis/diff/comparison.hpp"
 
@@ -13,12 +12,25 @@ struct StretchSum {
   const Stretch* lead = nullptr;  // That of `other_regions`, or else the longest; or none.
   int64_t time = 0, blocked = 0, critical = 0, caused = 0;
   std::vector<int64_t> by_rank;
-  std::set<int32_t> critical_ranks;
-  std::map<int32_t, int64_t> caused_by;
+  std::map<int32_t, int64_t> critical_on, caused_by;  // By rank.
+  std::vector<size_t> members;                        // As indices of the report's stretches.
   bool has_other_ends = false;  // In the new run: the leads have neither of their calls in common.
 };
 using StretchPair = Both<StretchSum>;
 
+// Between runs that share no code, each pair has one side only.
 std::vector<StretchPair> pair_stretches(const Report& base, const Report& changed);
+
+// How a pair is named: by one of its leads, in that lead's own report.
+struct PairNames {
+  static const Stretch& lead_of(const StretchPair& pair);
+  const Report& report_of(const StretchPair& pair) const {
+    return &lead_of(pair) == pair.changed.lead ? changed : base;
+  }
+  // With the base's name, if that lies between other calls.
+  std::string name_of(const StretchPair& pair) const;
+
+  const Report &base, &changed;
+};
 
 }  // namespace weft

@@ -43,11 +43,16 @@ void ReportReplays::settle(Workers& workers) {
   log_.end_batch();
 }
 
+// What follows the last entry into MPI_Finalize takes as long as it did.
+int64_t ReportReplays::elapsed_until(int64_t finalize) const {
+  const Bounds& bounds = outline_.bounds;
+  return finalize - bounds.begin() + bounds.end() - bounds.last_finalize();
+}
+
 void ReportReplays::finish(Workers& workers) {
   Translator::finish(workers);
   settle(workers);
-  if (!workers.any(ideal_.is_stuck()))
-    ideal_time = workers.most(ideal_.end()) - outline_.bounds.begin();
+  if (!workers.any(ideal_.is_stuck())) ideal_time = elapsed_until(workers.most(ideal_.end()));
 }
 
 Workloads ReportReplays::workloads() const {
@@ -101,9 +106,8 @@ std::vector<std::optional<int64_t>> ReportReplays::times_with(std::span<const Ch
   std::vector<std::optional<int64_t>> times;
   for (const auto& run : runs) {
     const int64_t end = workers.most(run->simulator.end());
-    times.push_back(workers.any(run->simulator.is_stuck())
-                        ? std::nullopt
-                        : std::optional(end - outline_.bounds.begin()));
+    times.push_back(workers.any(run->simulator.is_stuck()) ? std::nullopt
+                                                           : std::optional(elapsed_until(end)));
   }
   return times;
 }

@@ -36,6 +36,7 @@ class ReportReplays : public Translator {
   };
 
   void keep(ActorId actor, Op op);
+  int64_t elapsed_until(int64_t finalize) const;
   void replay(std::span<const std::unique_ptr<ChangedRun>> runs, Workers& workers) const;
 
   const mpi::Run& run_;

@@ -110,10 +110,11 @@ void Translator::stop(At at, int64_t time) {
   if (options_.tasks != nullptr) options_.tasks->end_thread(thread);
   mark(thread, time);
   if (run_.trace.rank_of(thread) >= 0 &&
-      time >= std::min(bounds_.end_of(thread), bounds_.end() > 0 ? bounds_.end() : never))
+      time >= std::min(bounds_.finalize_of(thread),
+                       bounds_.last_finalize() > 0 ? bounds_.last_finalize() : never))
     emit(thread, {.kind = Op::Kind::stop});
   rows_[thread].has_stopped = true;
-  if (bounds_.end_of(thread) > time) return;
+  if (bounds_.finalize_of(thread) > time) return;
   for (const ThreadId sibling : run_.trace.threads_of(at.process))
     rows_[sibling].has_stopped = true;
 }
@@ -295,7 +296,7 @@ void Translator::task_event(At at, int64_t time, const task::Event& event) {
 
 void Translator::finish(Workers& /*workers*/) {
   for (const Location& at : outline_.locations) {
-    if (at.is_main() && !rows_[at.thread].has_stopped) stop(at, bounds_.end());
+    if (at.is_main() && !rows_[at.thread].has_stopped) stop(at, bounds_.last_finalize());
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "emulator/text/text.hpp"
 #include "emulator/timeline/row_state.hpp"
+#include "emulator/trace/counted_work.hpp"
 
 namespace weft {
 
@@ -44,12 +45,10 @@ void CounterTotals::end_stretch(At at, Point to) {
 }
 
 std::optional<double> ipc_of(const Trace& trace, const Counts& counts) {
-  const auto count_of = [&](std::string_view name) -> int64_t {
-    const size_t index = std::ranges::find(trace.counters, name) - trace.counters.begin();
-    return index < std::min(trace.counters.size(), max_counters) ? counts.values[index] : 0;
-  };
-  if (count_of("cycles") == 0 || count_of("instructions") == 0) return std::nullopt;
-  return ratio(count_of("instructions"), count_of("cycles"));
+  CountedWork work;
+  for (size_t i = 0; i < std::min(trace.counters.size(), max_counters); ++i)
+    work.take(trace.counters[i], counts.values[i]);
+  return work.is_counted() ? std::optional(ratio(work.instructions, work.cycles)) : std::nullopt;
 }
 
 }  // namespace weft

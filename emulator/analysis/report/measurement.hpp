@@ -20,7 +20,7 @@ namespace weft {
 struct Measurement {
   const mpi::Run& run;
   Selection window;
-  Outline outline{run.trace};
+  Outline outline{run.trace, window.is_whole};
   Profile::Sums profile;
   StateTimes::Sums times;
   RowStates::Sums row_states;
@@ -35,7 +35,7 @@ struct Measurement {
   std::vector<std::pair<replay::Change, int64_t>> gains;  // Likewise, if they are asked for.
   std::optional<WholeRun> whole_run;                      // If events are dropped.
 
-  // The window, as far as it lies between MPI_Init and MPI_Finalize.
+  // The window, as far as it lies in the outline's bounds.
   int64_t begin() const { return outline.bounds.within(window).first; }
   int64_t end() const { return outline.bounds.within(window).second; }
 };

@@ -45,6 +45,7 @@ class ReportBuilder {
     report_.ranks = measured_.window.ranks.empty() ? trace_.rank_count
                                                    : static_cast<int32_t>(processes_.size());
     report_.partial = !measured_.window.is_all();
+    report_.whole = measured_.window.is_whole;
     report_.begin_ns = measured_.begin();
     report_.elapsed_ns = measured_.end() - measured_.begin();
     add_ranks();
@@ -67,6 +68,7 @@ class ReportBuilder {
     add_advice(measured_, places, report_);
     add_whole_run();
     name_programs();
+    add_setup();
     report_.complete = is_complete(trace_, anomalies_);
     report_.findings = find_findings(report_, trace_);
     if (std::string advice = advice_on_lines(measured_, report_); !advice.empty())
@@ -157,6 +159,15 @@ class ReportBuilder {
       report_.program += (report_.program.empty() ? "" : ", ") + program.name;
     if (report_.programs.size() == 1)
       report_.program = fs::path(trace_.processes[processes_[0]].program).filename();
+  }
+
+  void add_setup() {
+    report_.mpi = trace_.processes[processes_[0]].mpi_library;
+    std::set<int32_t> counts;
+    for (const ProcessId process : processes_)
+      counts.insert(trace_.processes[process].allowed_cpus);
+    counts.erase(0);
+    report_.cpus_a_rank.assign(counts.begin(), counts.end());
   }
 
   Usage usage_of_points(const std::vector<uint32_t>& ids) const {

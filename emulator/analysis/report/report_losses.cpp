@@ -157,7 +157,7 @@ void add_openmp(const Measurement& measured, const ReportPlaces& places, Report&
 }
 
 void add_steps(const Measurement& measured, const ReportPlaces& places, Report& report) {
-  const auto& [figures, outliers, kinds] = measured.steps;
+  const auto& [figures, outliers, kinds, batches] = measured.steps;
   if (figures.count == 0) return;
   const int64_t begin = std::max(figures.begin, measured.begin()),
                 end = std::min(figures.end, measured.end());
@@ -170,6 +170,7 @@ void add_steps(const Measurement& measured, const ReportPlaces& places, Report& 
       end - begin,
       measured.end() - end,
       figures.early_median > 0 ? ratio(figures.late_median, figures.early_median) - 1 : 0,
+      batches,
       {},
       figures.outlier_count,
       figures.outlier_time};

@@ -29,10 +29,9 @@ class StretchTables {
 
  private:
   Stretch stretch_of(const StretchGroup& group) {
-    constexpr std::array kinds = {"compute", "mpi", "paused", "io", "openmp"};
     const Activity& activity = activities_[group.activities[0]];
     const bool is_io = activity.kind == Activity::Kind::io;
-    Stretch stretch{kinds[static_cast<size_t>(activity.kind)], places_.site_of(activity.from),
+    Stretch stretch{std::string(name_of(activity.kind)), places_.site_of(activity.from),
                     is_io ? -1 : places_.site_of(activity.to)};
     stretch.from_site = stretch.from_call >= 0 ? report_.sites[stretch.from_call].site : "";
     stretch.site = stretch.call >= 0 ? report_.sites[stretch.call].site : stretch.from_site;

@@ -49,6 +49,9 @@ class StateTimes : public Listener {
              const Outline& outline);
 
   void span(const Span& span, const Wait& wait) override;
+  void thread_begins(At at, int64_t time) override {
+    if (outline_.bounds.is_whole()) work_until_[at.thread] = time;
+  }
   void stay_begins(At at, const Stay& stay) override { add_work(at, stay.begin); }
   void stay_ends(At at, int64_t time) override { add_work(at, time); }
   void openmp_changes(At at, int64_t time) override { add_work(at, time); }

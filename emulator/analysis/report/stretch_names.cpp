@@ -98,8 +98,11 @@ std::string describe_hottest(const Stretch& stretch) {
 std::string label_of(const Report& report, const Stretch& stretch) {
   const auto end = [&](int32_t call, const char* otherwise) -> std::string {
     if (call < 0) return otherwise;
-    return report.sites[call].site == "unknown" ? report.sites[call].function
-                                                : place_of(report.sites[call]);
+    // An imported site may lack both a line and an address.
+    const SiteUsage& site = report.sites[call];
+    if (site.site == "unknown") return site.function;
+    return site.line == 0 && site.site.find("+0x") == std::string::npos ? describe(site)
+                                                                        : place_of(site);
   };
   if (is_call(stretch)) return describe(report, stretch);
   if (std::string construct = construct_of(report, stretch);

@@ -128,10 +128,13 @@ int64_t add_medians(const CallSequence& calls, const Division& division, TimeSte
   Values all, early, late;
   absl::btree_map<uint32_t, Values> kinds;
   TimeSteps::Figures& figures = sums.figures;
+  constexpr int64_t max_batches = 10;
+  sums.batches.resize(std::min(division.count, max_batches));
   division.visit([&](int64_t index, int64_t begin, int64_t end, std::optional<uint32_t> occasion) {
     if (index == 0) figures.begin = begin;
     figures.end = end;
     all.add(end - begin);
+    sums.batches[index * std::ssize(sums.batches) / division.count] += end - begin;
     if (4 * index < division.count) early.add(end - begin);
     if (4 * (division.count - 1 - index) < division.count) late.add(end - begin);
     if (occasion && (kinds.size() < max_kinds || kinds.contains(*occasion)))
@@ -245,6 +248,11 @@ void TimeSteps::finish(Workers& /*workers*/) {
       sums.figures.count * sums.figures.median < (end - begin) / 200) {
     sums = {};
     return;
+  }
+  if (take_step) {
+    division.visit([&](int64_t index, int64_t from, int64_t to, std::optional<uint32_t>) {
+      take_step(index, from, to);
+    });
   }
   add_outliers(division, limit, sums);
   if (!sums.outliers.empty()) explain_outliers(spans_, outline_, sums);

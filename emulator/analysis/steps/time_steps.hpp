@@ -32,12 +32,16 @@ class TimeSteps : public Listener {
     Figures figures;
     std::vector<Outlier> outliers;  // The longest first.
     std::vector<Kind> kinds;
+    std::vector<int64_t> batches;
 
     void merge(Sums& next) {
       if (next.figures.count > 0) *this = std::move(next);
     }
-    void serialize(auto& archive) { archive(figures, outliers, kinds); }
+    void serialize(auto& archive) { archive(figures, outliers, kinds, batches); }
   } sums;
+
+  // If it is set, it gets each step at the end.
+  std::function<void(int64_t index, int64_t begin, int64_t end)> take_step;
 
   TimeSteps(const Trace& trace, const Selection& selection, const Outline& outline);
 

@@ -1,9 +1,8 @@
 #include "emulator/read/extrae/importer.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
+#include "emulator/read/extrae/counter_sets.hpp"
 #include "emulator/read/extrae/messages.hpp"
 #include "emulator/read/extrae/records.hpp"
 #include "emulator/read/extrae/thread_records.hpp"
@@ -48,7 +47,9 @@ class ExtraeReader {
       anomalies_.add(Anomaly::damaged_file,
                      fmt::format("{} is cut: its records end at {} ns, and its header says {}",
                                  trace_.folder.string(), latest_, file_.duration));
-    is_piece_ = !is_cut && (file_.is_from_cutter || !has_start_);
+    facts_.is_piece = !is_cut && (file_.is_from_cutter || !has_start_);
+    if (facts_.has_openmp) trace_.models.insert(ModelId::openmp);
+    choose_counters();
     for (int32_t job = 0; job < std::ssize(applications_); ++job) {
       for (int32_t rank = 0; rank < std::ssize(applications_[job].tasks); ++rank)
         add_process(job, rank);
@@ -90,7 +91,14 @@ class ExtraeReader {
         ++left_out_[kind == 'i' ? "intercommunicators" : fmt::format("records of type {}", kind)];
       }
     }
-    if (other_pairs_ > 0) left_out_["events that are not MPI's, such as counters"] = other_pairs_;
+    if (other_pairs_ > 0) left_out_["events that are neither MPI's nor counters"] = other_pairs_;
+  }
+
+  void choose_counters() {
+    facts_.counters = counter_sets_.whole_types(names_);
+    for (const int64_t type : facts_.counters) trace_.counters.push_back(names_.counter_name(type));
+    if (const size_t others = counter_sets_.types() - facts_.counters.size(); others > 0)
+      left_out_["counters that some set lacks, or beyond the eighth"] = others;
   }
 
   bool all_finalize() const {
@@ -143,8 +151,9 @@ class ExtraeReader {
     if (kind == '1' && numbers[6] == extrae::not_created) return;
     own->first = std::min(own->first, time);
     own->last = std::max(own->last, kind == '1' ? numbers[5] : time);
-    for (size_t i = 5; kind == '2' && i < numbers.size(); i += 2)
-      add_pair(*own, numbers[1], numbers[2], {time, numbers[i], numbers[i + 1]});
+    if (kind == '1' && task_at(numbers[1], numbers[2])->threads.size() > 1)
+      keep(own->pairs, Pair{time, Pair::state, numbers[6]});
+    if (kind == '2') add_pairs(*own, numbers);
     if (kind != '3') return;
     if (numbers[1] != numbers[7]) {
       ++left_out_["messages between applications"];
@@ -158,9 +167,23 @@ class ExtraeReader {
     keep(receiver->messages, MessageEnd{numbers[11], std::min(numbers[10], numbers[11]), message});
   }
 
+  // The counters first, since they end what the other pairs follow.
+  void add_pairs(ThreadRecords& own, const std::vector<int64_t>& numbers) {
+    for (const bool of_counters : {true, false}) {
+      for (size_t i = 5; i < numbers.size(); i += 2) {
+        if ((extrae::is_counter(numbers[i]) || numbers[i] == extrae::counter_set) == of_counters)
+          add_pair(own, numbers[1], numbers[2], {numbers[4], numbers[i], numbers[i + 1]});
+      }
+    }
+  }
+
   void add_pair(ThreadRecords& own, int64_t application, int64_t task, const Pair& pair) {
+    if (extrae::is_counter(pair.type)) counter_sets_.note(own.counter_set, pair.type);
+    facts_.has_openmp = facts_.has_openmp || pair.type == extrae::parallel;
     if (extrae::is_needed(pair)) {
       keep(own.pairs, pair);
+    } else if (pair.type == extrae::counter_set) {
+      own.counter_set = pair.value;
     } else if (!extrae::is_about_mpi(pair.type)) {
       ++other_pairs_;
     }
@@ -193,7 +216,7 @@ class ExtraeReader {
                     .rank = rank,
                     .ranks = static_cast<int32_t>(applications_[job].tasks.size())};
     const bool has_records = task.threads[0].first != INT64_MAX;
-    if (!task.has_finalized && !(is_piece_ && has_records)) {
+    if (!task.has_finalized && !(facts_.is_piece && has_records)) {
       process.ending = Ending::cut;
       process.unfinished = "did not finish: the file has no MPI_Finalize";
     }
@@ -205,7 +228,7 @@ class ExtraeReader {
       ImportedThread thread(spill_);
       thread.begin(std::min(records.first, records.last), is_first ? &process : nullptr);
       if (is_first) extrae::define_communicators(task.communicators, thread);
-      extrae::add_calls(records, task.communicators, is_piece_, names_, thread);
+      extrae::add_calls(records, task.communicators, facts_, names_, thread);
       thread.finish(trace_, id, threads_so_far_);
     }
   }
@@ -215,13 +238,7 @@ class ExtraeReader {
         Anomaly::not_in_the_file,
         "a Paraver trace lacks each message's communicator and datatype, unmatched messages, polls "
         "between calls, and where nonblocking sends and collectives end");
-    std::vector<std::string> counts;
-    for (const auto& [what, count] : left_out_)
-      counts.push_back(fmt::format("{}: {}", what, count));
-    if (!counts.empty())
-      anomalies_.add(Anomaly::left_out,
-                     fmt::format("weft does not read these parts of {}: {}", trace_.folder.string(),
-                                 fmt::join(counts, "; ")));
+    tell_what_is_left_out(trace_.folder, left_out_, anomalies_);
   }
 
   ParaverFile file_;
@@ -232,13 +249,14 @@ class ExtraeReader {
   std::vector<Application> applications_;
   std::vector<std::string> nodes_;
   std::map<int32_t, uint32_t> looms_;  // By node.
-  std::map<std::string, uint64_t> left_out_;
+  LeftOut left_out_;
   uint64_t other_pairs_ = 0;
   int64_t latest_ = 0;
   uint32_t messages_ = 0;
   int32_t threads_so_far_ = 0;
   bool has_start_ = false;  // Of the program, or of its MPI.
-  bool is_piece_ = false;   // Of a run, which need not reach MPI_Finalize.
+  extrae::FileFacts facts_;
+  extrae::CounterSets counter_sets_;
 };
 
 }  // namespace

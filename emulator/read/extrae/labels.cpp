@@ -29,8 +29,9 @@ ParaverLabels read_pcf(const fs::path& path) {
       section = line;
     } else if (section == "EVENT_TYPE" && words >> number) {
       types.push_back(number);
+      std::getline(words >> std::ws, labels.titles[number]);
     } else if (std::string label; section == "VALUES" && std::getline(words >> std::ws, label)) {
-      for (const int64_t type : types) labels[type][number] = label;
+      for (const int64_t type : types) labels.values[type][number] = label;
     }
   }
   return labels;

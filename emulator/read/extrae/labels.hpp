@@ -5,8 +5,11 @@
 
 namespace weft {
 
-// The labels of values, by event type. A missing file gives none.
-using ParaverLabels = std::map<int64_t, std::map<int64_t, std::string>>;
+// By event type. A missing file gives none.
+struct ParaverLabels {
+  std::map<int64_t, std::string> titles;
+  std::map<int64_t, std::map<int64_t, std::string>> values;
+};
 ParaverLabels read_pcf(const fs::path& path);
 
 // The names of the nodes. A missing file gives none.

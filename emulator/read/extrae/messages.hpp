@@ -41,11 +41,13 @@ class MessageEnds {
             (posts_[0].time == call.exit && (posts_at_exit || posts_[0].posted == call.exit)));
          posts_.pop_front()) {
       const bool ends_here = posts_[0].posted <= call.exit;
-      (ends_here ? call.receives : call.posts).push_back(posts_[0].message);
+      (ends_here ? call.receives : call.posts)
+          .push_back(ends_here ? posts_[0].message : with_request(posts_[0].message));
       if (ends_here) ended_here.insert(posts_[0].message.number);
     }
     for (; !ends_.empty() && ends_[0].time <= call.exit; ends_.pop_front()) {
-      if (!ended_here.contains(ends_[0].message.number)) call.ends.push_back(ends_[0].message);
+      if (!ended_here.contains(ends_[0].message.number))
+        call.ends.push_back(with_request(ends_[0].message));
     }
   }
 
@@ -58,6 +60,11 @@ class MessageEnds {
   }
 
  private:
+  static ImportedMessage with_request(ImportedMessage message) {
+    message.request = message.number;
+    return message;
+  }
+
   std::deque<MessageEnd> sends_, posts_, ends_;  // A post has its end's time in `posted`.
 };
 

@@ -120,6 +120,23 @@ constexpr int64_t caller_function = 70000000, caller_line = 80000000;
 // Plus the depth, which is 0 for where the sample fell.
 constexpr int64_t sampled_function = 30000000, sampled_line = 30000100;
 
+// A counter's value is its count since the thread's last reading. PAPI's presets add their index.
+constexpr int64_t counter_set = 41'999'999, preset_counters = 42'000'000,
+                  other_counters = 42'001'000;
+constexpr bool is_counter(int64_t type) { return type / 1'000'000 == preset_counters / 1'000'000; }
+
+// perf's name of a counter, with the name and index of PAPI's preset for it.
+struct Preset {
+  std::string_view perf, papi;
+  int64_t index;
+};
+inline constexpr std::array<Preset, 6> presets = {{{"cycles", "PAPI_TOT_CYC", 59},
+                                                   {"instructions", "PAPI_TOT_INS", 50},
+                                                   {"cache-references", "PAPI_L3_TCA", 90},
+                                                   {"cache-misses", "PAPI_L3_TCM", 8},
+                                                   {"branches", "PAPI_BR_INS", 55},
+                                                   {"branch-misses", "PAPI_BR_MSP", 46}}};
+
 constexpr bool is_about_mpi(int64_t type) {
 #define WEFT_ROW(name, number, title) type == (number) ||
   return WEFT_EXTRAE_TYPES(WEFT_ROW) type == run_identity || type / 100 * 100 == caller_function ||

@@ -16,14 +16,22 @@ bool is_unresolved(std::string_view label) {
 }  // namespace
 
 std::string PairNames::label_of(int64_t type, int64_t value) {
-  const auto found = labels_[type].find(value);
-  if (found != labels_[type].end()) return found->second;
+  const auto found = labels_.values[type].find(value);
+  if (found != labels_.values[type].end()) return found->second;
   if (value != 0 && !std::exchange(lacks_labels_, true))
     anomalies_.add(
         Anomaly::labels,
         fmt::format("{} is {}: it has no label for value {} of type {}", pcf_.string(),
                     fs::exists(pcf_) ? "cut or another trace's" : "missing", value, type));
   return "";
+}
+
+// Titles read "PAPI_L2_DCM [L2D cache misses]".
+std::string PairNames::counter_name(int64_t type) {
+  const auto* preset = std::ranges::find(presets, type - preset_counters, &Preset::index);
+  if (preset != presets.end()) return std::string(preset->papi);
+  const std::string& title = labels_.titles[type];
+  return title.empty() ? std::to_string(type) : title.substr(0, title.find(" ["));
 }
 
 mpi::Function PairNames::function_of(const Pair& pair) {

@@ -7,6 +7,8 @@
 namespace weft::extrae {
 
 struct Pair {
+  static constexpr int64_t state = -1;  // In place of a type: the value is a State.
+
   int64_t time, type, value;
 
   bool is_of_call() const { return type >= point_to_point && type <= io; }
@@ -19,6 +21,7 @@ class PairNames {
       : pcf_(std::move(pcf)), labels_(read_pcf(pcf_)), anomalies_(anomalies) {}
 
   std::string label_of(int64_t type, int64_t value);
+  std::string counter_name(int64_t type);
   mpi::Function function_of(const Pair& pair);
   // From the values of a caller's two types. It counts `sites` from 1, and is 0 for none.
   uint64_t site_of(int64_t function, int64_t line);

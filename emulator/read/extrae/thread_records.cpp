@@ -15,17 +15,25 @@ bool is_of_polls(int64_t type) { return type >= iprobe_misses && type <= improbe
 
 class CallMaker {
  public:
-  CallMaker(const ThreadRecords& records, const TaskCommunicators& communicators, bool is_piece,
-            PairNames& names, ImportedThread& thread)
+  CallMaker(const ThreadRecords& records, const TaskCommunicators& communicators,
+            const FileFacts& file, PairNames& names, ImportedThread& thread)
       : records_(records),
         communicators_(communicators),
         names_(names),
         thread_(thread),
         ends_(records.messages),
-        may_be_in_call_(is_piece) {}
+        file_(file),
+        counts_(file.counters.size()),
+        may_be_in_call_(file.is_piece) {}
 
   void take(const Pair& pair) {
-    if (pair.is_of_call()) {
+    if (counted_at_ && (pair.time > *counted_at_ || !is_counter(pair.type))) add_counts();
+    if (next_state_ && pair.time > next_state_->time) enter_state();
+    if (is_counter(pair.type)) {
+      take_count(pair);
+    } else if (pair.type == Pair::state) {
+      if (file_.has_openmp) next_state_ = pair;
+    } else if (pair.is_of_call()) {
       take_call(pair);
     } else if (call_ && is_of_polls(pair.type)) {
       values_[pair.type] += pair.value;
@@ -44,11 +52,47 @@ class CallMaker {
   }
 
   void finish(int64_t time) {
+    if (counted_at_) add_counts();
+    if (next_state_) enter_state();
     end_call(time);
     add_strays(never);
+    if (construct_end_) thread_.add(records_.last, *construct_end_);
   }
 
  private:
+  // A reading covers the time before it, so that at a call's entry is the program's own.
+  void take_count(const Pair& pair) {
+    const size_t index = std::ranges::find(file_.counters, pair.type) - file_.counters.begin();
+    if (index == counts_.size() || (call_ && call_->entry < pair.time) || !outer_calls_.empty() ||
+        pair.time == last_exit_)
+      return;
+    counts_[index] += pair.value;
+    counted_at_ = pair.time;
+  }
+
+  void add_counts() {
+    const int64_t time = std::exchange(counted_at_, std::nullopt).value();
+    add_strays(time);
+    thread_.add_counts(time, counts_);
+    std::ranges::fill(counts_, 0);
+  }
+
+  // Outside MPI, a thread's state says what it does in OpenMP. It comes before the events of its
+  // instant, which may begin a call.
+  void enter_state() {
+    const Pair state = std::exchange(next_state_, std::nullopt).value();
+    if (call_ || !outer_calls_.empty()) return;
+    const auto [begin, end] = state.value == idle              ? std::pair("PBf", "PBF")
+                              : state.value == synchronisation ? std::pair("PBt", "PBT")
+                              : state.value == fork_join       ? std::pair("PTs", "PTS")
+                                                               : std::pair("PWs", "PWS");
+    if (code_of(end) == construct_end_) return;
+    add_strays(state.time);
+    if (construct_end_) thread_.add(state.time, *construct_end_);
+    thread_.add(state.time, code_of(begin));
+    construct_end_ = code_of(end);
+  }
+
   void take_call(const Pair& pair) {
     if (may_be_in_call_ && pair.value == 0 && pair.time > records_.first) {
       call_ = {MPI_Unlisted_, 0, records_.first};
@@ -88,7 +132,7 @@ class CallMaker {
   void end_call(int64_t time) {
     if (!call_) return;
     ImportedCall call = described_call();
-    call.exit = time;
+    call.exit = last_exit_ = time;
     ends_.fill(call);
     thread_.add_call(call);
   }
@@ -134,6 +178,12 @@ class CallMaker {
   PairNames& names_;
   ImportedThread& thread_;
   MessageEnds ends_;
+  const FileFacts& file_;
+  std::vector<int64_t> counts_;
+  std::optional<int64_t> counted_at_;  // Until those are added.
+  std::optional<Pair> next_state_;
+  std::optional<Code> construct_end_;
+  int64_t last_exit_ = -1;
   CallNesting nesting_;
   std::optional<ImportedCall> call_;   // The innermost, until it ends or another begins in it.
   std::map<int64_t, int64_t> values_;  // That call's, by type.
@@ -147,7 +197,7 @@ bool is_needed(const Pair& pair) {
   const int64_t type = pair.type;
   return pair.is_of_call() || (type >= send_size && type <= communicator) ||
          type == caller_function + 1 || type == caller_line + 1 || is_of_polls(type) ||
-         type == flushing || type == tracing || type == user_function;
+         type == flushing || type == tracing || type == user_function || is_counter(type);
 }
 
 void define_communicators(const TaskCommunicators& communicators, ImportedThread& thread) {
@@ -158,11 +208,11 @@ void define_communicators(const TaskCommunicators& communicators, ImportedThread
   }
 }
 
-void add_calls(const ThreadRecords& records, const TaskCommunicators& communicators, bool is_piece,
-               PairNames& names, ImportedThread& thread) {
-  CallMaker maker(records, communicators, is_piece, names, thread);
+void add_calls(const ThreadRecords& records, const TaskCommunicators& communicators,
+               const FileFacts& file, PairNames& names, ImportedThread& thread) {
+  CallMaker maker(records, communicators, file, names, thread);
   for_each_kept<Pair>(records.pairs, [&](const Pair& pair) { maker.take(pair); });
-  maker.finish(is_piece ? records.last : never);
+  maker.finish(file.is_piece ? records.last : never);
   thread.end_at(records.last);
 }
 

@@ -11,6 +11,14 @@ struct ThreadRecords {
   SpilledBytes pairs, messages;  // Of Pairs and of MessageEnds.
   int64_t first = INT64_MAX, last = 0;
   CallNesting nesting;
+  int64_t counter_set = 0;
+};
+
+// What is known of the file once it has been read.
+struct FileFacts {
+  bool is_piece = false;  // Of a run. The calls that its edges cut begin or end there.
+  bool has_openmp = false;
+  std::vector<int64_t> counters;  // The types of Trace::counters.
 };
 
 // A task's rank in each communicator, and its size, by the file's id.
@@ -20,8 +28,7 @@ using TaskCommunicators = std::map<int64_t, std::pair<int32_t, int32_t>>;
 bool is_needed(const Pair& pair);
 
 void define_communicators(const TaskCommunicators& communicators, ImportedThread& thread);
-// In a piece of a run, the calls that its edges cut begin or end there.
-void add_calls(const ThreadRecords& records, const TaskCommunicators& communicators, bool is_piece,
-               PairNames& names, ImportedThread& thread);
+void add_calls(const ThreadRecords& records, const TaskCommunicators& communicators,
+               const FileFacts& file, PairNames& names, ImportedThread& thread);
 
 }  // namespace weft::extrae

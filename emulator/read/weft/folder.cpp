@@ -114,6 +114,8 @@ struct ProcessFacts {
     process.key = facts[key::process_id];
     process.program = facts[key::program];
     process.command = facts[key::command];
+    process.mpi_library = facts[key::mpi_library];
+    process.allowed_cpus = number<int32_t>(facts[key::allowed_cpus]);
     std::tie(process.ending, process.unfinished) = ending();
     process.has_local_pid = has_local_pid(facts[key::clock_id], facts[key::pid_space]);
     const auto local_pid = process.has_local_pid ? std::optional(process.pid) : std::nullopt;

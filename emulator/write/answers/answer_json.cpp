@@ -7,6 +7,7 @@
 #include "emulator/analysis/inspect/snapshot.hpp"
 #include "emulator/analysis/replay/prediction.hpp"
 #include "emulator/analysis/runs/run_list.hpp"
+#include "emulator/analysis/scaling/scaling.hpp"
 #include "emulator/files/input_file.hpp"
 #include "emulator/files/json.hpp"
 #include "emulator/write/answers/record_json.hpp"
@@ -89,6 +90,7 @@ template void write_json(const RunList&, const Take&);
 template void write_json(const Snapshot&, const Take&);
 template void write_json(const Verdict&, const Take&);
 template void write_json(const Comparison&, const Take&);
+template void write_json(const Scaling&, const Take&);
 template void write_json(const replay::Prediction&, const Take&);
 
 Report read_report(const fs::path& path) {

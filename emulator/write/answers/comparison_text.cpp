@@ -2,6 +2,7 @@
 #include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_text.hpp"
+#include "emulator/write/answers/cells.hpp"
 
 namespace weft {
 namespace {
@@ -18,29 +19,37 @@ std::string change_cell(const Both<int64_t>& value, auto text_of) {
 }
 
 void add_reasons(Page& page, const std::string& title, const std::vector<Reason>& reasons) {
-  page.table(title, {">change", ">rank", "code", ">base", ">new", ">waiting in others"},
-             reasons.size(), [&](size_t i) {
-               const Reason& reason = reasons[i];
-               return Row{delta_cell(reason.delta_ns),
-                          std::to_string(reason.rank),
-                          reason.name,
-                          duration_text(reason.time_ns.base),
-                          duration_text(reason.time_ns.changed),
-                          delta_cell(reason.induced_wait_ns)};
-             });
+  page.table(
+      title,
+      {">elapsed time", ">rank", "code", ">its base", ">its new", ">others' waiting, summed"},
+      reasons.size(), [&](size_t i) {
+        const Reason& reason = reasons[i];
+        return Row{delta_cell(reason.delta_ns),
+                   std::to_string(reason.rank),
+                   reason.name,
+                   duration_text(reason.time_ns.base),
+                   duration_text(reason.time_ns.changed),
+                   delta_cell(reason.induced_wait_ns)};
+      });
 }
 
 void add_differences(Page& page, const std::string& name, const std::vector<Difference>& rows,
                      bool has_calls) {
-  Row columns = {name,     ">base", ">new", ">own change", ">in waiting", ">on critical path",
-                 ">calls", ">bytes"};
+  Row columns = {name,
+                 ">own time",
+                 ">change",
+                 ">waiting",
+                 ">change",
+                 ">on critical path",
+                 ">calls of all ranks",
+                 ">their bytes"};
   columns.resize(has_calls ? 8 : 6);
   page.table(fmt::format("By {}, for the mean rank", name), columns, rows.size(), [&](size_t i) {
     const Difference& row = rows[i];
     Row cells = {row.name,
-                 duration_text(row.time_ns.base),
-                 duration_text(row.time_ns.changed),
+                 change_cell(row.time_ns, time_cell),
                  delta_cell(row.delta_ns),
+                 change_cell(row.waiting_ns, time_cell),
                  delta_cell(row.waiting_delta_ns),
                  delta_cell(row.critical_delta_ns),
                  change_cell(row.calls, [](int64_t calls) { return std::to_string(calls); }),
@@ -50,9 +59,23 @@ void add_differences(Page& page, const std::string& name, const std::vector<Diff
   });
 }
 
+void add_balance(const Comparison& comparison, Page& page) {
+  const auto row_of = [](const char* title, const std::vector<Reason>& reasons) {
+    int64_t sum = 0;
+    for (const Reason& reason : reasons) sum += reason.delta_ns;
+    return Row{fmt::format("{} ({})", title, reasons.size()), delta_cell(sum)};
+  };
+  if (comparison.causes.empty() && comparison.offsets.empty()) return;
+  page.whole_table("How the change adds up", {"part", ">elapsed time"},
+                   {row_of("causes", comparison.causes),
+                    row_of("changes the other way", comparison.offsets),
+                    {"the rest", delta_cell(comparison.rest_ns)},
+                    {"in all", delta_cell(comparison.elapsed_ns.delta())}});
+}
+
 void add_code_changes(const std::vector<CodeChange>& changes, Page& page) {
   page.table(
-      "By sampled function, for all ranks",
+      "By sampled function, summed over the ranks",
       {"function", "hottest line", ">base", ">new", ">change", ">error", ">on critical path"},
       changes.size(), [&](size_t i) {
         const CodeChange& code = changes[i];
@@ -104,10 +127,17 @@ std::string describe_side(const char* side, const std::vector<RunIdentity>& runs
 
 void lay_out(const Comparison& comparison, Page& page) {
   page.sentences(comparison.findings);
-  std::vector<Row> totals = {
-      {"elapsed", duration_text(comparison.elapsed_ns.base),
-       duration_text(comparison.elapsed_ns.changed)},
-      {"ranks", std::to_string(comparison.ranks.base), std::to_string(comparison.ranks.changed)}};
+  const auto times_row = [](std::string title, const Both<int64_t>& time) {
+    return Row{std::move(title), duration_text(time.base), duration_text(time.changed)};
+  };
+  const Both<size_t> runs{comparison.runs_ns.base.size(), comparison.runs_ns.changed.size()};
+  std::vector<Row> totals = {times_row("elapsed", comparison.typical_ns)};
+  if (runs.base + runs.changed > 2)
+    totals = {times_row(fmt::format("elapsed, mean of {} and {} runs", runs.base, runs.changed),
+                        comparison.elapsed_ns),
+              times_row("elapsed, of the runs below", comparison.typical_ns)};
+  totals.push_back(
+      {"ranks", std::to_string(comparison.ranks.base), std::to_string(comparison.ranks.changed)});
   for (const auto& [name, value] : comparison.efficiency)
     totals.push_back(
         {title_of_factor(name), percent_text(value.base), percent_text(value.changed)});
@@ -117,6 +147,7 @@ void lay_out(const Comparison& comparison, Page& page) {
   totals.push_back({"bytes in messages", size_text(bytes.base), size_text(bytes.changed)});
   page.whole_table("Totals", {"figure", ">base", ">new"}, totals);
   add_program_changes(comparison, page);
+  add_balance(comparison, page);
   add_reasons(page, "Causes", comparison.causes);
   add_reasons(page, "Changes the other way", comparison.offsets);
   add_code_changes(comparison.code, page);

@@ -3,9 +3,9 @@
 
 #ifdef WEFT_HAS_OTF2
 #include <bit>
-#include <cstring>
 #include <numeric>
 
+#include "emulator/read/otf2/library.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/timeline/pass.hpp"
 #include "emulator/trace/identity.hpp"
@@ -26,33 +26,6 @@ const OTF2_MemoryCallbacks one_chunk = {
 const OTF2_FlushCallbacks always_flush = {[](void*, OTF2_FileType, OTF2_LocationRef, void*,
                                              bool) -> OTF2_FlushType { return OTF2_FLUSH; },
                                           nullptr};
-
-// Takes the library's errors while it lives. Return codes are not enough: none tells that the last
-// write to a file has failed.
-class Otf2Errors {
- public:
-  Otf2Errors() { OTF2_Error_RegisterCallback(note, this); }
-  Otf2Errors(const Otf2Errors&) = delete;
-  Otf2Errors& operator=(const Otf2Errors&) = delete;
-  ~Otf2Errors() { OTF2_Error_RegisterCallback(nullptr, nullptr); }
-
-  const std::string& first() const { return first_; }
-
- private:
-  // The failing function returns what this does. The library must not learn of any other failed
-  // write either, since it then frees the file's buffer twice (otf2_file_write_buffered).
-  static OTF2_ErrorCode note(void* self, const char* /*file*/, uint64_t /*line*/,
-                             const char* function, OTF2_ErrorCode code, const char* /*format*/,
-                             va_list /*values*/) {
-    const bool is_write = std::string_view(function) == "otf2_file_posix_write";
-    std::string& first = static_cast<Otf2Errors*>(self)->first_;
-    if (code > OTF2_SUCCESS && first.empty())
-      first = is_write ? std::strerror(errno) : OTF2_Error_GetDescription(code);
-    return is_write ? OTF2_SUCCESS : code;
-  }
-
-  std::string first_;
-};
 
 // A location is a thread, and a location group a process.
 class Otf2Writer {
@@ -210,9 +183,9 @@ class Otf2Writer {
   void define_paths() {
     check(OTF2_GlobalDefWriter_WriteAttribute(definitions_, path_attribute, string("call path"),
                                               string(""), OTF2_TYPE_CALLING_CONTEXT));
-    check(OTF2_GlobalDefWriter_WriteParameter(definitions_, sample_parameter,
-                                              string("sample, in ns of CPU time"),
-                                              OTF2_PARAMETER_TYPE_INT64));
+    for (OTF2_ParameterRef id = 0; const char* name : otf2::parameter_names)
+      check(OTF2_GlobalDefWriter_WriteParameter(definitions_, id++, string(name),
+                                                OTF2_PARAMETER_TYPE_INT64));
     std::map<std::string_view, OTF2_RegionRef> regions;
     for (OTF2_CallingContextRef id = 0; const Otf2Events::Context& context : events_.contexts()) {
       const auto [region, is_new] =

@@ -10,6 +10,11 @@ bool has_request(const Transfer& transfer) {
          (mpi::semantics_of(starter).returns_at_once || starter == mpi::Function::MPI_Mprobe_);
 }
 
+bool is_of_window_or_file(mpi::Function function) {
+  const mpi::Family family = mpi::spec_of(function).family;
+  return family == mpi::Family::one_sided || family == mpi::Family::io;
+}
+
 }  // namespace
 
 bool is_otf2_collective(mpi::Function function) {
@@ -18,7 +23,8 @@ bool is_otf2_collective(mpi::Function function) {
 }
 
 Otf2Events::Otf2Events(const mpi::Run& run, const Outline& outline, Otf2Rows& rows)
-    : outline_(outline),
+    : trace_(run.trace),
+      outline_(outline),
       groups_(run),
       rows_(rows),
       counts_(run.trace.threads.size()),
@@ -76,10 +82,60 @@ void Otf2Events::transfer_ends(At at, int64_t time, const Transfer& transfer) {
   if (transfer.sends() && has_request(transfer)) add_message(at, time, isend_complete, transfer);
 }
 
+void Otf2Events::add_parameter(At at, int64_t time, otf2::Parameter parameter, int64_t value,
+                               uint32_t context) {
+  rows_.add(at.thread,
+            {time, Otf2Event::Kind::parameter, static_cast<uint32_t>(parameter), context},
+            {.bytes = value});
+}
+
+void Otf2Events::add_bytes(At at, int64_t time, int64_t sent, int64_t received) {
+  if (sent > 0) add_parameter(at, time, otf2::Parameter::sent, sent);
+  if (received > 0) add_parameter(at, time, otf2::Parameter::received, received);
+}
+
+// An epoch's partners are those of the calls that begin it.
+void Otf2Events::add_partner(At at, int64_t time, otf2::Parameter parameter, const Signal& signal) {
+  const mpi::Function function = at.calls.back().point.function;
+  if (signal.flow == mpi::Flow::neighbour || function == mpi::Function::MPI_Win_post_ ||
+      function == mpi::Function::MPI_Win_start_)
+    add_parameter(at, time, parameter, trace_.processes[signal.partner].world_rank);
+}
+
+void Otf2Events::describe_access(At at, const Call& call) {
+  using enum otf2::Parameter;
+  if (!is_of_window_or_file(call.point.function)) return;
+  add_bytes(at, call.exit, call.sent, call.received);
+  if (call.target.window == 0) return;
+  add_parameter(at, call.exit, window, call.target.window);
+  if (call.target.slot != mpi::no_peer) add_parameter(at, call.exit, target, call.target.slot);
+  if (call.target.is_exclusive) add_parameter(at, call.exit, exclusive, 1);
+}
+
+void Otf2Events::add_other_collective(At at, int64_t time, const Collective& part, bool begins) {
+  using enum otf2::Parameter;
+  const std::tuple member(part.comm, part.id, part.slot);
+  if (!begins) {
+    if (const auto known = collective_requests_.extract(member))
+      add_parameter(at, time, completes, static_cast<int64_t>(known.mapped()));
+    return;
+  }
+  const Call& call = at.calls.back();
+  // A window has its communicator already, and MPI_Start does not say what it starts.
+  if (!call.is_shown() || call.point.function != part.function ||
+      (part.is_of_handle() && mpi::spec_of(part.function).family == mpi::Family::one_sided))
+    return;
+  add_parameter(at, time, communicator, part.comm);
+  if (!is_of_window_or_file(part.function)) add_bytes(at, time, part.sent, part.received);
+  if (!mpi::semantics_of(part.function).returns_at_once) return;
+  collective_requests_[member] = next_collective_request_;
+  add_parameter(at, time, request, static_cast<int64_t>(next_collective_request_++));
+}
+
 void Otf2Events::add_collective(At at, int64_t time, const Collective& part, bool begins) {
   using enum Otf2Event::Kind;
   const mpi::Semantics& semantics = mpi::semantics_of(part.function);
-  if (!is_otf2_collective(part.function)) return;
+  if (!is_otf2_collective(part.function)) return add_other_collective(at, time, part, begins);
   const auto add = [&](Otf2Event::Kind kind, uint64_t request) {
     rows_.add(at.thread, {time, kind, static_cast<uint32_t>(part.function)},
               {request, part.sent, part.received, part.comm, part.root});

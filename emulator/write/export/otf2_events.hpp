@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "emulator/read/otf2/records.hpp"
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
 #include "emulator/write/export/group_ranks.hpp"
@@ -30,13 +31,12 @@ class Otf2Events : public Listener {
                 context_of(outline_.sites, call.point.site, of_sites_));
   }
   void sample(At at, int64_t time, const Sample& sample) override {
-    rows_.add(
-        at.thread,
-        {time, Otf2Event::Kind::sample, 0, context_of(outline_.stacks, sample.stack, of_stacks_)},
-        {.bytes = sample.cpu_time});
+    add_parameter(at, time, otf2::Parameter::sample, sample.cpu_time,
+                  context_of(outline_.stacks, sample.stack, of_stacks_));
   }
   void call_ends(At at, const Call& call) override {
     if (!call.is_shown()) return;
+    describe_access(at, call);
     rows_.leave_call_or_region(at.thread, call.exit);
     add_counts(at, call.exit);
   }
@@ -53,6 +53,12 @@ class Otf2Events : public Listener {
   }
   void collective_ends(At at, int64_t time, const Collective& part) override {
     add_collective(at, time, part, false);
+  }
+  void gives_signal(At at, int64_t time, const Signal& signal) override {
+    add_partner(at, time, otf2::Parameter::needed_by, signal);
+  }
+  void needs_signal(At at, int64_t time, const Signal& signal) override {
+    add_partner(at, time, otf2::Parameter::needs, signal);
   }
   void value(At at, int64_t time, LabelId label, int64_t value) override;
   void burst_ends(At at, const Burst& burst) override {
@@ -75,7 +81,14 @@ class Otf2Events : public Listener {
   void add_counts(At at, int64_t time);
   void add_message(At at, int64_t time, Otf2Event::Kind kind, const Transfer& transfer);
   void add_collective(At at, int64_t time, const Collective& part, bool begins);
+  void add_other_collective(At at, int64_t time, const Collective& part, bool begins);
+  void add_parameter(At at, int64_t time, otf2::Parameter parameter, int64_t value,
+                     uint32_t context = Otf2Event::no_context);
+  void add_partner(At at, int64_t time, otf2::Parameter parameter, const Signal& signal);
+  void add_bytes(At at, int64_t time, int64_t sent, int64_t received);
+  void describe_access(At at, const Call& call);
 
+  const Trace& trace_;
   const Outline& outline_;
   std::vector<Context> contexts_;
   absl::flat_hash_map<std::tuple<uint32_t, std::string, std::string>, uint32_t> context_ids_;
@@ -87,7 +100,7 @@ class Otf2Events : public Listener {
   std::vector<LabelId> values_;
   // By communicator, operation and member.
   absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, uint64_t> collective_requests_;
-  uint64_t next_collective_request_ = uint64_t{1} << 63;  // Above those of messages.
+  uint64_t next_collective_request_ = uint64_t{1} << 62;  // Above those of messages.
 };
 
 }  // namespace weft

@@ -1,25 +1,15 @@
 #ifdef WEFT_HAS_OTF2
 #include "emulator/write/export/otf2_records.hpp"
 
-#include <absl/strings/ascii.h>
-
+#include "emulator/read/otf2/library.hpp"
 #include "emulator/write/export/otf2_events.hpp"
 
 namespace weft {
 namespace {
 
 OTF2_CollectiveOp operation_of(mpi::Function function) {
-#define WEFT_ROW(name) \
-  { #name, OTF2_COLLECTIVE_OP_##name }
-  static const std::map<std::string, OTF2_CollectiveOp> operations = {
-      WEFT_ROW(BARRIER),   WEFT_ROW(BCAST),          WEFT_ROW(GATHER),
-      WEFT_ROW(GATHERV),   WEFT_ROW(SCATTER),        WEFT_ROW(SCATTERV),
-      WEFT_ROW(ALLGATHER), WEFT_ROW(ALLGATHERV),     WEFT_ROW(ALLTOALL),
-      WEFT_ROW(ALLTOALLV), WEFT_ROW(ALLTOALLW),      WEFT_ROW(ALLREDUCE),
-      WEFT_ROW(REDUCE),    WEFT_ROW(REDUCE_SCATTER), WEFT_ROW(REDUCE_SCATTER_BLOCK),
-      WEFT_ROW(SCAN),      WEFT_ROW(EXSCAN)};
-#undef WEFT_ROW
-  return operations.at(absl::AsciiStrToUpper(mpi::semantics_of(function).operation));
+  const std::string_view name = mpi::semantics_of(function).operation;
+  return std::ranges::find(otf2_operations, name, &Otf2Operation::name)->number;
 }
 
 OTF2_RegionRole role_of(mpi::Function function) {
@@ -67,11 +57,11 @@ OTF2_ErrorCode write_otf2_event(OTF2_EvtWriter* writer, OTF2_AttributeList* attr
   const auto& [time, kind, subject, context] = event;
   const auto& [request, bytes, bytes_in, comm, tag] = arguments;
   const auto function = static_cast<mpi::Function>(subject);
-  if ((kind == enter || kind == sample) && context != Otf2Event::no_context)
+  if ((kind == enter || kind == parameter) && context != Otf2Event::no_context)
     OTF2_AttributeList_AddCallingContextRef(attributes, path_attribute, context);
   switch (kind) {
-    case sample:
-      return OTF2_EvtWriter_ParameterInt(writer, attributes, time, sample_parameter, bytes);
+    case parameter:
+      return OTF2_EvtWriter_ParameterInt(writer, attributes, time, subject, bytes);
     case enter:
       return OTF2_EvtWriter_Enter(writer, attributes, time, subject);
     case leave:

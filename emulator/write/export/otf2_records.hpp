@@ -11,7 +11,6 @@ namespace weft {
 // OTF2's own events for samples must not share a trace with Enter and Leave, which most of its
 // readers need. So a path is an attribute, and a sample a parameter that has one.
 constexpr OTF2_AttributeRef path_attribute = 0;
-constexpr OTF2_ParameterRef sample_parameter = 0;
 
 // Teams are communicators, after those of MPI.
 struct Otf2Teams {

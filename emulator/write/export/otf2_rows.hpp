@@ -23,7 +23,7 @@ struct Otf2Event {
     acquire_lock,
     release_lock,
     // These have Arguments.
-    sample,
+    parameter,
     send,
     isend,
     isend_complete,
@@ -37,7 +37,7 @@ struct Otf2Event {
   };
   struct Arguments {
     uint64_t request = 0;
-    int64_t bytes = 0, bytes_in = 0;  // Of a metric or a sample: its value.
+    int64_t bytes = 0, bytes_in = 0;  // Of a metric or a parameter: its value.
     CommId comm{};
     int32_t tag = 0;  // Of a collective: the root, as the call names it.
   };
@@ -46,11 +46,12 @@ struct Otf2Event {
 
   int64_t time;
   Kind kind;
-  // The region, the metric, the peer's rank, a collective's function, the fork or the lock.
+  // The region, the metric, the parameter, the peer's rank, a collective's function, the fork or
+  // the lock.
   uint32_t subject = 0;
   uint32_t context = no_context;  // The path of a call or a sample; a lock's count of acquisitions.
 
-  bool has_arguments() const { return kind >= Kind::sample; }
+  bool has_arguments() const { return kind >= Kind::parameter; }
 };
 
 // A call, an OpenMP construct at its site, or the user's region; with none of them, the thread.

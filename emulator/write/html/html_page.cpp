@@ -14,13 +14,9 @@
 #include "emulator/files/output_file.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_json.hpp"
+#include "emulator/write/html/markup.hpp"
 
 namespace weft {
-
-// The files in html/, as the build embeds them.
-namespace html {
-extern const char *page, *style, *script;
-}
 
 namespace {
 
@@ -186,10 +182,6 @@ std::string packed(const json& data) {
   return absl::Base64Escape(bytes);
 }
 
-std::string escaped(std::string_view text) {
-  return absl::StrReplaceAll(printable(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
-}
-
 }  // namespace
 
 void write_html_page(const fs::path& path, std::span<const ShownRun> runs,
@@ -199,10 +191,10 @@ void write_html_page(const fs::path& path, std::span<const ShownRun> runs,
   std::string findings;
   if (comparison != nullptr) {
     for (const std::string& finding : comparison->findings)
-      findings += "<p>" + escaped(finding) + "</p>";
+      findings += "<p>" + html::escaped(finding) + "</p>";
   } else {
     for (const Finding& finding : runs[0].report->findings)
-      findings += "<p>" + escaped(finding.text) + "</p>";
+      findings += "<p>" + html::escaped(finding.text) + "</p>";
   }
   for (size_t budget = 800'000 / runs.size(); budget >= 1000; budget /= 2) {
     json data = {{"runs", json::array()}, {"version", WEFT_VERSION}};

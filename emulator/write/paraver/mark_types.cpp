@@ -9,18 +9,9 @@
 namespace weft {
 namespace {
 
-// perf's name of a counter, with the name and index of PAPI's preset for it.
-struct Preset {
-  std::string_view perf, papi;
-  int64_t index;
-};
-constexpr std::array<Preset, 6> presets = {{{"cycles", "PAPI_TOT_CYC", 59},
-                                            {"instructions", "PAPI_TOT_INS", 50},
-                                            {"cache-references", "PAPI_L3_TCA", 90},
-                                            {"cache-misses", "PAPI_L3_TCM", 8},
-                                            {"branches", "PAPI_BR_INS", 55},
-                                            {"branch-misses", "PAPI_BR_MSP", 46}}};
-constexpr int64_t preset_counters = 42'000'000, other_counters = 42'001'000, values = 1'000'000;
+using extrae::other_counters, extrae::Preset, extrae::preset_counters, extrae::presets;
+
+constexpr int64_t values = 1'000'000;
 
 }  // namespace
 

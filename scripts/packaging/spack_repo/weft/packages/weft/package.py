@@ -5,7 +5,12 @@ from spack.package import depends_on, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 # Each optional library's variant, with the CMake variable that finds it.
-OPTIONAL = {"lines": "WEFT_DW_LIBRARY", "otf2": "WEFT_OTF2_LIBRARY", "ompt": "WEFT_OMPT_HEADER"}
+OPTIONAL = {
+    "lines": "WEFT_DW_LIBRARY",
+    "otf2": "WEFT_OTF2_LIBRARY",
+    "sqlite": "WEFT_SQLITE_LIBRARY",
+    "ompt": "WEFT_OMPT_HEADER",
+}
 
 
 class Weft(CMakePackage):
@@ -16,7 +21,8 @@ class Weft(CMakePackage):
     version("main", branch="main")
 
     variant("lines", default=True, description="Source lines for call sites")
-    variant("otf2", default=True, description="Export to OTF2")
+    variant("otf2", default=True, description="Read and write OTF2")
+    variant("sqlite", default=True, description="Export to SQLite")
     variant("ompt", default=True, description="Record OpenMP")
 
     depends_on("c", type="build")
@@ -33,6 +39,7 @@ class Weft(CMakePackage):
     depends_on("zstd libs=shared,static")
     depends_on("elfutils", when="+lines")
     depends_on("otf2@3:", when="+otf2")
+    depends_on("sqlite", when="+sqlite")
     depends_on("llvm-openmp@12:", when="+ompt", type="build")
 
     def cmake_args(self) -> list[str]:

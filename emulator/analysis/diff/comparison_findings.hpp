@@ -1,0 +1,16 @@
+// The sentences of a comparison.
+#pragma once
+
+#include "emulator/analysis/diff/comparison.hpp"
+
+namespace weft {
+
+// Once all else of it is known. `causes` are told only if the elapsed time has changed.
+std::vector<std::string> tell_comparison(const Comparison& comparison,
+                                         const Both<const Report*>& reports,
+                                         std::vector<std::string> causes);
+
+// "about 7 runs a side would settle it".
+std::string describe_runs_needed(const Judgement& judgement);
+
+}  // namespace weft
