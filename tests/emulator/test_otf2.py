@@ -21,7 +21,9 @@ class Samples(FormatTest):
         ticks = int(re.search(r"Seconds: (\d+)", self.tool("otf2-print", "-G", anchor))[1])
         text = self.tool("otf2-print", anchor)
         calls, times = collections.Counter(), collections.Counter()
-        for kind, time, name in re.findall(r'^(ENTER|LEAVE) +\d+ +(\d+) +Region: "(.*)"', text, re.M):
+        for kind, time, name in re.findall(
+            r'^(ENTER|LEAVE) +\d+ +(\d+) +Region: "(.*)"', text, re.M
+        ):
             calls[name] += kind == "ENTER"
             times[name] += int(time) if kind == "LEAVE" else -int(time)
         return text, calls, {name: time * 1e9 / ticks for name, time in times.items()}
@@ -45,7 +47,9 @@ class Samples(FormatTest):
         pattern = r'^METRIC +0 .*?CYC" <0>; UINT64; (\d+).*\n(ENTER|LEAVE) .*"MPI_'
         readings = re.findall(pattern, self.printed(anchor)[0], re.M)[1:-1]
         cycles = sum(int(count) if kind == "ENTER" else -int(count) for count, kind in readings)
-        self.assertEqual(self.answer("report", anchor)["by_rank"][0]["counters"]["PAPI_TOT_CYC"], cycles)
+        self.assertEqual(
+            self.answer("report", anchor)["by_rank"][0]["counters"]["PAPI_TOT_CYC"], cycles
+        )
         self.assert_every_command_works(anchor)
 
 
@@ -78,9 +82,15 @@ class Written(FormatTest):
         wait = next(wait for wait in report["waits"] if wait["kind"] == "late_sender")
         self.assertEqual(
             wait["call_path"],
-            [{"function": "halo::swap", "site": "halo.cpp:42"}, {"function": "main", "site": "halo.cpp"}],
+            [
+                {"function": "halo::swap", "site": "halo.cpp:42"},
+                {"function": "main", "site": "halo.cpp"},
+            ],
         )
-        self.assertEqual([(own["site"], own["threads"]) for own in report["parallel_regions"]], [("halo.cpp:7", 2)])
+        self.assertEqual(
+            [(own["site"], own["threads"]) for own in report["parallel_regions"]],
+            [("halo.cpp:7", 2)],
+        )
         self.assertEqual([rank["host"] for rank in report["by_rank"]], ["alpha", "beta"])
         self.assert_every_command_works("archive/traces.otf2")
         for kind in "csv", "otf2", "ovni", "clog2", "dimemas":
@@ -90,7 +100,13 @@ class Written(FormatTest):
     def test_a_cut_or_foreign_archive_is_refused_by_its_file(self):
         for name in "traces.otf2", "traces.def", "traces/1.def", "traces/0.evt":
             whole = (self.folder / "archive" / name).read_bytes()
-            for damaged in whole[: len(whole) // 2], b"", b"text\n" * 99, whole[:30] + whole[-2:], None:
+            for damaged in (
+                whole[: len(whole) // 2],
+                b"",
+                b"text\n" * 99,
+                whole[:30] + whole[-2:],
+                None,
+            ):
                 with self.subTest(name=name, size=damaged and len(damaged)):
                     shutil.rmtree(self.folder / "cut", ignore_errors=True)
                     shutil.copytree(self.folder / "archive", self.folder / "cut")
@@ -112,7 +128,10 @@ class RoundTrip(FormatTest):
         for key in "elapsed_ns", "messages", "wait_kinds", "regions", "complete", *keys:
             self.assertEqual(back[key], own[key], key)
         self.assertEqual(counts(back), counts(own))
-        paths = [[site["call_path"] for site in report["sites"] if site["calls"]] for report in (own, back)]
+        paths = [
+            [site["call_path"] for site in report["sites"] if site["calls"]]
+            for report in (own, back)
+        ]
         self.assertEqual(*paths)
         return own
 
@@ -120,18 +139,38 @@ class RoundTrip(FormatTest):
     def test_messages_and_wait_states(self):
         found = set()
         scenarios = [(3, "shuffled", 4), (2, "windows"), (2, "epochs"), (3, "contention")]
-        for ranks, *scenario in self.sample([*scenarios, (2, "collective_file"), (3, "neighbours")]):
+        for ranks, *scenario in self.sample(
+            [*scenarios, (2, "collective_file"), (3, "neighbours")]
+        ):
             with self.subTest(scenario[0]):
                 self.record(ranks, *scenario)
-                found |= {k for k, time in self.assert_comes_back("functions")["wait_kinds"].items() if time}
+                found |= {
+                    k
+                    for k, time in self.assert_comes_back("functions")["wait_kinds"].items()
+                    if time
+                }
         self.assertIn("late_sender", found)
 
     def test_probes_regions_and_other_communicators(self):
         self.source = "faults.c"
-        for ranks, *scenario in self.sample([(2, "probe_and_swap"), (4, "halves"), (2, "phases", 9)]):
+        for ranks, *scenario in self.sample(
+            [(2, "probe_and_swap"), (4, "halves"), (2, "phases", 9)]
+        ):
             with self.subTest(scenario[0]):
                 self.record(ranks, *scenario)
                 self.assert_comes_back("functions")
+
+    def test_a_check_finds_what_the_order_of_messages_shows(self):
+        self.mpirun(
+            2, self.program("endurance.c", f"-I{ROOT}/tracer/hooks/include"), "traffic", 1, 20, 1
+        )
+        self.weft("export", self.trace, "--to", "otf2", "-o", "out")
+        own, back = (
+            self.answer("check", trace, status=1)["problems"] for trace in (self.trace, "out")
+        )
+        self.assertEqual(
+            {problem["kind"] for problem in back}, {problem["kind"] for problem in own}
+        )
 
     @not_sanitized
     def test_samples(self):

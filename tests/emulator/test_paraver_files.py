@@ -61,11 +61,11 @@ class ParaverFiles(PlantedTest):
             self.assertEqual((report["ranks"], report["complete"]), (4, True))
 
     def test_what_is_not_mpi_is_left_out_and_counted(self):
-        others = ["2:1:1:1:1:500:42000050:7:42000059:9", "4:1:2:1:1:500:600:1:0:0:0:0"]
+        others = ["2:1:1:1:1:500:1000:7:1001:9", "4:1:2:1:1:500:600:1:0:0:0:0"]
         report = self.report_on("2:1(1:1),1(1:1),0", whole_run(1, *others, application=2))
         self.assertEqual((report["ranks"], report["complete"]), (1, True))
         self.assertRegex(
-            self.warnings, "without MPI calls: 1; .*such as counters: 2; records of type 4: 1"
+            self.warnings, "without MPI calls: 1; .*events.*: 2; records of type 4: 1"
         )
 
     def test_unresolved_callers_are_no_sites(self):

@@ -179,12 +179,16 @@ class Diff(PlantedTest):
             ("region:first=20%", 1),
             ("efficiency:load_balance=5%", 1),
         ]:
-            (result,) = self.answer("diff", base, slow, "--fail-above", gate, status=status)["gates"]
+            (result,) = self.answer("diff", base, slow, "--fail-above", gate, status=status)[
+                "gates"
+            ]
             self.assertEqual(result["verdict"], ["within_threshold", "regression"][status])
         self.weft("diff", "--fail-above", "region:first=20%", slow, base)
         self.weft("diff", base, slow, "--fail-above", "calls=0%", "--fail-above", "5%", status=1)
         for gate, cause in ("region:none=1%", "has no region:none"), ("time=1%", "is not one of"):
-            self.assertIn(cause, self.weft("diff", base, slow, "--fail-above", gate, status=2).stderr)
+            self.assertIn(
+                cause, self.weft("diff", base, slow, "--fail-above", gate, status=2).stderr
+            )
 
     def test_noise_that_may_hide_a_regression_does_not_pass(self):
         report = self.answer("report", self.record(2, "late_sender"))

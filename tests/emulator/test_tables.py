@@ -41,7 +41,9 @@ class Tables(PlantedTest):
         blocked = sums("sum(blocked_ns)", "calls", "function", "time")
         for name in report["functions"].keys() - {"MPI_Finalize", "MPI_Test", "MPI_Iprobe"}:
             self.assertEqual(blocked[name]["time"], report["functions"][name]["blocked_ns"], name)
-        assert_rows({"calls": begun, "time_ns": "sum(time_ns)"}, "regions", "name", report["regions"])
+        assert_rows(
+            {"calls": begun, "time_ns": "sum(time_ns)"}, "regions", "name", report["regions"]
+        )
         kinds = {kind: {"time": time} for kind, time in report["wait_kinds"].items() if time}
         assert_rows({"time": "sum(time_ns)"}, "waits", "kind", kinds)
         code = {usage["function"]: usage for usage in report["code"]}
@@ -86,7 +88,9 @@ class Tables(PlantedTest):
         self.assertCountEqual([name for name, in tables], listed)
         self.assertCountEqual([file.stem for file in (self.folder / "tables").iterdir()], listed)
         for name, columns in listed.items():
-            header, *rows = csv.reader((self.folder / f"tables/{name}.csv").read_text().splitlines())
+            header, *rows = csv.reader(
+                (self.folder / f"tables/{name}.csv").read_text().splitlines()
+            )
             stored = database.execute(f"SELECT * FROM {name} ORDER BY rowid")
             self.assertEqual(header, columns.split(", "))
             self.assertEqual(header, [column[0] for column in stored.description])

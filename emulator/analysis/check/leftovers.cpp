@@ -120,15 +120,17 @@ void Leftovers::finish(const Instant& instant) {
   for (const ProcessId process : trace.processes.ids()) {
     if (trace.processes[process].ending == Ending::in_order) has_finalized_[process] = true;
   }
+  // Other tracers need not record what frees a handle, or ends a request or an epoch.
+  const bool has_all_ends = trace.importer.empty();
   // Callbacks inside MPI_Finalize may still free handles, and in a job that runs do more.
-  add_leaks();
+  if (has_all_ends) add_leaks();
   for (const auto& call : pending.calls) {
     if (call && call->call.function == mpi::Function::MPI_Finalize_ && !instant.is_live)
       has_finalized_[trace.owner_of(call->call.thread)] = true;
   }
   for (const ProcessId process : trace.processes.ids()) {
     for (const mpi::OpenRequests& requests : pending.open_requests[process]) {
-      if (has_finalized_[process]) add_requests(requests);
+      if (has_finalized_[process] && has_all_ends) add_requests(requests);
     }
   }
   for (const mpi::PendingHalf& half : pending.halves) {
@@ -140,7 +142,7 @@ void Leftovers::finish(const Instant& instant) {
   for (const auto& [number, window] : pending.windows) {
     for (const auto& [process, epochs] : window) {
       const std::optional<mpi::Call> open = epochs->unfinished();
-      if (!open || !has_finalized_[process]) continue;
+      if (!open || !has_finalized_[process] || !has_all_ends) continue;
       problems_.add({.kind = ProblemKind::outside_epoch,
                      .calls = {*open},
                      .variant = 1,

@@ -66,7 +66,10 @@ class Checker : public Instant {
            "The trace lacks some of the run's calls. So errors may be missing, and a problem that "
            "those calls could "
            "explain is only a warning.");
-    add_if(!model.has_all_arguments(),
+    add_if(!run.trace.importer.empty(),
+           "An OTF2 archive shows the order of messages and collectives. Their data, the ends of "
+           "requests and epochs, and leaks go unchecked.");
+    add_if(!model.has_all_arguments() && run.trace.importer.empty(),
            "The trace is of an older weft. It does not show the data and operators of collectives, "
            "the signatures of "
            "structs, or leaks.");
@@ -164,9 +167,11 @@ class Checker : public Instant {
 Verdict check_run(const mpi::Run& run, Anomalies& anomalies) {
   const Trace& trace = run.trace;
   if (!trace.has_mpi()) throw Refusal("{} holds no MPI calls to check", trace.folder.string());
-  if (!trace.has_messages() || !trace.importer.empty())
-    throw Refusal("{} is not weft's own trace, so it lacks the arguments that a check needs",
-                  trace.folder.string());
+  if (!trace.has_messages() || (!trace.importer.empty() && trace.importer != "OTF2"))
+    throw Refusal(
+        "{} is neither weft's own trace nor an OTF2 archive, so it lacks the arguments that a "
+        "check needs",
+        trace.folder.string());
   return Checker(run, anomalies).check(anomalies);
 }
 

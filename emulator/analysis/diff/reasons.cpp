@@ -112,7 +112,7 @@ std::string tell(const PairNames& names, const Found& found) {
   const int64_t sign = cause.delta_ns > 0 ? 1 : -1;
   std::string text = fmt::format("{} spends {} in {}", name_rank(names.changed, cause.rank),
                                  signed_duration(cause.time_ns.delta()), cause.description);
-  if (names.base.ranks != names.changed.ranks) text += ", than the base's slowest rank";
+  if (names.base.ranks != names.changed.ranks) text += " than the base's slowest rank";
   if (cause.ranks > 1)
     text += fmt::format(", and {} much the same", counted(cause.ranks - 1, "other rank"));
   text += fmt::format(". That {} the elapsed time by {}.", sign > 0 ? "lengthens" : "shortens",

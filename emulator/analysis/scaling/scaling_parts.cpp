@@ -179,7 +179,9 @@ class PartFinder {
       for (size_t size = 0; size < reports_.size(); ++size)
         part.lost_ns.push_back(part.time_ns[size] - ideal_of(part.time_ns[0], size));
       const auto stop = ranks_from_which([&](size_t size) {
-        return part.lost_ns[size] > 0 && part.lost_ns[size] * 50 >= reports_[size]->elapsed_ns;
+        const int64_t lost = part.lost_ns[size];
+        return lost > 0 && lost * 10 >= part.time_ns[size] &&
+               lost * 50 >= reports_[size]->elapsed_ns;
       });
       if (!stop) continue;
       part.stops_at = *stop;

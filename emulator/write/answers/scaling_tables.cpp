@@ -34,15 +34,15 @@ TextTable factor_table(const Scaling& scaling) {
   for (const ScalingFactor& factor : factors_of(scaling)) {
     Page::Row& row =
         table.rows.emplace_back(1, std::string(size_t{2} * factor.depth, ' ') + factor.title);
-    const auto percent = [&](const ScalingEfficiency& all, int digits) {
+    const auto percent = [&](const ScalingEfficiency& all) {
       const std::optional<double> value = all.*factor.value;
-      return number_cell(value ? std::optional(100 * *value) : std::nullopt, digits);
+      return number_cell(value ? std::optional(100 * *value) : std::nullopt, 1);
     };
     for (const ScalingSize& size : scaling.runs) {
-      row.push_back(percent(size.efficiency, 1));
+      row.push_back(percent(size.efficiency));
       if (size.runs_ns.size() > 1 && size.efficiency.*factor.value)
-        row.back() += fmt::format(" ({} to {})", percent(size.efficiency_min, 0),
-                                  percent(size.efficiency_max, 0));
+        row.back() +=
+            fmt::format(" ({} to {})", percent(size.efficiency_min), percent(size.efficiency_max));
     }
   }
   return table;

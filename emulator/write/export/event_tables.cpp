@@ -49,7 +49,8 @@ void EventTables::call_ends(At at, const Call& call) {
 void EventTables::transfer_starts(At at, int64_t time, const Transfer& transfer) {
   const Message& message = transfer.message;
   const bool is_matched = message.id != 0;
-  if (!cells_.has(at.thread, time) || message.is_paused || (is_matched && !transfer.sends())) return;
+  if (!cells_.has(at.thread, time) || message.is_paused || (is_matched && !transfer.sends()))
+    return;
   messages_.add({cells_.rank(message.send.thread), cells_.rank(message.receive.thread),
                  message.tag < 0 ? Cell() : int64_t{message.tag}, message.bytes,
                  cells_.communicator(message.comm), transfer.sends() ? message.send.time : Cell(),

@@ -30,7 +30,9 @@ class TableCells {
         is_chosen_(window.threads_of(run.trace)) {}
 
   bool is_chosen(ThreadId thread) const { return is_chosen_[thread]; }
-  bool has(ThreadId thread, int64_t time) const { return is_chosen(thread) && window_.has_time(time); }
+  bool has(ThreadId thread, int64_t time) const {
+    return is_chosen(thread) && window_.has_time(time);
+  }
   Cell rank(ThreadId thread) const {
     return thread == no_thread ? Cell() : int64_t{run_.trace.rank_of(thread)};
   }
