@@ -18,7 +18,8 @@ target_link_libraries(weft_emulator
   PRIVATE cereal::cereal nlohmann_json::nlohmann_json Threads::Threads Eigen3::Eigen)
 
 # The page's scripts are modules for the tools, and one script in the page.
-set(modules text data palette view lane timeline charts cursor wait_graph tables main)
+set(modules text elements view address picture search palette raster lane details steering table area
+    timeline tabs matrix steps report_tables charts diff_cards cursor flame source problems wait_graph main)
 list(TRANSFORM modules APPEND .js)
 foreach(name IN LISTS modules ITEMS page.html page.css)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "write/html/${name}")

@@ -80,10 +80,17 @@ def manual(answers: list[list[Record]]) -> str:
 
 def main() -> None:
     shared = [ROOT / "emulator/trace/identity.def", ROOT / "emulator/sites/call_path.def"]
-    files = [*sorted(ROOT.glob("emulator/analysis/*/*.def")), *shared]
+    of_page = [
+        ROOT / "emulator/analysis/picture/picture.def",
+        ROOT / "emulator/write/html/page.def",
+    ]
+    files = [*sorted(set(ROOT.glob("emulator/analysis/*/*.def")) - set(of_page)), *shared]
     answers = [records_in(file) for file in files]
     for name, text in [
-        ("emulator/write/html/answers.d.ts", page_types(answers)),
+        (
+            "emulator/write/html/answers.d.ts",
+            page_types(answers + [records_in(file) for file in of_page]),
+        ),
         ("docs/json.md", manual(answers)),
     ]:
         if "--check" not in sys.argv:

@@ -128,7 +128,7 @@ struct Side {
   }
 
   const Report& report() const { return typical->report; }
-  ShownRun shown() const { return {&typical->report, typical->measurement.get()}; }
+  ShownRun shown() const { return {&typical->report, typical->measurement.get(), &typical->own}; }
 
   std::vector<RunFigures> runs;
   std::unique_ptr<MeasuredRun> typical;  // Or one that lacks events, which must not go unseen.

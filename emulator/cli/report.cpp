@@ -10,6 +10,7 @@ namespace {
 struct ReportArguments {
   std::string trace, html, clock_offsets;
   int threads = 0;
+  bool shows_source = false;
   Selection selection;
   AnswerStyle style;
   Sharing sharing;
@@ -21,6 +22,10 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   add_style(command, arguments.style);
   add_threads(command, arguments.threads);
   add_html(command, arguments.html)->excludes(add_sharing(command, arguments.sharing));
+  command
+      ->add_flag("--source", arguments.shows_source,
+                 "Put the lines of your source that have time into that page")
+      ->needs("--html");
   add_selection(command, arguments.selection);
   add_whole(command, arguments.selection.is_whole);
   add_clock_offsets(command, arguments.clock_offsets);
@@ -44,7 +49,8 @@ int report(const ReportArguments& arguments, Context& context) {
   const Report result = make_report(*measurement, anomalies);
   progress.clear();
   if (!arguments.html.empty())
-    write_html_page(arguments.html, std::array{ShownRun{&result, measurement.get()}});
+    write_html_page(arguments.html, std::array{ShownRun{&result, measurement.get(), &anomalies,
+                                                        arguments.shows_source}});
   print_answer(arguments.style, result);
   return 0;
 }

@@ -164,10 +164,14 @@ class Checker : public Instant {
 
 }  // namespace
 
+bool can_check(const Trace& trace) {
+  return trace.has_messages() && (trace.importer.empty() || trace.importer == "OTF2");
+}
+
 Verdict check_run(const mpi::Run& run, Anomalies& anomalies) {
   const Trace& trace = run.trace;
   if (!trace.has_mpi()) throw Refusal("{} holds no MPI calls to check", trace.folder.string());
-  if (!trace.has_messages() || (!trace.importer.empty() && trace.importer != "OTF2"))
+  if (!can_check(trace))
     throw Refusal(
         "{} is neither weft's own trace nor an OTF2 archive, so it lacks the arguments that a "
         "check needs",

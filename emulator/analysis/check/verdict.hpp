@@ -8,6 +8,10 @@ namespace weft {
 #define WEFT_ANSWER "emulator/analysis/check/verdict.def"
 #include "emulator/text/declare_answer.inc"
 
+struct Trace;
+
+// Whether it has what a check needs.
+bool can_check(const Trace& trace);
 Verdict check_run(const mpi::Run& run, Anomalies& anomalies);
 
 }  // namespace weft

@@ -47,9 +47,14 @@ class ComparisonBuilder {
     add_programs();
     const bool is_one_program = share_code(base_, changed_);
     if (is_one_program) result_.code = compare_code(base_, changed_);
-    std::vector<std::string> causes =
+    const std::vector<std::string> causes =
         add_reasons(names_, std::span(pairs_).first(is_one_program ? pairs_.size() : 0), result_);
-    result_.findings = tell_comparison(result_, {&base_, &changed_}, std::move(causes));
+    result_.findings = tell_comparison(result_, {&base_, &changed_}, causes);
+    for (const std::string& finding : result_.findings) {
+      const auto cause = std::ranges::find(causes, finding);
+      result_.finding_causes.push_back(
+          cause != causes.end() ? static_cast<int32_t>(cause - causes.begin()) : -1);
+    }
   }
 
  private:
@@ -83,17 +88,24 @@ class ComparisonBuilder {
         row.critical_delta_ns += pair.changed.critical - pair.base.critical;
       };
       const Stretch& lead = PairNames::lead_of(pair);
-      add_to(result_.stretches.emplace_back(Difference{names_.name_of(pair)}));
+      const Both<std::string> labels{
+          pair.base.lead != nullptr ? label_of(base_, *pair.base.lead) : "",
+          pair.changed.lead != nullptr ? label_of(changed_, *pair.changed.lead) : ""};
+      add_to(result_.stretches.emplace_back(Difference{names_.name_of(pair), labels}));
       if (!lead.region.empty()) add_to(regions[lead.region]);
       if (lead.kind != "mpi" || lead.call < 0) continue;
       const SiteUsage& site = names_.report_of(pair).sites[lead.call];
       Difference& row = sites[describe(site)];
       add_to(row);
       add_to(functions[site.function]);
-      if (pair.base.lead != nullptr)
-        count(base_.sites[pair.base.lead->call], row.calls.base, row.bytes.base);
-      if (pair.changed.lead != nullptr)
-        count(changed_.sites[pair.changed.lead->call], row.calls.changed, row.bytes.changed);
+      if (const Stretch* own = pair.base.lead) {
+        count(base_.sites[own->call], row.calls.base, row.bytes.base);
+        row.labels.base = describe(base_.sites[own->call]);
+      }
+      if (const Stretch* own = pair.changed.lead) {
+        count(changed_.sites[own->call], row.calls.changed, row.bytes.changed);
+        row.labels.changed = describe(changed_.sites[own->call]);
+      }
     }
     const auto count_all = [](auto& rows, const auto& before, const auto& after) {
       for (auto& [name, row] : rows) {

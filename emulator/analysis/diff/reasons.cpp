@@ -69,7 +69,11 @@ std::optional<Found> reason_in(const PairNames& names, const StretchPair& pair) 
   (has_same_ranks ? weigh_ranks : weigh_slowest)(names.changed, pair, sign, reason);
   if (is_small(reason.delta_ns)) return std::nullopt;
   reason.delta_ns = sign * std::min(reason.delta_ns, std::abs(on_path));
-  const Stretch& longest = *(sign > 0 ? pair.changed : pair.base).lead;
+  if (pair.base.lead != nullptr)
+    reason.instances.base = instance_of(names.base, *pair.base.lead, reason.rank);
+  if (pair.changed.lead != nullptr)
+    reason.instances.changed = instance_of(names.changed, *pair.changed.lead, reason.rank);
+  const Instance& longest = sign > 0 ? reason.instances.changed : reason.instances.base;
   reason.begin_ns = longest.begin_ns;
   reason.end_ns = longest.end_ns;
   return Found{std::move(reason), &pair};

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// Fills `causes`, `offsets` and `rest_ns`. Returns a sentence for each of the main causes.
+// Fills `causes`, `offsets` and `rest_ns`. Returns a sentence for each of the first causes.
 std::vector<std::string> add_reasons(const PairNames& names, std::span<const StretchPair> pairs,
                                      Comparison& comparison);
 

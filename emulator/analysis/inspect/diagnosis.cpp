@@ -32,18 +32,24 @@ class Diagnosis {
     constexpr int most_of_a_kind = 3;
     std::map<std::string, int> told;
     for (const Problem& problem : snapshot_.problems) {
-      if (++told[problem.kind] <= most_of_a_kind) snapshot_.findings.push_back(problem.text);
+      if (++told[problem.kind] <= most_of_a_kind)
+        add_finding(problem.ranks.empty() ? -1 : problem.ranks[0], problem.text);
     }
     if (snapshot_.deadlock.empty() && instant_.failures.deaths().empty()) add_who_is_awaited();
     add_overview();
     if (trace_.read_from > 0)
-      snapshot_.findings.push_back(fmt::format(
-          "Errors in calls that ended before {} are not listed{}.", duration_text(trace_.read_from),
-          trace_.kept_from > 0 ? "; `weft check` reads all that is kept"
-                               : "; `weft check` reads the whole run"));
+      add_finding(-1, fmt::format("Errors in calls that ended before {} are not listed{}.",
+                                  duration_text(trace_.read_from),
+                                  trace_.kept_from > 0 ? "; `weft check` reads all that is kept"
+                                                       : "; `weft check` reads the whole run"));
   }
 
  private:
+  void add_finding(int32_t rank, std::string text) {
+    snapshot_.findings.push_back(std::move(text));
+    snapshot_.finding_ranks.push_back(rank);
+  }
+
   std::vector<int32_t> ranks_of(std::span<const ProcessId> processes) const {
     std::vector<int32_t> ranks;
     for (const ProcessId process : processes) ranks.push_back(trace_.processes[process].world_rank);
@@ -279,13 +285,15 @@ class Diagnosis {
       return std::ranges::count(rank.waits_for, most->first) > 0;
     });
     const int64_t now = snapshot_.now_ns.value_or(snapshot_.at_ns);
-    snapshot_.findings.push_back(fmt::format(
-        "Rank {} {}, for {} now.{} {} for it, rank {} for {} in {}.", most->first,
-        standings_.whereabouts(most->first),
-        duration_text(now - snapshot_.ranks[most->first].since_ns),
-        standings_.last_seen(most->first),
-        counted(most->second, "rank") + (most->second == 1 ? " waits" : " wait"), waiter->rank,
-        duration_text(now - waiter->since_ns), standings_.at(waiter->rank)));
+    add_finding(
+        most->first,
+        fmt::format("Rank {} {}, for {} now.{} {} for it, rank {} for {} in {}.", most->first,
+                    standings_.whereabouts(most->first),
+                    duration_text(now - snapshot_.ranks[most->first].since_ns),
+                    standings_.last_seen(most->first),
+                    counted(most->second, "rank") + (most->second == 1 ? " waits" : " wait"),
+                    waiter->rank, duration_text(now - waiter->since_ns),
+                    standings_.at(waiter->rank)));
   }
 
   // Returns whether some rank may wait for what the trace does not show.
@@ -301,11 +309,13 @@ class Diagnosis {
         unexplained->state == "in_call" && unexplained->kind &&
         mpi::semantics_of(standings_.call_of(unexplained->rank).function).waiting !=
             mpi::Waiting::unseen;
-    snapshot_.findings.push_back(fmt::format(
-        "Rank {} {}{}", unexplained->rank, standings_.whereabouts(unexplained->rank),
-        is_followed
-            ? ", and its partners have come; the trace does not show whether that call will end."
-            : "; the trace does not show whether that call waits, or for whom."));
+    add_finding(
+        unexplained->rank,
+        fmt::format("Rank {} {}{}", unexplained->rank, standings_.whereabouts(unexplained->rank),
+                    is_followed
+                        ? ", and its partners have come; the trace does not show whether that call "
+                          "will end."
+                        : "; the trace does not show whether that call waits, or for whom."));
     return true;
   }
 
@@ -332,9 +342,9 @@ class Diagnosis {
                           stuck == blocked ? " for what can never come"
                           : stuck > 0 ? fmt::format(", {} of them for what can never come", stuck)
                                       : ", and the trace shows no certain deadlock");
-    snapshot_.findings.push_back(
-        when + " " +
-        (trace_.has_messages() ? waits : "The trace does not record who waits for whom."));
+    add_finding(
+        -1, when + " " +
+                (trace_.has_messages() ? waits : "The trace does not record who waits for whom."));
   }
 
   Instant& instant_;

@@ -1,28 +1,10 @@
 #include "emulator/analysis/picture/picture.hpp"
 
-#include "emulator/model/emulator.hpp"
-#include "emulator/sites/label_sites.hpp"
-#include "emulator/timeline/code_names.hpp"
+#include "emulator/analysis/picture/arrows.hpp"
+#include "emulator/analysis/picture/rows.hpp"
 #include "emulator/timeline/pass.hpp"
 
 namespace weft {
-
-int64_t Grid::slot_from(int64_t time) const {
-  const int64_t since = std::clamp(time, begin, end) - begin, slot = since / tick;
-  uint64_t mixed = static_cast<uint64_t>(slot + 1) * 0x9e3779b97f4a7c15;
-  mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 1;
-  return slot + (since % tick > static_cast<int64_t>(mixed) % tick ? 1 : 0);
-}
-
-void Track::extend(int64_t first, int64_t last, uint32_t value) {
-  if (first > slots) extend(slots, first, 0);
-  if (values.empty() || values.back() != value) {
-    values.push_back(value);
-    lengths.push_back(0);
-  }
-  lengths.back() += last - std::exchange(slots, last);
-}
-
 namespace {
 
 class Painter : Listener {
@@ -31,83 +13,127 @@ class Painter : Listener {
       : measured_(measured),
         trace_(measured.run.trace),
         budget_(budget),
-        is_whole_(is_whole),
-        outline_(trace_),
+        outline_(trace_, measured.window.is_whole),
+        canvas_{measured.begin(), measured.end(), 0, std::vector(trace_.threads.size(), -1)},
+        codes_(budget / 16),
+        arrows_(trace_, canvas_, is_whole ? budget / 3 : 0),
         threads_(trace_.threads.size()) {
     const std::vector<bool> is_chosen = measured.window.threads_of(trace_);
+    std::vector<ThreadId> shown;
     for (const ThreadId thread : trace_.threads.ids()) {
-      if (is_chosen[thread] && trace_.rank_of(thread) >= 0)
-        picture_.rows.push_back({thread, measured.outline.bounds.is_main(thread)});
+      if (is_chosen[thread] && trace_.rank_of(thread) >= 0) shown.push_back(thread);
     }
-    std::ranges::stable_sort(picture_.rows, {}, [&](const Picture::Row& row) {
-      return std::pair(trace_.rank_of(row.thread), !row.is_main);
+    std::ranges::stable_sort(shown, {}, [&](ThreadId thread) {
+      return std::pair(trace_.rank_of(thread), !measured.outline.bounds.is_main(thread));
     });
-    for (Picture::Row& row : picture_.rows) threads_[row.thread].row = &row;
-
-    const int64_t length = measured.end() - measured.begin();
-    const auto slots =
-        static_cast<int64_t>(std::clamp<size_t>(2 * budget / picture_.rows.size(), 1, 200'000));
-    picture_.grid = {measured.begin(), measured.end(), is_whole ? 1 : length / slots + 1};
-    picture_.part_length = length / std::clamp<int64_t>(slots / 16, 1, 256) + 1;
+    for (const ThreadId thread : shown) {
+      canvas_.rows[thread] = static_cast<int32_t>(picture_.rows.size());
+      picture_.rows.push_back({trace_.rank_of(thread)});
+    }
+    // A block has twice the columns of a call, and a call may stand between any two.
+    const auto blocks =
+        static_cast<int64_t>(std::clamp<size_t>(budget / 2 / shown.size(), 1, 50'000));
+    if (!is_whole) picture_.grain = canvas_.grain = (canvas_.end - canvas_.begin) / blocks + 1;
   }
 
   // Nothing if it was to be whole, and does not fit.
-  std::optional<Picture> paint() && {
-    if (!add_calls() || !add_tasks()) return std::nullopt;
-    measured_.critical_path.read_backwards([&](const Span& span) {
-      picture_.path.add(picture_.grid, span.begin, span.end, [&] { return span.thread + 1; });
-    });
+  std::optional<PictureData> paint(const Report& report) && {
+    const size_t most = canvas_.grain == 0 ? budget_ : SIZE_MAX;
+    TimeSteps steps(trace_, measured_.window, outline_);
+    steps.take_step = [&](int64_t index, int64_t begin, int64_t end) {
+      const auto row = std::ranges::find(picture_.rows, report.steps.rank, &PictureRow::rank);
+      codes_.add_extra({begin, end - begin, index,
+                        static_cast<int32_t>(row - picture_.rows.begin()),
+                        codes_.code_of(Kind::step, 0)});
+    };
+    Anomalies reported_by_the_measurement;
+    Pass{.order = Pass::Order::process,
+         .has_spans = true,
+         .window = measured_.window,
+         .goes_on = [&](double /*fraction*/) { return rows_.items() <= most; }}
+        .run(measured_.run, outline_, {this, &steps}, reported_by_the_measurement);
+    if (rows_.items() > most || add_task_tracks(measured_, canvas_, most, picture_) > most)
+      return std::nullopt;
+    rows_.finish();
+    codes_.finish(outline_, report, picture_);
+    arrows_.finish(picture_);
+    picture_.path = track_critical_path(measured_, canvas_);
+    for (const mpi::WaitKindSpec& kind : mpi::wait_kinds)
+      picture_.wait_titles.emplace_back(kind.title);
     return std::move(picture_);
   }
 
  private:
+  using Kind = PictureCodes::Kind;
+
+  // What is known of a span when it comes. Its causes are known at the end of its batch.
+  struct Noted {
+    CallEnvelope envelope;
+    bool ends_stay = false;
+  };
   struct ThreadNow {
-    Picture::Row* row = nullptr;
-    Picture::Envelope envelope;
+    CallEnvelope envelope;
     uint64_t envelope_id = 0;
-    int64_t openmp_since = 0, task_since = 0;
-    uint32_t task = 0;
+    std::vector<Noted> noted;
   };
 
-  bool overflows() const { return is_whole_ && runs_ > budget_; }
-
-  uint32_t cell_of(Picture::Cell cell) {
-    // Where sizes never repeat, the envelopes alone would outgrow the page.
-    if (picture_.cells.size() > budget_ / 4 && !cell_ids_.contains(cell)) cell.envelope = {};
-    const auto [found, is_new] = cell_ids_.try_emplace(cell, picture_.cells.size() + 1);
-    if (is_new) picture_.cells.push_back(cell);
-    return found->second;
-  }
-
-  void span(const Span& span, const Wait& /*wait*/) override {
-    const ThreadNow& now = threads_[span.thread];
-    if (now.row == nullptr) return;
-    const Grid& grid = picture_.grid;
+  void span(const Span& span, const Wait& wait) override {
+    blame_.add(span, wait);
+    ThreadNow& now = threads_[span.thread];
+    if (canvas_.rows[span.thread] < 0) return;
     const bool is_call = outline_[span.activity].kind == Activity::Kind::call;
-    now.row->cells.add(grid, span.begin, span.end, [&] {
-      ++runs_;
-      return cell_of({span.activity, span.state, is_call ? now.envelope : Picture::Envelope{}});
-    });
-    if (!now.row->is_main) return;
-    for (int64_t time = std::max(span.begin, grid.begin), end = std::min(span.end, grid.end);
-         time < end;) {
-      const int64_t part = (time - grid.begin) / picture_.part_length,
-                    next = std::min(end, grid.begin + (part + 1) * picture_.part_length);
-      grown(now.row->parts, part)[span.state] += next - std::exchange(time, next);
+    now.noted.push_back({is_call ? now.envelope : CallEnvelope{}});
+  }
+
+  void stay_ends(At at, int64_t /*time*/) override {
+    if (std::vector<Noted>& noted = threads_[at.thread].noted; !noted.empty())
+      noted.back().ends_stay = true;
+  }
+
+  // A stay's spans all come in one batch: first its waits, and then the rest.
+  void settle(Workers& workers) override {
+    blame_.explain(workers);
+    for (const ThreadId thread : trace_.threads.ids()) {
+      std::vector<Noted>& noted = threads_[thread].noted;
+      const std::span<const Blame::Item> spans = blame_.items_of(thread);
+      std::optional<PictureItem> item;
+      for (size_t i = 0; i < noted.size(); ++i) {
+        const Span& span = spans[i].span;
+        if (!item) item = {span.begin, span.begin, 0, span.activity, noted[i].envelope};
+        item->end = span.end;
+        const bool waits = span.state == State::blocked || span.partner != no_thread;
+        if (waits) add_wait(spans[i], *item);
+        if (waits && !noted[i].ends_stay && i + 1 < noted.size() &&
+            spans[i + 1].span.activity == span.activity && spans[i + 1].span.begin == span.end)
+          continue;
+        rows_.add(canvas_.rows[thread], *item);
+        item.reset();
+      }
+      noted.clear();
     }
+    blame_.forget();
   }
 
-  void openmp_changes(At at, int64_t time) override {
-    ThreadNow& now = threads_[at.thread];
-    const int64_t since = std::exchange(now.openmp_since, time);
-    if (now.row == nullptr) return;
-    if (is_in_runtime(at.openmp) || (at.openmp == OpenmpState::outside && !now.row->is_main))
-      now.row->idle.add(picture_.grid, since, time, [&] { return ++runs_, 1; });
+  void add_wait(const Blame::Item& wait, PictureItem& item) {
+    const int64_t length = wait.span.end - wait.span.begin;
+    item.blocked += length;
+    if (wait.wait.partner == no_thread || length <= item.longest_wait) return;
+    const int32_t own = trace_.rank_of(wait.span.thread);
+    item.longest_wait = length;
+    item.wait_kind = static_cast<int32_t>(wait.wait.kind);
+    item.partner_hop = trace_.rank_of(wait.wait.partner) - own;
+    const auto causes = blame_.causes_of(wait);
+    const auto largest = std::ranges::max_element(
+        causes, {}, [](const History::Entry& entry) { return entry.cause.time; });
+    if (largest == causes.end()) return;
+    item.cause_time = largest->cause.time;
+    item.cause_hop = trace_.rank_of(largest->cause.thread) - own;
+    item.cause_code = codes_.code_of(Kind::stretch, largest->cause.activity);
   }
 
-  void note_envelope(At at, uint64_t id, const Picture::Envelope& envelope, bool ends) {
+  void note_envelope(At at, uint64_t id, const CallEnvelope& envelope, bool ends) {
     ThreadNow& now = threads_[at.thread];
-    if (now.envelope.kind == Picture::Envelope::Kind::none) {
+    if (now.envelope.kind == CallEnvelope::Kind::none) {
       now.envelope = envelope;
       now.envelope_id = id;
     } else if (ends && id != now.envelope_id) {
@@ -116,27 +142,23 @@ class Painter : Listener {
   }
 
   void note_transfer(At at, const Transfer& transfer, bool ends) {
-    using enum Picture::Envelope::Kind;
+    arrows_.note(transfer, ends);
+    if (transfer.is_detached) return;
     const Message& message = transfer.message;
-    const Rank peer = transfer.peer() != no_thread ? trace_.rank_of(transfer.peer()) : no_rank;
-    if (!transfer.is_detached)
-      note_envelope(
-          at, message.id,
-          {transfer.sends() ? send : receive, peer, message.tag, 0, message.bytes, message.comm},
-          ends);
-    // An arrow is added where it ends, unless that is not in the picture.
-    const bool arrives = message.id != 0 && message.receive.time <= picture_.grid.end;
-    if (message.is_paused || transfer.peer() == no_thread || ends != arrives ||
-        transfer.side != (arrives ? Transfer::Side::receive : Transfer::Side::send))
-      return;
-    add_arrow({message.send.time,
-               arrives ? std::max(message.receive.time, message.send.time) : never,
-               message.send.thread, message.receive.thread, message.bytes, message.tag});
+    CallEnvelope envelope{transfer.sends() ? CallEnvelope::Kind::send : CallEnvelope::Kind::receive,
+                          {},
+                          message.tag,
+                          0,
+                          message.bytes,
+                          message.comm};
+    if (transfer.peer() != no_thread)
+      envelope.hop = trace_.rank_of(transfer.peer()) - trace_.rank_of(at.thread);
+    note_envelope(at, message.id, envelope, ends);
   }
 
   void note_collective(At at, const Collective& part, bool ends) {
-    note_envelope(at, part.id,
-                  {Picture::Envelope::Kind::collective, -1, 0, 0, part.bytes(), part.comm}, ends);
+    note_envelope(at, part.id, {CallEnvelope::Kind::collective, {}, 0, 0, part.bytes(), part.comm},
+                  ends);
   }
 
   void transfer_starts(At at, int64_t /*time*/, const Transfer& transfer) override {
@@ -152,123 +174,67 @@ class Painter : Listener {
     note_collective(at, part, true);
   }
 
-  void add_arrow(const Picture::Arrow& arrow) {
-    if (arrow.sent > picture_.grid.end || arrow.received < picture_.grid.begin ||
-        arrow.received - arrow.sent < picture_.shortest_arrow ||
-        threads_[arrow.sender].row == nullptr || threads_[arrow.receiver].row == nullptr) {
-      return;
-    }
-    picture_.arrows.push_back(arrow);
-    if (picture_.arrows.size() > 2 * max_arrows()) keep_longest_arrows();
-  }
-
-  size_t max_arrows() const { return is_whole_ ? budget_ / 4 : budget_ / 16; }
-
-  void keep_longest_arrows() {
-    std::vector<Picture::Arrow>& arrows = picture_.arrows;
-    if (arrows.size() <= max_arrows()) return;
-    const auto length = [](const Picture::Arrow& arrow) { return arrow.received - arrow.sent; };
-    std::ranges::nth_element(arrows, arrows.begin() + static_cast<ptrdiff_t>(max_arrows()),
-                             std::greater(), length);
-    picture_.shortest_arrow = std::min(length(arrows[max_arrows()]), picture_.grid.end) + 1;
-    arrows.resize(max_arrows());
-  }
-
   void call_ends(At at, const Call& call) override {
     ThreadNow& now = threads_[at.thread];
-    if (call.is_unfinished && now.row != nullptr && call.exit <= measured_.window.to) {
-      now.row->last_cell =
-          cell_of({outline_.activities.add(Activity{Activity::Kind::call, {}, call.point}),
-                   mpi::semantics_of(call.point.function).returns_at_once ? State::overhead
-                                                                          : State::blocked,
-                   now.envelope});
-    }
-    now.envelope = {};
+    const int32_t row = canvas_.rows[at.thread];
+    if (call.is_unfinished && row >= 0 && call.exit <= measured_.window.to)
+      picture_.rows[row].last_cell = rows_.cell_of(
+          outline_.activities.add(Activity{Activity::Kind::call, {}, call.point}), now.envelope);
+    if (call.file != no_file) add_extra(at, Kind::file, call.file, call.entry, call.exit);
+    if (at.calls.size() == 1) now.envelope = {};
   }
 
-  bool add_calls() {
-    Anomalies reported_by_the_measurement;
-    bool has_overflowed = false;
-    const auto fits = [&](double /*fraction*/) {
-      has_overflowed = overflows();
-      return !has_overflowed;
-    };
-    Pass{.has_spans = true, .window = measured_.window, .goes_on = fits}.run(
-        measured_.run, outline_, {this}, reported_by_the_measurement);
-    if (has_overflowed) return false;
-    for (const Location& at : outline_.locations) {
-      if (measured_.times.threads[at.thread].uses_openmp) openmp_changes(at, outline_.reached);
-    }
-    keep_longest_arrows();
-    std::ranges::sort(picture_.arrows, {}, [](const Picture::Arrow& arrow) {
-      return std::tuple(arrow.sent, arrow.sender, arrow.receiver);
-    });
-    for (const Activity& activity : outline_.activities.all())
-      picture_.codes.push_back({activity.kind, name_of(activity, outline_),
-                                outline_.labels[activity.region], activity.to.function});
-    return true;
+  void add_extra(At at, Kind kind, uint32_t id, int64_t begin, int64_t end) {
+    const int32_t row = canvas_.rows[at.thread];
+    if (row >= 0 && begin < canvas_.end && end > canvas_.begin)
+      codes_.add_extra({begin, end - begin, 0, row, codes_.code_of(kind, id)});
   }
 
-  // The runtimes' models know which task runs.
-  bool add_tasks() {
-    if (std::ranges::none_of(std::array{ModelId::openmp, ModelId::nosv, ModelId::nanos6},
-                             [&](ModelId id) { return trace_.models.contains(id); }))
-      return true;
-    Anomalies left_to_convert;
-    Merge merge(trace_, left_to_convert);
-    const MarkNumbers not_drawn;
-    Emulator emulator(
-        trace_, left_to_convert,
-        {not_drawn, false,
-         label_sites(measured_.run.trace, measured_.run.definitions.modules, left_to_convert)});
-    View& view = emulator.system().thread_view;
-    emulator.system().cpu_view.is_wanted = false;
-    std::map<int32_t, const ChannelSpec*> channels;
-    for (const ChannelSpec& channel : view.channels()) {
-      if (channel.name == "task_type" ||
-          (channel.model == ModelId::openmp && channel.name == "label"))
-        channels[channel.paraver_type] = &channel;
-    }
-    std::map<int64_t, uint32_t> ids = {{0, 0}};
-    const auto end_task = [&](ThreadNow& now, int64_t time) {
-      if (now.row != nullptr && now.task != 0)
-        now.row->tasks.add(picture_.grid, now.task_since, time, [&] { return ++runs_, now.task; });
-      now.task_since = time;
-    };
-    while (merge.next() && merge.event().time <= picture_.grid.end && !overflows()) {
-      emulator.apply(merge);
-      for (const Change& change : view.changes) {
-        if (!channels.contains(change.paraver_type)) continue;
-        const auto [id, is_new] = ids.try_emplace(change.value, ids.size());
-        const auto& labels = channels[change.paraver_type]->labels;
-        if (is_new)
-          picture_.task_types.push_back(labels.contains(change.value)
-                                            ? labels.at(change.value)
-                                            : std::to_string(change.value));
-        end_task(threads_[change.row], change.time);
-        threads_[change.row].task = id->second;
-      }
-      view.changes.clear();
-    }
-    for (ThreadNow& now : threads_) end_task(now, picture_.grid.end);
-    return !overflows();
+  void region_ends(At at, int64_t time, const Region& region) override {
+    add_extra(at, Kind::region, region.label, region.begin, time);
+  }
+  void thread_ends(At at, int64_t time) override {
+    for (const Region& region : at.regions) region_ends(at, time, region);
+  }
+  void trace_ends(At at, int64_t time) override { thread_ends(at, time); }
+  void parallel_ends(At at, int64_t time, const Parallel& region) override {
+    add_extra(at, Kind::parallel, region.site, region.begin, time);
+  }
+  void file_call_ends(At at, int64_t time, const FileCall& call) override {
+    add_extra(at, Kind::file, call.file, call.entry, time);
+  }
+  void sample(At at, int64_t time, const Sample& sample) override {
+    if (time >= canvas_.begin && time < std::min(canvas_.end, outline_.bounds.end_of(at.thread)))
+      add_extra(at, Kind::sample, sample.stack, time, time + sample.cpu_time);
   }
 
   const Measurement& measured_;
   const Trace& trace_;
-  size_t budget_, runs_ = 0;
-  bool is_whole_;
-  Picture picture_;
+  size_t budget_;
   Outline outline_;
+  Canvas canvas_;
+  PictureData picture_;
+  PictureCodes codes_;
+  PictureRows rows_{measured_.run, outline_, canvas_, codes_, picture_};
+  ArrowCollector arrows_;
+  const Share share_{trace_};
+  Blame blame_{share_, false};
   std::vector<ThreadNow> threads_;
-  std::map<Picture::Cell, uint32_t> cell_ids_;
 };
 
 }  // namespace
 
-Picture take_picture(const Measurement& measurement, size_t budget) {
-  if (auto whole = Painter(measurement, budget, true).paint()) return std::move(*whole);
-  return Painter(measurement, budget, false).paint().value_or(Picture{});
+PictureData take_picture(const Measurement& measurement, const Report& report, size_t budget) {
+  // Each call but a folded poll is an item, and so is the code before it.
+  int64_t calls = 0;
+  for (const RankUsage& rank : report.by_rank) calls += rank.calls;
+  for (const Profile::OfProcess& process : measurement.profile.processes)
+    calls -= process.idle_polls;
+  std::optional<PictureData> picture;
+  if (2 * calls <= static_cast<int64_t>(budget))
+    picture = Painter(measurement, budget, true).paint(report);
+  if (!picture) picture = Painter(measurement, budget, false).paint(report);
+  return std::move(picture).value_or(PictureData{});
 }
 
 }  // namespace weft

@@ -43,7 +43,7 @@ class Findings {
     if (worst == report_.stretches.end() || excess(*worst) <= 0) return;
     const int64_t mean =
         std::llround(report_.efficiency.load_balance * static_cast<double>(busiest->running_ns));
-    add_at(*worst,
+    add_at(*worst, busiest->rank,
            fmt::format(
                "Rank {} computes for {} and the mean rank for {}. Its excess is largest in {}.",
                busiest->rank, duration_text(busiest->running_ns), duration_text(mean),
@@ -59,7 +59,7 @@ class Findings {
         report_.budget.no_cpu > 4 * report_.budget.transfer + 0.1)
       return;
     const SiteUsage& site = report_.sites[worst->call];
-    add_at(*worst,
+    add_at(*worst, worst->spread.max_rank,
            fmt::format(
                "{} takes {} ({} of the ranks' time){}, most on rank {}. That site makes {}{}.",
                describe(report_, *worst), duration_text(worst->time_ns),
@@ -78,7 +78,7 @@ class Findings {
     const Portion& lead = *std::ranges::find(
         report_.critical_path, longest - report_.stretches.begin(), &Portion::stretch);
     add_at(
-        *longest,
+        *longest, lead.rank,
         fmt::format(
             "The critical path spends {} ({} of the run) in {}, {} on rank {}.{}",
             duration_text(longest->critical_ns),
@@ -106,6 +106,7 @@ class Findings {
     add(fmt::format("The hottest function takes {} ({} of the CPU time outside MPI): {}.",
                     duration_text(hottest.time_ns), percent_text(ratio(hottest.time_ns, all)),
                     describe_code(hottest.function, hottest.call_path)));
+    found.back().function = hottest.function;
   }
 
   void add_doubts() {
@@ -126,9 +127,10 @@ class Findings {
  private:
   // Stretches that end alike, and in which one rank causes the most waiting.
   struct Cause {
-    std::vector<const Stretch*> stretches;  // The largest first.
+    std::vector<const Stretch*>
+        stretches;  // Those that are large enough to be named, the largest first.
     int32_t rank = 0;
-    int64_t time = 0, of_rank = 0;
+    int64_t time = 0;
   };
 
   std::vector<Cause> find_causes() const {
@@ -147,18 +149,17 @@ class Findings {
              (cause->rank != lead->rank || !end_alike(*cause->stretches[0], *stretch)))
         ++cause;
       if (cause == causes.end()) cause = causes.insert(cause, {.rank = lead->rank});
-      if (stretch->caused_ns * 50 < cause->time) continue;  // Too little to be named.
-      cause->stretches.push_back(stretch);
+      if (stretch->caused_ns * 50 >= cause->time) cause->stretches.push_back(stretch);
       cause->time += stretch->caused_ns;
-      cause->of_rank += lead->time_ns;
     }
     return causes;
   }
 
   double share(int64_t time) const { return ratio(time, all_time_); }
 
-  void add_at(const Stretch& stretch, std::string text) {
-    found.push_back({std::move(text), stretch.spread.max_rank, stretch.begin_ns, stretch.end_ns});
+  void add_at(const Stretch& stretch, int32_t rank, std::string text) {
+    const Instance own = instance_of(report_, stretch, rank);
+    found.push_back({std::move(text), own.rank, own.begin_ns, own.end_ns});
   }
 
   // By function, the largest first.
@@ -207,33 +208,38 @@ class Findings {
 
   void add_cause(const Cause& cause) {
     const Stretch& stretch = *cause.stretches[0];
-    const bool is_alone = cause.of_rank * 3 >= cause.time * 2;
-    const int64_t caused = is_alone ? cause.of_rank : cause.time;
-    Finding finding{
+    int64_t of_rank = 0;
+    for (const Portion& own : report_.wait_causes) {
+      if (own.rank == cause.rank && end_alike(report_.stretches[own.stretch], stretch))
+        of_rank += own.time_ns;
+    }
+    const bool is_alone = of_rank * 3 >= cause.time * 2;
+    const int64_t caused = is_alone ? of_rank : cause.time;
+    add_at(
+        stretch, cause.rank,
         fmt::format("{} others wait for {} in all ({} of the ranks' time), by taking longer in {}",
                     is_alone ? name_rank(report_, cause.rank) + " makes"
                              : fmt::format("Several ranks, rank {} most, make", cause.rank),
                     duration_text(caused), percent_text(share(caused)),
-                    describe_cause(cause, is_alone, caused)),
-        cause.rank, stretch.begin_ns, stretch.end_ns};
+                    describe_cause(cause, is_alone, caused)));
     const auto part = [&](const WaitUsage& row) {
-      const bool is_of_cause =
-          row.caused_by_rank == cause.rank && !row.kind.starts_with("omp_") &&
-          std::ranges::count(cause.stretches, &report_.stretches[row.cause]) > 0;
-      return is_of_cause ? std::min(row.cause_ns, cause.of_rank) : 0;
+      const bool is_of_cause = row.caused_by_rank == cause.rank && !row.kind.starts_with("omp_") &&
+                               end_alike(report_.stretches[row.cause], stretch);
+      return is_of_cause ? row.cause_ns : 0;
     };
     const auto wait = std::ranges::max_element(report_.waits, {}, part);
-    if (wait != report_.waits.end() &&
-        part(*wait) * 20 * std::ssize(report_.by_rank) > cause.of_rank) {
-      finding = {fmt::format("{} Rank {} loses {} to it in {} ({}{}).", finding.text, wait->rank,
-                             duration_text(part(*wait)), describe(report_.sites[wait->call]),
-                             title_of_wait(wait->kind),
-                             wait->waited_for_rank == cause.rank
-                                 ? ""
-                                 : fmt::format(", by way of rank {}", wait->waited_for_rank)),
-                 wait->rank, wait->begin_ns, wait->end_ns};
-    }
-    found.push_back(std::move(finding));
+    if (wait == report_.waits.end() || part(*wait) * 20 * std::ssize(report_.by_rank) <= of_rank)
+      return;
+    Finding& finding = found.back();
+    // With --ranks, the cause may lie on another.
+    if (finding.rank != cause.rank)
+      finding = {finding.text, wait->rank, wait->begin_ns, wait->end_ns};
+    finding.text += fmt::format(" Rank {} loses {} to it in {} ({}{}).", wait->rank,
+                                duration_text(wait->cause_ns), describe(report_.sites[wait->call]),
+                                title_of_wait(wait->kind),
+                                wait->waited_for_rank == cause.rank
+                                    ? ""
+                                    : fmt::format(", by way of rank {}", wait->waited_for_rank));
   }
 
   const Report& report_;

@@ -40,7 +40,7 @@ std::string describe_bytes(const Usage& usage) {
                      size_text(usage.bytes / std::max<int64_t>(usage.calls, 1)));
 }
 
-void add_io(const Report& report, std::vector<Finding>& found) {
+void add_io_finding(const Report& report, std::vector<Finding>& found) {
   const auto longest = std::ranges::find_if(
       report.stretches, [&](const Stretch& own) { return is_file_io(report, own); });
   if (longest == report.stretches.end()) return;
@@ -96,7 +96,7 @@ std::optional<Finding> describe_openmp_waits(const Report& report, std::string_v
                  wait.rank, wait.begin_ns, wait.end_ns};
 }
 
-void add_openmp(const Report& report, std::vector<Finding>& found) {
+void add_openmp_finding(const Report& report, std::vector<Finding>& found) {
   std::multimap<int64_t, Finding, std::greater<>> parts;
   const auto add_waits = [&](const std::string& kind, const char* format) {
     if (const auto finding = describe_openmp_waits(report, kind, format))
@@ -134,7 +134,7 @@ void add_openmp(const Report& report, std::vector<Finding>& found) {
         percent_text(report.budget.openmp))});
 }
 
-void add_no_cpu(const Report& report, std::vector<Finding>& found) {
+void add_no_cpu_finding(const Report& report, std::vector<Finding>& found) {
   const bool is_explained = largest_recorded_loss(report.budget).share == &Budget::no_cpu;
   found.push_back({fmt::format(
       "Waiting for a CPU costs {} of the time{}. The other times in this report include that.",
@@ -185,9 +185,9 @@ std::string describe_run(const Report& report, const Trace& trace) {
 }
 
 std::vector<Finding> find_losses_outside_mpi(const Report& report) {
-  std::array losses = {std::pair(report.budget.io, &add_io),
-                       std::pair(report.budget.openmp, &add_openmp),
-                       std::pair(report.budget.no_cpu, &add_no_cpu)};
+  std::array losses = {std::pair(report.budget.io, &add_io_finding),
+                       std::pair(report.budget.openmp, &add_openmp_finding),
+                       std::pair(report.budget.no_cpu, &add_no_cpu_finding)};
   std::ranges::stable_sort(losses, std::greater(), [](const auto& loss) { return loss.first; });
   std::vector<Finding> found;
   for (const auto& [share, add] : losses) {

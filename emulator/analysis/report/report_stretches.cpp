@@ -42,9 +42,7 @@ class StretchTables {
     stretch.region =
         group.is_of_other_regions ? other_regions : measured_.outline.labels[activity.region];
     for (int64_t most = -1; const ProcessId process : places_.processes) {
-      StateTimes::OfActivity times;
-      for (const ActivityId id : group.activities)
-        times += item_of(measured_.times.activities[process], id);
+      const StateTimes::OfActivity times = times_of(group, process);
       stretch.time_ns_by_rank.push_back(times.busy);
       stretch.time_ns += times.busy;
       stretch.blocked_ns += times.blocked;
@@ -59,12 +57,26 @@ class StretchTables {
 
   using TimesByStretch = absl::flat_hash_map<std::pair<int32_t, Rank>, int64_t>;
 
+  StateTimes::OfActivity times_of(const StretchGroup& group, ProcessId process) const {
+    StateTimes::OfActivity times;
+    for (const ActivityId id : group.activities)
+      times += item_of(measured_.times.activities[process], id);
+    return times;
+  }
+
   std::vector<Portion> portions_of(const TimesByStretch& times,
+                                   std::span<const StretchGroup> groups,
                                    const std::vector<int32_t>& places) const {
     std::vector<Portion> portions;
     for (const auto& [key, time] : times) {
       const int32_t stretch = places[key.first];
-      portions.push_back({key.second, stretch, report_.stretches[stretch].site, time});
+      const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
+      const StateTimes::OfActivity own =
+          rank != report_.by_rank.end() && rank->rank == key.second
+              ? times_of(groups[key.first], places_.processes[rank - report_.by_rank.begin()])
+              : StateTimes::OfActivity{};
+      portions.push_back({key.second, stretch, report_.stretches[stretch].site, time,
+                          own.longest_begin, own.longest_end});
     }
     std::ranges::sort(portions, {}, [](const Portion& portion) {
       return std::tuple(-portion.time_ns, portion.rank, portion.stretch);
@@ -96,8 +108,8 @@ class StretchTables {
     }
     const std::vector<int32_t> places = keep_longest_first(all);
     for (int32_t& id : stretch_ids_) id = places[id];
-    report_.critical_path = portions_of(path, places);
-    report_.wait_causes = portions_of(causes, places);
+    report_.critical_path = portions_of(path, groups, places);
+    report_.wait_causes = portions_of(causes, groups, places);
   }
 
   // Moves those that have any time into the report, and returns where each is there.

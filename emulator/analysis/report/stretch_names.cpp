@@ -119,6 +119,17 @@ std::string label_of(const Report& report, const Stretch& stretch) {
                      stretch.region.empty() ? "" : fmt::format(" (region {})", stretch.region));
 }
 
+Instance instance_of(const Report& report, const Stretch& stretch, int32_t rank) {
+  for (const std::vector<Portion>* portions : {&report.wait_causes, &report.critical_path}) {
+    for (const Portion& own : *portions) {
+      if (own.rank == rank && &report.stretches[own.stretch] == &stretch &&
+          own.end_ns > own.begin_ns)
+        return {rank, own.begin_ns, own.end_ns};
+    }
+  }
+  return {stretch.spread.max_rank, stretch.begin_ns, stretch.end_ns};
+}
+
 std::string_view title_of_wait(std::string_view kind) {
   const auto found = std::ranges::find(mpi::wait_kinds, kind, &mpi::WaitKindSpec::name);
   return found != mpi::wait_kinds.end() ? found->title : kind;

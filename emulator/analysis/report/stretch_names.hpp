@@ -26,6 +26,9 @@ std::string describe_hottest(const Stretch& stretch);
 bool end_alike(const Stretch& a, const Stretch& b);
 // "heat.c:30 .. heat.c:34 in step", for a table.
 std::string label_of(const Report& report, const Stretch& stretch);
+// A rank's longest instance of one of the report's stretches. If the report lacks that, it is the
+// instance of the rank with the most time there.
+Instance instance_of(const Report& report, const Stretch& stretch, int32_t rank);
 std::string_view title_of_wait(std::string_view kind);
 
 struct Factor {

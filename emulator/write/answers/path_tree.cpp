@@ -111,18 +111,24 @@ class PathTree {
 
 }  // namespace
 
-void add_path_tree(const Snapshot& snapshot, const Selection& selection, Page& page) {
+std::vector<Page::Row> path_tree_rows(const Snapshot& snapshot, const Selection& selection,
+                                      size_t most_rows) {
   if (std::ranges::all_of(snapshot.ranks,
                           [](const RankStatus& rank) { return rank.call_path.empty(); }))
-    return;
-  PathTree tree(page.most_rows());
+    return {};
+  PathTree tree(most_rows);
   for (const RankStatus& rank : snapshot.ranks) {
     if (!selection.has_rank(rank.rank)) continue;
     tree.add(rank.rank, rank);
     for (const ThreadStatus& thread : rank.other_threads) tree.add(rank.rank, thread);
   }
+  return tree.rows();
+}
+
+void add_path_tree(const Snapshot& snapshot, const Selection& selection, Page& page) {
   page.whole_table("Call paths, the odd ones out first",
-                   {">count", "ranks", "function, and what it calls", "site"}, tree.rows());
+                   {">count", "ranks", "function, and what it calls", "site"},
+                   path_tree_rows(snapshot, selection, page.most_rows()));
 }
 
 }  // namespace weft

@@ -184,13 +184,15 @@ void add_waits(const Report& report, Page& page) {
   }
   page.whole_table("Wait states", {"kind", ">time", ">of all ranks' time"}, kinds);
   page.table(
-      "Waits, and where they come from", {">time", "kind", ">rank", "in", ">caused by", "in"},
+      "Waits, and where they come from",
+      {">time", "kind", ">rank", "in", ">caused by", "most of all in", ">with"},
       report.waits.size(), [&](size_t i) {
         const WaitUsage& wait = report.waits[i];
         return Row{
             duration_text(wait.time_ns),         std::string(title_of_wait(wait.kind)),
             std::to_string(wait.rank),           describe(report.sites[wait.call]),
-            std::to_string(wait.caused_by_rank), label_of(report, report.stretches[wait.cause])};
+            std::to_string(wait.caused_by_rank), label_of(report, report.stretches[wait.cause]),
+            duration_text(wait.cause_ns)};
       });
   page.table("Critical path", {">time", ">share", ">rank", "code"}, report.critical_path.size(),
              [&](size_t i) {

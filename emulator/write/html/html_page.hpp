@@ -9,6 +9,8 @@ namespace weft {
 struct ShownRun {
   const Report* report;
   const Measurement* measurement;  // Null for a saved report, which has no timeline.
+  const Anomalies* anomalies;      // Those that its measurement has found.
+  bool shows_source = false;
 };
 
 // With a comparison there are two runs, the base first. The file stays under 10 MB.

@@ -1,17 +1,37 @@
 // Puts the page together.
-import { Matrix, bars, meter } from "./charts.js";
+import { keepInAddress } from "./address.js";
+import { bars, meter } from "./charts.js";
 import { cursorCards } from "./cursor.js";
-import { Picture, unpack } from "./data.js";
-import { diffTables, reportTables } from "./tables.js";
-import { button, card, change, duration, element, size, whole } from "./text.js";
+import { diffTables, differenceCard } from "./diff_cards.js";
+import { button, card, element, note } from "./elements.js";
+import { flameCard } from "./flame.js";
+import { Matrix, flowsOf } from "./matrix.js";
+import { Picture } from "./picture.js";
+import { pathTreeCard, problemsCard } from "./problems.js";
+import { reportTables } from "./report_tables.js";
+import { Search } from "./search.js";
+import { sourceCard } from "./source.js";
+import { stepsCard } from "./steps.js";
+import { counted, duration, size, whole } from "./text.js";
 import { timelineCard } from "./timeline.js";
 import { View } from "./view.js";
 import { waitGraphCard } from "./wait_graph.js";
 
-/**
- * @import { Comparison, Reason } from "./answers.js"
- * @import { Page, Place, Run } from "./data.js"
- */
+/** @import { PageData, PageRun, ShownFinding } from "./answers.js" */
+
+/** @param {string} base64 @returns {Promise<PageData>} */
+function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
+  ).json();
+}
+
+/** @param {(Node | string)[]} cards */
+const columns = (...cards) =>
+  cards.some(Boolean) ? element("div", { class: "columns" }, ...cards) : "";
 
 /** @param {View} view */
 function themeButton(view) {
@@ -27,166 +47,142 @@ function themeButton(view) {
   return button("Light or dark", () => use(dataset.theme !== "dark"));
 }
 
-/** @param {Run} run @param {string} title @param {View} view */
-function messageCards({ report, block }, title, view) {
-  const { traffic, sizes } = report.messages;
-  if (traffic.length === 0) return "";
-  const ranks = traffic.flatMap(({ from, to }) => [from, to]).sort((a, b) => a - b);
-  const matrix = new Matrix(ranks[0], ranks[ranks.length - 1] + block - 1, block);
-  let drawn = "";
-  view.painters.push(() => {
-    const state = `${innerWidth} ${document.documentElement.dataset.theme}`;
-    if (drawn !== state) matrix.draw(traffic, "bytes");
-    drawn = state;
+/** @param {PageData} page @param {View} view */
+function header({ runs, comparison }, view) {
+  const facts = runs.map(({ report }, side) => {
+    const key = side === 0 ? "base" : "new";
+    const count = comparison?.runs_ns[key].length ?? 1;
+    const one = `${duration(report.elapsed_ns)}${report.run.id && `, run ${report.run.id}`}`;
+    const time =
+      comparison && count > 1
+        ? `${duration(comparison.elapsed_ns[key])} in the mean of ${count} runs; shown: ${one}`
+        : one;
+    return `${report.trace}: ${counted(report.ranks, "rank")}, ${time}`;
   });
-  const rows = sizes.map(({ min_bytes, messages, bytes }) => ({
+  const { program } = runs[runs.length - 1].report;
+  return element(
+    "header",
+    {},
+    element("h1", {}, program || "Run"),
+    element("span", { class: "soft" }, facts.join("  →  ")),
+    themeButton(view),
+  );
+}
+
+/** @param {ShownFinding} finding @param {Search} search */
+function findingItem({ text, instances, function: title }, search) {
+  const isShown = search.view.pictures.some((picture, side) =>
+    picture?.mainRows.has(instances[side]?.rank),
+  );
+  const follow = () =>
+    search.follow(
+      title ? { title, kind: "sample", key: "name", values: [title] } : null,
+      instances,
+    );
+  return element(
+    "li",
+    {},
+    isShown || title
+      ? button(text, follow, { title: "Show on the timeline" })
+      : element("p", {}, text),
+  );
+}
+
+/** @param {PageData} page @param {Search} search */
+function answers({ runs, findings, comparison }, search) {
+  const newest = runs[runs.length - 1];
+  const factors = newest.factors.map(({ title, is_poor }) =>
+    meter(
+      title,
+      runs.flatMap((run) =>
+        run.factors.filter((own) => own.title === title).map((own) => own.value),
+      ),
+      is_poor,
+    ),
+  );
+  const advice = comparison ? [] : newest.report.advice;
+  const said = card(
+    "Findings",
+    { class: "wide" },
+    element("ul", { id: "findings" }, ...findings.map((finding) => findingItem(finding, search))),
+    ...(advice.length > 0
+      ? [
+          element("h2", {}, "Advice, with what each change alone would save"),
+          element("ul", { id: "advice" }, ...advice.map(({ text }) => element("li", {}, text))),
+        ]
+      : []),
+  );
+  const budget = newest.budget.map(({ title, value, is_poor }) => meter(title, [value], is_poor));
+  const shares = [
+    comparison ? "" : card("Budget of all threads' time", { id: "budget" }, ...budget),
+    card("Efficiency", { id: "efficiency" }, ...factors),
+  ];
+  // Those of the time before a deadlock say nothing.
+  return newest.snapshot?.deadlock.length && !comparison
+    ? said
+    : columns(said, element("div", { class: "beside" }, ...shares));
+}
+
+/** @param {PageRun} run @param {string} title @param {View} view */
+function messageCards({ report, traffic }, title, view) {
+  const flows = flowsOf(traffic);
+  if (flows.length === 0) return "";
+  const ranks = new Set([...traffic.senders, ...flows.map(({ to }) => to)]);
+  if (traffic.block === 1) for (const { rank } of report.by_rank) ranks.add(rank);
+  const matrix = new Matrix(
+    view,
+    "bytes",
+    [...ranks].sort((a, b) => a - b),
+    traffic.block,
+  );
+  matrix.flows = flows;
+  const sizes = report.messages.sizes.map(({ min_bytes, messages, bytes }) => ({
     label: min_bytes > 0 ? `from ${size(min_bytes)}` : "empty",
     value: messages,
     text: `${whole(messages)} with ${size(bytes)}`,
   }));
-  return element(
-    "div",
-    { class: "columns" },
-    card(`${title}Bytes between ranks`, { class: "traffic" }, matrix.canvas),
-    card(`${title}Messages by size`, { class: "wide sizes" }, bars(rows)),
+  return columns(
+    card(`${title}Bytes between ranks`, { class: "traffic" }, matrix.node),
+    card(`${title}Messages by size`, { class: "wide sizes" }, bars(sizes)),
   );
 }
 
-/** @param {Comparison} comparison */
-function differenceCard({ stretches }) {
-  const parts = stretches.flatMap(({ name, delta_ns, waiting_delta_ns }) => [
-    { label: name, value: delta_ns, kind: delta_ns > 0 ? "poor" : "" },
-    { label: `waiting in ${name}`, value: waiting_delta_ns, kind: "base" },
-  ]);
-  parts.sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
-  const shown = parts
-    .slice(0, 8)
-    .filter((part) => Math.abs(part.value) * 100 > Math.abs(parts[0].value));
-  const rest = {
-    label: "all the rest",
-    value: parts.slice(shown.length).reduce((sum, part) => sum + part.value, 0),
-    kind: "base",
-  };
-  return card(
-    "What made up the difference, for the mean rank",
-    { id: "difference" },
-    bars([...shown, rest].map((part) => ({ ...part, text: change(part.value) }))),
-  );
-}
-
-/** @param {Page} page */
-function show({ runs, comparison, version }) {
+/** @param {PageData} page */
+function show(page) {
+  const { runs, comparison, version } = page;
   const newest = runs[runs.length - 1];
-  const pictures = runs.map((run) => run.picture && new Picture(run, run.picture));
-  const names = comparison ? ["Base", "New"] : [""];
-  const length = Math.max(...runs.map((run) => run.report.elapsed_ns * (run.snapshot ? 1.15 : 1)));
-  const view = new View(length, comparison ? 0 : newest.report.begin_ns);
-  if (newest.snapshot) view.cursor = newest.report.elapsed_ns * 1.075;
-
-  const titles = new Map(
-    pictures.flatMap((picture, i) =>
-      picture
-        ? [
-            [
-              picture,
-              comparison ? `${names[i]}: ${runs[i].report.trace}, ${duration(picture.length)}` : "",
-            ],
-          ]
-        : [],
-    ),
+  const { report, snapshot, verdict } = newest;
+  const view = new View(
+    runs.map((run, side) => (run.picture ? new Picture(run, run.picture, side) : undefined)),
   );
-  const timeline = titles.size > 0 ? timelineCard(titles, view) : undefined;
-  /** @param {number} side @param {Place} place */
-  const reveal = (side, place) => pictures[side] && timeline?.reveal(pictures[side], place);
-  /** @param {Reason} reason */
-  const revealReason = (reason) => reveal(reason.delta_ns > 0 ? 1 : 0, reason);
-
-  /** @param {string} text @param {false | undefined | (() => void)} follow */
-  const finding = (text, follow) =>
-    element(
-      "li",
-      {},
-      follow ? button(text, follow, { title: "Show on the timeline" }) : element("p", {}, text),
-    );
-  const { snapshot, report } = newest;
-  const findings = comparison
-    ? comparison.findings.map((text) => {
-        const cause = comparison.causes.find(
-          ({ rank, description }) => text.startsWith(`Rank ${rank} `) && text.includes(description),
-        );
-        return finding(
-          text,
-          cause && pictures[cause.delta_ns > 0 ? 1 : 0] && (() => revealReason(cause)),
-        );
-      })
-    : [
-        ...(snapshot?.findings ?? []).map((text) =>
-          finding(text, () =>
-            reveal(0, {
-              rank: snapshot?.deadlock[0] ?? -1,
-              begin_ns: report.begin_ns + report.elapsed_ns,
-              end_ns: report.begin_ns + length,
-            }),
-          ),
-        ),
-        ...report.findings
-          .slice(0, snapshot?.deadlock.length ? 1 : undefined)
-          .map((found) => finding(found.text, found.rank >= 0 && (() => reveal(0, found)))),
-        ...report.advice.map((advice) => finding(advice.text, false)),
-      ];
-  const meters = newest.factors.map(([name]) =>
-    meter(
-      name,
-      runs.flatMap((run) =>
-        run.factors.filter(([other]) => other === name).map(([, value]) => value),
-      ),
-    ),
-  );
-
+  const search = new Search(view);
+  const prefixes = comparison ? ["Base: ", "New: "] : [""];
+  const problems = verdict ? problemsCard(verdict, search.follow) : "";
+  const isWrong = (verdict?.errors ?? 0) > 0 && !snapshot;
+  keepInAddress(view);
   document.title = `${report.program || report.trace} – weft ${comparison ? "diff" : "report"}`;
-  const facts = runs
-    .map(
-      (run) =>
-        `${run.report.trace}: ${whole(run.report.ranks)} ranks, ${duration(run.report.elapsed_ns)}` +
-        (run.report.run.id && `, run ${run.report.run.id}`),
-    )
-    .join("  →  ");
-  const prefixes = names.map((name) => name && `${name}: `);
   document
     .querySelector("main")
     ?.replaceChildren(
-      element(
-        "header",
-        {},
-        element("h1", {}, report.program || "Run"),
-        element("span", { class: "soft" }, facts),
-        themeButton(view),
+      header(page, view),
+      answers(page, search),
+      isWrong ? problems : "",
+      snapshot ? columns(waitGraphCard(snapshot, view), pathTreeCard(newest.path_tree)) : "",
+      comparison ? differenceCard(comparison) : "",
+      timelineCard(search, prefixes),
+      comparison
+        ? diffTables(search, comparison, newest.notes.comparison)
+        : reportTables(search, newest),
+      ...view.pictures.map((picture, side) =>
+        picture ? cursorCards(picture, prefixes[side], view) : "",
       ),
-      element(
-        "div",
-        { class: "columns" },
-        card("Findings", { class: "wide" }, element("ul", { id: "findings" }, ...findings)),
-        card("Efficiency", { id: "efficiency" }, ...meters),
-        comparison
-          ? ""
-          : card(
-              "Budget",
-              { id: "budget" },
-              ...newest.budget.map(([name, share]) => meter(name, [share], name !== "useful work")),
-            ),
-      ),
-      ...(snapshot ? [waitGraphCard(snapshot)] : []),
-      ...(timeline ? [timeline.node] : []),
-      ...(comparison ? [differenceCard(comparison), diffTables(comparison, revealReason)] : []),
-      ...pictures.flatMap((picture, i) =>
-        picture ? [cursorCards(picture, prefixes[i], view)] : [],
-      ),
-      ...runs.map((run, i) => messageCards(run, prefixes[i], view)),
-      comparison ? "" : reportTables(newest, (place) => reveal(0, place)),
-      element(
-        "p",
-        { class: "note" },
-        `Made by weft ${version}.${pictures.includes(undefined) ? " A saved report has no timeline." : ""}`,
+      flameCard(search, newest),
+      sourceCard(search, newest.sources),
+      comparison ? "" : stepsCard(search, newest),
+      ...runs.map((run, side) => messageCards(run, prefixes[side], view)),
+      isWrong ? "" : problems,
+      note(
+        `Made by weft ${version}.${view.pictures.includes(undefined) ? " A saved report has no timeline." : ""}`,
       ),
     );
   addEventListener("resize", () => view.changed());

@@ -1,95 +1,89 @@
 // The ways to colour a timeline. A name has one colour in both runs of a diff.
-import { STATES } from "./data.js";
+import { BLOCKED, IDLE, OVERHEAD, RUNNING, STATES, UNRECORDED } from "./picture.js";
 
 /**
- * @import { Cell, Picture } from "./data.js"
- * @typedef {{legend: [name: string, colour: string][], ofCell: Map<Picture, Uint8Array>,
- *   ofTask: Map<Picture, Uint8Array>, idle: number}} Colouring
- *   The arrays give an index into the legend for each value of a track. Index 0 is nothing.
+ * @import { PictureCode } from "./answers.js"
+ * @import { Picture } from "./picture.js"
+ * @typedef {{legend: [name: string, colour: string][], hasTasks: boolean,
+ *   inkOf: (side: number, state: number, cell: number) => number,
+ *   inkOfTask: (side: number, task: number) => number}} Colouring An ink is an index of the legend.
  */
 
+export const STATE_INKS = ["running", "overhead", "blocked", "idle", "idle"];
 const HUES = 8;
-/** @type {Record<string, (cell: Cell) => string>} */
-const NAME_OF = {
-  State: () => "",
-  Function: (cell) => cell.call,
-  Family: (cell) => cell.family,
-  Region: (cell) => cell.region,
-  "Task type": () => "",
+/** @type {Record<string, [plain: string, nameOf: (code: PictureCode) => string]>} */
+const MODES = {
+  State: ["", () => ""],
+  Function: ["outside MPI", (code) => code.call],
+  Family: ["outside MPI", (code) => code.family_title],
+  Region: ["in no region", (code) => code.region],
+  "Task type": ["in no task", () => ""],
 };
-
-/** @param {string} name Of a colour in page.css. */
-export const colour = (name) =>
-  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 /** @param {Picture[]} pictures */
 export function modesOf(pictures) {
-  const hasRegions = pictures.some((picture) => picture.cells.some((cell) => cell.region !== ""));
-  const hasTasks = pictures.some((picture) => picture.packed.taskTypes.length > 0);
-  return Object.keys(NAME_OF).filter(
+  const hasRegions = pictures.some(({ data }) => data.codes.some((code) => code.region !== ""));
+  const hasTasks = pictures.some(({ data }) => data.task_types.length > 0);
+  return Object.keys(MODES).filter(
     (mode) => (mode !== "Region" || hasRegions) && (mode !== "Task type" || hasTasks),
   );
 }
 
-/** The names with the most time, and "others" if that leaves some out. @param {Picture[]} pictures @param {string} mode */
+/** The longest first. @param {Picture[]} pictures @param {string} mode */
 function rankedNames(pictures, mode) {
   /** @type {Map<string, number>} */
   const times = new Map();
-  for (const picture of pictures) {
-    const names =
-      mode === "Task type" ? picture.packed.taskTypes : picture.cells.map(NAME_OF[mode]);
-    const sums = new Float64Array(names.length + 1);
-    for (const row of picture.rows) {
-      const track = mode === "Task type" ? row.tasks : row.cells;
-      track.values.forEach((value, run) => (sums[value] += track.ends[run] - track.begin(run)));
+  /** @param {string | undefined} name @param {number} time */
+  const add = (name, time) => name && times.set(name, (times.get(name) ?? 0) + time);
+  for (const { data } of pictures) {
+    const sums = new Float64Array(data.cells.length);
+    for (const { cells, lengths, tasks } of data.rows) {
+      cells.forEach((cell, i) => (sums[cell] += lengths[i]));
+      if (mode === "Task type")
+        tasks.values.forEach((task, i) => add(data.task_types[task - 1], tasks.lengths[i]));
     }
-    names.forEach((name, i) => times.set(name, (times.get(name) ?? 0) + sums[i + 1]));
+    data.cells.forEach((cell, i) => add(MODES[mode][1](data.codes[cell.code]), sums[i]));
   }
-  times.delete("");
   return [...times].sort((a, b) => b[1] - a[1]).map(([name]) => name);
 }
 
 /** @param {Picture[]} pictures @param {string} mode @returns {Colouring} */
 export function colouringOf(pictures, mode) {
-  const isState = mode === "State";
-  const names = isState ? [] : rankedNames(pictures, mode);
+  const [plain, nameOf] = MODES[mode];
+  const names = mode === "State" ? [] : rankedNames(pictures, mode);
   /** @type {Colouring["legend"]} */
-  const legend = [["", "card"]];
-  if (isState) legend.push([STATES[0], "running"], [STATES[1], "overhead"], [STATES[2], "blocked"]);
-  else
-    legend.push([
-      mode === "Region" ? "in no region" : mode === "Task type" ? "in no task" : "outside MPI",
-      "compute",
-    ]);
+  const legend =
+    mode === "State"
+      ? [RUNNING, OVERHEAD, BLOCKED].map((state) => [STATES[state], STATE_INKS[state]])
+      : [[plain, "compute"]];
   names.slice(0, HUES).forEach((name, i) => legend.push([name, `c${i}`]));
-  if (names.length > HUES) legend.push([`${names.length - HUES} more`, "other"]);
-  const places = new Map(names.map((name, i) => [name, 2 + Math.min(i, HUES)]));
+  const others = legend.length;
+  const hasShortTasks = mode === "Task type" && pictures.some(({ data }) => data.grain > 0);
+  if (names.length > HUES || hasShortTasks)
+    legend.push([hasShortTasks ? "other or short tasks" : `${names.length - HUES} more`, "other"]);
+  const inks = new Map(names.map((name, i) => [name, 1 + Math.min(i, HUES)]));
 
-  const hasIdle = pictures.some((picture) =>
-    picture.rows.some((row) => row.idle.values.length > 0),
-  );
-  const hasPauses = pictures.some((picture) => picture.cells.some((cell) => cell.state === 3));
   const idle = legend.length;
-  if (hasIdle || hasPauses)
-    legend.push([
-      [hasIdle && "idle or in the OpenMP runtime", hasPauses && "unrecorded"]
-        .filter(Boolean)
-        .join(", or "),
-      "idle",
-    ]);
+  /** @param {string} kind */
+  const has = (kind) => pictures.some(({ data }) => data.codes.some((code) => code.kind === kind));
+  const rests = [has("openmp") && STATES[IDLE], has("paused") && STATES[UNRECORDED]];
+  legend.push([rests.filter(Boolean).join(", or "), "idle"]);
 
-  /** @param {Cell} cell */
-  const placeOf = (cell) =>
-    cell.state === 3 ? idle : isState ? cell.state + 1 : (places.get(NAME_OF[mode](cell)) ?? 1);
-  /** @param {(picture: Picture) => number[]} placesIn */
-  const tables = (placesIn) =>
-    new Map(pictures.map((picture) => [picture, Uint8Array.from([0].concat(placesIn(picture)))]));
+  /** @type {Record<number, {cells: number[], tasks: number[]}>} */
+  const sides = {};
+  for (const { side, data } of pictures)
+    sides[side] = {
+      cells: data.cells.map((cell) => inks.get(nameOf(data.codes[cell.code])) ?? 0),
+      tasks: data.task_types.map((name) => inks.get(name) ?? 0),
+    };
   return {
     legend,
-    idle,
-    ofCell: tables((picture) => picture.cells.map(placeOf)),
-    ofTask: tables((picture) =>
-      picture.packed.taskTypes.map((name) => (mode === "Task type" ? (places.get(name) ?? 1) : 0)),
-    ),
+    hasTasks: mode === "Task type",
+    inkOf(side, state, cell) {
+      if (state >= IDLE) return idle;
+      if (mode === "State") return state;
+      return state === RUNNING && mode !== "Region" ? 0 : sides[side].cells[cell];
+    },
+    inkOfTask: (side, task) => (task < 0 ? others : sides[side].tasks[task - 1]),
   };
 }

@@ -1,4 +1,4 @@
-// Numbers as text, and elements made so that text from a trace can never become markup.
+// Numbers as text.
 
 /** @param {number} value @param {string[]} units @param {number} step */
 function scaled(value, units, step) {
@@ -39,65 +39,15 @@ export function rankList(ranks) {
   return ranges.join(", ");
 }
 
-/** @typedef {Record<string, string | number>} Attributes */
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/**
- * @template {Element} E
- * @param {E} node @param {Attributes} attributes @param {(Node | string)[]} children
- */
-function filled(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
-  node.append(...children);
-  return node;
-}
+/** @param {(value: number) => string} text @returns {(value: number) => string} */
+export const orDash = (text) => (value) => (value === 0 ? "–" : text(value));
 
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag @param {Attributes} attributes @param {(Node | string)[]} children
- */
-export const element = (tag, attributes = {}, ...children) =>
-  filled(document.createElement(tag), attributes, children);
+/** @param {import("./answers.js").PathFrame} frame */
+export const frameText = (frame) =>
+  frame.function === frame.site ? frame.site : `${frame.site} in ${frame.function}`;
 
-/** @param {string} tag @param {Attributes} attributes @param {(Node | string)[]} children */
-export const shape = (tag, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-/** @param {string} title @param {Attributes} attributes @param {(Node | string)[]} children */
-export const card = (title, attributes, ...children) =>
-  element("section", attributes, element("h2", {}, title), ...children);
-
-/** @param {string} label @param {() => void} act @param {Attributes} attributes */
-export function button(label, act, attributes = {}) {
-  const node = element("button", attributes, label);
-  node.addEventListener("click", act);
-  return node;
-}
-
-/**
- * Buttons of which one is pressed, at first the first.
- * @param {string[]} labels @param {(label: string) => void} choose
- */
-export function choice(labels, choose) {
-  /** @param {string} chosen */
-  const press = (chosen) => {
-    buttons.forEach((node, i) => node.setAttribute("aria-pressed", String(labels[i] === chosen)));
-    choose(chosen);
-  };
-  const buttons = labels.map((label) => button(label, () => press(label)));
-  press(labels[0]);
-  return element("div", { class: "choice" }, ...buttons);
-}
-
-/** @param {HTMLElement} node @param {(event: PointerEvent) => string[]} linesAt */
-export function explainOnHover(node, linesAt) {
-  const tip = /** @type {HTMLElement} */ (document.getElementById("tip"));
-  node.addEventListener("pointerleave", () => (tip.hidden = true));
-  node.addEventListener("pointermove", (event) => {
-    const lines = event.buttons === 0 ? linesAt(event) : [];
-    tip.hidden = lines.length === 0;
-    tip.replaceChildren(...lines.map((line) => element("div", {}, line)));
-    tip.style.left = "0";
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${Math.min(event.clientY + 18, innerHeight - tip.offsetHeight - 8)}px`;
-  });
-}
+/** @param {number} value @param {number} least @param {number} most */
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);

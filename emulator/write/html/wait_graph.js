@@ -1,13 +1,14 @@
-// Who waited for whom when a run broke off.
-import { card, element, rankList, shape } from "./text.js";
+// Who waited for whom when a run broke off. The boxes are text in one column, which fits any window.
+import { card, element, note, shape } from "./elements.js";
+import { rankList } from "./text.js";
 
 /**
  * @import { RankStatus, Snapshot } from "./answers.js"
- * @typedef {{members: RankStatus[], isOnCycle: boolean, x: number, y: number}} Box
+ * @import { View } from "./view.js"
+ * @typedef {{members: RankStatus[], isOnCycle: boolean}} Box
  */
 
 const MOST_BOXES = 10;
-const [BOX_WIDTH, BOX_HEIGHT] = [190, 58];
 
 /** More ranks than fit share a box by what they do; those on a cycle come first. @param {Snapshot} snapshot */
 function boxesOf({ ranks, deadlock }) {
@@ -26,126 +27,99 @@ function boxesOf({ ranks, deadlock }) {
     const key = JSON.stringify(
       apart.has(status.rank) ? status.rank : [isOnCycle, status.state, status.call, status.site],
     );
-    const box = boxes.get(key) ?? { members: [], isOnCycle, x: 0, y: 0 };
+    const box = boxes.get(key) ?? { members: [], isOnCycle };
     boxes.set(key, box);
     box.members.push(status);
   }
   return [...boxes.values()].sort((a, b) => Number(b.isOnCycle) - Number(a.isOnCycle));
 }
 
-/** From the edge of one box to that of another, bent so that the way back stays apart. @param {Box} from @param {Box} to */
-function edgeBetween(from, to) {
-  if (from === to) return `M${from.x - 30} ${from.y - BOX_HEIGHT / 2}c-10 -45 70 -45 60 -4`;
-  const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const bend = { x: (from.x + to.x) / 2 + dy / 8, y: (from.y + to.y) / 2 - dx / 8 };
-  /** @param {Box} box */
-  const edge = (box) => {
-    const reach = Math.min(
-      (BOX_WIDTH / 2 + 4) / Math.abs(bend.x - box.x),
-      (BOX_HEIGHT / 2 + 4) / Math.abs(bend.y - box.y),
-    );
-    return `${box.x + reach * (bend.x - box.x)} ${box.y + reach * (bend.y - box.y)}`;
-  };
-  return `M${edge(from)}Q${bend.x} ${bend.y} ${edge(to)}`;
-}
-
 /** @param {Box} box */
-function drawBox({ members, isOnCycle, x, y }) {
+function boxElement({ members, isOnCycle }) {
   const [{ state, call, site, last_call, last_site }] = members;
-  const lines = [
-    `${members.length > 1 ? "ranks" : "rank"} ${rankList(members.map(({ rank }) => rank))}`,
-    call ?? `${state.replace("_", " ")}${last_call ? `, after ${last_call}` : ""}`,
-    site ?? last_site ?? "",
-  ];
-  return shape(
-    "g",
-    {},
-    shape("title", {}, lines.join("\n")),
-    shape("rect", {
-      x: x - BOX_WIDTH / 2,
-      y: y - BOX_HEIGHT / 2,
-      width: BOX_WIDTH,
-      height: BOX_HEIGHT,
-      rx: 8,
-      class: isOnCycle ? "cycle" : "",
-    }),
-    ...lines.map((line, i) =>
-      shape(
-        "text",
-        { x, y: y - 11 + 15 * i, "text-anchor": "middle", class: i === 0 ? "name" : "" },
-        line.length > 30 ? `${line.slice(0, 29)}…` : line,
-      ),
+  const awaited = [...new Set(members.flatMap((status) => status.waits_for))].sort((a, b) => a - b);
+  const place = site ?? last_site;
+  return element(
+    "li",
+    { class: isOnCycle ? "cycle" : "" },
+    element(
+      "b",
+      {},
+      `${members.length > 1 ? "ranks" : "rank"} ${rankList(members.map(({ rank }) => rank))}`,
+    ),
+    awaited.length > 0 ? element("span", { class: "soft" }, ` for ${rankList(awaited)}`) : "",
+    element(
+      "div",
+      {},
+      `${call ?? `${state.replace("_", " ")}${last_call ? `, after ${last_call}` : ""}`}${place ? ` at ${place}` : ""}`,
     ),
   );
 }
 
-/** @param {Snapshot} snapshot */
-export function waitGraphCard(snapshot) {
+/** Down on the right and up on the left, so that the way back stays apart. @param {HTMLElement} from @param {HTMLElement} to @param {number} distance In boxes. */
+function edgeBetween(from, to, distance) {
+  const side = distance >= 0 ? 1 : -1;
+  const x = from.offsetLeft + (side > 0 ? from.offsetWidth : 0);
+  const [top, bottom] = [from, to].map(
+    (box, i) => box.offsetTop + box.offsetHeight / 2 + (i === 0 ? 8 : -8) * side,
+  );
+  const reach = x + side * Math.min(28 + 6 * Math.abs(distance), 60);
+  return `M${x} ${top}C${reach} ${top} ${reach} ${bottom} ${x + 3 * side} ${bottom}`;
+}
+
+/** @param {Snapshot} snapshot @param {View} view */
+export function waitGraphCard(snapshot, view) {
   const all = boxesOf(snapshot);
   const boxes = all.slice(0, MOST_BOXES);
-  const [across, down] =
-    boxes.length === 1
-      ? [0, 0]
-      : [
-          Math.max(240, 52 * boxes.length),
-          boxes.length === 2 ? 0 : Math.max(95, 22 * boxes.length),
-        ];
-  /** @type {Map<number, Box>} */
-  const boxOf = new Map();
-  boxes.forEach((box, i) => {
-    const angle = (2 * Math.PI * i) / boxes.length;
-    [box.x, box.y] = [-across * Math.cos(angle), -down * Math.sin(angle)];
-    for (const { rank } of box.members) boxOf.set(rank, box);
-  });
-  const [width, height] = [2 * across + BOX_WIDTH + 20, 2 * down + BOX_HEIGHT + 80];
-  const graph = shape(
-    "svg",
-    {
-      viewBox: `${-width / 2} ${-height / 2} ${width} ${height}`,
-      style: `height: ${height}px`,
-      role: "img",
-    },
-    shape(
-      "marker",
-      {
-        id: "head",
-        viewBox: "0 0 10 10",
-        refX: 8,
-        refY: 5,
-        markerWidth: 12,
-        markerHeight: 12,
-        markerUnits: "userSpaceOnUse",
-        orient: "auto",
-      },
-      shape("polygon", { points: "0 0 10 5 0 10", fill: "var(--ink)" }),
-    ),
+  const nodes = boxes.map(boxElement);
+  const places = new Map(
+    boxes.flatMap((box, place) => box.members.map(({ rank }) => [rank, place])),
   );
-  for (const box of boxes) {
-    for (const target of new Set(
-      box.members.flatMap((status) => status.waits_for.map((rank) => boxOf.get(rank))),
-    )) {
-      if (target)
-        graph.append(
-          shape("path", {
-            d: edgeBetween(box, target),
-            class: box.isOnCycle && target.isOnCycle ? "cycle" : "",
-            "marker-end": "url(#head)",
-          }),
-        );
-    }
-  }
-  graph.append(...boxes.map(drawBox));
-  const note = `An arrow leads to the rank that is waited for${snapshot.deadlock.length > 0 ? "; the heavy ones are the deadlock" : ""}.`;
+  const head = shape(
+    "marker",
+    {
+      id: "head",
+      viewBox: "0 0 10 10",
+      refX: 8,
+      refY: 5,
+      markerWidth: 11,
+      markerHeight: 11,
+      markerUnits: "userSpaceOnUse",
+      orient: "auto",
+    },
+    shape("polygon", { points: "0 0 10 5 0 10", fill: "var(--ink)" }),
+  );
+  const arrows = shape("svg", { "aria-hidden": "true" });
+  view.watch(
+    () => view.looks,
+    () => {
+      arrows.replaceChildren(head);
+      boxes.forEach((box, from) => {
+        for (const to of new Set(
+          box.members.flatMap((status) => status.waits_for.map((rank) => places.get(rank))),
+        )) {
+          if (to === undefined) continue;
+          const kind = box.isOnCycle && boxes[to].isOnCycle ? "cycle" : "";
+          arrows.append(
+            shape("path", {
+              d: edgeBetween(nodes[from], nodes[to], to - from),
+              class: kind,
+              "marker-end": "url(#head)",
+            }),
+          );
+        }
+      });
+    },
+  );
   return card(
     "Who waits for whom at the end",
     { id: "wait-graph" },
-    graph,
-    element(
-      "p",
-      { class: "note" },
+    element("div", { class: "graph" }, arrows, element("ul", {}, ...nodes)),
+    note(
+      `An arrow leads to the rank that is waited for${snapshot.deadlock.length > 0 ? "; the heavy ones are the deadlock" : ""}.`,
       all.length > boxes.length
-        ? `${note} weft inspect lists ${all.length - boxes.length} more groups of ranks.`
-        : note,
+        ? ` weft inspect lists ${all.length - boxes.length} more groups of ranks.`
+        : "",
     ),
   );
 }

@@ -1,0 +1,85 @@
+"""Every figure on a rendered page against the JSON and the CSV."""
+import csv
+import json
+import shutil
+import unittest
+
+from pmpi_wrappers.test_applications import MELT
+from support.browser import PageTest
+from support.product import BUILD, MPIS, not_sanitized
+
+
+def with_numbers(row):
+    return {key: int(text) if text.lstrip("-").isdigit() else text for key, text in row.items()}
+
+
+class Figures(PageTest):
+    def saved(self, name, value):
+        (self.folder / name).write_text(json.dumps(value))
+        return name
+
+    def rows(self, trace, *options):
+        shutil.rmtree(self.folder / "csv", ignore_errors=True)
+        self.weft("export", trace, "--to", "csv", "-o", "csv", *options)
+        tables = {}
+        for name in ["calls", "messages", "steps"]:
+            with open(self.folder / "csv" / f"{name}.csv") as file:
+                tables[name] = [with_numbers(row) for row in csv.DictReader(file)]
+        return tables
+
+    def check_report(self, trace, tables, *options):
+        report = self.saved("report.json", self.write_page("report", trace, *options))
+        return json.loads(
+            self.browse("figures.js", "page.html", report, self.saved("rows.json", tables))
+        )
+
+    def check_whole_and_cut(self, trace):
+        tables = self.rows(trace)
+        with self.subTest("whole"):
+            self.assertEqual(self.check_report(trace, tables), {"isSummarised": False, "cut": 0})
+        # From the middle of the longest flight in one third to that of the longest in the next.
+        messages = sorted(tables["messages"], key=lambda row: row["sent_ns"])
+        third = len(messages) // 3
+        flights = [
+            max(part, key=lambda row: row["received_ns"] - row["sent_ns"])
+            for part in (messages[:third], messages[-third:])
+        ]
+        begin, end = ((row["sent_ns"] + row["received_ns"]) // 2 for row in flights)
+        window = "--from", f"{begin}ns", "--to", f"{end}ns"
+        tables["steps"] = self.rows(trace, *window)["steps"]
+        with self.subTest("a window"):
+            self.assertGreater(self.check_report(trace, tables, *window)["cut"], 0)
+
+    def check_diff(self, *runs):
+        self.browse(
+            "figures.js", "page.html", self.saved("diff.json", self.write_page("diff", *runs))
+        )
+
+    def halo(self, name, ranks, steps):
+        self.execute(BUILD / "tests/halo_trace", name, ranks, steps, traced=False)
+        return name
+
+    @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
+    def test_lammps_whole_cut_and_against_more_steps(self):
+        (self.folder / "longer").write_text(MELT.read_text() + "run 250\n")
+        for name, script in [("a", MELT), ("b", "longer")]:
+            self.run_packaged("lmp", "-in", script, WEFT_DIR=name)
+        self.check_whole_and_cut("a")
+        with self.subTest("diff"):
+            self.check_diff("a", "b")
+
+    def test_a_ring_whole_cut_and_against_more_ranks(self):
+        self.check_whole_and_cut(self.halo("a", 24, 30))
+        with self.subTest("diff"):
+            self.check_diff(self.halo("few", 4, 20), "a")
+
+    def test_several_runs_a_side(self):
+        for name, steps in [("a1", 20), ("a2", 21), ("a3", 25), ("b1", 40), ("b2", 43)]:
+            self.halo(name, 8, steps)
+        self.check_diff("--base", "a1", "a2", "a3", "--new", "b1", "b2")
+
+    @not_sanitized
+    def test_1024_ranks_summarised(self):
+        trace = self.halo("a", 1024, 200)
+        tables = self.rows(trace, "--ranks", "0,730-741")
+        self.assertTrue(self.check_report(trace, tables)["isSummarised"])
