@@ -2,6 +2,7 @@
 import re
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,15 @@ def show_hang(build: Path) -> None:
         print(f"  {name} {seconds:.2f} s", verdict("2 s", seconds < 2))
 
 
+def show_page(many: str) -> None:
+    output("weft", "report", many, "--html", "page.html")
+    size = Path("page.html").stat().st_size / 1e6
+    use = "node", HERE / "../../tests/page/checks.js", "seconds", "chromium", "page.html"
+    seconds = statistics.median(float(output(*use)) for _ in range(5))
+    print(f"\nThe page of 4096 ranks has {size:.1f} MB, and answers a key after {seconds:.2f} s")
+    print(" ", verdict("10 MB and 2 s", size < 10 and seconds < 2))
+
+
 def show_workers(many: str) -> None:
     print(f"\n{'The busiest of N workers':44} MiB read  peak MiB")
     for name in ["convert", "report"]:
@@ -103,5 +113,6 @@ def measure(build: Path) -> None:
     show_growth("410 and 4096 ranks", synthetic(build, "other", 410, 15 * 10**5, 7), many)
     show_many_ranks(build, many)
     show_hang(build)
+    show_page(many)
     show_workers(many)
     show_window()

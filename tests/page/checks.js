@@ -257,6 +257,14 @@ const checks = {
     assert.deepEqual(line.slice(3, 5), row.slice(2, 4));
   },
 
+  async polls(page) {
+    await follow(page, { messages: false });
+    assert.match(
+      (await tipAt(page, 0.5, 0.25)).join("\n"),
+      /^MPI_Test.*\n\d+ ms: blocked.*\na loop of polls/,
+    );
+  },
+
   async noSource(page) {
     assert.equal(await page.$("#source"), null);
   },

@@ -28,6 +28,10 @@ class Page(PageTest):
         self.write_page("report", self.record(2, "phases", 100), "--source")
         self.check("search,tables,code,accessible", line("second_phase"), "phases")
 
+    def test_a_loop_of_polls_says_what_it_is(self):
+        self.write_page("report", self.record(2, "polling"))
+        self.check("polls")
+
     def test_names_stay_text(self):
         self.write_page(
             "report", self.record(1, "named", HOSTILE, HOSTILE.replace("/", ""), name=HOSTILE)

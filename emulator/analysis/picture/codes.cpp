@@ -31,8 +31,7 @@ PictureCode code_of_stretch(const Activity& activity, const Outline& outline,
   PictureCode code{.kind = std::string(name_of(activity.kind)),
                    .name = activity.kind == Activity::Kind::io ? file_site_at(outline, to).name
                                                                : name_of(activity, outline),
-                   .region = outline.labels[activity.region],
-                   .call_path = call_path_of(outline.sites[to.site])};
+                   .region = outline.labels[activity.region]};
   auto label = labels.find({code.kind + code.name, code.region});
   if (label == labels.end()) label = labels.find({code.kind + code.name, other_regions});
   code.label = label != labels.end() ? label->second : code.name;
@@ -82,10 +81,19 @@ void PictureCodes::add_extra(const Extra& extra) {
 
 void PictureCodes::finish(const Outline& outline, const Report& report, PictureData& picture) {
   const Labels labels = labels_of(report);
+  picture.call_paths.emplace_back();
+  absl::flat_hash_map<const Site*, int32_t> paths;
+  const auto with_path = [&](PictureCode code, const Site& site) {
+    const auto [path, is_new] = paths.try_emplace(&site, picture.call_paths.size());
+    if (is_new) picture.call_paths.push_back(call_path_of(site));
+    code.call_path = path->second;
+    return code;
+  };
   const auto describe_code = [&](Kind kind, uint32_t id) -> PictureCode {
     switch (kind) {
       case Kind::stretch:
-        return code_of_stretch(outline[ActivityId{id}], outline, labels);
+        return with_path(code_of_stretch(outline[ActivityId{id}], outline, labels),
+                         outline.sites[outline[ActivityId{id}].to.site]);
       case Kind::region:
         return {"region", outline.labels[LabelId{id}]};
       case Kind::parallel:
@@ -93,9 +101,8 @@ void PictureCodes::finish(const Outline& outline, const Report& report, PictureD
       case Kind::file:
         return {"file", outline.files[FileId{id}]};
       case Kind::sample:
-        return {.kind = "sample",
-                .name = sampled_function(outline.stacks[StackId{id}]),
-                .call_path = call_path_of(outline.stacks[StackId{id}])};
+        return with_path({"sample", sampled_function(outline.stacks[StackId{id}])},
+                         outline.stacks[StackId{id}]);
       default:
         return {"step", "time step"};
     }

@@ -68,6 +68,7 @@ class Painter : Listener {
 
   // What is known of a span when it comes. Its causes are known at the end of its batch.
   struct Noted {
+    int64_t begin = 0;
     CallEnvelope envelope;
     bool ends_stay = false;
   };
@@ -82,12 +83,14 @@ class Painter : Listener {
     ThreadNow& now = threads_[span.thread];
     if (canvas_.rows[span.thread] < 0) return;
     const bool is_call = outline_[span.activity].kind == Activity::Kind::call;
-    now.noted.push_back({is_call ? now.envelope : CallEnvelope{}});
+    now.noted.push_back({span.begin, is_call ? now.envelope : CallEnvelope{}});
   }
 
   void stay_ends(At at, int64_t /*time*/) override {
-    if (std::vector<Noted>& noted = threads_[at.thread].noted; !noted.empty())
-      noted.back().ends_stay = true;
+    std::vector<Noted>& noted = threads_[at.thread].noted;
+    for (auto own = noted.rbegin(); own != noted.rend() && own->begin >= at.stay.begin; ++own)
+      own->envelope.has_polled = at.stay.has_polled;
+    if (!noted.empty()) noted.back().ends_stay = true;
   }
 
   // A stay's spans all come in one batch: first its waits, and then the rest.

@@ -4,8 +4,8 @@ namespace weft {
 
 int32_t PictureRows::cell_of(ActivityId activity, CallEnvelope envelope, bool is_block) {
   const auto key_of = [&](const CallEnvelope& own) {
-    return std::tuple(activity, is_block, own.kind, own.hop, own.tag, own.more, own.bytes,
-                      own.comm);
+    return std::tuple(activity, is_block, own.kind, own.hop, own.tag, own.more, own.bytes, own.comm,
+                      own.has_polled);
   };
   // Where sizes never repeat, the envelopes alone would outgrow the page.
   constexpr size_t max_cells = 100'000;
@@ -19,7 +19,7 @@ int32_t PictureRows::cell_of(ActivityId activity, CallEnvelope envelope, bool is
                             envelope.kind != CallEnvelope::Kind::none
                                 ? run_.definitions.communicators.label(envelope.comm)
                                 : "",
-                            envelope.more});
+                            envelope.more, envelope.has_polled});
   return cell->second;
 }
 

@@ -12,6 +12,7 @@ struct CallEnvelope {
   int32_t tag = 0, more = 0;
   int64_t bytes = 0;
   CommId comm = unknown_comm;
+  bool has_polled = false;
 };
 
 // A call with its waits, or a stretch of other code.
@@ -59,7 +60,7 @@ class PictureRows {
   PictureData& picture_;
   std::vector<Row> rows_;
   absl::flat_hash_map<std::tuple<ActivityId, bool, CallEnvelope::Kind, std::optional<int32_t>,
-                                 int32_t, int32_t, int64_t, CommId>,
+                                 int32_t, int32_t, int64_t, CommId, bool>,
                       int32_t>
       cells_;
   size_t items_ = 0;

@@ -86,6 +86,7 @@ function factsOfItem(picture, item) {
   const task = picture.data.task_types[row.tasks.values[row.tasks.find((begin + end) / 2)] - 1];
   return [
     ...factsOfStretch(picture, item, item.blocked),
+    ["Polls", cell.has_polled && "a loop of polls, which shows as one call"],
     ["Arguments", envelopeOf(cell, row.rank)],
     ["Partner", wait && `waits for rank ${wait.partner} (${wait.title})`],
     [
@@ -195,7 +196,7 @@ export function tipAt(lane, x, y) {
 function pickList(picture, pick, prefix) {
   const { facts, code } = describePick(picture, pick);
   const row = picture.rows[pick.row];
-  const path = picture.data.codes[code ?? -1]?.call_path ?? [];
+  const path = picture.data.call_paths[picture.data.codes[code ?? -1]?.call_path ?? 0];
   /** @type {Facts} */
   const all = [
     ["Rank", `${row.name} on ${picture.hosts.get(row.rank) ?? "?"}`],

@@ -51,10 +51,46 @@ PageRun analyse(const ShownRun& shown, bool is_alone) {
   return run;
 }
 
+template <AnswerRecord Record>
+void append_json(const std::optional<Record>& record, std::string& text);
+template <AnswerRecord Record>
+void append_json(const std::vector<Record>& records, std::string& text);
+
+// A record at a time, since the library's tree of a whole page would take gigabytes.
+template <class Value>
+void append_json(const Value& value, std::string& text) {
+  if constexpr (AnswerRecord<Value>) {
+    char before = '{';
+    visit_keys(&value, [&](AnswerKey key, auto member) {
+      text += fmt::format("{}\"{}\":", std::exchange(before, ','), key.name);
+      append_json(value.*member, text);
+    });
+    text += '}';
+  } else {
+    text += nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
+}
+
+template <AnswerRecord Record>
+void append_json(const std::optional<Record>& record, std::string& text) {
+  if (record) return append_json(*record, text);
+  text += "null";
+}
+
+template <AnswerRecord Record>
+void append_json(const std::vector<Record>& records, std::string& text) {
+  text += '[';
+  for (const Record& record : records) {
+    if (&record != records.data()) text += ',';
+    append_json(record, text);
+  }
+  text += ']';
+}
+
 // In base 64, no name from a trace can end the element that holds it.
 std::string packed(const PageData& data) {
-  const std::string text =
-      nlohmann::json(data).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  std::string text;
+  append_json(data, text);
   uLongf size = compressBound(text.size());
   std::string bytes(size, '\0');
   if (compress2(reinterpret_cast<Bytef*>(bytes.data()), &size,

@@ -4,7 +4,7 @@ import { asPick } from "./picture.js";
 import { counted, duration, frameText, whole } from "./text.js";
 
 /**
- * @import { Instance, PictureCode } from "./answers.js"
+ * @import { Instance, PathFrame, PictureCode } from "./answers.js"
  * @import { Picture } from "./picture.js"
  * @import { Pick, View } from "./view.js"
  * @typedef {{title: string, kind?: string, key?: "name" | "label" | "call" | "family" | "frame",
@@ -35,29 +35,30 @@ export function parseQuery(text) {
 /** @param {PictureCode} code */
 const isStretch = (code) => ["compute", "mpi", "paused", "io", "openmp"].includes(code.kind);
 
-/** @param {Target} target @param {PictureCode} code */
-function isTargeted({ kind, key, values, call }, code) {
+/** @param {Target} target @param {PictureCode} code @param {PathFrame[]} path */
+function isTargeted({ kind, key, values, call }, code, path) {
   if (kind ? code.kind !== kind : !isStretch(code) && key !== "frame") return false;
   if (call && code.call !== call) return false;
   if (!key || !Array.isArray(values)) return true;
   if (key !== "frame") return values.includes(code[key]);
   return (
     code.kind !== "compute" &&
-    code.call_path.some((frame) => values.includes(frame.site) || values.includes(frame.function))
+    path.some((frame) => values.includes(frame.site) || values.includes(frame.function))
   );
 }
 
-/** The code between two calls has both in its name, and would be found with either. @param {View} view */
-function filterOf({ target, query }) {
+/** The code between two calls has both in its name, and would be found with either. @param {View} view @param {PathFrame[][]} paths */
+function filterOf({ target, query }, paths) {
   const { hasWords, fits, fitsRank } = parseQuery(query);
   /** @param {PictureCode} code */
   const isSought = (code) =>
     hasWords
-      ? code.kind !== "compute" && fits([code.name, ...code.call_path.map(frameText)].join("\n"))
+      ? code.kind !== "compute" &&
+        fits([code.name, ...paths[code.call_path].map(frameText)].join("\n"))
       : isStretch(code);
   return {
     /** @param {PictureCode} code */
-    hasCode: (code) => (target ? isTargeted(target, code) : isSought(code)),
+    hasCode: (code) => (target ? isTargeted(target, code, paths[code.call_path]) : isSought(code)),
     /** @param {number} rank */
     hasRank: (rank) => (target ? (target.rank ?? rank) === rank : fitsRank(rank)),
   };
@@ -81,7 +82,7 @@ function searchIn(picture, view) {
   const { side, data } = picture;
   if (view.target?.receiver !== undefined)
     return { found: messagesOf(picture, view.target), isPartial: !data.has_all_arrows };
-  const { hasCode, hasRank } = filterOf(view);
+  const { hasCode, hasRank } = filterOf(view, data.call_paths);
   const wait = view.target?.wait;
   const codes = data.codes.map(hasCode);
   const cells = data.cells.map((cell) => codes[cell.code] && !cell.is_block);
