@@ -230,6 +230,12 @@ export async function checkReport(page, report, steps) {
     report.elapsed_ns,
     "header",
   );
+  const caused = /causes (.*) waiting/.exec(await textOf(page, "#flame [role=status]"))[1];
+  assertShows(
+    caused === "no" ? "–" : caused,
+    sum(report.stretches, (own) => own.caused_ns),
+    "flame",
+  );
   await checkShares(page, report);
   await checkFindings(page, report);
   const ofRank = steps.filter((step) => step.rank === report.steps.rank);

@@ -41,7 +41,7 @@ class Importer {
     }
     for (int32_t rank = 0; const uint64_t location : definitions_.ranks) ranks_[location] = rank++;
     for (const auto& [id, locations] : processes) add_process(id, locations);
-    if (trace_.threads.size() == 0) throw Refusal("{} holds no events", trace_.folder.string());
+    if (trace_.threads.empty()) throw Refusal("{} holds no events", trace_.folder.string());
     trace_.named_sites = std::move(import_.names.sites);
     if (import_.sampled_time > 0)
       trace_.sample_rate = static_cast<int32_t>(std::clamp<int64_t>(

@@ -56,16 +56,21 @@ std::vector<FlameNode> flame_of(const Measurement& measured, const Report& repor
       tree.add(call_path_of(measured.outline.stacks[StackId{stack}]), "", false, own.time, 0);
     ++stack;
   }
-  std::vector<int64_t> proven(report.stretches.size());
+  // By the call that ends the code, since a cause sums the stretches that end alike.
+  std::map<int32_t, int64_t> proven;
   for (const CodeCause& cause : report.code_causes) {
     if (cause.function.empty()) continue;
     tree.add(cause.call_path, "", false, 0, cause.time_ns);
-    proven[cause.stretch] += cause.time_ns;
+    proven[report.stretches[cause.stretch].call] += cause.time_ns;
   }
-  for (size_t i = 0; i < report.stretches.size(); ++i) {
-    const Stretch& stretch = report.stretches[i];
+  for (const Stretch& stretch : report.stretches) {
     const SiteUsage none, &site = stretch.call >= 0 ? report.sites[stretch.call] : none;
-    const int64_t caused = std::max<int64_t>(stretch.caused_ns - proven[i], 0);
+    int64_t caused = stretch.caused_ns;
+    if (stretch.kind == "compute") {
+      const int64_t known = std::min(caused, proven[stretch.call]);
+      caused -= known;
+      proven[stretch.call] -= known;
+    }
     if (stretch.kind == "mpi") {
       tree.add(site.call_path, site.function, true, stretch.time_ns + stretch.blocked_ns, caused);
     } else if (stretch.kind == "compute" && report.sampling.samples == 0) {
