@@ -10,7 +10,7 @@ namespace weft::cli {
 void print_answer(const AnswerStyle& style, const auto& answer, const auto&... more) {
   if (style.is_json)
     return write_json(answer, [](std::string_view text) { fmt::print("{}", text); });
-  Page page(style.is_markdown ? Page::Style::markdown : Page::Style::plain, style.most_rows);
+  Page page(style.is_markdown ? Page::Style::markdown : Page::Style::plain, style.max_rows);
   lay_out(answer, more..., page);
   fmt::print("{}", page.text());
 }

@@ -8,7 +8,7 @@ constexpr int has_errors = 1;
 
 struct CheckArguments {
   std::string trace, clock_offsets;
-  AnswerStyle style{.most_rows = 20};
+  AnswerStyle style{.max_rows = 20};
 };
 
 CLI::App* add_check(CLI::App& app, CheckArguments& arguments) {

@@ -19,7 +19,7 @@ struct DiffArguments {
   std::optional<double> fail_above;  // Of the elapsed time.
   std::vector<FigureGate> gates;
   bool is_forced = false, is_whole = false;
-  AnswerStyle style{.most_rows = 5};
+  AnswerStyle style{.max_rows = 5};
 };
 
 // "5%", or "messages=0%".

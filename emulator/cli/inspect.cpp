@@ -9,7 +9,7 @@ struct InspectArguments {
   std::optional<int64_t> at;
   Selection selection;
   bool lists_all = false;
-  AnswerStyle style{.most_rows = 16};
+  AnswerStyle style{.max_rows = 16};
 };
 
 CLI::App* add_inspect(CLI::App& app, InspectArguments& arguments) {

@@ -14,7 +14,7 @@ namespace weft::cli {
 
 struct AnswerStyle {
   bool is_json = false, is_markdown = false;
-  size_t most_rows = 10;
+  size_t max_rows = 10;
 };
 
 // An option whose text `parse` turns into the value, or refuses as not being `what`.
@@ -110,8 +110,8 @@ inline void add_format(CLI::App* command, AnswerStyle& style) {
 inline void add_style(CLI::App* command, AnswerStyle& style) {
   add_format(command, style);
   command
-      ->add_option("--top", style.most_rows,
-                   fmt::format("Rows a table; 0 for all (default: {})", style.most_rows))
+      ->add_option("--top", style.max_rows,
+                   fmt::format("Rows a table; 0 for all (default: {})", style.max_rows))
       ->check(CLI::Range(0, INT32_MAX).description(""))
       ->type_name("N");
 }

@@ -12,7 +12,7 @@ struct ScalingArguments {
   std::vector<std::string> traces;
   std::string html;
   bool is_weak = false, is_whole = false, is_forced = false, is_csv = false;
-  AnswerStyle style{.most_rows = 5};
+  AnswerStyle style{.max_rows = 5};
 };
 
 CLI::App* add_scaling(CLI::App& app, ScalingArguments& arguments) {

@@ -8,7 +8,7 @@
 namespace weft::mpi {
 namespace {
 
-constexpr double most_drift = 1000e-6;  // Twice what NTP lets a clock have.
+constexpr double max_drift = 1000e-6;  // Twice what NTP lets a clock have.
 
 struct Constraint {
   uint32_t from, to;
@@ -81,7 +81,7 @@ void fit_group(size_t first, const std::vector<size_t>& group,
     const size_t causes = slacks.size();
     for (const auto& [loom, unknown] : unknown_of) {
       for (const double sign : {1.0, -1.0})
-        slacks.push_back({most_drift * half_span, {{{unknown + 1, sign}}}, 1, true});
+        slacks.push_back({max_drift * half_span, {{{unknown + 1, sign}}}, 1, true});
     }
     const std::vector<double> x = maximise_margin(2 * unknown_of.size(), slacks);
     double largest_drift = 0;
@@ -95,10 +95,10 @@ void fit_group(size_t first, const std::vector<size_t>& group,
     return std::pair(margin, largest_drift);
   };
   const auto [margin, drift] = fit(true);
-  if (drift < 0.1 * most_drift) return;
+  if (drift < 0.1 * max_drift) return;
   // A large drift is not in the data if it runs up to its bound, or hardly widens the margin.
   const double without = fit(false).first;
-  if (without < 0 || (drift <= 0.7 * most_drift && without < 0.9 * margin)) fit(true);
+  if (without < 0 || (drift <= 0.7 * max_drift && without < 0.9 * margin)) fit(true);
 }
 
 // Between groups, causes run one way. The later group moves no more than it must. Each

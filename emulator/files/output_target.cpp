@@ -23,8 +23,8 @@ std::optional<int> own_descriptor(const fs::path& path) {
 
 // fs::weakly_canonical would stop at a dangling link. Nothing if the links form a loop.
 std::optional<fs::path> without_links(fs::path path) {
-  constexpr int most_links = 40;  // As in Linux.
-  for (int links = 0; links <= most_links; ++links) {
+  constexpr int max_links = 40;  // As in Linux.
+  for (int links = 0; links <= max_links; ++links) {
     fs::path next;
     bool has_link = false;
     for (const fs::path& part : path) {

@@ -364,7 +364,7 @@ bool CommunicatorIdentity::take(const event::CollectiveCount& count) {
   const Membership own = find(count.comm);
   if (own.comm == unknown_comm) return true;
   result_.dropped.collectives[{own.comm, uint64_t{count.operation}, own.slot}] = count.count;
-  uint64_t& most = result_.dropped.most_collectives[own.comm];
+  uint64_t& most = result_.dropped.max_collectives[own.comm];
   if (count.operation == 0) most = std::max(most, uint64_t{count.count});
   return true;
 }

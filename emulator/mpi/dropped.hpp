@@ -37,10 +37,10 @@ struct Dropped {
 
   // Of a communicator with this many slots.
   uint32_t count_passed(CommId comm, uint64_t operation, uint64_t start, size_t slots) const {
-    const auto most = most_collectives.find(comm);
+    const auto most = max_collectives.find(comm);
     uint32_t count = 0;
     for (size_t slot = 0;
-         most != most_collectives.end() && operation <= most->second && slot < slots; ++slot)
+         most != max_collectives.end() && operation <= most->second && slot < slots; ++slot)
       count += has_passed(comm, operation, start, static_cast<int32_t>(slot)) ? 1 : 0;
     return count;
   }
@@ -49,7 +49,7 @@ struct Dropped {
   // Members whose messages there could not be counted, so that none can be paired.
   absl::flat_hash_set<std::pair<CommId, int32_t>> uncounted;
   absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, uint64_t> collectives;
-  absl::flat_hash_map<CommId, uint64_t> most_collectives;
+  absl::flat_hash_map<CommId, uint64_t> max_collectives;
   absl::flat_hash_set<std::tuple<CommId, uint64_t, uint64_t, int32_t>> carried;
 };
 

@@ -57,7 +57,7 @@ class PollFolder : public StreamReader {
   uint64_t events_left_out() const override { return left_out_ + stream_->events_left_out(); }
 
  private:
-  static constexpr size_t most_events = 512;
+  static constexpr size_t max_events = 512;
 
   // An event that is kept beyond its batch. None has a larger payload than a sample.
   struct Held {
@@ -111,7 +111,7 @@ class PollFolder : public StreamReader {
       }
       take(in_.front());
       in_ = in_.subspan(1);
-      if (out_.size() >= most_events) break;
+      if (out_.size() >= max_events) break;
     }
     return out_;
   }

@@ -60,13 +60,13 @@ void say_report(const mpi::Run& run, Anomalies& anomalies) {
 
 // Returns whether there are any.
 bool say_errors(const mpi::Run& run, Anomalies& anomalies) {
-  constexpr int32_t most_told = 3;
+  constexpr int32_t max_told = 3;
   const Verdict verdict = check_run(run, anomalies);
   for (const Problem& problem :
-       std::span(verdict.problems).first(std::min(verdict.errors, most_told)))
+       std::span(verdict.problems).first(std::min(verdict.errors, max_told)))
     say("Error: " + problem.text);
-  if (verdict.errors > most_told)
-    say(fmt::format("And {}.", counted(verdict.errors - most_told, "more error")));
+  if (verdict.errors > max_told)
+    say(fmt::format("And {}.", counted(verdict.errors - max_told, "more error")));
   return verdict.errors > 0;
 }
 

@@ -21,7 +21,7 @@ class Shape:
     steps: int = 1_000_000
     calls_a_step: int = 1  # Or marks; the log of spans takes room for each.
     lacks_a_rank: bool = False
-    most_mib: int = 256
+    max_mib: int = 256
 
 
 SHAPES = [
@@ -31,7 +31,7 @@ SHAPES = [
     Shape("blocked_in_receive", ranks=3),
     Shape("ring", lacks_a_rank=True),
     Shape("communicators", steps=500_000, calls_a_step=3),
-    Shape("regions", steps=100_000, calls_a_step=3, most_mib=128),
+    Shape("regions", steps=100_000, calls_a_step=3, max_mib=128),
     Shape("tasks", ranks=1, calls_a_step=3),
 ]
 
@@ -100,7 +100,7 @@ def show_shapes(program: Path) -> None:
             print(
                 f"  {name:24} {small[name].memory:7.0f} {peak.memory:7.0f} {peak.temporary:7.0f} ",
                 verdict("32 MiB more", is_flat),
-                verdict(f" {shape.most_mib} MiB", peak.memory <= shape.most_mib),
+                verdict(f" {shape.max_mib} MiB", peak.memory <= shape.max_mib),
                 verdict(" twice the ring's files", is_lean),
                 "(refused)" * peak.is_refused,
             )

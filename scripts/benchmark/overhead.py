@@ -17,8 +17,8 @@ CALLS_A_ROUND = 300_000
 class Loop:
     name: str
     calls_an_iteration: int
-    most_units: float
-    most_bytes: float
+    max_units: float
+    max_bytes: float
 
 
 LOOPS = [Loop("iprobe", 1, 0.65, 2.5), Loop("exchange", 3, 0.9, 4)]
@@ -51,11 +51,11 @@ def show(tracer: tracers.Tracer, mpi: str, caller: Caller, loop: Loop, rounds: i
     size = tracer.bytes_stored() / (rounds * CALLS_A_ROUND)
     if size < 0.01:
         return print(f"{tracer.name:8} {mpi:8} {loop.name:9} is not recorded")
-    is_met = added <= loop.most_units and size <= loop.most_bytes
+    is_met = added <= loop.max_units and size <= loop.max_bytes
     print(
         f"{tracer.name:8} {mpi:8} {loop.name:9} {caller.name:9} {unit:8.1f} {added:7.2f}",
         f"{floor:7.2f} {size:7.2f}  ",
-        verdict(f"{loop.most_units} and {loop.most_bytes}", is_met) * (tracer.name == "weft"),
+        verdict(f"{loop.max_units} and {loop.max_bytes}", is_met) * (tracer.name == "weft"),
     )
 
 

@@ -151,11 +151,11 @@ class Clocks : public testing::TestWithParam<int> {
  protected:
   static constexpr int64_t least_latency = 2000;
 
-  void start(WeftFolder& trace, double most_drift = 100e-6) {
+  void start(WeftFolder& trace, double max_drift = 100e-6) {
     for (int number = 0; Rank & rank : trace.ranks) {
       rank.host = fmt::format("host{}", number);
       const double drift =
-          number % 2 == 0 ? most_drift : std::uniform_real_distribution(-most_drift, 0.0)(random);
+          number % 2 == 0 ? max_drift : std::uniform_real_distribution(-max_drift, 0.0)(random);
       if (number++ > 0)
         rank.clock = {static_cast<int64_t>(random() % 20'000'000'000) - 10'000'000'000, drift};
     }

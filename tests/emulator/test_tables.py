@@ -68,8 +68,12 @@ class Tables(PlantedTest):
     def test_also_in_a_window(self):
         self.source = "faults.c"
         self.record(2, "phases", 100)
-        wait = self.answer("report", self.trace)["waits"][0]
-        begin, end = wait["begin_ns"] + 1000, wait["end_ns"] + 60_000_000
+        middle = "SELECT (begin_ns + end_ns) / 2 FROM {} ORDER BY begin_ns"
+        whole = self.database()
+        [begin], *_ = whole.execute(
+            middle.format("calls WHERE rank = 0 AND function = 'MPI_Allreduce'")
+        )
+        _, [end], *_ = whole.execute(middle.format("regions WHERE rank = 1"))
         window = "--from", f"{begin}ns", "--to", f"{end}ns"
         self.assert_sums(*window, "--ranks", "1")
         _, database = self.assert_sums(*window)

@@ -99,7 +99,7 @@ const checks = {
     await press(page, "All");
     assert.deepEqual(await windowOf(page), all);
     await press(page, "Select a range");
-    await drag(page, [0.25, 0.25], [0.5, 0.25]);
+    await drag(page, [0.5, 0.25], [0.75, 0.25]);
     const [, length] = /^(.*) of rank 0, from/.exec(await textOf(page, "#range h3"));
     assert.ok(Math.abs(figureOf(length).value / all.length - 0.25) < 0.02);
     const [[name, count, time, share]] = await rowsOf(page, "#range");
@@ -303,6 +303,13 @@ const checks = {
     assert.match(await textOf(page, ".queued .note"), /^2 sent/);
     await page.click("#findings button");
     assert.match((await selectionOf(page))[0].subject, /^MPI_Send/);
+    await press(page, "All");
+    // The trace ends as the later of the two enters its call.
+    for (const down of [0.25, 0.75]) {
+      await pick(page, 0.97, down);
+      const [{ subject, Cut }] = await selectionOf(page);
+      assert.deepEqual([subject.split(" ")[0], Cut], ["MPI_Send", "it never returns"]);
+    }
   },
 
   // Of a ring. Prints the command for a closer window.

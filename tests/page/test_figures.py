@@ -37,14 +37,13 @@ class Figures(PageTest):
         tables = self.rows(trace)
         with self.subTest("whole"):
             self.assertEqual(self.check_report(trace, tables), {"isSummarised": False, "cut": 0})
-        # From the middle of the longest flight in one third to that of the longest in the next.
-        messages = sorted(tables["messages"], key=lambda row: row["sent_ns"])
-        third = len(messages) // 3
-        flights = [
-            max(part, key=lambda row: row["received_ns"] - row["sent_ns"])
-            for part in (messages[:third], messages[-third:])
-        ]
-        begin, end = ((row["sent_ns"] + row["received_ns"]) // 2 for row in flights)
+        # From the middle of an early, long call to that of a late, long message.
+        early = [row for row in tables["calls"] if row["blocked_ns"] > 0]
+        call = max(early[: len(early) // 3], key=lambda row: row["time_ns"])
+        late = tables["messages"][len(tables["messages"]) * 3 // 4:]
+        message = max(late, key=lambda row: row["received_ns"] - row["sent_ns"])
+        begin = (call["begin_ns"] + call["end_ns"]) // 2
+        end = (message["sent_ns"] + message["received_ns"]) // 2
         window = "--from", f"{begin}ns", "--to", f"{end}ns"
         tables["steps"] = self.rows(trace, *window)["steps"]
         with self.subTest("a window"):

@@ -33,17 +33,17 @@ bool Decoder::decode(const ChunkHeader& header, Bytes body) {
          (clocks_.empty() || clocks_.back() == static_cast<uint32_t>(header.first_clock));
 }
 
-bool Decoder::take_column(Bytes& body, size_t most_bytes, Column& column) {
+bool Decoder::take_column(Bytes& body, size_t max_bytes, Column& column) {
   const auto header = load<ColumnHeader>(body);
   if (body.size() < sizeof header + header.size) return false;
   const Bytes stored = body.subspan(sizeof header, header.size);
   body = body.subspan(sizeof header + header.size);
-  column.reset(most_bytes + 1);
-  if (header.coding == Coding::plain && stored.size() <= most_bytes) {
+  column.reset(max_bytes + 1);
+  if (header.coding == Coding::plain && stored.size() <= max_bytes) {
     column.append(stored);
     return true;
   }
-  const size_t size = ZSTD_decompressDCtx(context_.get(), column.room().data(), most_bytes,
+  const size_t size = ZSTD_decompressDCtx(context_.get(), column.room().data(), max_bytes,
                                           stored.data(), stored.size());
   if (header.coding != Coding::zstd || ZSTD_isError(size) != 0) return false;
   column.grow(size);

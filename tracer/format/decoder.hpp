@@ -23,7 +23,7 @@ class Decoder {
   std::span<const uint32_t> clocks() const { return clocks_; }  // Low halves, newest first.
 
  private:
-  bool take_column(Bytes& body, size_t most_bytes, Column& column);
+  bool take_column(Bytes& body, size_t max_bytes, Column& column);
 
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> context_;
   Column repeats_, rest_, packed_clocks_, records_;

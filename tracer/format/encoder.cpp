@@ -90,7 +90,7 @@ Encoder::Encoder(size_t content_bytes) : context_(nullptr, [](ZSTD_CCtx*) { retu
   set_parameters();
   const size_t clock_bytes = packed_clocks_bound(content_bytes / (2 * sizeof(uint32_t)));
   repeats_.reserve(content_bytes / shortest_repeat + 1);
-  records_.reset(most_left_over);
+  records_.reset(max_left_over);
   clocks_.reset(clock_bytes);
   chunk_.reset(chunk_bound(repeats_.capacity() * sizeof(Repeat), content_bytes, clock_bytes));
 }

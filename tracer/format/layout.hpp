@@ -203,7 +203,7 @@ constexpr uint32_t max_frames = 1 << 15;  // Their numbers are below this.
 // With this bit, a frame's address stands for a Python function, and its lowest bits are a line.
 constexpr uint64_t python_bit = uint64_t{1} << 62, python_line_bits = (1 << 24) - 1;
 
-constexpr size_t most_values = 256;  // Names in one process.
+constexpr size_t max_values = 256;  // Names in one process.
 // In the label of an OpenMP construct, an address in hex follows this.
 constexpr std::string_view site_in_label = " @0x";
 

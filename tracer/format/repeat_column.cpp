@@ -31,7 +31,7 @@ size_t find_distance(Bytes records, size_t position) {
 
 Bytes remove_repeats(Bytes records, std::vector<Repeat>& repeats, Column& scratch) {
   repeats.clear();
-  scratch.reset(most_left_over);
+  scratch.reset(max_left_over);
   for (size_t position = 0; position < records.size();) {
     const size_t distance = find_distance(records, position);
     const size_t length = distance == 0 ? 0 : repeated_length(records, position, distance);

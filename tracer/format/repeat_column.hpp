@@ -14,7 +14,7 @@ struct Repeat {
 };
 
 constexpr size_t shortest_repeat = 4096;
-constexpr size_t most_left_over = 16 << 10;  // This also bounds the time lost on other content.
+constexpr size_t max_left_over = 16 << 10;  // This also bounds the time lost on other content.
 
 // Returns what is left of `records`, in `scratch`; or, with no repeats, all of them if they are
 // not mostly repeats.

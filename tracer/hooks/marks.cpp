@@ -13,7 +13,7 @@ namespace {
 // The emulator must know the names of values before the events, so each is also an attribute.
 void announce_value(std::string_view name) {
   if (record::state() != record::State::recording) return;
-  static std::array<std::atomic<size_t>, format::most_values> known;
+  static std::array<std::atomic<size_t>, format::max_values> known;
   // A forked child that records has not announced its parent's.
   const size_t hash = (std::hash<std::string_view>{}(name) + 2 * record::generation) | 1;
   for (size_t tried = 0; tried < known.size(); ++tried) {

@@ -24,16 +24,16 @@ void* run_thread(void* row) {
 
 // A row costs a file, which a program that starts threads all the time cannot afford.
 bool is_within_limit() {
-  constexpr uint64_t most_threads = 256;
+  constexpr uint64_t max_threads = 256;
   static std::atomic<uint64_t> started;
   const uint64_t earlier = started++;
-  if (earlier == most_threads) {
+  if (earlier == max_threads) {
     const record::Undisturbed undisturbed;
     record::notice("many threads",
-                   "a process has started " + std::to_string(most_threads) +
+                   "a process has started " + std::to_string(max_threads) +
                        " threads; from here on, a thread gets a row only if it records something");
   }
-  return earlier < most_threads;
+  return earlier < max_threads;
 }
 
 void notice_unseen_openmp(void* (*routine)(void*)) {

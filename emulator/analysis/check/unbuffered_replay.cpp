@@ -27,7 +27,7 @@ std::shared_ptr<UnbufferedReplay::Part> UnbufferedReplay::add_wait(const mpi::Ca
 // them has waited for each for certain.
 void UnbufferedReplay::complete_handle(const mpi::Call& call, mpi::Token send, uint64_t handle,
                                        bool is_shared) {
-  constexpr size_t most_deferred = 64;
+  constexpr size_t max_deferred = 64;
   const std::pair key(wording_.trace.owner_of(call.thread), handle);
   if (!is_shared) {
     const auto earlier = deferred_.extract(key);
@@ -35,7 +35,7 @@ void UnbufferedReplay::complete_handle(const mpi::Call& call, mpi::Token send, u
     for (const std::shared_ptr<Part>& part : earlier.mapped()) add_wait(call, Role::send, part);
   } else if (const auto found = parts_.find(send); found != parts_.end()) {
     found->second->is_deferred = true;
-    if (!found->second->is_cancelled && deferred_[key].size() < most_deferred)
+    if (!found->second->is_cancelled && deferred_[key].size() < max_deferred)
       deferred_[key].push_back(found->second);
   }
 }
@@ -228,7 +228,7 @@ size_t UnbufferedReplay::break_cycle(std::span<const Goal> cycle) {
 }
 
 void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) {
-  constexpr size_t most_told = 4;
+  constexpr size_t max_told = 4;
   struct Link {
     mpi::Call waiting, begun, awaited;
   };
@@ -242,7 +242,7 @@ void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) 
     const Link link{wait.call, wait.part->begun.call, first_missing(*wait.part->meeting)->call};
     if (is_optional(wait)) graces.insert(wait.role);
     has_data = has_data || (wait.part->is_optional && !wait.part->is_empty);
-    if (i < most_told) links.push_back(link);
+    if (i < max_told) links.push_back(link);
     found.calls.insert(found.calls.end(), {link.begun, link.waiting});
     awaited.push_back(link.awaited);
   }

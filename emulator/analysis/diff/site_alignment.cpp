@@ -141,9 +141,9 @@ class Alignment {
 
   // The pairing in order with the greatest likeness, as in diff(1).
   void align(const Indices& left, const Indices& right) {
-    constexpr size_t most_cells = 16 << 20;
+    constexpr size_t max_cells = 16 << 20;
     const size_t width = right.size() + 1;
-    if ((left.size() + 1) * width > most_cells) return;
+    if ((left.size() + 1) * width > max_cells) return;
     std::vector<int> best((left.size() + 1) * width);
     for (size_t i = left.size(); i-- > 0;) {
       for (size_t j = right.size(); j-- > 0;)

@@ -235,10 +235,10 @@ void Agreement::judge_offers(const std::vector<Offer>& offers) {
 }
 
 void Agreement::note_quarrel(Member one, Member other) {
-  constexpr size_t most_kept = 1024;
+  constexpr size_t max_kept = 1024;
   quarrels_[{one->details.operation, one->details.comm}] = {
       wording_.trace.owner_of(one->call.thread), wording_.trace.owner_of(other->call.thread)};
-  if (quarrels_.size() > most_kept) quarrels_.erase(quarrels_.begin());
+  if (quarrels_.size() > max_kept) quarrels_.erase(quarrels_.begin());
 }
 
 std::optional<std::pair<ProcessId, ProcessId>> Agreement::quarrel_in(CommId comm,

@@ -29,10 +29,10 @@ class Diagnosis {
     find_absent();
     snapshot_.problems = instant_.problems.list(Problems::Audience::inspect);
     // Of each kind, this many are among the sentences. The tables have the rest.
-    constexpr int most_of_a_kind = 3;
+    constexpr int max_of_a_kind = 3;
     std::map<std::string, int> told;
     for (const Problem& problem : snapshot_.problems) {
-      if (++told[problem.kind] <= most_of_a_kind)
+      if (++told[problem.kind] <= max_of_a_kind)
         add_finding(problem.ranks.empty() ? -1 : problem.ranks[0], problem.text);
     }
     if (snapshot_.deadlock.empty() && instant_.failures.deaths().empty()) add_who_is_awaited();
@@ -61,7 +61,7 @@ class Diagnosis {
   }
 
   void add_cycle(ProblemKind kind, const std::vector<ProcessId>& processes) {
-    constexpr size_t most_told = 4;
+    constexpr size_t max_told = 4;
     Problems::Case found{kind, kind == ProblemKind::deadlock, {}, ranks_of(processes)};
     const std::vector<int32_t>& ranks = found.ranks;
     std::vector<std::string> links;
@@ -69,12 +69,12 @@ class Diagnosis {
     for (size_t i = 0; i < ranks.size(); ++i) {
       found.calls.push_back(standings_.call_of(ranks[i]));
       has_polls = has_polls || snapshot_.ranks[ranks[i]].state == "polling";
-      if (i < most_told)
+      if (i < max_told)
         links.push_back(fmt::format(
             "rank {} {} for {}", ranks[i], standings_.waits(ranks[i]),
             ranks.size() == 1 ? "itself" : fmt::format("rank {}", ranks[(i + 1) % ranks.size()])));
     }
-    if (ranks.size() > most_told)
+    if (ranks.size() > max_told)
       links.push_back(fmt::format("and so on, round {} ranks", ranks.size()));
     const char* caveat =
         kind == ProblemKind::deadlock

@@ -92,12 +92,12 @@ class SnapshotBuilder {
   }
 
   void add_needs(ThreadId thread, ThreadStatus& status) const {
-    constexpr size_t most_listed = 16;
+    constexpr size_t max_listed = 16;
     const std::vector<Dependences::Need> needs = dependences_.needs_of(thread);
     std::set<int32_t> ranks;
     size_t unlisted = 0;
     for (const Dependences::Need& need : needs) {
-      const size_t listed = std::min(need.processes->size(), most_listed);
+      const size_t listed = std::min(need.processes->size(), max_listed);
       for (const ProcessId process : std::span(*need.processes).first(listed))
         ranks.insert(trace_.processes[process].world_rank);
       unlisted = std::max(unlisted, need.processes->size() - listed);

@@ -133,8 +133,8 @@ class Clog2Reader {
   Row* row_of(const Record& record, int64_t time) {
     const auto& group = groups_[record.comm()];
     const auto rank = group.find(record.rank());
-    if (constexpr int32_t most_threads = 1 << 16;
-        rank == group.end() || record.thread() < 0 || record.thread() >= most_threads) {
+    if (constexpr int32_t max_threads = 1 << 16;
+        rank == group.end() || record.thread() < 0 || record.thread() >= max_threads) {
       anomalies_.add(
           Anomaly::damaged_file,
           fmt::format("{} has a record of rank {} of communicator {}, which it does not define",

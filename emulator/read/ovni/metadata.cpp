@@ -6,7 +6,7 @@
 namespace weft {
 namespace {
 
-constexpr int most_counters = 100, mark_types = 100, first_mark_paraver_type = 100;
+constexpr int counter_types = 100, mark_types = 100, first_mark_paraver_type = 100;
 
 }  // namespace
 
@@ -48,7 +48,7 @@ void OvniMetadata::merge_nosv(const Json& nosv) {
   if (!nosv.value("can_breakdown", false)) trace_.nosv_can_breakdown = false;
   const Json counters = nosv.value("hwc", Json::object());
   std::vector<std::string> names;
-  for (size_t i = 0; i < std::min<size_t>(counters.size(), most_counters); ++i)
+  for (size_t i = 0; i < std::min<size_t>(counters.size(), counter_types); ++i)
     names.push_back(counters.at(std::to_string(i)).at("name"));
   if (trace_.counters.empty()) trace_.counters = names;
   if (!names.empty() && names != trace_.counters)

@@ -11,9 +11,9 @@ class Page {
   enum class Style : uint8_t { plain, markdown };
   using Row = std::vector<std::string>;
 
-  // A table shows at most `most_rows`; 0 means all.
-  Page(Style style, size_t most_rows)
-      : style_(style), most_rows_(most_rows == 0 ? SIZE_MAX : most_rows) {}
+  // A table shows at most `max_rows`; 0 means all.
+  Page(Style style, size_t max_rows)
+      : style_(style), max_rows_(max_rows == 0 ? SIZE_MAX : max_rows) {}
 
   void sentences(const std::vector<std::string>& all);
   // A paragraph under a label, and a list of details.
@@ -26,7 +26,7 @@ class Page {
   template <class RowAt>
   void table(const std::string& title, const Row& columns, size_t count, RowAt row_at) {
     std::vector<Row> rows;
-    for (size_t i = 0; i < std::min(count, most_rows_); ++i) rows.push_back(row_at(i));
+    for (size_t i = 0; i < std::min(count, max_rows_); ++i) rows.push_back(row_at(i));
     add_table(title, columns, std::move(rows), count);
   }
   void whole_table(const std::string& title, const Row& columns, std::vector<Row> rows) {
@@ -34,7 +34,7 @@ class Page {
     add_table(title, columns, std::move(rows), count);
   }
 
-  size_t most_rows() const { return most_rows_; }
+  size_t max_rows() const { return max_rows_; }
   const std::string& text() const { return text_; }
 
  private:
@@ -42,7 +42,7 @@ class Page {
   std::string safe(std::string_view text) const;
 
   Style style_;
-  size_t most_rows_;
+  size_t max_rows_;
   std::string text_;
 };
 

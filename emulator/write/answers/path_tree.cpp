@@ -9,7 +9,7 @@ namespace {
 
 class PathTree {
  public:
-  explicit PathTree(size_t most_rows) : most_rows_(most_rows) {}
+  explicit PathTree(size_t max_rows) : max_rows_(max_rows) {}
 
   void add(int32_t rank, const ThreadStatus& thread) {
     Node* node = &nodes_.front();
@@ -57,7 +57,7 @@ class PathTree {
     std::ranges::sort(children, {}, [](const Node* child) {
       return std::pair(child->ranks.size(), child->ranks[0]);
     });
-    const size_t room = most_rows_ - std::min(most_rows_, leaves_) + 1;
+    const size_t room = max_rows_ - std::min(max_rows_, leaves_) + 1;
     if (children.size() > std::max<size_t>(room, 2) + 1) {
       const auto first = children.begin() + static_cast<ptrdiff_t>(std::max<size_t>(room, 2)) - 1,
                  last = children.end() - 1;
@@ -88,7 +88,7 @@ class PathTree {
     while (run.back()->children.size() == 1 &&
            run.back()->children.begin()->second->ranks.size() == branch.node->ranks.size())
       run.push_back(run.back()->children.begin()->second);
-    const size_t kept = std::max<size_t>(most_rows_ / 2, 2);
+    const size_t kept = std::max<size_t>(max_rows_ / 2, 2);
     for (size_t i = 0; i < run.size(); ++i) {
       if (i == 2 && run.size() - i > kept + 1) {
         rows_.push_back(
@@ -103,7 +103,7 @@ class PathTree {
     add_children(*run.back(), branch.indent);
   }
 
-  size_t most_rows_, leaves_ = 1;
+  size_t max_rows_, leaves_ = 1;
   std::deque<Node> nodes_{1};
   std::vector<Branch> branches_;  // Yet to be shown, the next one last.
   std::vector<Page::Row> rows_;
@@ -112,11 +112,11 @@ class PathTree {
 }  // namespace
 
 std::vector<Page::Row> path_tree_rows(const Snapshot& snapshot, const Selection& selection,
-                                      size_t most_rows) {
+                                      size_t max_rows) {
   if (std::ranges::all_of(snapshot.ranks,
                           [](const RankStatus& rank) { return rank.call_path.empty(); }))
     return {};
-  PathTree tree(most_rows);
+  PathTree tree(max_rows);
   for (const RankStatus& rank : snapshot.ranks) {
     if (!selection.has_rank(rank.rank)) continue;
     tree.add(rank.rank, rank);
@@ -128,7 +128,7 @@ std::vector<Page::Row> path_tree_rows(const Snapshot& snapshot, const Selection&
 void add_path_tree(const Snapshot& snapshot, const Selection& selection, Page& page) {
   page.whole_table("Call paths, the odd ones out first",
                    {">count", "ranks", "function, and what it calls", "site"},
-                   path_tree_rows(snapshot, selection, page.most_rows()));
+                   path_tree_rows(snapshot, selection, page.max_rows()));
 }
 
 }  // namespace weft

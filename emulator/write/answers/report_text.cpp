@@ -46,9 +46,9 @@ void add_usages(Page& page, const std::string& title, const std::string& first, 
 void add_rank_table(const Report& report, Page& page) {
   std::vector<RankUsage> ranks = report.by_rank;
   // Where not all fit, the busiest and the idlest take turns.
-  const bool is_cut = ranks.size() > page.most_rows();
+  const bool is_cut = ranks.size() > page.max_rows();
   if (is_cut) std::ranges::stable_sort(ranks, std::greater(), &RankUsage::running_ns);
-  const size_t first_half = (page.most_rows() - 1) / 2 + 1;
+  const size_t first_half = (page.max_rows() - 1) / 2 + 1;
   const bool has_pauses =
       std::ranges::any_of(ranks, [](const RankUsage& rank) { return rank.unrecorded_ns > 0; });
   Row columns = {">rank",  ">running", ">MPI overhead", ">blocked", ">on critical path",
@@ -57,7 +57,7 @@ void add_rank_table(const Report& report, Page& page) {
   page.table(
       is_cut ? "The busiest and the idlest ranks" : "Ranks", columns, ranks.size(), [&](size_t i) {
         const RankUsage& rank =
-            ranks[is_cut && i >= first_half ? ranks.size() - page.most_rows() + i : i];
+            ranks[is_cut && i >= first_half ? ranks.size() - page.max_rows() + i : i];
         const auto cell = [&](int64_t time) {
           return fmt::format("{} {:>4}", duration_text(time), share_of(time, report.elapsed_ns));
         };
@@ -244,12 +244,12 @@ void add_stretches(const Report& report, Page& page) {
 
 // More ranks than fit are summed in blocks.
 void add_traffic(const Report& report, Page& page) {
-  constexpr int32_t most_blocks = 8;
+  constexpr int32_t max_blocks = 8;
   std::set<int32_t> ranks;
   for (const Traffic& flow : report.messages.traffic) ranks.insert({flow.from, flow.to});
   if (ranks.empty()) return;
   const int32_t first = *ranks.begin(), count = *ranks.rbegin() - first + 1,
-                width = (count - 1) / most_blocks + 1, blocks = (count - 1) / width + 1;
+                width = (count - 1) / max_blocks + 1, blocks = (count - 1) / width + 1;
   std::vector<int64_t> bytes(blocks * blocks);
   for (const Traffic& flow : report.messages.traffic)
     bytes[(flow.from - first) / width * blocks + (flow.to - first) / width] += flow.bytes;

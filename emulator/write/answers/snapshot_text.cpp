@@ -89,7 +89,7 @@ std::string awaited_by(const ThreadStatus& thread) {
 
 // Members are in the order of their ranks in the communicator.
 std::string members_of(const CommunicatorMembers& comm) {
-  constexpr size_t most_listed = 16;
+  constexpr size_t max_listed = 16;
   std::vector<std::string> groups;
   for (const std::vector<int32_t>& group : comm.groups) {
     const bool is_plain = std::ranges::is_sorted(group) && (group.empty() || group[0] >= 0);
@@ -97,8 +97,8 @@ std::string members_of(const CommunicatorMembers& comm) {
         is_plain ? list_ranks(group)
                  : fmt::format(
                        "{}{}",
-                       fmt::join(std::span(group).first(std::min(group.size(), most_listed)), ", "),
-                       group.size() > most_listed ? ", ..." : ""));
+                       fmt::join(std::span(group).first(std::min(group.size(), max_listed)), ", "),
+                       group.size() > max_listed ? ", ..." : ""));
   }
   return fmt::format("{}", fmt::join(groups, " | "));
 }
@@ -110,7 +110,7 @@ void lay_out(const Snapshot& snapshot, const Selection& selection, Page& page) {
   const auto size = static_cast<int32_t>(snapshot.ranks.size());
   const auto chosen = std::ranges::count_if(
       snapshot.ranks, [&](const RankStatus& rank) { return selection.has_rank(rank.rank); });
-  const bool keeps_details = chosen <= 8 || page.most_rows() == SIZE_MAX;
+  const bool keeps_details = chosen <= 8 || page.max_rows() == SIZE_MAX;
   Groups threads(size, keeps_details), requests(size, keeps_details), queued(size, keeps_details);
   const auto add_thread = [&](const RankStatus& rank, const ThreadStatus& thread) {
     const bool is_on_cycle = std::ranges::binary_search(snapshot.deadlock, rank.rank);

@@ -98,7 +98,7 @@ export function cursorCards(picture, title, view) {
     {
       ignoresSearch: true,
       follow({ row }) {
-        const item = picture.itemAt(row, Math.min(now(), picture.length - 1));
+        const item = picture.itemAt(row, now());
         view.jump(() => (view.picks = item ? [asPick(item)] : []));
         view.rows[picture.side].include(row.index, row.index + 1);
         document.getElementById("timeline")?.scrollIntoView({ block: "nearest" });

@@ -54,7 +54,8 @@ function factsOfStretch(picture, { row, begin, end, code: id }, blocked) {
     ["", code.name],
     [
       "Length",
-      `${duration(end - begin)}: ${parts.filter(Boolean).join(code.kind === "mpi" ? ", then " : ", ")}`,
+      end > begin &&
+        `${duration(end - begin)}: ${parts.filter(Boolean).join(code.kind === "mpi" ? ", then " : ", ")}`,
     ],
     ["Cut", cutText(picture, begin, end)],
     [
@@ -127,7 +128,7 @@ function describePick(picture, pick) {
       ? own.code === pick.code && holds(own)
       : own.end === end && holds(own) && picture.data.codes[own.code].label,
   );
-  const item = picture.itemAt(picture.rows[row], Math.min(begin, picture.length - 1));
+  const item = picture.itemAt(picture.rows[row], begin);
   if (!extra)
     return item && holds(item)
       ? { facts: factsOfItem(picture, item), code: item.code }
@@ -168,24 +169,8 @@ export function tipAt(lane, x, y) {
   const { picture, view } = lane;
   if (x < GUTTER || y < AXIS) return [];
   const [time, row, arrow] = [lane.timeAt(x), lane.rowAt(y), nearestArrow(lane, x, y, 3)];
-  const hasEnded = time >= picture.length;
-  const item =
-    hasEnded && row.data.last_cell < 0
-      ? undefined
-      : picture.itemAt(row, Math.min(time, picture.length - 1));
-  const last = picture.data.cells[row.data.last_cell];
-  /** @type {Facts} */
-  let facts = arrow
-    ? factsOfArrow(picture, arrow)
-    : item && time >= 0
-      ? factsOfItem(picture, item)
-      : [];
-  if (!arrow && hasEnded && last && item?.code !== last.code)
-    facts = [
-      ["", picture.data.codes[last.code].name],
-      ["Cut", "it never returns"],
-      ["Arguments", envelopeOf(last, row.rank)],
-    ];
+  const item = time >= 0 ? picture.itemAt(row, time) : undefined;
+  const facts = arrow ? factsOfArrow(picture, arrow) : item ? factsOfItem(picture, item) : [];
   const lines = facts.flatMap(([, text]) => text || []);
   if (lines.length === 0 || arrow) return lines;
   const when = instant(picture.origin + time, view.time.length / 1000);

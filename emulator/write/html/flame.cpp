@@ -1,5 +1,10 @@
 #include "emulator/write/html/flame.hpp"
 
+#include <cmath>
+#include <numeric>
+
+#include "emulator/text/text.hpp"
+
 namespace weft {
 namespace {
 
@@ -46,6 +51,27 @@ class FlameTree {
   std::map<std::pair<int32_t, std::string>, int32_t> children_;
 };
 
+// By stretch: the waiting that it causes, and that no sampled function is proven to.
+std::vector<int64_t> unproven_waiting(const Report& report) {
+  // By the call that ends the code, since a cause sums the stretches that end alike.
+  std::map<int32_t, int64_t> proven;
+  for (const CodeCause& cause : report.code_causes) {
+    if (!cause.function.empty()) proven[report.stretches[cause.stretch].call] += cause.time_ns;
+  }
+  std::vector<int64_t> rests;
+  for (const Stretch& stretch : report.stretches) {
+    const int64_t known = std::min(stretch.caused_ns, proven[stretch.call]);
+    proven[stretch.call] -= known;
+    rests.push_back(stretch.caused_ns - known);
+  }
+  // Waiting that is passed on is known only by rank, so a function may have more than its stretch.
+  int64_t excess = 0;
+  for (const auto& [call, time] : proven) excess += time;
+  const double share = 1 - ratio(excess, std::reduce(rests.begin(), rests.end()));
+  for (int64_t& rest : rests) rest = std::llround(std::max(share, 0.0) * static_cast<double>(rest));
+  return rests;
+}
+
 }  // namespace
 
 // What no sampled function is proven to cause goes to the function that makes the next call.
@@ -56,29 +82,22 @@ std::vector<FlameNode> flame_of(const Measurement& measured, const Report& repor
       tree.add(call_path_of(measured.outline.stacks[StackId{stack}]), "", false, own.time, 0);
     ++stack;
   }
-  // By the call that ends the code, since a cause sums the stretches that end alike.
-  std::map<int32_t, int64_t> proven;
   for (const CodeCause& cause : report.code_causes) {
-    if (cause.function.empty()) continue;
-    tree.add(cause.call_path, "", false, 0, cause.time_ns);
-    proven[report.stretches[cause.stretch].call] += cause.time_ns;
+    if (!cause.function.empty()) tree.add(cause.call_path, "", false, 0, cause.time_ns);
   }
-  for (const Stretch& stretch : report.stretches) {
+  const std::vector<int64_t> unproven = unproven_waiting(report);
+  for (size_t i = 0; i < report.stretches.size(); ++i) {
+    const Stretch& stretch = report.stretches[i];
     const SiteUsage none, &site = stretch.call >= 0 ? report.sites[stretch.call] : none;
-    int64_t caused = stretch.caused_ns;
-    if (stretch.kind == "compute") {
-      const int64_t known = std::min(caused, proven[stretch.call]);
-      caused -= known;
-      proven[stretch.call] -= known;
-    }
     if (stretch.kind == "mpi") {
-      tree.add(site.call_path, site.function, true, stretch.time_ns + stretch.blocked_ns, caused);
+      tree.add(site.call_path, site.function, true, stretch.time_ns + stretch.blocked_ns,
+               unproven[i]);
     } else if (stretch.kind == "compute" && report.sampling.samples == 0) {
       tree.add(site.call_path,
                "(code before " + (stretch.call >= 0 ? site.function : "the end") + ")", false,
-               stretch.time_ns, caused);
+               stretch.time_ns, unproven[i]);
     } else {
-      tree.add(site.call_path, "", false, 0, caused);
+      tree.add(site.call_path, "", false, 0, unproven[i]);
     }
   }
   return std::move(tree).nodes();

@@ -115,7 +115,7 @@ std::string plain_text(const PageData& data) {
 
 void write_html_page(const fs::path& path, std::span<const ShownRun> runs,
                      const Comparison* comparison) {
-  constexpr size_t most_bytes = 9'500'000;
+  constexpr size_t max_bytes = 9'500'000;
   OutputFile file(path);
   std::vector<PageRun> analysed;
   for (const ShownRun& run : runs) analysed.push_back(analyse(run, runs.size() == 1));
@@ -141,7 +141,7 @@ void write_html_page(const fs::path& path, std::span<const ShownRun> runs,
                                                               {"/*SCRIPT*/", html::script},
                                                               {"<!--FINDINGS-->", plain_text(data)},
                                                               {"<!--DATA-->", packed(data)}});
-    if (page.size() > most_bytes) continue;
+    if (page.size() > max_bytes) continue;
     file.append(page);
     return file.commit();
   }

@@ -12,7 +12,7 @@ import { clamp, instant } from "./text.js";
  */
 
 export const [GUTTER, AXIS] = [84, 22];
-const MOST_ARROWS = 1000;
+const MAX_ARROWS = 1000;
 
 /** With an edge in the card's colour, so that it stands out on any other. @param {Context} context @param {Path2D} path @param {string} ink @param {number} width @param {number[]} dashes */
 function strokeCased(context, path, ink, width, dashes = []) {
@@ -225,7 +225,7 @@ export class Lane {
         !(shows(arrow.from) || shows(arrow.to))
       )
         continue;
-      if (this.drawnArrows.push(arrow) <= MOST_ARROWS) continue;
+      if (this.drawnArrows.push(arrow) <= MAX_ARROWS) continue;
       this.drawnArrows = [];
       this.omissions.push("messages");
       return;

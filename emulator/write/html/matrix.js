@@ -7,7 +7,7 @@ import { clamp, counted, size, whole } from "./text.js";
  * @import { View } from "./view.js"
  */
 
-const [MARGIN, MOST_CELLS, FEWEST_CELLS] = [46, 64, 16];
+const [MARGIN, MAX_CELLS, FEWEST_CELLS] = [46, 64, 16];
 
 /** @param {ShownTraffic} traffic @returns {Traffic[]} */
 export const flowsOf = ({ senders, hops, messages, bytes }) =>
@@ -81,7 +81,7 @@ export class Matrix {
   }
 
   get block() {
-    return Math.ceil(this.window[2] / MOST_CELLS);
+    return Math.ceil(this.window[2] / MAX_CELLS);
   }
   get count() {
     return Math.ceil(this.window[2] / this.block);

@@ -144,9 +144,24 @@ export class Picture {
     };
   }
 
-  /** @param {Row} row @param {number} time */
+  /** After the end there is only a call that never returns, which may have no length. @param {Row} row @param {number} time */
   itemAt(row, time) {
-    return time >= row.start ? this.item(row, row.find(time)) : undefined;
+    if (time < this.length) return time >= row.start ? this.item(row, row.find(time)) : undefined;
+    const [cell, last] = [this.data.cells[row.data.last_cell], this.item(row, row.ends.length - 1)];
+    if (!cell) return undefined;
+    if (last?.code === cell.code && !last.cell.is_block) return last;
+    const [begin, end, index] = [this.length, this.length, row.ends.length];
+    return {
+      side: this.side,
+      row: row.index,
+      code: cell.code,
+      index,
+      begin,
+      end,
+      cell,
+      blocked: 0,
+      wait: /** @type {const} */ (false),
+    };
   }
 
   /**

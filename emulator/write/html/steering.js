@@ -14,7 +14,7 @@ import { clamp } from "./text.js";
 
 /** @param {Lane} lane @param {Row} row @param {number} time */
 function selectAt({ picture, view }, row, time) {
-  const item = picture.itemAt(row, Math.min(time, picture.length - 1));
+  const item = picture.itemAt(row, time);
   view.picks = item ? [asPick(item)] : [];
 }
 

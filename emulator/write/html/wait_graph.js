@@ -8,13 +8,13 @@ import { rankList } from "./text.js";
  * @typedef {{members: RankStatus[], isOnCycle: boolean}} Box
  */
 
-const MOST_BOXES = 10;
+const MAX_BOXES = 10;
 
 /** More ranks than fit share a box by what they do; those on a cycle come first. @param {Snapshot} snapshot */
 function boxesOf({ ranks, deadlock }) {
   const onCycle = new Set(deadlock);
   const apart = new Set(
-    ranks.length <= MOST_BOXES
+    ranks.length <= MAX_BOXES
       ? ranks.map(({ rank }) => rank)
       : deadlock.length <= 6
         ? deadlock
@@ -70,7 +70,7 @@ function edgeBetween(from, to, distance) {
 /** @param {Snapshot} snapshot @param {View} view */
 export function waitGraphCard(snapshot, view) {
   const all = boxesOf(snapshot);
-  const boxes = all.slice(0, MOST_BOXES);
+  const boxes = all.slice(0, MAX_BOXES);
   const nodes = boxes.map(boxElement);
   const places = new Map(
     boxes.flatMap((box, place) => box.members.map(({ rank }) => [rank, place])),

@@ -23,7 +23,7 @@ class PrvText {
   };
 
   class Cursor;
-  Cursor begin(size_t most_bytes);
+  Cursor begin(size_t max_bytes);
   void end(const Cursor& cursor);
   std::string_view view() const { return view_; }
 
@@ -113,8 +113,8 @@ class PrvText::Cursor {
   char* out_;
 };
 
-inline PrvText::Cursor PrvText::begin(size_t most_bytes) {
-  column_.reset(std::bit_ceil(most_bytes + sizeof(Word)));
+inline PrvText::Cursor PrvText::begin(size_t max_bytes) {
+  column_.reset(std::bit_ceil(max_bytes + sizeof(Word)));
   return Cursor(reinterpret_cast<char*>(column_.room().data()));
 }
 
