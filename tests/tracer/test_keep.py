@@ -49,11 +49,15 @@ class KeepTest(PlantedTest):
 class Traffic(KeepTest):
     def assert_no_false_problem(self, command):
         result = self.weft(command, self.trace, "--json", status=None)
-        kinds = {problem["kind"] for problem in json.loads(result.stdout)["problems"]}
-        # The program sends before it receives, and a running one is caught in some wait.
-        true = {"relies_on_buffering", "possible_deadlock"}
-        true |= {"absent_from_collective"} if command == "inspect" else set()
-        self.assertLessEqual(kinds, true)
+        problems = json.loads(result.stdout)["problems"]
+        # The program sends before it receives, and leaves some tags for later. A running one is
+        # caught in some wait, which is no error.
+        passing = {"possible_deadlock", "near_miss"}
+        passing |= {"absent_from_collective"} if command == "inspect" else set()
+        for problem in problems:
+            if problem["kind"] != "relies_on_buffering":
+                self.assertIn(problem["kind"], passing)
+                self.assertEqual(problem["severity"], "warning", problem["text"])
         self.assertNotIn("damaged", result.stderr)
 
     def assert_exact(self, ranks, threads, rounds, keep, seed=1):

@@ -134,6 +134,10 @@ class Writer {
     Anomalies reported_by_the_replay;
     const auto reader = trace_.open(thread, {}, reported_by_the_replay);
     const ClockCorrection correct = trace_.loom_of(thread).clock;
+    // A worker whose tasks have gone to other cores must not keep the run going.
+    const int64_t latest = has_tasks_ && thread != siblings.first
+                               ? std::max(last_time_, replay_.prediction.predicted_ns)
+                               : never;
     Mark place{.actor = thread};
     for (auto events = reader->read(); !events.empty(); events = reader->read()) {
       for (const Event& event : events) {
@@ -145,16 +149,13 @@ class Writer {
                                                             : is_entry ? Mark::Kind::entry
                                                                        : Mark::Kind::exit);
         if (!is_followed) place.actor = thread;
+        if (place.actor == thread) place.predicted = std::min(place.predicted, latest);
         if (!is_kept(spec)) continue;
         take(place, event.code, event.payload());
         last_time_ = std::max(last_time_, place.predicted);
       }
     }
-    int64_t end = std::max(place.predicted, warp.finish());
-    // A worker whose tasks have gone to other cores must not keep the run going.
-    if (has_tasks_ && thread != siblings.first)
-      end = std::min(end, replay_.prediction.predicted_ns);
-    last_time_ = std::max(last_time_, end);
+    last_time_ = std::max(last_time_, std::min(std::max(place.predicted, warp.finish()), latest));
   }
 
   std::unique_ptr<WeftStreamFile> begin(ProcessId process, uint32_t lane) const {
