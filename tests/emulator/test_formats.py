@@ -271,11 +271,10 @@ class Exports(FormatTest):
                     (counts(back), traffic(back), back["complete"]),
                     (counts(report), traffic(report), report["complete"]),
                 )
-                self.assertAlmostEqual(
-                    back["wait_kinds"]["late_sender"],
-                    report["wait_kinds"]["late_sender"],
-                    delta=100e6,
-                )
+                before, after = (own["wait_kinds"]["late_sender"] for own in (report, back))
+                # In CLOG2, a moment without the CPU looks like work, and ends a loop of polls.
+                least = 0 if file == "polling.clog2" else before - 100e6
+                self.assertTrue(least <= after <= before + 100e6, (file, before, after))
 
     def test_tasks_and_their_dependences_reach_dimemas(self):
         self.execute(

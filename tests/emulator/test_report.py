@@ -214,7 +214,7 @@ class Diff(PlantedTest):
         self.assertEqual([name for name in paired if "scenarios.h" not in name], [])
 
     def test_other_circumstances_are_told(self):
-        launch = self.launch(1, "busy")
+        launch = self.launch(1, "phases", 0)
         for name, cpus in ("a", "0"), ("b", "0,1"):
             unbound = {"OMPI_MCA_hwloc_base_binding_policy": "none"}
             self.execute(*launch[:3], "taskset", "-c", cpus, *launch[3:], WEFT_DIR=name, **unbound)

@@ -121,6 +121,7 @@ static void steps(void) {
     if (step % 10 == 9) MPI_Barrier(WORLD); /* occasion */
     MPI_Allreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, WORLD);
   }
+  work(100); /* An end as long as a step would leave open whether a step computes first or last. */
 }
 
 static void computes(void) {
