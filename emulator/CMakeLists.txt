@@ -1,5 +1,4 @@
 find_package(absl REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -11,11 +10,15 @@ list(FILTER sources EXCLUDE REGEX "/emulator/(cli|doctor|workers/plugin)/[^/]*$"
 add_library(weft_emulator STATIC ${sources})
 target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-O2>)  # As fast, and built sooner.
 target_compile_options(weft_emulator PUBLIC -fwrapv)  # A damaged file can make any sum overflow.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # GCC would clear and copy records with instructions that take 30 cycles to start.
+  target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-mstringop-strategy=libcall>)
+endif()
 compile_by_folder(weft_emulator ${sources})
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
          absl::node_hash_map absl::flat_hash_set absl::strings
-  PRIVATE cereal::cereal nlohmann_json::nlohmann_json Threads::Threads Eigen3::Eigen)
+  PRIVATE cereal::cereal nlohmann_json::nlohmann_json Threads::Threads)
 
 # The page's scripts are modules for the tools, and one script in the page.
 set(modules text elements view address picture search palette raster lane details steering table area

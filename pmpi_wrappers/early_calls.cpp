@@ -7,6 +7,7 @@
 #include "tracer/record/append.hpp"
 #include "tracer/record/modules.hpp"
 #include "tracer/record/recorder.hpp"
+#include "tracer/record/thread_id.hpp"
 
 namespace weft::pmpi {
 namespace {
@@ -37,11 +38,13 @@ void end_early_call(mpi::Function function) {
   call.site = open_site;
   call.entry = open_entry;
   call.exit = record::read_clock();
-  call.thread = gettid();
+  call.thread = record::thread_id();
 }
 
 void start_with_early_calls() {
-  const auto is_own = [thread = gettid()](const EarlyCall& call) { return call.thread == thread; };
+  const auto is_own = [thread = record::thread_id()](const EarlyCall& call) {
+    return call.thread == thread;
+  };
   const auto* const first = std::ranges::find_if(calls, is_own);
   const bool was_idle = record::state() != record::State::recording;
   record::start(first != calls.end() ? first->entry : record::read_clock());

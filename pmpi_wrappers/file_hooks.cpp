@@ -191,17 +191,22 @@ WEFT_HOOK(int, dup3, (int from, int to, int flags)) {
   return forgetting(WEFT_CALL_NEXT(dup3)(from, to, flags));
 }
 
-#if __GLIBC_PREREQ(2, 34)
+// glibc has these two from 2.34 on. On an older one, a program that looks for them finds the hooks.
 WEFT_HOOK(int, close_range, (unsigned first, unsigned last, int flags)) {
+  if (next_close_range.find() == nullptr) {
+    errno = ENOSYS;
+    return -1;
+  }
   record::forget_descriptors(first, last);
   return WEFT_CALL_NEXT(close_range)(first, last, flags);
 }
 
 WEFT_HOOK(void, closefrom, (int first)) {
   record::forget_descriptors(std::max(first, 0), UINT32_MAX);
-  WEFT_CALL_NEXT(closefrom)(first);
+  if (next_closefrom.find() != nullptr) return WEFT_CALL_NEXT(closefrom)(first);
+  for (int descriptor = std::max(first, 0), end = getdtablesize(); descriptor < end; ++descriptor)
+    WEFT_CALL_NEXT(close)(descriptor);
 }
-#endif
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 }  // namespace weft::pmpi

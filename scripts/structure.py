@@ -31,7 +31,7 @@ EMULATOR = [
     under("emulator", "clocks"),
     under("emulator", "run timeline"),
     under("emulator/analysis", "waits inspect runs"),
-    under("emulator/analysis", "check replay steps"),
+    under("emulator/analysis", "check replay steps sketch"),
     under("emulator/analysis", "report"),
     under("emulator/analysis", "diff picture"),
     under("emulator/analysis", "scaling"),

@@ -16,7 +16,9 @@ file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp)
 file(GLOB ledger_sources CONFIGURE_DEPENDS ledger/*.cpp)
 add_library(weft_record OBJECT ${record_sources} ${ledger_sources})
 compile_by_folder(weft_record ${ledger_sources})
-target_link_libraries(weft_record PUBLIC weft_format)
+# Before glibc 2.34, threads and timers have libraries of their own.
+find_package(Threads REQUIRED)
+target_link_libraries(weft_record PUBLIC weft_format Threads::Threads rt)
 
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp hooks/launchers/*.cpp)
 add_library(weft_hooks OBJECT ${hook_sources})

@@ -36,15 +36,18 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   add_sharing(command, arguments.sharing);
   command->add_flag("-z,--gzip", arguments.compresses,
                     "Write .prv.gz files, which Paraver opens too");
-  add_time(command, "--poll-gap", arguments.poll_gap,
-           "Failed polls closer than this fold into one state; 0 folds none (default: as in the "
-           "report)");
+  add_time(
+      command, "--poll-gap", arguments.poll_gap,
+      "Draw failed polls that are closer than this as one call; 0 draws each (default: as in the "
+      "report)");
   add_selection(command, arguments.selection);
-  command->add_flag("-l,--lint", arguments.lint, "Refuse the trace at its first anomaly");
+  command->add_flag("-l,--lint", arguments.lint,
+                    "Stop with an error at the first thing that is wrong with the trace");
   command->add_flag("-b,--breakdown", arguments.breakdowns,
                     "Also write the nOS-V, Nanos6 and OpenMP breakdowns");
-  command->add_flag("-a,--all-models", arguments.all_models,
-                    "Enable the models that no stream requires, too");
+  command->add_flag(
+      "-a,--all-models", arguments.all_models,
+      "Accept the events of all of ovni's models, even if the trace does not declare them");
   add_clock_offsets(command, arguments.clock_offsets);
   command->footer(
       "Example:\n  weft convert weft-trace\n"

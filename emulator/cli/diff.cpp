@@ -64,8 +64,8 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
           [&arguments](const std::vector<std::string>& texts) {
             for (const std::string& text : texts) take_gate(text, arguments);
           },
-          "Exit with 1 if NEW is slower by more than this, and than the noise. It may be given "
-          "again for other figures: " +
+          "Exit with 1 if NEW is slower by more than this and by more than the noise. Repeat the "
+          "option for other figures: " +
               list_gate_figures())
       ->allow_extra_args(false)
       ->type_name("[FIGURE=]N%");
@@ -105,7 +105,9 @@ std::vector<std::string> choose_runs(const std::vector<std::string>& arguments) 
 struct Side {
   Side(const std::vector<std::string>& paths, const DiffArguments& arguments,
        Anomalies& anomalies) {
-    const MeasuredRun::Options options{arguments.is_whole, !arguments.html.empty(), progress_on};
+    const MeasuredRun::Options options{arguments.is_whole,
+                                       arguments.html.empty() ? PictureBudget{} : picture_budget(2),
+                                       progress_on};
     std::optional<size_t> incomplete;
     std::vector<int64_t> elapsed;
     for (const std::string& path : paths) {
@@ -128,7 +130,7 @@ struct Side {
   }
 
   const Report& report() const { return typical->report; }
-  ShownRun shown() const { return {&typical->report, typical->measurement.get(), &typical->own}; }
+  ShownRun shown() const { return {&typical->report, typical->measurement.get(), &typical->run}; }
 
   std::vector<RunFigures> runs;
   std::unique_ptr<MeasuredRun> typical;  // Or one that lacks events, which must not go unseen.

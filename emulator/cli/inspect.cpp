@@ -16,7 +16,7 @@ CLI::App* add_inspect(CLI::App& app, InspectArguments& arguments) {
   CLI::App* command = app.add_subcommand("inspect", "Show where each rank is, and why a job hangs");
   add_trace(command, arguments.trace);
   add_time(command, "--at", arguments.at,
-           "The instant, from the trace's first event (default: its last)");
+           "Show the job at this time after its first event (default: its last event)");
   add_style(command, arguments.style);
   add_ranks(command, arguments.selection);
   command->add_flag("--definitions", arguments.lists_all,

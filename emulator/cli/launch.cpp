@@ -17,6 +17,14 @@ constexpr Launcher launchers[] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE
                                   {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", "openmpi"},
                                   {"SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS", "mpich"}};
 
+// The tarball has a second one for MPICH, whose library has another name on Debian and Ubuntu.
+void* load_plugin(const std::string& mpi) {
+  constexpr int flags = RTLD_NOW | RTLD_GLOBAL;  // Open MPI's own plug-ins need its symbols.
+  void* plugin = dlopen(installed("lib/weft/" + mpi + ".so").c_str(), flags);
+  const fs::path second = prefix() / "lib/weft" / (mpi + "-debian.so");
+  return plugin == nullptr && fs::exists(second) ? dlopen(second.c_str(), flags) : plugin;
+}
+
 }  // namespace
 
 std::unique_ptr<Workers> join_workers(std::string mpi) {
@@ -26,8 +34,7 @@ std::unique_ptr<Workers> join_workers(std::string mpi) {
   if (!is_launched && mpi.empty()) return std::make_unique<Workers>(nullptr);
   if (mpi.empty()) mpi = launcher->mpi;
 
-  // Open MPI's own plug-ins need its symbols.
-  void* plugin = dlopen(installed("lib/weft/" + mpi + ".so").c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* plugin = load_plugin(mpi);
   void* open = plugin != nullptr ? dlsym(plugin, "weft_open_transport") : nullptr;
   if (open == nullptr) throw Refusal("--distributed cannot load {}: {}", mpi, dlerror());
   auto workers = std::make_unique<Workers>(

@@ -51,7 +51,7 @@ inline void add_ranks(CLI::App* command, Selection& selection) {
 inline void add_selection(CLI::App* command, Selection& selection) {
   add_time(command, "--from", selection.from,
            "Where the time window begins, from the trace's first event");
-  add_time(command, "--to", selection.to, "Where it ends");
+  add_time(command, "--to", selection.to, "Where the time window ends");
   add_ranks(command, selection);
   command->final_callback([&selection] {
     if (selection.from >= selection.to) throw CLI::ValidationError("--from", "must be before --to");
@@ -60,8 +60,8 @@ inline void add_selection(CLI::App* command, Selection& selection) {
 
 inline void add_whole(CLI::App* command, bool& is_whole) {
   command->add_flag("--whole", is_whole,
-                    "Count from the first event to the last, as BSC's tools do, and not from "
-                    "MPI_Init to MPI_Finalize");
+                    "Count the time from the first event to the last, as Paraver does, and not "
+                    "from MPI_Init to MPI_Finalize");
 }
 
 inline void add_force(CLI::App* command, bool& is_forced) {
@@ -71,8 +71,8 @@ inline void add_force(CLI::App* command, bool& is_forced) {
 inline void add_trace(CLI::App* command, std::string& trace) {
   command
       ->add_option("TRACE", trace,
-                   "A weft trace (its newest run), one of its runs, an ovni trace, a .prv, a "
-                   ".clog2 or an .otf2")
+                   "A trace folder (its newest run is taken), one run's folder, a packed run, an "
+                   "ovni trace, a .prv, a .clog2 or an .otf2")
       ->required()
       ->type_name("");
 }
@@ -111,7 +111,8 @@ inline void add_style(CLI::App* command, AnswerStyle& style) {
   add_format(command, style);
   command
       ->add_option("--top", style.max_rows,
-                   fmt::format("Rows a table; 0 for all (default: {})", style.max_rows))
+                   fmt::format("The most rows that a table shows; 0 shows all (default: {})",
+                               style.max_rows))
       ->check(CLI::Range(0, INT32_MAX).description(""))
       ->type_name("N");
 }

@@ -28,7 +28,7 @@ CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
   };
   command->add_flag(
       "--ideal", arguments.is_ideal,
-      "Start from zero latency and infinite bandwidth, not from the network fitted to the trace");
+      "Use zero latency and infinite bandwidth, and not the network that is fitted to the trace");
   command
       ->add_option("--machine", arguments.machine_file,
                    "Lines such as \"latency = 2us\", which the options below override")
@@ -58,7 +58,7 @@ CLI::App* add_replay(CLI::App& app, ReplayArguments& arguments) {
                   checked("--sweep",
                           {text.substr(0, first), text.substr(first + 1, equals - first) + value}));
           },
-          "Also tabulate the time against one of those, as in latency=1us,10us,100us")
+          "Also predict the time for several values of one parameter, as in latency=1us,10us,100us")
       ->type_name("NAME=LIST");
   CLI::Option* cores = command
                            ->add_option("--cores", arguments.cores,

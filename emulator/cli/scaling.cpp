@@ -22,7 +22,8 @@ CLI::App* add_scaling(CLI::App& app, ScalingArguments& arguments) {
                    "Traces, folders of runs or saved `weft report --json`, in any order")
       ->required()
       ->type_name("");
-  command->add_flag("--weak", arguments.is_weak, "The problem grows with the ranks and threads");
+  command->add_flag("--weak", arguments.is_weak,
+                    "Weak scaling: the problem grows with the ranks and threads");
   add_whole(command, arguments.is_whole);
   add_force(command, arguments.is_forced);
   add_style(command, arguments.style);

@@ -119,7 +119,7 @@ SavedFit fit_clocks(const Run& run, Workers& workers) {
   Causes causes(run.trace, rounds.share(), run.definitions.communicators);
   Model model(run, rounds.share(), causes, reported_by_the_main_pass);
   while (!rounds.has_ended()) {
-    rounds.run(workers, [&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
+    rounds.run(workers, [&](ThreadId thread, const Event& event) { model.apply(thread, event); });
     model.settle(rounds, workers);
   }
   model.finish(workers);

@@ -1,8 +1,10 @@
 #include "emulator/clocks/margin_program.hpp"
 
-#include <Eigen/SparseCholesky>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "emulator/clocks/sparse_system.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -11,7 +13,8 @@ namespace {
 // smaller softness. The margin is the last unknown.
 class Barrier {
  public:
-  Barrier(size_t unknowns, const std::vector<Slack>& slacks) : slacks_(slacks), x_(unknowns + 1) {
+  Barrier(size_t unknowns, const std::vector<Slack>& slacks)
+      : slacks_(slacks), x_(unknowns + 1), hessian_(neighbours()) {
     double least = 0;
     for (const Slack& slack : slacks)
       least = slack.is_bound ? least : std::min(least, slack.constant);
@@ -29,6 +32,28 @@ class Barrier {
   }
 
  private:
+  // Those of a slack that are not zero, with the margin's.
+  std::vector<Slack::Term> terms_of(const Slack& slack) const {
+    std::vector<Slack::Term> terms;
+    terms.reserve(slack.terms.size() + 1);
+    for (const Slack::Term& term : slack.terms) {
+      if (term.factor != 0) terms.push_back(term);
+    }
+    if (!slack.is_bound) terms.push_back({x_.size() - 1, -1});
+    return terms;
+  }
+
+  std::vector<std::vector<size_t>> neighbours() const {
+    std::vector<std::vector<size_t>> all(x_.size());
+    for (const Slack& slack : slacks_) {
+      const std::vector<Slack::Term> terms = terms_of(slack);
+      for (const Slack::Term& row : terms) {
+        for (const Slack::Term& column : terms) all[row.unknown].push_back(column.unknown);
+      }
+    }
+    return all;
+  }
+
   static double room(const Slack& slack, const std::vector<double>& x) {
     return slack.at(x) - (slack.is_bound ? 0 : x.back());
   }
@@ -45,36 +70,28 @@ class Barrier {
 
   // False once there is nothing to gain.
   bool newton_step() {
-    const auto size = static_cast<int>(x_.size());
-    Eigen::VectorXd descent = Eigen::VectorXd::Zero(size);
-    std::vector<Eigen::Triplet<double>> entries;
-    descent[size - 1] = 1 / softness_;
+    std::vector<double> descent(x_.size());
+    descent.back() = 1 / softness_;
     for (const Slack& slack : slacks_) {
-      std::array<Slack::Term, 5> terms;
-      std::ranges::copy(slack.terms, terms.begin());
-      terms.back() = {x_.size() - 1, slack.is_bound ? 0.0 : -1.0};
+      const std::vector<Slack::Term> terms = terms_of(slack);
       const double inverse = 1 / room(slack, x_);
       for (const Slack::Term& row : terms) {
-        descent[static_cast<int>(row.unknown)] += slack.weight * row.factor * inverse;
+        descent[row.unknown] += slack.weight * row.factor * inverse;
         for (const Slack::Term& column : terms) {
-          if (row.factor * column.factor == 0) continue;
-          entries.emplace_back(row.unknown, column.unknown,
-                               slack.weight * row.factor * column.factor * inverse * inverse);
+          if (column.unknown > row.unknown) continue;
+          hessian_.add(row.unknown, column.unknown,
+                       slack.weight * row.factor * column.factor * inverse * inverse);
         }
       }
     }
-    Eigen::SparseMatrix<double> hessian(size, size);
-    hessian.setFromTriplets(entries.begin(), entries.end());
-    Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> solver;
-    solver.setShift(1e-40, 1 + 1e-13);  // Keeps it regular, also for an unknown that no slack has.
-    const Eigen::VectorXd direction = solver.compute(hessian).solve(descent);
-    const double gain = direction.dot(descent);
+    const std::vector<double> direction = hessian_.solve(descent);
+    const double gain = std::inner_product(descent.begin(), descent.end(), direction.begin(), 0.0);
     if (!(gain > 1e-6)) return false;
 
     std::vector<double> next(x_.size());
     for (int halvings = 0; halvings < 40; ++halvings) {
       const double length = std::ldexp(1, -halvings);
-      for (int i = 0; i < size; ++i) next[i] = x_[i] + length * direction[i];
+      for (size_t i = 0; i < x_.size(); ++i) next[i] = x_[i] + length * direction[i];
       if (change_to(next) > -0.1 * length * gain) continue;
       x_ = next;
       return true;
@@ -84,6 +101,7 @@ class Barrier {
 
   const std::vector<Slack>& slacks_;
   std::vector<double> x_;
+  SparseSystem hessian_;
   double softness_ = 1;
 };
 

@@ -11,10 +11,6 @@ constexpr size_t max_chunk_bytes = 4096;
 // A record's head has a bit that says whether it has a text, and then two for each field.
 constexpr uint64_t is_set = 1, has_changed = 2;
 
-// So that a small step down is a small number too.
-uint64_t zigzag(uint64_t step) { return step << 1 ^ (0 - (step >> 63)); }
-uint64_t unzigzag(uint64_t number) { return number >> 1 ^ (0 - (number & 1)); }
-
 }  // namespace
 
 void SpilledLists::add(uint32_t list, const Fields& fields, std::string_view text) {

@@ -6,24 +6,9 @@
 #include <vector>
 
 #include "emulator/files/spill_file.hpp"
+#include "emulator/files/varint.hpp"
 
 namespace weft {
-
-// Seven bits a byte, so that small numbers take little room. Returns the end.
-inline char* put_varint(char* at, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) *at++ = static_cast<char>(number | 0x80);
-  *at++ = static_cast<char>(number);
-  return at;
-}
-inline uint64_t take_varint(const char*& at) {
-  uint64_t number = 0;
-  for (int shift = 0;; shift += 7) {
-    const auto byte = static_cast<uint8_t>(*at++);
-    number |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return number;
-  }
-}
-constexpr size_t max_varint_bytes = 10;
 
 // What was never written is zero. The first MiB needs no file. Even reading is for one thread.
 class SpilledPages {

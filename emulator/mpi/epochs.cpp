@@ -37,7 +37,7 @@ void Epochs::add_partner(const Call& call, ProcessId partner, bool is_needed, Li
 }
 
 // An MPI may wait for a post when the epoch starts, or put that off until it completes.
-void Epochs::end(const Call& call, const Details& details, Listener& listener) {
+[[gnu::noinline]] void Epochs::end(const Call& call, const Details& details, Listener& listener) {
   using enum Function;
   const auto need = [&](Flow flow, Side& side, bool is_last_chance) {
     for (const ProcessId partner : side.open)
@@ -120,7 +120,7 @@ void Epochs::note_fences(const Call& call, const Details& details) {
     unfenced_access_ = call;
 }
 
-void Epochs::take_back(const Call& call) {
+[[gnu::noinline]] void Epochs::take_back(const Call& call) {
   if (call.function != Function::MPI_Win_start_) return;
   for (; access_.open.size() > targets_before_; access_.open.pop_back())
     --access_.counts[access_.open.back()];

@@ -40,6 +40,16 @@ void Matcher::move(Queue::iterator entry, Queue& queue, Queue::iterator before) 
 }
 
 Matcher::Channel& Matcher::channel_of(const Envelope& envelope) {
+  const uint32_t mixed = 5U * envelope.source + 3U * envelope.destination + 17U * envelope.tag;
+  auto& [known, channel] = recent_[mixed % recent_.size()];
+  if (channel == nullptr || known != envelope) {
+    channel = &find_channel(envelope);
+    known = envelope;
+  }
+  return *channel;
+}
+
+[[gnu::flatten, gnu::noinline]] Matcher::Channel& Matcher::find_channel(const Envelope& envelope) {
   const auto [found, is_new] = channels_.try_emplace(envelope);
   Channel& channel = found->second;
   if (!is_new) return channel;
@@ -86,8 +96,8 @@ bool Matcher::note_poster(ThreadId thread) {
   return poster == several_threads;
 }
 
-void Matcher::tell(Notice::Kind kind, const Ticket& ticket, const Half& half,
-                   const Envelope& envelope) {
+[[gnu::noinline]] void Matcher::tell(Notice::Kind kind, const Ticket& ticket, const Half& half,
+                                     const Envelope& envelope) {
   notices_.post(ticket.worker, {kind, ticket.serial, envelope, half});
 }
 
@@ -222,7 +232,7 @@ void Matcher::complete(const Ticket& ticket) {
 }
 
 // With a full envelope and no cancel, it does take the next message.
-void Matcher::abandon(const Ticket& ticket) {
+[[gnu::noinline]] void Matcher::abandon(const Ticket& ticket) {
   const Entry* entry = find(ticket, &Channel::open_receives);
   if (entry == nullptr || entry->is_doubted || entry->channel->envelope.has_wildcard()) return;
   resolve(ticket, 0, 0, unknown_bytes);

@@ -144,6 +144,7 @@ class Matcher {
   static Entry* find(const Ticket& ticket, Queue Channel::*queue);
   static void move(Queue::iterator entry, Queue& queue, Queue::iterator before);
   Channel& channel_of(const Envelope& envelope);
+  Channel& find_channel(const Envelope& envelope);
   Ticket add(Channel& channel, Queue Channel::*queue, uint64_t serial, const Half& half);
   void release(Queue::iterator entry);
   bool note_poster(ThreadId thread);
@@ -193,7 +194,8 @@ class Matcher {
   Listener& listener_;
   Table<ProcessId, bool> is_gone_;
   absl::node_hash_map<Envelope, Channel> channels_;
-  std::vector<Channel*> due_;  // Those that `settle` must look at.
+  std::array<std::pair<Envelope, Channel*>, 64> recent_{};  // In front of those.
+  std::vector<Channel*> due_;                               // Those that `settle` must look at.
   // Open receives whose send is certain already, so that they hold up no others; and those sends.
   Queue promised_receives_, promised_sends_;
   std::vector<Ticket> kept_promises_;  // Those receives, once complete.

@@ -43,7 +43,7 @@ bool Matcher::may_have_dropped(const Envelope& envelope, bool is_send) const {
                                    is_send ? envelope.destination : envelope.source) == no_process;
 }
 
-void Matcher::pair_dropped(Queue::iterator send, Queue::iterator receive) {
+[[gnu::noinline]] void Matcher::pair_dropped(Queue::iterator send, Queue::iterator receive) {
   const int64_t count = std::min(send->half.count_of_halves(), receive->half.count_of_halves());
   send->channel->pairs_near_cut = 8;
   for (const auto entry : {send, receive}) {

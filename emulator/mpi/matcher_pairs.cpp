@@ -41,7 +41,7 @@ Matcher::Channel* Matcher::blocker_of(Channel& channel, uint64_t serial) {
 
 // What nothing can change any more is paired at once, while it is in the cache. A race among
 // threads waits for `settle`, where every worker knows the same rivals.
-void Matcher::pair_plainly(Channel& channel) {
+[[gnu::flatten, gnu::noinline]] void Matcher::pair_plainly(Channel& channel) {
   while (!channel.receives.empty() && !channel.sends.empty()) {
     const auto send = channel.sends.begin(), receive = channel.receives.begin();
     if (!send->has_ended || !send->is_settled || !receive->is_settled || send->half.is_threaded ||
@@ -167,7 +167,7 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
   release(receive_entry);
 }
 
-void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
+[[gnu::noinline]] void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
   const Envelope& envelope = entry->channel->envelope;
   if (entry->half.is_dropped()) return release(entry);
   if ((why == Mismatch::no_send || why == Mismatch::no_receive) &&
@@ -217,6 +217,7 @@ void Matcher::give_up_on_the_gone(Channel& channel) {
 // Programs that use a new tag for each message would otherwise fill the memory with idle channels.
 void Matcher::sweep() {
   if (channels_.size() < sweep_at_) return;
+  recent_ = {};
   absl::erase_if(channels_, [](const auto& entry) {
     const Channel& channel = entry.second;
     return channel.sends.empty() && channel.open_receives.empty() && channel.receives.empty() &&

@@ -23,7 +23,7 @@ bool is_taken_before(const Half& send, int64_t time) {
 }  // namespace
 
 // Receives complete in time order, so one that was posted before the last one noted adds nothing.
-void Matcher::note_deadline(Channel& channel, const Half& receive) {
+[[gnu::noinline]] void Matcher::note_deadline(Channel& channel, const Half& receive) {
   auto& deadlines = channel.deadlines;
   if (deadlines.empty() || deadlines.rbegin()->first < receive.posted.entry)
     deadlines.emplace_hint(deadlines.end(), receive.posted.entry, receive.completed.exit);

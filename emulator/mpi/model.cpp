@@ -18,24 +18,11 @@ Model::Model(const Run& run, const Share& share, Listener& listener, Anomalies& 
       stacks_(share.threads),
       handles_(share.processes) {}
 
-void Model::apply(ThreadId thread, const Event& event) {
-  const EventSpec& spec = catalog_.find(event.code);
-  thread_ = thread;
-  process_ = trace_.owner_of(thread);
-  time_ = event.time;
-  CallStack& stack = stacks_[thread];
-  if (spec.model == ModelId::facts) {
-    // Folding makes these in a trace of any format.
-    if (stack.innermost == nullptr || (!has_definitions_ && spec.rule != Rule::FailedPolls)) return;
-    apply_fact(spec.rule, event.payload(), *stack.innermost);
-    if (keeps_arguments_) note_argument(spec.rule, event.payload(), *stack.innermost);
-  } else if (spec.model == ModelId::mpi && spec.rule == Rule::begin) {
-    enter(static_cast<Function>(spec.value), Visibility::shown, load<uint64_t>(event.payload()));
-  } else if (spec.model == ModelId::mpi || spec.rule == Rule::HiddenExit) {
-    if (stack.innermost == nullptr ||
-        (spec.model == ModelId::mpi &&
-         stack.innermost->call.function != static_cast<Function>(spec.value)))
-      has_seen_faults_ = true;
+void Model::apply_rare(const EventSpec& spec, const Event& event) {
+  const ThreadId thread = thread_;
+  CallStack& stack = *stack_;
+  if (spec.rule == Rule::HiddenExit) {
+    if (stack.innermost == nullptr) has_seen_faults_ = true;
     if (stack.innermost != nullptr) leave(time_);
   } else if (spec.rule == Rule::HiddenEntry) {
     const auto hidden = load<event::HiddenEntry>(event.payload());
@@ -74,7 +61,7 @@ void Model::apply(ThreadId thread, const Event& event) {
 
 void Model::enter(Function function, Visibility visibility, uint64_t address) {
   constexpr size_t deepest = 512;
-  CallStack& stack = stacks_[thread_];
+  CallStack& stack = *stack_;
   if (stack.is_in_file_call) [[unlikely]]
     end_file_call({1, 0});
   if (stack.depth == deepest) leave(time_);
@@ -92,9 +79,9 @@ void Model::enter(Function function, Visibility visibility, uint64_t address) {
   listener_.call_begins(open.call);
 }
 
-void Model::leave(int64_t time) {
+[[gnu::flatten, gnu::noinline]] void Model::leave(int64_t time) {
   static constexpr Details none;
-  CallStack& stack = stacks_[thread_];
+  CallStack& stack = *stack_;
   OpenCall& open = *stack.innermost;
   const Details& details = open.work != nullptr ? open.work->details : none;
   open.call.exit = time;
@@ -112,20 +99,6 @@ void Model::leave(int64_t time) {
   stack.innermost = --stack.depth > 0 ? &open - 1 : nullptr;
 }
 
-const Call* Model::innermost_shown(ThreadId thread) const {
-  const CallStack& stack = stacks_[thread];
-  for (size_t depth = stack.depth; depth-- > 0;) {
-    const Call& call = stack.calls[depth].call;
-    if (call.visibility == Visibility::shown && call.exit == never) return &call;
-  }
-  return nullptr;
-}
-
-const Call* Model::outermost(ThreadId thread) const {
-  const CallStack& stack = stacks_[thread];
-  return stack.depth > 0 && stack.calls[0].call.exit == never ? &stack.calls[0].call : nullptr;
-}
-
 Model::Work& Model::work_of(OpenCall& open) {
   if (open.work != nullptr) return *open.work;
   if (spare_works_.empty()) spare_works_.push_back(&works_.emplace_back());
@@ -141,18 +114,55 @@ void Model::begin_details(OpenCall& open) {
   if (!open.results.details) open.results.details = listener_.details_begin(open.call, time_);
 }
 
+// The common facts have a function of their own, which is small enough to be quick to enter.
 void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
-  const auto first_field = load<uint64_t>(payload);
   switch (rule) {
     case Rule::Status:
       open.results.status = load<event::Status>(payload);
       return;
+    case Rule::NewRequest:
+      open.results.request = load<uint64_t>(payload);
+      work_of(open);
+      return;
+    case Rule::Await:
+      return open.awaited.push_back(load<uint64_t>(payload));
+    case Rule::Completed:
+    case Rule::Observed: {
+      Ending& ending = open.endings.emplace_back();
+      ending.rule = rule;
+      ending.status = load<event::Completed>(payload);
+      return;
+    }
+    case Rule::Send:
+      return apply_send(load<event::Send>(payload), open);
+    case Rule::Receive:
+      return apply_receive(load<event::Receive>(payload), open);
+    default:
+      return apply_rare_fact(rule, payload, open);
+  }
+}
+
+[[gnu::flatten, gnu::noinline]] void Model::apply_send(const event::Send& fact, OpenCall& open) {
+  Work& work = work_of(open);
+  work.send = side_of(fact);
+  work.send.lane = std::exchange(work.number, 0);
+  work.mode = semantics_of(open.call.function).send_mode;
+  if (!work.is_persistent) start_send(work, open.call);
+}
+
+[[gnu::flatten, gnu::noinline]] void Model::apply_receive(const event::Receive& fact,
+                                                          OpenCall& open) {
+  Work& work = work_of(open);
+  work.receive = side_of(fact);
+  work.receive.lane = std::exchange(work.number, 0);
+  if (!work.is_persistent) start_receive(work, open.call);
+}
+
+[[gnu::noinline]] void Model::apply_rare_fact(Rule rule, Bytes payload, OpenCall& open) {
+  const auto first_field = load<uint64_t>(payload);
+  switch (rule) {
     case Rule::Matched:
       open.results.message = first_field;
-      return;
-    case Rule::NewRequest:
-      work_of(open);
-      open.results.request = first_field;
       return;
     case Rule::Failed:
       open.results.has_failed = true;
@@ -171,17 +181,12 @@ void Model::apply_fact(Rule rule, Bytes payload, OpenCall& open) {
       return;
     case Rule::Start:
       return start_request(open, first_field);
-    case Rule::Await:
-      return open.awaited.push_back(first_field);
     case Rule::AwaitList:
     case Rule::AwaitAlso:
     case Rule::AwaitNoMore:
       return change_awaited_list(rule, payload, open);
     case Rule::NewHandle:
       return move_request(open, load<event::NewHandle>(payload));
-    case Rule::Completed:
-    case Rule::Observed:
-      return open.endings.push_back({rule, load<event::Completed>(payload)});
     case Rule::Cancel:
     case Rule::FreeRequest:
       return end_request(open, {rule, {first_field}});
@@ -222,17 +227,6 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
   switch (rule) {
     case Rule::Paired:
       work.number = load<event::Paired>(payload).number;
-      return;
-    case Rule::Send:
-      work.send = side_of(load<event::Send>(payload));
-      work.send.lane = std::exchange(work.number, 0);
-      work.mode = semantics_of(open.call.function).send_mode;
-      if (!work.is_persistent) start_send(work, open.call);
-      return;
-    case Rule::Receive:
-      work.receive = side_of(load<event::Receive>(payload));
-      work.receive.lane = std::exchange(work.number, 0);
-      if (!work.is_persistent) start_receive(work, open.call);
       return;
     case Rule::Probe: {
       // A matched probe takes its message as a receive would. A plain one leaves it.
@@ -294,12 +288,12 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
 void Model::apply_definition(Rule rule, const Event& event) {
   const Bytes payload = event.payload();
   const auto handle = load<uint64_t>(payload);
-  OpenCall* open = stacks_[thread_].innermost;
+  OpenCall* open = stack_->innermost;
   if (keeps_arguments_ && open != nullptr) note_definition(rule, event, *open);
   if (defines_communicator(event.code)) {
     const std::vector<Seat>& seats = definitions_.communicators.seats[thread_];
     const auto next = [&] {
-      const size_t index = stacks_[thread_].seats_taken++;
+      const size_t index = stack_->seats_taken++;
       return definitions_.communicators.membership_of(index < seats.size() ? seats[index] : Seat{});
     };
     handles().comms.bind(handle, next());
@@ -346,8 +340,7 @@ void Model::settle(const Rounds& rounds, Workers& workers) {
 
 void Model::finish(Workers& workers) {
   for (const ThreadId thread : share_.threads) {
-    thread_ = thread;
-    process_ = trace_.owner_of(thread);
+    turn_to(thread);
     has_seen_faults_ = has_seen_faults_ || stacks_[thread].depth > 0;
     while (stacks_[thread].depth > 0) leave(never);
   }

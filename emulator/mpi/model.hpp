@@ -27,7 +27,10 @@ class Model {
   void keep_arguments() { keeps_arguments_ = true; }
 
   // The events of a process come in the order of a Merge.
-  void apply(ThreadId thread, const Event& event);
+  void apply(ThreadId thread, const Event& event) {
+    apply(thread, catalog_.find(event.code), event);
+  }
+  void apply(ThreadId thread, const EventSpec& spec, const Event& event);
   // After a round. It pairs the messages, and agrees on the numbers of sites, windows and files.
   void settle(const Rounds& rounds, Workers& workers);
   // Both, where the events of all processes come in that order.
@@ -178,19 +181,24 @@ class Model {
   };
 
   // model.cpp: calls and definitions
+  void turn_to(ThreadId thread);
+  void apply_rare(const EventSpec& spec, const Event& event);
+  void apply_rare_fact(Rule rule, Bytes payload, OpenCall& open);
   void enter(Function function, Visibility visibility, uint64_t address);
   void leave(int64_t time);
   void apply_definition(Rule rule, const Event& event);
   void apply_fact(Rule rule, Bytes payload, OpenCall& open);
+  void apply_send(const event::Send& fact, OpenCall& open);
+  void apply_receive(const event::Receive& fact, OpenCall& open);
   void apply_work(Rule rule, Bytes payload, OpenCall& open);
   Work& work_of(OpenCall& open);
   void begin_details(OpenCall& open);
-  Membership membership(uint64_t comm) const { return handles_[process_].comms.find(comm); }
+  Membership membership(uint64_t comm) const { return own_handles_->comms.find(comm); }
   SiteId site_at(uint64_t address, Function function) {
     return address != 0 && has_definitions_ ? sites_.find_call(thread_, address, function)
                                             : no_site;
   }
-  Handles& handles() { return handles_[process_]; }
+  Handles& handles() { return *own_handles_; }
 
   // model_requests.cpp: messages and requests
   static Envelope outgoing(const Side& side);
@@ -273,10 +281,55 @@ class Model {
   absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, event::WindowMemory> memories_;
   bool has_seen_faults_ = false, keeps_arguments_ = false, has_all_arguments_ = false;
   uint64_t request_count_ = 0;
-  ThreadId thread_{};
+  // Of the event that is being applied.
+  ThreadId thread_ = no_thread;
   ProcessId process_{};
+  CallStack* stack_ = nullptr;
+  Handles* own_handles_ = nullptr;
   int64_t time_ = 0;
 };
+
+inline void Model::turn_to(ThreadId thread) {
+  thread_ = thread;
+  process_ = trace_.owner_of(thread);
+  stack_ = &stacks_[thread];
+  own_handles_ = &handles_[process_];
+}
+
+// Nearly all events are entries, facts and exits.
+[[gnu::always_inline]] inline void Model::apply(ThreadId thread, const EventSpec& spec,
+                                                const Event& event) {
+  if (thread != thread_) turn_to(thread);
+  time_ = event.time;
+  OpenCall* const open = stack_->innermost;
+  if (spec.model == ModelId::facts) {
+    // Folding makes these in a trace of any format.
+    if (open == nullptr || (!has_definitions_ && spec.rule != Rule::FailedPolls)) return;
+    apply_fact(spec.rule, event.payload(), *open);
+    if (keeps_arguments_) note_argument(spec.rule, event.payload(), *open);
+  } else if (spec.model != ModelId::mpi) {
+    apply_rare(spec, event);
+  } else if (const auto function = static_cast<Function>(spec.value); spec.rule == Rule::begin) {
+    enter(function, Visibility::shown, load<uint64_t>(event.payload()));
+  } else {
+    if (open == nullptr || open->call.function != function) has_seen_faults_ = true;
+    if (open != nullptr) leave(time_);
+  }
+}
+
+inline const Call* Model::innermost_shown(ThreadId thread) const {
+  const CallStack& stack = stacks_[thread];
+  for (size_t depth = stack.depth; depth-- > 0;) {
+    const Call& call = stack.calls[depth].call;
+    if (call.visibility == Visibility::shown && call.exit == never) return &call;
+  }
+  return nullptr;
+}
+
+inline const Call* Model::outermost(ThreadId thread) const {
+  const CallStack& stack = stacks_[thread];
+  return stack.depth > 0 && stack.calls[0].call.exit == never ? &stack.calls[0].call : nullptr;
+}
 
 template <class Fact>
 Model::Side Model::side_of(const Fact& fact) const {

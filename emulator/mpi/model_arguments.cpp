@@ -149,9 +149,12 @@ std::optional<DescribedCall> Model::describe_innermost(ThreadId thread) const {
   return open != nullptr ? std::optional(describe(*open)) : std::nullopt;
 }
 
-void Model::tell_arguments(OpenCall& open) {
-  listener_.described(describe(open));
-  open.arguments = {};
+[[gnu::noinline]] void Model::tell_arguments(OpenCall& open) {
+  open.arguments.has_inner_calls = open.results.has_inner_calls;
+  listener_.described({open.call, open.work != nullptr ? open.work->details : Details{},
+                       std::move(open.arguments)});
+  std::destroy_at(&open.arguments);  // An assignment would go through each list.
+  std::construct_at(&open.arguments);
 }
 
 }  // namespace weft::mpi

@@ -11,7 +11,7 @@ void Model::apply_checkpoint_event(Rule rule, Bytes payload) {
   } else if (rule == Rule::SampleTotal) {
     listener_.earlier_samples(thread_, load<event::SampleTotal>(payload));
   } else {
-    stacks_[thread_].is_before_checkpoint = rule == Rule::CarriedBegin;
+    stack_->is_before_checkpoint = rule == Rule::CarriedBegin;
   }
 }
 

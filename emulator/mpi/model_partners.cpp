@@ -70,7 +70,8 @@ Signal Model::neighbours_signal(const Work& work, ProcessId neighbour, bool is_n
       Flow::neighbour, neighbour};
 }
 
-void Model::tell_of_neighbours(const Work& work, const Call& call, bool are_needed) {
+[[gnu::noinline]] void Model::tell_of_neighbours(const Work& work, const Call& call,
+                                                 bool are_needed) {
   for (const auto& [is_source, neighbour] : neighbours_[&work]) {
     if (is_source && are_needed)
       listener_.needs_signal(call, neighbours_signal(work, neighbour, true));
@@ -92,16 +93,16 @@ void Model::apply_file_event(Rule rule, Bytes payload) {
   end_file_call(rule == Rule::FileCallEnds ? load<event::FileCallEnds>(payload)
                                            : event::FileCallEnds{1, 0});
   const auto call = load<event::FileCall>(payload);
-  if (rule != Rule::FileCall || stacks_[thread_].depth > 0 ||
+  if (rule != Rule::FileCall || stack_->depth > 0 ||
       call.operation > static_cast<uint32_t>(event::FileOperation::rename))
     return;
-  stacks_[thread_].is_in_file_call = true;
+  stack_->is_in_file_call = true;
   listener_.file_call_begins(thread_, time_, call);
 }
 
 // A call that a signal handler or a cancellation has left ends with the thread's next.
 void Model::end_file_call(const event::FileCallEnds& calls) {
-  if (std::exchange(stacks_[thread_].is_in_file_call, false))
+  if (std::exchange(stack_->is_in_file_call, false))
     listener_.file_call_ends(thread_, time_, calls);
 }
 

@@ -115,7 +115,7 @@ Pending Model::pending() {
     }
     if (call.parts.empty() && own.probe.peer != null_peer)
       call.parts.push_back({PendingPart::Kind::probe, open.call, incoming(own.probe)});
-    process_ = trace_.owner_of(thread);
+    turn_to(thread);
     for (const Work* work : awaited_by(thread, open)) {
       const size_t known_parts = call.parts.size();
       list_parts(*work, work->posted, call.parts);

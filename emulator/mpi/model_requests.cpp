@@ -70,7 +70,7 @@ void Model::confirm(const Work& work, const Call& call) {
   if (work.receive_ticket.serial != 0) matcher_.confirm_post(work.receive_ticket, call.exit);
 }
 
-void Model::withdraw(Work& work) {
+[[gnu::noinline]] void Model::withdraw(Work& work) {
   matcher_.withdraw_send(std::exchange(work.send_ticket, {}));
   matcher_.withdraw_post(std::exchange(work.receive_ticket, {}));
   work.send_token = no_token;
@@ -175,7 +175,7 @@ void Model::forget_handle(uint64_t handle, const Work* work) {
 }
 
 void Model::change_awaited_list(Rule rule, Bytes payload, OpenCall& open) {
-  auto& lists = stacks_[thread_].awaited_lists;
+  auto& lists = stack_->awaited_lists;
   if (rule == Rule::AwaitList) {
     const auto fact = load<event::AwaitList>(payload);
     open.results.awaited_list = uint32_t{fact.list};
@@ -232,7 +232,8 @@ void Model::end_request(OpenCall& open, const Ending& ending) {
 }
 
 // Which of the requests that share a handle has ended is not known, so all their makers are kept.
-void Model::note_sharing(uint64_t handle, std::span<Work* const> sharing, const Work& work) {
+[[gnu::noinline]] void Model::note_sharing(uint64_t handle, std::span<Work* const> sharing,
+                                           const Work& work) {
   if (sharing.empty()) {
     const auto shared = handles().shared_handles.find(handle);
     if (shared != handles().shared_handles.end() && shared->second.forgotten == 0)

@@ -20,7 +20,7 @@ bool agree(const Participant& a, const Participant& b, bool is_inter) {
           b.details.root == no_peer);
 }
 
-void Operations::add(uint64_t start, const Participant& participant) {
+[[gnu::noinline]] void Operations::add(uint64_t start, const Participant& participant) {
   if (share_.is_all()) return take(start, participant);
   const Details& details = participant.details;
   const uint32_t worker = communicators_.groups_of(details.comm).traced_members == 1

@@ -106,13 +106,13 @@ Semantics derive(Function function) {
 
 }  // namespace
 
-const Semantics& semantics_of(Function function) {
+[[gnu::noinline]] const std::array<Semantics, function_limit>& all_semantics() {
   static const auto table = [] {
     std::array<Semantics, function_limit> all;
     for (size_t id = 1; id < all.size(); ++id) all[id] = derive(static_cast<Function>(id));
     return all;
   }();
-  return table[static_cast<size_t>(function)];
+  return table;
 }
 
 }  // namespace weft::mpi

@@ -72,6 +72,10 @@ constexpr bool is_of_handles(Flow flow) {
   return flow >= Flow::window_creation && flow <= Flow::file;
 }
 
-const Semantics& semantics_of(Function function);
+const std::array<Semantics, function_limit>& all_semantics();
+inline const Semantics& semantics_of(Function function) {
+  static const Semantics* const table = all_semantics().data();
+  return table[static_cast<size_t>(function)];
+}
 
 }  // namespace weft::mpi

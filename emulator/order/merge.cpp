@@ -8,8 +8,8 @@
 namespace weft {
 
 ReadOptions sharing_memory(ReadOptions options, size_t streams) {
-  constexpr size_t budget = 64 << 20;
-  options.memory = std::clamp<size_t>(budget / std::max<size_t>(streams, 1), 64 << 10, 1 << 20);
+  constexpr size_t budget = 32 << 20;
+  options.memory = std::clamp<size_t>(budget / std::max<size_t>(streams, 1), 4 << 10, 1 << 20);
   return options;
 }
 

@@ -37,6 +37,25 @@ class Merge {
     if (std::exchange(leader_.time, time) != time) play_off();
   }
 
+  // Gives `take` at most `quota` events that lie before the horizon, and returns how many. `take`
+  // gets either the merge, or the thread and the event. `latest` gets the time of the last.
+  uint64_t give(int64_t horizon, uint64_t quota, int64_t& latest, auto take) {
+    constexpr bool takes_events = std::is_invocable_v<decltype(take), ThreadId, const Event&>;
+    if constexpr (takes_events) {
+      if (cursors_.size() == 1) return give_of_one_stream(horizon, quota, latest, take);
+    }
+    uint64_t given = 0;
+    for (; given < quota && time() < horizon; ++given, advance()) {
+      latest = time();
+      if constexpr (takes_events) {
+        take(thread(), event());
+      } else {
+        take(*this);
+      }
+    }
+    return given;
+  }
+
   // Moves to the first event, then to each next; false at the end.
   bool next() {
     if (std::exchange(has_begun_, true) && time() != never) advance();
@@ -58,6 +77,22 @@ class Merge {
       return time < other.time + (stream < other.stream ? 1 : 0);
     }
   };
+
+  // Most processes have one thread.
+  uint64_t give_of_one_stream(int64_t horizon, uint64_t quota, int64_t& latest, auto& take) {
+    Cursor& cursor = cursors_[0];
+    const ThreadId thread = first_thread_;
+    uint64_t left = quota;
+    while (left > 0 && time() < horizon) {
+      Event* event = cursor.event;
+      const Event* const last = event + std::min<uint64_t>(cursor.end - event, left);
+      for (; event != last && event->time < horizon; ++event) take(thread, *event);
+      latest = event[-1].time;
+      left -= event - std::exchange(cursor.event, event);
+      leader_.time = event != cursor.end ? event->time : refill(0);
+    }
+    return quota - left;
+  }
 
   // A tree of losers, without branches: who wins cannot be predicted.
   void play_off() {

@@ -59,6 +59,8 @@ class PollFolder : public StreamReader {
  private:
   static constexpr size_t max_events = 512;
 
+  using Payloads = std::deque<std::array<std::byte, sizeof(event::FailedPolls)>>;
+
   // An event that is kept beyond its batch. None has a larger payload than a sample.
   struct Held {
     Event event;
@@ -102,7 +104,8 @@ class PollFolder : public StreamReader {
 
   std::span<Event> fold() {
     out_.clear();
-    payloads_.clear();
+    if (!payloads_) payloads_ = std::make_unique<Payloads>();
+    payloads_->clear();
     // Output may point into the stream's batch, so the next one is read only while there is none.
     while (!in_.empty() || out_.empty()) {
       if (in_.empty() && !refill()) {
@@ -204,8 +207,8 @@ class PollFolder : public StreamReader {
   void hold(const Event& event) { held_.push_back({event, load<event::Sample>(event.payload())}); }
 
   void emit(int64_t time, Code code, const auto& payload, size_t size) {
-    std::memcpy(payloads_.emplace_back().data(), &payload, sizeof payload);
-    out_.push_back({time, code, static_cast<uint32_t>(size), payloads_.back().data()});
+    std::memcpy(payloads_->emplace_back().data(), &payload, sizeof payload);
+    out_.push_back({time, code, static_cast<uint32_t>(size), payloads_->back().data()});
   }
 
   void emit_held(const Held& held, int64_t earliest) {
@@ -306,7 +309,8 @@ class PollFolder : public StreamReader {
   uint64_t left_out_ = 0;
   std::span<Event> in_;
   std::vector<Event> out_;
-  std::deque<std::array<std::byte, sizeof(event::FailedPolls)>> payloads_;
+  // Even an empty deque takes memory, and most threads never poll.
+  std::unique_ptr<Payloads> payloads_;
 
   // Those that are known to wait, and those after them that are yet to be judged. The first entry
   // of all has gone out, and no exit.

@@ -12,6 +12,7 @@
 #include <deque>
 
 #include "emulator/order/time_order.hpp"
+#include "emulator/workers/threads.hpp"
 
 namespace weft {
 
@@ -28,39 +29,38 @@ class RecordQueue {
         overhang_([&trace](const Record& record) { return trace.owner_of(record.thread); }),
         current_{.first = share.first_serial()} {}
 
-  void push(const Record& record) {
+  // The record is made in place, of these members.
+  [[gnu::always_inline]] void push(const auto&... members) {
+    if (next_ == end_) [[unlikely]]
+      make_room();
+    new (next_++) Record{members...};
     ++current_.size;
-    if (!is_scout_) current_.records.push_back(record);
   }
 
   // The place is unique among all workers, and the next record has the next one.
-  Place open(const Record& record) {
+  [[gnu::always_inline]] Place open(const auto&... members) {
     const Place place = current_.first + current_.size;
-    push(record);
+    push(members...);
     ++current_.open_records;
-    if (is_scout_) scouted_.try_emplace(place, events_, record);
+    if (is_scout_) [[unlikely]]
+      scout_last(place);
     return place;
   }
 
-  void close(Place place, auto fill) {
-    Batch* batch = place >= current_.first ? &current_ : sealed_batch_of(place);
-    if (batch == nullptr) {  // It has left, as the scout found it.
-      Record left{};
-      return fill(left);
-    }
-    assert(batch->open_records > 0);
-    --batch->open_records;
-    if (!is_scout_) return fill(batch->records[place - batch->first]);
-    const auto open = scouted_.find(place);
-    auto& [opened, record] = open->second;
-    fill(record);
-    if (events_ - opened > patience_) far_ends_.emplace(place, record);
-    scouted_.erase(open);
+  [[gnu::always_inline]] void close(Place place, auto fill) {
+    if (place < current_.first || is_scout_) [[unlikely]]
+      return close_elsewhere(place, fill);
+    assert(current_.open_records > 0);
+    --current_.open_records;
+    fill(current_.records[place - current_.first]);
   }
 
   // Ends a round. The one that ends at `never` lets open records go as they are.
   void seal(const Frontier& frontier) {
     current_.frontier = frontier;
+    current_.records.resize(is_scout_ ? 0 : current_.size);
+    if (is_scout_) recycle(std::exchange(current_.records, {}));
+    next_ = end_ = nullptr;
     events_ = frontier.events;
     has_ended_ = frontier.time == never;
     const Batch& last = sealed_.emplace_back(std::move(current_));
@@ -68,17 +68,12 @@ class RecordQueue {
     if (has_ended_) {
       for (const auto& [place, open] : scouted_) far_ends_.emplace(place, open.second);
     }
-    if (spares_.empty()) return;
-    // The room that a burst has needed is given back.
-    if (spares_.back().capacity() <= 3 * std::max<uint64_t>(last.size, events_a_round_))
-      current_.records.swap(spares_.back());
-    current_.records.clear();
-    spares_.pop_back();
   }
 
   // Once the oldest round is complete on all workers, gives the records before its frontier, by
   // process, and returns that time. `scout` runs the scout's next round, and returns its queue.
   std::optional<int64_t> take(std::vector<Record>& records, Workers& workers, auto scout) {
+    recycle(std::exchange(records, {}));
     if (sealed_.empty()) return std::nullopt;
     Batch& batch = sealed_.front();
     if (!has_ended_ && workers.any(batch.open_records > 0)) {
@@ -87,7 +82,6 @@ class RecordQueue {
         scout_ = &scout();
       scout_->hand_over(batch);
     }
-    if (spares_.size() < 2) spares_.push_back(std::move(records));
     records = std::move(batch.records);
     const Frontier frontier = batch.frontier;
     sealed_.pop_front();
@@ -103,6 +97,48 @@ class RecordQueue {
     size_t size = 0, open_records = 0;
     Frontier frontier;
   };
+
+  // The room that a burst has needed is given back.
+  void recycle(std::vector<Record> room) {
+    if (room.capacity() > 0 && room.capacity() <= 3 * events_a_round_ && spares_.size() < 2)
+      spares_.push_back(std::move(room));
+  }
+
+  // A scout keeps no records, and writes over its own.
+  [[gnu::noinline]] void make_room() {
+    constexpr size_t at_once = 4096 / sizeof(Record);
+    std::vector<Record>& records = current_.records;
+    if (records.capacity() == 0 && !spares_.empty()) {
+      records.swap(spares_.back());
+      spares_.pop_back();
+    }
+    const size_t used = is_scout_ ? 0 : current_.size;
+    // What an earlier round has left in the room need not be cleared.
+    if (records.size() < used + at_once) records.resize(used + at_once);
+    next_ = &records[used];
+    end_ = next_ + at_once;
+    claim_for_writing(end_, at_once * sizeof(Record));
+  }
+
+  [[gnu::noinline]] void scout_last(Place place) {
+    scouted_.try_emplace(place, events_, next_[-1]);
+  }
+
+  [[gnu::noinline]] void close_elsewhere(Place place, auto& fill) {
+    Batch* batch = place >= current_.first ? &current_ : sealed_batch_of(place);
+    if (batch == nullptr) {  // It has left, as the scout found it.
+      Record left{};
+      return fill(left);
+    }
+    assert(batch->open_records > 0);
+    --batch->open_records;
+    if (!is_scout_) return fill(batch->records[place - batch->first]);
+    const auto open = scouted_.find(place);
+    auto& [opened, record] = open->second;
+    fill(record);
+    if (events_ - opened > patience_) far_ends_.emplace(place, record);
+    scouted_.erase(open);
+  }
 
   Batch* sealed_batch_of(Place place) {
     if (!sealed_.empty() && place >= sealed_.back().first) return &sealed_.back();
@@ -129,6 +165,7 @@ class RecordQueue {
   Overhang<Record> overhang_;
   std::deque<Batch> sealed_;
   Batch current_;
+  Record *next_ = nullptr, *end_ = nullptr;  // The room for its next records.
   std::vector<std::vector<Record>> spares_;
   RecordQueue* scout_ = nullptr;
   absl::flat_hash_map<Place, std::pair<uint64_t, Record>> scouted_;  // With `events_` by then.

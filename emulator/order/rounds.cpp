@@ -2,23 +2,36 @@
 
 namespace weft {
 
-// With few threads, a round's records stay in the cache.
+namespace {
+
+// With few threads, a round's records stay in the cache. With very many, visits are shorter, so
+// that the records fit the memory.
+uint64_t events_a_round_of(uint64_t threads, uint64_t events_a_visit) {
+  constexpr uint64_t least = 12'000, many_threads = 8192;
+  const uint64_t visits = std::max(std::min(threads, many_threads), threads * 2 / 5);
+  return std::max(least, events_a_visit * visits);
+}
+
+}  // namespace
+
 Rounds::Rounds(const Trace& trace, Unit unit, const ReadOptions& options, Anomalies& anomalies,
                Workers& workers, uint32_t events_a_visit)
     : trace_(trace),
-      share_(trace, workers),
-      target_(std::max<uint64_t>(12'000, events_a_visit * trace.threads.size())) {
+      share_(trace, workers, unit == Unit::loom),
+      target_(events_a_round_of(trace.threads.size(), events_a_visit)) {
   const auto unit_of = [&](ThreadId thread) -> uint32_t {
     return unit == Unit::loom ? trace.process_of(thread).loom : uint32_t{trace.owner_of(thread)};
   };
-  const ReadOptions shared = sharing_memory(options, share_.threads.size());
+  const ReadOptions shared =
+      sharing_memory(options, workers.are_threads() ? trace.threads.size() : share_.threads.size());
   Merge::Starts own, all;
   for (Range<ThreadId> range{share_.threads.first, share_.threads.first};
        range.last < share_.threads.last; range.first = range.last) {
     while (range.last < share_.threads.last && unit_of(range.last) == unit_of(range.first))
       range.last = ThreadId{range.last + 1};
     own.add(merges_.emplace_back(trace, anomalies, shared, range).starts());
-    const uint64_t fair = 3 * target_ * range.size() / trace.threads.size();
+    const uint64_t fair =
+        (are_large() ? 3 * target_ / 2 : 3 * target_) * range.size() / trace.threads.size();
     quotas_.push_back({fair, fair});
   }
   for (const Merge::Starts& starts : workers.all(own)) all.add(starts);

@@ -24,21 +24,15 @@ class Rounds {
   enum class Unit : uint8_t { process, loom };
   // A visit to a thread should be worth the loading of its state, but records take memory.
   Rounds(const Trace& trace, Unit unit, const ReadOptions& options, Anomalies& anomalies,
-         Workers& workers, uint32_t events_a_visit = 60);
+         Workers& workers, uint32_t events_a_visit = 40);
 
-  // Gives `apply` a Merge at each of this worker's events of the next round.
+  // Gives `apply` each of this worker's events of the next round, as Merge::give does.
   void run(Workers& workers, auto apply) {
     Outcome outcome;
     for (size_t unit = 0; unit < merges_.size(); ++unit) {
       if (times_[unit] < horizon_) {
-        Merge& merge = merges_[unit];
-        const uint64_t quota = quotas_[unit].now;
-        uint64_t events = 0;
         int64_t time = 0;
-        for (; events < quota && merge.time() < horizon_; ++events, merge.advance()) {
-          time = merge.time();
-          apply(merge);
-        }
+        const uint64_t events = merges_[unit].give(horizon_, quotas_[unit].now, time, apply);
         account_for(unit, events, time, outcome);
       }
       outcome.next = std::min(outcome.next, times_[unit]);
@@ -54,8 +48,8 @@ class Rounds {
   uint64_t events_a_round() const { return target_; }
   uint64_t count() const { return count_; }
   int64_t origin() const { return origin_; }
-  bool are_large() const { return target_ > 100'000; }  // Few of them fit the memory.
-  double fraction_done() const;                         // Of this worker's share.
+  bool are_large() const { return target_ > 50'000; }  // Few of them fit the memory.
+  double fraction_done() const;                        // Of this worker's share.
   // With those that the readers have folded or left out.
   uint64_t count_events(Workers& workers) const;
 

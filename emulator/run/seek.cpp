@@ -32,7 +32,7 @@ class LateStarts : mpi::Listener {
     mpi::Model model(run_, rounds.share(), *this, reported_by_the_main_pass);
     while (!rounds.has_ended() && rounds.frontier().time <= to_ && !workers.any(!late_.empty()) &&
            (rounds.frontier().time <= from_ || workers.any(model.awaits_dropped_sends()))) {
-      rounds.run(workers, [&](const Merge& merge) { model.apply(merge.thread(), merge.event()); });
+      rounds.run(workers, [&](ThreadId thread, const Event& event) { model.apply(thread, event); });
       model.settle(rounds, workers);
     }
     const std::vector<ProcessId> all =

@@ -15,9 +15,13 @@ MeasuredRun::MeasuredRun(const fs::path& path, const Options& options, Anomalies
     return;
   }
   run = open_run(path, {}, own);
-  measurement = measure(run, {{.is_whole = options.is_whole}, options.progress(path)}, own);
+  measurement = measure(run,
+                        {.selection = {.is_whole = options.is_whole},
+                         .progress = options.progress(path),
+                         .picture_budget = options.picture_budget},
+                        own);
   report = make_report(*measurement, own);
-  if (!options.is_drawn) measurement.reset();
+  if (options.picture_budget.items == 0) measurement.reset();
   anomalies.relay(path.string(), own);
 }
 

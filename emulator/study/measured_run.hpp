@@ -9,7 +9,7 @@ namespace weft {
 struct MeasuredRun {
   struct Options {
     bool is_whole = false;
-    bool is_drawn = false;  // It then keeps its measurement.
+    PictureBudget picture_budget;  // With items, it keeps its measurement.
     // Gives the function that shows the progress on a path.
     std::function<std::function<void(double)>(const fs::path&)> progress;
   };

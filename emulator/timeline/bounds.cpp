@@ -23,7 +23,8 @@ void Bounds::foresee(std::span<const Step> batch, Workers& workers) {
   begin_ = workers.least(communicates) < started ? 0 : started;
 }
 
-void Bounds::note_call(ThreadId thread, int64_t time, Point point, bool has_returned) {
+[[gnu::noinline]] void Bounds::note_call(ThreadId thread, int64_t time, Point point,
+                                         bool has_returned) {
   InProcess& process = processes_[trace_.owner_of(thread)];
   if (point.function == mpi::Function::MPI_Finalize_) {
     process.finalize = std::min(process.finalize, time);

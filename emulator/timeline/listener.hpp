@@ -20,7 +20,7 @@ class Listener {
   virtual void flush(At /*at*/, int64_t /*begin*/, int64_t /*end*/) {}
 
   // The program's own code comes to a stay, or to OpenMP's runtime.
-  virtual void stretch_ends(At /*at*/, int64_t /*time*/, Point /*to*/) {}
+  virtual void stretch_ends(At /*at*/, int64_t /*time*/, Point /*to*/) { has_ignored = true; }
   // It was ready, and had no CPU, for so long of what it has just been doing. Waiting does not
   // count.
   virtual void lacks_cpu(At /*at*/, int64_t /*time*/, int64_t /*length*/) {}
@@ -28,13 +28,17 @@ class Listener {
   virtual void file_call_ends(At /*at*/, int64_t /*time*/, const FileCall& /*call*/) {}
 
   // A stay begins before its first call, and ends before its last.
-  virtual void stay_begins(At /*at*/, const Stay& /*stay*/) {}
-  virtual void stay_ends(At /*at*/, int64_t /*time*/) {}
-  virtual void call_begins(At /*at*/, const Call& /*call*/) {}
-  virtual void call_ends(At /*at*/, const Call& /*call*/) {}
+  virtual void stay_begins(At /*at*/, const Stay& /*stay*/) { has_ignored = true; }
+  virtual void stay_ends(At /*at*/, int64_t /*time*/) { has_ignored = true; }
+  virtual void call_begins(At /*at*/, const Call& /*call*/) { has_ignored = true; }
+  virtual void call_ends(At /*at*/, const Call& /*call*/) { has_ignored = true; }
   // These are in the innermost call. A probe only ends, and an unmatched send only starts.
-  virtual void transfer_starts(At /*at*/, int64_t /*time*/, const Transfer& /*transfer*/) {}
-  virtual void transfer_ends(At /*at*/, int64_t /*time*/, const Transfer& /*transfer*/) {}
+  virtual void transfer_starts(At /*at*/, int64_t /*time*/, const Transfer& /*transfer*/) {
+    has_ignored = true;
+  }
+  virtual void transfer_ends(At /*at*/, int64_t /*time*/, const Transfer& /*transfer*/) {
+    has_ignored = true;
+  }
   virtual void collective_starts(At /*at*/, int64_t /*time*/, const Collective& /*part*/) {}
   virtual void collective_ends(At /*at*/, int64_t /*time*/, const Collective& /*part*/) {}
   virtual void gives_signal(At /*at*/, int64_t /*time*/, const Signal& /*signal*/) {}
@@ -55,12 +59,42 @@ class Listener {
 
   // A thread's spans come in order and without gaps, each once the next stay has begun or ended.
   // With several workers, they come at the end of that batch.
-  virtual void span(const Span& /*span*/, const Wait& /*wait*/) {}
+  virtual void span(const Span& /*span*/, const Wait& /*wait*/) { has_ignored = true; }
 
-  // After each batch; and at the end, where regions may be open. Only these can wait for other
-  // workers.
+  // Only these three can wait for other workers. The first comes after each batch.
   virtual void settle(Workers& /*workers*/) {}
-  virtual void finish(Workers& /*workers*/) {}
+  // It comes after that, maybe on another thread and beside later batches. So it may use only what
+  // the listener has put aside for this slot; see Outline::slot.
+  virtual void follow_up(uint32_t /*slot*/, Workers& /*workers*/) {}
+  virtual void finish(Workers& /*workers*/) {}  // Regions may be open.
+
+  bool has_ignored = false;  // For an Audience.
+};
+
+// The listeners to one of the frequent things. Those that turn out to ignore it are not told again.
+template <auto hear>
+class Audience {
+ public:
+  explicit Audience(std::vector<Listener*> listeners) : listeners_(std::move(listeners)) {}
+
+  void tell(const auto&... arguments) {
+    if (!is_sifted_) [[unlikely]]
+      return sift(arguments...);
+    for (Listener* listener : listeners_) (listener->*hear)(arguments...);
+  }
+
+ private:
+  [[gnu::noinline]] void sift(const auto&... arguments) {
+    is_sifted_ = true;
+    for (Listener* listener : std::exchange(listeners_, {})) {
+      listener->has_ignored = false;
+      (listener->*hear)(arguments...);
+      if (!listener->has_ignored) listeners_.push_back(listener);
+    }
+  }
+
+  std::vector<Listener*> listeners_;
+  bool is_sifted_ = false;
 };
 
 }  // namespace weft

@@ -16,6 +16,9 @@ struct Outline {
   Numbering<Activity, ActivityId> activities;
   Bounds bounds;
   Table<ThreadId, Location> locations;  // This worker's, as far as the pass has come.
+  // Of the batch that is being applied. No other has it until that has been followed up.
+  static constexpr uint32_t max_slots = 4;
+  uint32_t slot = 0;
   // These are known at the end.
   std::vector<std::string> site_names;  // See tell_apart.
   int64_t reached = 0;                  // The trace's end, or a time beyond the window.

@@ -1,5 +1,7 @@
 #include "emulator/timeline/pass.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "emulator/timeline/step_maker.hpp"
 #include "emulator/timeline/ties.hpp"
 #include "emulator/timeline/tracker.hpp"
@@ -26,6 +28,9 @@ struct Batch {
   TimeOrder order;
   int64_t frontier = 0;
   double fraction_done = 0;
+  // Of all up to it. How far the reading has run ahead depends on the threads.
+  Anomalies anomalies;
+  int extra_frames = 0;
   NewNames<Site> sites, stacks;
   NewNames<std::string> files, labels;
 };
@@ -33,7 +38,8 @@ struct Batch {
 class Batches {
  public:
   Batches(const mpi::Run& run, const ReadOptions& options, Anomalies& anomalies, Workers& workers)
-      : maker(
+      : anomalies_(anomalies),
+        maker_(
             [&run, options](bool is_scout, Anomalies& found, Workers& team) {
               return std::make_unique<StepMaker>(run, options, is_scout, found, team);
             },
@@ -41,15 +47,17 @@ class Batches {
 
   bool fill(Batch& batch, Workers& workers) {
     std::optional<int64_t> frontier;
-    while (!(frontier = maker.take(batch.steps, workers)) && !maker->rounds.has_ended())
-      maker->advance(workers);
+    while (!(frontier = maker_.take(batch.steps, workers)) && !maker_->rounds.has_ended())
+      maker_->advance(workers);
     if (!frontier) return false;
-    const StepMaker& furthest = maker.furthest();
+    const StepMaker& furthest = maker_.furthest();
     if (!workers.is_alone()) {
       for (Step& step : batch.steps) furthest.renumber(step);
     }
     batch.frontier = *frontier;
-    batch.fraction_done = maker->rounds.fraction_done();
+    batch.fraction_done = maker_->rounds.fraction_done();
+    batch.anomalies = anomalies_;
+    batch.extra_frames = maker_->extra_frames;
     batch.sites.copy(furthest.model.sites().all(), sites_);
     batch.stacks.copy(furthest.model.sites().stacks.all(), stacks_);
     batch.files.copy(furthest.model.files().all(), files_);
@@ -57,9 +65,11 @@ class Batches {
     return true;
   }
 
-  Scouted<StepMaker> maker;
+  const StepMaker& maker() const { return *maker_; }
 
  private:
+  const Anomalies& anomalies_;
+  Scouted<StepMaker> maker_;
   size_t sites_ = 0, stacks_ = 0, files_ = 0, labels_ = 0;  // How many have been copied.
 };
 
@@ -74,14 +84,22 @@ void sort_by_time(Batch& batch) {
 
 void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener*>& listeners,
                Anomalies& anomalies, Workers& workers) const {
-  Batches batches(run, {.poll_gap = poll_gap, .counts_polls_by_site = true}, anomalies, workers);
-  Tracker tracker(run, batches.maker->rounds.share(), window, outline, listeners, has_spans);
-  // One batch is made while another is applied, unless both take exchanges.
-  const size_t spare = batches.maker->rounds.are_large() ? 0 : 1;
-  std::vector<Batch> slots(workers.is_alone() ? 2 + spare : 1);
-  std::optional<int64_t> stopped_at;
+  Anomalies found(anomalies.is_strict());
+  std::optional<Anomalies> found_by_the_stop;
+  const absl::Cleanup tell_anomalies = [&] {
+    anomalies.add_all(found_by_the_stop.value_or(found));
+  };
+  Batches batches(run, {.poll_gap = poll_gap, .counts_polls_by_site = true}, found, workers);
+  const Rounds& rounds = batches.maker().rounds;
+  Tracker tracker(run, rounds.share(), window, outline, listeners, has_spans);
+  // Stages that take exchanges cannot run beside each other, and large batches leave no room.
+  const uint32_t team = workers.is_alone() ? thread_count(threads, 4) : 1;
+  std::vector<Batch> slots(team == 1 ? 1 : rounds.are_large() ? 2 : Outline::max_slots);
+  int64_t stopped_at = never;
   const auto apply = [&](uint32_t slot) {
     Batch& batch = slots[slot];
+    outline.slot = slot;
+    outline.extra_frames = batch.extra_frames;
     batch.sites.move_to(outline.sites);
     batch.stacks.move_to(outline.stacks);
     batch.files.move_to(outline.files);
@@ -93,15 +111,16 @@ void Pass::run(const mpi::Run& run, Outline& outline, const std::vector<Listener
                             tracker.has_passed(window.to, workers);
     if (goes_on(batch.fraction_done) && !has_passed) return true;
     stopped_at = batch.frontier;
+    found_by_the_stop = batch.anomalies;
     return false;
   };
   Pipeline pipeline{.fill = [&](uint32_t slot) { return batches.fill(slots[slot], workers); },
-                    .deliver = apply};
+                    .deliver = apply,
+                    .follow_up = [&](uint32_t slot) { tracker.follow_up(slot, workers); }};
   if (order == Order::time) pipeline.prepare = [&](uint32_t slot) { sort_by_time(slots[slot]); };
-  pipeline.run(2, slots.size());
-  outline.reached = std::min(stopped_at.value_or(never),
-                             batches.maker->rounds.has_ended() ? batches.maker->now : never);
-  outline.extra_frames = static_cast<int>(workers.most(batches.maker->extra_frames));
+  pipeline.run(team, slots.size());
+  outline.reached = std::min(stopped_at, rounds.has_ended() ? batches.maker().now : never);
+  outline.extra_frames = static_cast<int>(workers.most(outline.extra_frames));
   outline.site_names = tell_apart({outline.sites.begin(), outline.sites.end()});
   tracker.finish(workers);
 }

@@ -20,6 +20,8 @@ struct Pass {
   // After each batch, with the share of the trace that has been read; false stops the pass.
   std::function<bool(double fraction)> goes_on = [](double) { return true; };
 
+  int threads = 0;  // 0 allows one for each CPU.
+
   // The listeners hear of this worker's share, and can look names up in the outline.
   void run(const mpi::Run& run, Outline& outline, const std::vector<Listener*>& listeners,
            Anomalies& anomalies, Workers& workers = Workers::alone()) const;

@@ -32,9 +32,10 @@ constexpr extrae::State state_of(const Doing& doing) {
 }
 
 inline extrae::State state_of(const Location& at) {
-  const auto shown = std::find_if(at.calls.rbegin(), at.calls.rend(), std::mem_fn(&Call::is_shown));
+  mpi::Function shown = mpi::Function::none;
+  for (const Call& call : at.calls) shown = call.is_shown() ? call.point.function : shown;
   return state_of(
-      {shown != at.calls.rend() ? shown->point.function : mpi::Function::none,
+      {shown,
        at.is_paused || (!at.calls.empty() && at.calls[0].visibility == mpi::Visibility::paused),
        at.is_flushing || at.is_in_file_call(), at.openmp});
 }

@@ -7,16 +7,35 @@
 
 namespace weft {
 
+namespace {
+
+[[gnu::noinline]] void sort_by_length(std::vector<std::pair<Point, int64_t>>& polls) {
+  std::ranges::stable_sort(polls, {}, &std::pair<Point, int64_t>::second);
+}
+
+}  // namespace
+
 void SpanCutter::give(const Span& span, const Wait& wait) {
   if (!share_.is_all()) return held_.push_back({span, wait});
-  for (Listener* listener : listeners_) listener->span(span, wait);
+  audience_.tell(span, wait);
+}
+
+[[gnu::noinline]] ActivityId SpanCutter::number_anew(const Activity& activity) {
+  return outline_.activities.add(activity);
+}
+
+ActivityId SpanCutter::number(const Activity& activity) {
+  const uint64_t mixed = (3 * activity.from.key() + activity.to.key()) * 0x9e3779b97f4a7c15;
+  Recent& recent = recent_[((mixed >> 56) + activity.region) % recent_.size()];
+  if (recent.activity != activity) recent = {activity, number_anew(activity)};
+  return recent.id;
 }
 
 void SpanCutter::settle(Workers& workers) {
   outline_.activities.agree(workers);
   for (auto& [span, wait] : held_) {
     span.activity = outline_.activities.common(share_.worker, span.activity);
-    for (Listener* listener : listeners_) listener->span(span, wait);
+    audience_.tell(span, wait);
   }
   held_.clear();
 }
@@ -32,7 +51,7 @@ void SpanCutter::emit(ThreadId thread, int64_t end, ActivityId activity, State s
     give({thread, activity, begin, end, state, std::min(wait.partner, idle_for)}, wait);
 }
 
-void SpanCutter::start(const Location& at, int64_t time) {
+[[gnu::noinline]] void SpanCutter::start(const Location& at, int64_t time) {
   Row& row = rows_[at.thread];
   if (row.is_alive || !is_wanted_) return;
   row.is_alive = true;
@@ -40,7 +59,7 @@ void SpanCutter::start(const Location& at, int64_t time) {
   // event, that time is its launch.
   if (at.is_main() && outline_.bounds.is_whole() && row.since == 0) {
     const Activity launch{Activity::Kind::call, {}, {mpi::Function::MPI_Init_}};
-    emit(at.thread, time, outline_.activities.add(launch), State::overhead);
+    emit(at.thread, time, number(launch), State::overhead);
   }
   row.since = row.pieces_end = at.is_main() ? row.since : time;
 }
@@ -66,27 +85,34 @@ void SpanCutter::end_piece(const Location& at, int64_t time) {
   }
 }
 
-void SpanCutter::end_compute(const Location& at, int64_t time, Point to) {
+[[gnu::noinline]] void SpanCutter::end_compute(const Location& at, int64_t time, Point to) {
   Row& row = rows_[at.thread];
   end_piece(at, time);
   for (const Piece& piece : row.pieces) {
     const auto kind = piece.is_paused ? Activity::Kind::paused : Activity::Kind::compute;
     const bool is_io = piece.file_call.function != mpi::Function::none && !piece.is_paused;
     emit(at.thread, row.since + piece.length,
-         outline_.activities.add(
-             is_io ? Activity{Activity::Kind::io, {}, piece.file_call, piece.region}
-                   : Activity{kind, at.from, to, piece.region}),
+         number(is_io ? Activity{Activity::Kind::io, {}, piece.file_call, piece.region}
+                      : Activity{kind, at.from, to, piece.region}),
          piece.is_paused ? State::unrecorded : State::running);
   }
   row.pieces.clear();
 }
 
 void SpanCutter::end_stretch(const Location& at, int64_t time, Point to) {
-  start(at, time);
-  end_compute(at, time, to);
+  const Row& row = rows_[at.thread];
+  if (!row.is_alive) start(at, time);
+  // Most stretches are one piece of the program's own code.
+  if (!row.is_alive || !row.pieces.empty() || at.is_paused || at.is_in_file_call() ||
+      at.is_in_mpi || at.is_in_runtime)
+    return end_compute(at, time, to);
+  const int64_t length = time - std::exchange(rows_[at.thread].pieces_end, time);
+  if (length > 0)
+    emit(at.thread, row.since + length, number({Activity::Kind::compute, at.from, to, at.region()}),
+         State::running);
 }
 
-void SpanCutter::add_polls(const Location& at, Point point, int64_t time) {
+[[gnu::noinline]] void SpanCutter::add_polls(const Location& at, Point point, int64_t time) {
   auto& polls = rows_[at.thread].polls;
   const auto known = std::ranges::find(polls, point, &std::pair<Point, int64_t>::first);
   if (known != polls.end()) {
@@ -102,9 +128,9 @@ void SpanCutter::end_stay(const Location& at, int64_t time) {
   Row& row = rows_[at.thread];
   const Stay& stay = at.stay;
   const auto activity_of = [&](Point point) {
-    return outline_.activities.add(Activity{Activity::Kind::call, {}, point, at.region()});
+    return number(Activity{Activity::Kind::call, {}, point, at.region()});
   };
-  std::ranges::stable_sort(row.polls, {}, &std::pair<Point, int64_t>::second);
+  if (row.polls.size() > 1) sort_by_length(row.polls);
   const ActivityId activity = activity_of(row.polls.empty() ? stay.point : row.polls.back().first);
   for (const Wait& wait : at.waits) {
     if (wait.partner != no_thread) emit(at.thread, wait.end, activity, State::blocked, wait);
@@ -130,7 +156,7 @@ void SpanCutter::end_runtime(const Location& at, int64_t time, const RuntimeStay
   if (!row.is_alive) return;
   const auto activity_of = [&](Point region, Point construct) {
     const auto kind = at.is_paused ? Activity::Kind::paused : Activity::Kind::openmp;
-    return outline_.activities.add(Activity{kind, region, construct, at.region()});
+    return number(Activity{kind, region, construct, at.region()});
   };
   const State state = at.is_paused ? State::unrecorded : State::running;
   const Point idle{function_of(Construct::idle)};
@@ -167,7 +193,7 @@ void SpanCutter::finish(const Location& at) {
   const int64_t done = std::max(bounds.end_of(at.thread), bounds.begin());
   if (!is_wanted_ || !at.is_main() || done >= bounds.end()) return;
   const Activity last{Activity::Kind::call, {}, bounds.last_call(at.thread)};
-  give({at.thread, outline_.activities.add(last), done, bounds.end(), State::blocked}, {});
+  give({at.thread, number(last), done, bounds.end(), State::blocked}, {});
 }
 
 }  // namespace weft

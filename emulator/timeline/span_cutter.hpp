@@ -14,7 +14,7 @@ class SpanCutter {
       : is_wanted_(is_wanted),
         share_(share),
         outline_(outline),
-        listeners_(listeners),
+        audience_(listeners),
         rows_(share.threads) {}
 
   void start(const Location& at, int64_t time);
@@ -49,6 +49,8 @@ class SpanCutter {
     std::vector<std::pair<Point, int64_t>> polls;
   };
 
+  ActivityId number(const Activity& activity);
+  ActivityId number_anew(const Activity& activity);
   void end_compute(const Location& at, int64_t time, Point to);
   void emit(ThreadId thread, int64_t end, ActivityId activity, State state, const Wait& wait = {},
             ThreadId idle_for = no_thread);
@@ -57,9 +59,15 @@ class SpanCutter {
   bool is_wanted_;
   const Share& share_;
   Outline& outline_;
-  const std::vector<Listener*>& listeners_;
+  Audience<&Listener::span> audience_;
   Table<ThreadId, Row> rows_;
   std::vector<std::pair<Span, Wait>> held_;
+  // In front of the outline's table, which takes three times as long to ask.
+  struct Recent {
+    std::optional<Activity> activity;
+    ActivityId id{};
+  };
+  std::array<Recent, 256> recent_;
 };
 
 }  // namespace weft

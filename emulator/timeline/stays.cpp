@@ -77,9 +77,9 @@ Arrival Stays::return_for(int64_t ready, int64_t end) const {
 
 void Stays::shorten() {
   constexpr ptrdiff_t latest = 64, longest = 32;
-  if (std::ssize(entries_) < 2 * (latest + longest)) return;
+  if (std::ssize(entries_) < latest + longest + 16) return;
   const auto kept = entries_.begin() + longest, old = entries_.end() - latest;
-  std::ranges::partial_sort(entries_.begin(), kept, old, std::greater(), [](const Entry& entry) {
+  std::ranges::nth_element(entries_.begin(), kept, old, std::greater(), [](const Entry& entry) {
     return std::pair(entry.absence, entry.begin);
   });
   std::ranges::sort(entries_.begin(), kept, {}, &Entry::begin);

@@ -8,13 +8,16 @@ namespace {
 
 using mpi::no_token;
 
+constexpr uint32_t events_a_visit =
+    30;  // Steps are large, and several rounds of them are in memory.
+
 bool is_paused(const mpi::Call& call) { return call.visibility == mpi::Visibility::paused; }
 
 }  // namespace
 
 StepMaker::StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_scout,
                      Anomalies& anomalies, Workers& workers)
-    : rounds(run.trace, Rounds::Unit::process, options, anomalies, workers),
+    : rounds(run.trace, Rounds::Unit::process, options, anomalies, workers, events_a_visit),
       queue(run.trace, rounds.share(), rounds.events_a_round(), is_scout),
       model(run, rounds.share(), *this, anomalies),
       marks(
@@ -25,24 +28,30 @@ StepMaker::StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_sc
       partners_(run.trace, share_, [this](const mpi::Call& call) { return reserve(call); }),
       rows_(share_.threads) {}
 
+// False for an event that is the model's.
+bool StepMaker::take_mark(const EventSpec& spec, const Event& event) {
+  if (spec.rule == Rule::CpusAllowed) {
+    queue.push(thread_, now, load<event::CpusAllowed>(event.payload()));
+    return true;
+  }
+  if (!MarkSteps::takes(spec.model)) return false;
+  if (spec.rule == Rule::OpenmpSite) {
+    const auto construct = load<event::OpenmpSite>(event.payload());
+    queue.push(thread_, now, step::OpenmpSite{model.site_of(thread_, construct), construct.object});
+  }
+  marks.apply(thread_, spec, event);
+  return true;
+}
+
 void StepMaker::advance(Workers& workers) {
-  rounds.run(workers, [&](const Merge& merge) {
-    const Event& event = merge.event();
-    now = event.time;
-    thread_ = merge.thread();
-    if (const EventSpec& spec = catalog_.find(event.code); MarkSteps::takes(spec.model)) {
-      if (spec.rule == Rule::OpenmpSite) {
-        const auto construct = load<event::OpenmpSite>(event.payload());
-        queue.push(
-            {thread_, now, step::OpenmpSite{model.site_of(thread_, construct), construct.object}});
-      }
-      marks.apply(thread_, spec, event);
-    } else if (spec.rule == Rule::CpusAllowed) {
-      queue.push({thread_, now, load<event::CpusAllowed>(event.payload())});
-    } else {
-      model.apply(thread_, event);
-    }
-  });
+  rounds.run(
+      workers, [&](ThreadId thread, const Event& event) __attribute__((always_inline)) {
+        now = event.time;
+        thread_ = thread;
+        const EventSpec& spec = catalog_.find(event.code);
+        const bool is_of_call = spec.model == ModelId::mpi || spec.model == ModelId::facts;
+        if (is_of_call || !take_mark(spec, event)) model.apply(thread_, spec, event);
+      });
   Frontier frontier = rounds.frontier();
   now = frontier.latest;
   model.settle(rounds, workers);
@@ -111,40 +120,40 @@ void StepMaker::take_fillings(Workers& workers) {
 
 void StepMaker::thread_begins(ThreadId thread, int64_t time) {
   rows_[thread].stays.begin_thread(time);
-  queue.push({thread, now, step::ThreadBegins{}});
+  queue.push(thread, now, step::ThreadBegins{});
 }
 
 void StepMaker::thread_ends(ThreadId thread, int64_t /*time*/) {
   end_poll(rows_[thread], false);
   rows_[thread].stays.end_loop();
-  queue.push({thread, now, step::ThreadEnds{}});
+  queue.push(thread, now, step::ThreadEnds{});
 }
 
 void StepMaker::recording(ProcessId process, int64_t /*time*/, bool is_on) {
   for (const ThreadId thread : run_.trace.threads_of(process))
-    queue.push({thread, now, step::Recording{is_on}});
+    queue.push(thread, now, step::Recording{is_on});
 }
 
 void StepMaker::flush(ThreadId thread, int64_t time, bool begins) {
   const int64_t began = std::exchange(rows_[thread].flush_begin, time);
-  if (begins) return queue.push({thread, time, step::FlushBegins{}});
-  queue.push({thread, time, step::Flush{began}});
+  if (begins) return queue.push(thread, time, step::FlushBegins{});
+  queue.push(thread, time, step::Flush{began});
 }
 
 void StepMaker::sample(ThreadId thread, int64_t time, const event::Sample& sample) {
-  queue.push({thread, time,
-              Sample{.stack = model.stack_of(thread, sample),
-                     .cpu_time = int64_t{sample.microseconds} * 1000}});
+  queue.push(thread, time,
+             Sample{.stack = model.stack_of(thread, sample),
+                    .cpu_time = int64_t{sample.microseconds} * 1000});
 }
 
 void StepMaker::file_call_begins(ThreadId thread, int64_t time, const event::FileCall& call) {
   const Point point{function_of(Construct::open, call.operation), model.site_of(thread, call)};
-  queue.push({thread, time, step::FileCallBegins{{point, model.file_of(thread, call), time}}});
+  queue.push(thread, time, step::FileCallBegins{{point, model.file_of(thread, call), time}});
 }
 
 void StepMaker::gives_signal(const mpi::Call& call, const mpi::Signal& signal) {
   partners_.give(call, signal);
-  queue.push({call.thread, now, step::Gives{{signal}}});
+  queue.push(call.thread, now, step::Gives{{signal}});
 }
 
 void StepMaker::caller(const mpi::Call& /*call*/, int64_t /*time*/, int level, SiteId /*site*/) {
@@ -158,36 +167,35 @@ void StepMaker::end_poll(Row& row, bool goes_on) {
   });
 }
 
-void StepMaker::call_begins(mpi::Call& call) {
+[[gnu::flatten]] void StepMaker::call_begins(mpi::Call& call) {
   Row& row = rows_[call.thread];
   end_poll(row, row.stays.enter(call));
-  queue.push({call.thread, call.entry,
-              step::Enter{{call.function, call.site}, call.visibility, call.is_outermost}});
+  queue.push(call.thread, call.entry,
+             step::Enter{{call.function, call.site}, call.visibility, call.is_outermost});
 }
 
 void StepMaker::failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) {
   rows_[call.thread].stays.note_polls(polls);
-  queue.push({call.thread, time, polls});
+  queue.push(call.thread, time, polls);
 }
 
-void StepMaker::call_settled(const mpi::Call& call, const mpi::Details& details) {
+[[gnu::flatten]] void StepMaker::call_settled(const mpi::Call& call, const mpi::Details& details) {
   // A collective's bytes come with the collective.
   const auto own = [&](int64_t bytes) {
     return details.comm == unknown_comm ? std::max<int64_t>(bytes, 0) : 0;
   };
-  const Step leave{
-      call.thread, now,
-      step::Leave{call.function,
-                  details.file,
-                  {details.window, details.target, details.target_process, details.is_exclusive},
-                  own(details.sent),
-                  own(details.received),
-                  call.is_outermost,
-                  call.exit == never}};
+  const step::Leave leave{
+      call.function,
+      details.file,
+      {details.window, details.target, details.target_process, details.is_exclusive},
+      own(details.sent),
+      own(details.received),
+      call.is_outermost,
+      call.exit == never};
   Row& row = rows_[call.thread];
   end_poll(row, false);
-  if (!row.stays.leave(call, now)) return queue.push(leave);
-  row.last_poll = queue.open(leave);
+  if (!row.stays.leave(call, now)) return queue.push(call.thread, now, leave);
+  row.last_poll = queue.open(call.thread, now, leave);
 }
 
 // Only the first probe of a message can have waited for it.
@@ -197,8 +205,7 @@ void StepMaker::probed(const mpi::Call& call, const mpi::Envelope& envelope) {
 }
 
 void StepMaker::send_ends(Token token, const mpi::Call* call) {
-  queue.push(
-      {call != nullptr ? call->thread : thread_, now, step::Sent{token + 1, call == nullptr}});
+  queue.push(call != nullptr ? call->thread : thread_, now, step::Sent{token + 1, call == nullptr});
 }
 
 // A side may have been served by any call of the other. Only the other's worker knows those.

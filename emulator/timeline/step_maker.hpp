@@ -9,7 +9,7 @@
 
 namespace weft {
 
-class StepMaker : mpi::Listener {
+class StepMaker final : mpi::Listener {
  public:
   StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_scout, Anomalies& anomalies,
             Workers& workers);
@@ -74,19 +74,21 @@ class StepMaker : mpi::Listener {
     partners_.access(call, access);
   }
   void waits_for_cpu(ThreadId thread, int64_t time, int64_t length) override {
-    queue.push({thread, time, step::NoCpu{length}});
+    queue.push(thread, time, step::NoCpu{length});
   }
   void file_call_begins(ThreadId thread, int64_t time, const event::FileCall& call) override;
   void file_call_ends(ThreadId thread, int64_t time, const event::FileCallEnds& calls) override {
-    queue.push({thread, time, calls});
+    queue.push(thread, time, calls);
   }
 
-  Token reserve(const mpi::Call& call) { return queue.open({call.thread, now}); }
+  Token reserve(const mpi::Call& call) { return queue.open(call.thread, now); }
   void fill(Token token, const auto& what) {
-    if (token != mpi::no_token) queue.close(token, [&](Step& step) { step.what = what; });
+    if (token != mpi::no_token)
+      queue.close(token, [&](Step& step) { std::construct_at(&step.what, what); });
   }
   // For a thread of any worker.
   void fill(ThreadId thread, Token token, const auto& what);
+  bool take_mark(const EventSpec& spec, const Event& event);
   void take_fillings(Workers& workers);
   void end_poll(Row& row, bool goes_on);
   Transfer transfer_of(const Message& message, Transfer::Side side, const mpi::Half& own,

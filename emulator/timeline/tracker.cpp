@@ -37,14 +37,27 @@ Tracker::Tracker(const mpi::Run& run, const Share& share, const Selection& windo
 }
 
 void Tracker::apply(std::span<const Step> steps) {
-  for (const Step& step : steps)
-    std::visit([&](const auto& what) { take(locations_[step.thread], step.time, what); },
-               step.what);
+  constexpr size_t ahead = 8;
+  for (const Step& step : steps) {
+    __builtin_prefetch(&step + std::min<size_t>(ahead, &steps.back() - &step));
+    Location& at = locations_[step.thread];
+    if (const auto* enter = step.as<step::Enter>()) {
+      take(at, step.time, *enter);
+    } else if (const auto* leave = step.as<step::Leave>()) {
+      take(at, step.time, *leave);
+    } else {
+      std::visit([&](const auto& what) { take(at, step.time, what); }, step.what);
+    }
+  }
 }
 
 void Tracker::settle(Workers& workers) {
   spans_.settle(workers);
   for (Listener* listener : listeners_) listener->settle(workers);
+}
+
+void Tracker::follow_up(uint32_t slot, Workers& workers) const {
+  for (Listener* listener : listeners_) listener->follow_up(slot, workers);
 }
 
 bool Tracker::has_passed(int64_t time, Workers& workers) const {
@@ -65,6 +78,7 @@ void Tracker::finish(Workers& workers) {
     spans_.finish(at);
   }
   settle(workers);
+  follow_up(outline_.slot, workers);
   for (Listener* listener : listeners_) listener->finish(workers);
 }
 
@@ -77,7 +91,7 @@ inline void Tracker::note_call(Location& at, int64_t time, Point point, bool has
 
 inline void Tracker::end_stretch(Location& at, int64_t time, Point to) {
   spans_.end_stretch(at, time, to);
-  tell(&Listener::stretch_ends, at, time, to);
+  stretch_ends_.tell(at, time, to);
   without_cpu_[at.thread].since = time;
 }
 
@@ -104,12 +118,12 @@ inline void Tracker::end_stay(Location& at, int64_t time) {
   at.waits = waits_.end_stay(at);
   settle_cpu(at, std::max({at.stay.begin, at.waits[0].end, at.waits[1].end}), time);
   spans_.end_stay(at, time);
-  tell(&Listener::stay_ends, at, time);
+  stay_ends_.tell(at, time);
   at.is_in_mpi = false;
   at.from = at.stay.point;
 }
 
-void Tracker::leave_runtime(Location& at, int64_t time, bool goes_on) {
+[[gnu::noinline]] void Tracker::leave_runtime(Location& at, int64_t time, bool goes_on) {
   const RuntimeStay stay = teams_.leave_runtime(at, time);
   at.waits = {stay.wait, Wait{.partner = stay.forked_by, .end = stay.forked_at}};
   if (!goes_on) at.waits[1].end = time;
@@ -177,25 +191,25 @@ void Tracker::take(Location& at, int64_t time, step::ThreadEnds /*ends*/) {
   at.is_alive = false;
 }
 
-void Tracker::take(Location& at, int64_t time, const step::Enter& enter) {
+[[gnu::flatten]] void Tracker::take(Location& at, int64_t time, const step::Enter& enter) {
   note_call(at, time, enter.point, false);
   if (enter.is_outermost && !at.is_in_mpi) {
     const Stay stay{time, enter.point};
     if (at.is_in_runtime) leave_runtime(at, time, true);
     waits_.begin_stay(at);
     end_stretch(at, time, stay.point);
-    tell(&Listener::stay_begins, at, stay);
+    stay_begins_.tell(at, stay);
     at.stay = stay;
     at.is_in_mpi = true;
   }
   if (enter.is_outermost) at.stay.point = enter.point;
   Call call{enter.point, enter.visibility, time};
-  tell(&Listener::call_begins, at, call);
+  call_begins_.tell(at, call);
   at.calls.push_back(std::move(call));
   at.is_alive = true;
 }
 
-void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
+[[gnu::flatten]] void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
   assert(!at.calls.empty() && at.calls.back().point.function == leave.function);
   Call& call = at.calls.back();
   call.exit = time;
@@ -213,7 +227,7 @@ void Tracker::take(Location& at, int64_t time, const step::Leave& leave) {
     at.stay.is_unfinished = leave.is_unfinished;
     end_stay(at, time);
   }
-  tell(&Listener::call_ends, at, call);
+  call_ends_.tell(at, call);
   if (!bursts_.empty()) {
     if (call.is_shown()) bursts_[at.thread] = {{.begin = time, .has_pause = at.is_paused}};
     if (call.visibility == mpi::Visibility::filtered) bursts_[at.thread].is_mixed = true;
@@ -233,22 +247,22 @@ void Tracker::take(Location& at, int64_t /*time*/, const step::Polls& polls) {
   at.calls.back().polls.push_back(polls);
 }
 
-void Tracker::take(Location& at, int64_t time, const step::Starts& transfer) {
+[[gnu::flatten]] void Tracker::take(Location& at, int64_t time, const step::Starts& transfer) {
   Call& call = at.calls.back();
   if (window_.has_time(time))
     (transfer.sends() ? call.sent : call.received) += transfer.message.bytes;
   if (transfer.sends() && transfer.message.id != 0)
     active_sends_.emplace(transfer.message.id, transfer);
-  tell(&Listener::transfer_starts, at, time, transfer);
+  transfer_starts_.tell(at, time, transfer);
 }
 
 void Tracker::take(Location& at, int64_t time, step::Ends transfer) {
   without_cpu_[at.thread].add_moved(transfer.message.bytes);
   waits_.end(at, time, transfer);
-  tell(&Listener::transfer_ends, at, time, transfer);
+  transfer_ends_.tell(at, time, transfer);
 }
 
-void Tracker::take(Location& at, int64_t time, const step::Sent& sent) {
+[[gnu::flatten]] void Tracker::take(Location& at, int64_t time, const step::Sent& sent) {
   const auto active = active_sends_.find(sent.id);
   if (active == active_sends_.end()) return;
   active->second.is_detached = sent.is_detached;

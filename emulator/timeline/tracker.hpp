@@ -14,6 +14,7 @@ class Tracker {
 
   void apply(std::span<const Step> steps);
   void settle(Workers& workers);
+  void follow_up(uint32_t slot, Workers& workers) const;
   // Whether every stay that began by then has ended.
   bool has_passed(int64_t time, Workers& workers) const;
   // Ends what is still open, where the outline has reached.
@@ -85,6 +86,13 @@ class Tracker {
   const Selection& window_;
   Outline& outline_;
   std::vector<Listener*> listeners_;
+  Audience<&Listener::stretch_ends> stretch_ends_{listeners_};
+  Audience<&Listener::stay_begins> stay_begins_{listeners_};
+  Audience<&Listener::stay_ends> stay_ends_{listeners_};
+  Audience<&Listener::call_begins> call_begins_{listeners_};
+  Audience<&Listener::call_ends> call_ends_{listeners_};
+  Audience<&Listener::transfer_starts> transfer_starts_{listeners_};
+  Audience<&Listener::transfer_ends> transfer_ends_{listeners_};
   Table<ThreadId, Location>& locations_;
   Table<ThreadId, OpenBurst> bursts_;  // Empty without counters.
   // See Sample::function.

@@ -50,6 +50,15 @@ struct Range {
   bool contains(Id id) const { return id - first < last - first; }
 };
 
+[[gnu::noinline]] void lengthen(auto& items, size_t size) { items.resize(size); }
+
+// The item at an index, made if the list is shorter.
+auto& grown(auto& items, size_t index) {
+  if (index >= items.size()) [[unlikely]]
+    lengthen(items, index + 1);
+  return items[index];
+}
+
 // An item for each id of a range.
 template <class Id, class Item>
 class Table {

@@ -1,4 +1,4 @@
-// The part of a trace whose events one worker reads: some looms that follow each other.
+// The part of a trace whose events one worker reads: some processes that follow each other.
 #pragma once
 
 #include "emulator/trace/trace.hpp"
@@ -9,8 +9,10 @@ namespace weft {
 // All workers know all else of the trace, and each other's shares.
 class Share {
  public:
-  // The shares have about equal numbers of bytes.
-  explicit Share(const Trace& trace, const Workers& workers = Workers::alone());
+  // The shares have about equal numbers of bytes. Only threads divide a loom, and only if they may:
+  // other workers hold what they have read of their looms on opening, for all passes.
+  explicit Share(const Trace& trace, const Workers& workers = Workers::alone(),
+                 bool needs_whole_looms = false);
 
   bool owns(ThreadId thread) const { return threads.contains(thread); }
   bool owns(ProcessId process) const { return processes.contains(process); }

@@ -85,14 +85,10 @@ std::optional<Sight> look_at(const fs::path& path) {
 // A cycle of waits; or all that are left wait for ranks that are gone.
 bool is_deadlocked(const Sight& sight) {
   const std::vector<RankStatus>& ranks = sight.snapshot.ranks;
-  const auto is_gone = [](const RankStatus& rank) {
-    return rank.state == "finished" || rank.state == "exited" || rank.state == "dead" ||
-           rank.state == "aborted";
-  };
   return sight.blind_spot.empty() && (!sight.snapshot.deadlock.empty() ||
                                       (std::ranges::any_of(ranks, &RankStatus::is_stuck) &&
                                        std::ranges::all_of(ranks, [&](const RankStatus& rank) {
-                                         return rank.is_stuck || is_gone(rank);
+                                         return rank.is_stuck || has_ended(rank);
                                        })));
 }
 

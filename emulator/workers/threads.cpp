@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <barrier>
 #include <condition_variable>
 #include <thread>
@@ -58,12 +59,14 @@ class Schedule {
  public:
   Schedule(const Pipeline& stages, uint32_t slots) : stages_(stages), slots_(slots) {}
 
-  // A thread keeps to one end as far as it can, so that this end's state stays in its cache.
-  void work(bool prefers_delivering) {
+  // A thread keeps to its stages as far as it can, so that their state stays in its cache.
+  void work(uint32_t thread) {
     std::unique_lock lock(mutex_);
     while (!is_done()) {
-      const bool has_worked = prefers_delivering ? deliver(lock) || prepare(lock) || fill(lock)
-                                                 : fill(lock) || prepare(lock) || deliver(lock);
+      const bool has_worked =
+          thread == 0   ? deliver(lock) || prepare(lock) || follow_up(lock) || fill(lock)
+          : thread == 1 ? fill(lock) || follow_up(lock) || prepare(lock) || deliver(lock)
+                        : follow_up(lock) || prepare(lock) || fill(lock) || deliver(lock);
       if (has_worked) {
         changed_.notify_all();
       } else {
@@ -73,14 +76,16 @@ class Schedule {
   }
 
   void rethrow() const {
-    for (const End* end : {&delivering_, &filling_}) {
-      if (end->failure) std::rethrow_exception(end->failure);
+    for (const Stage* stage : {&following_, &delivering_, &filling_}) {
+      if (stage->failure) std::rethrow_exception(stage->failure);
+      if (stage->is_over) return;
     }
   }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-  struct End {
+  // One that takes the batches in order.
+  struct Stage {
     uint64_t batches = 0;
     bool is_busy = false, is_over = false;
     std::exception_ptr failure;
@@ -90,10 +95,11 @@ class Schedule {
     std::exception_ptr failure;
   };
 
-  bool is_full() const { return filling_.batches == delivering_.batches + slots_.size(); }
+  bool is_full() const { return filling_.batches == following_.batches + slots_.size(); }
   bool is_done() const {
-    if (delivering_.is_over) return filling_.is_over || is_full();
-    return filling_.is_over && delivering_.batches == filling_.batches;
+    const bool has_delivered =
+        delivering_.is_over || (filling_.is_over && delivering_.batches == filling_.batches);
+    return following_.is_over || (has_delivered && following_.batches == delivering_.batches);
   }
 
   static std::exception_ptr unlocked(Lock& lock, const auto& work) {
@@ -108,45 +114,61 @@ class Schedule {
     return failure;
   }
 
-  void advance(End& end, Lock& lock, const std::function<bool(uint32_t)>& stage) {
-    const uint32_t slot = end.batches % slots_.size();
+  static void advance(Stage& stage, Lock& lock, const auto& work) {
     bool goes_on = false;
-    end.is_busy = true;
-    end.failure = unlocked(lock, [&] { goes_on = stage(slot); });
-    end.is_busy = false;
-    end.is_over = !goes_on;
-    if (goes_on) ++end.batches;
+    stage.is_busy = true;
+    stage.failure = unlocked(lock, [&] { goes_on = work(); });
+    stage.is_busy = false;
+    stage.is_over = !goes_on;
   }
+  uint32_t next_slot(const Stage& stage) const { return stage.batches % slots_.size(); }
 
-  // These three return whether there was such work.
+  // These four return whether there was such work.
   bool fill(Lock& lock) {
-    if (filling_.is_busy || filling_.is_over || is_full()) return false;
-    advance(filling_, lock, stages_.fill);
+    if (filling_.is_busy || filling_.is_over || delivering_.is_over || is_full()) return false;
+    advance(filling_, lock, [&, slot = next_slot(filling_)] { return stages_.fill(slot); });
+    filling_.batches += filling_.is_over ? 0 : 1;
+    if (!stages_.prepare) {
+      for (; prepared_ < filling_.batches; ++prepared_)
+        slots_[prepared_ % slots_.size()].is_prepared = true;
+    }
     return true;
   }
 
   bool prepare(Lock& lock) {
     if (prepared_ == filling_.batches || delivering_.is_over) return false;
     const uint32_t slot = prepared_++ % slots_.size();
-    if (stages_.prepare) slots_[slot].failure = unlocked(lock, [&] { stages_.prepare(slot); });
+    slots_[slot].failure = unlocked(lock, [&] { stages_.prepare(slot); });
     slots_[slot].is_prepared = true;
     return true;
   }
 
   bool deliver(Lock& lock) {
-    Slot& next = slots_[delivering_.batches % slots_.size()];
-    if (delivering_.is_busy || delivering_.is_over || !next.is_prepared) return false;
-    next.is_prepared = false;
-    advance(delivering_, lock, [&](uint32_t slot) {
-      if (next.failure) std::rethrow_exception(next.failure);
+    const uint32_t slot = next_slot(delivering_);
+    if (delivering_.is_busy || delivering_.is_over || !slots_[slot].is_prepared) return false;
+    slots_[slot].is_prepared = false;
+    advance(delivering_, lock, [&] {
+      if (slots_[slot].failure) std::rethrow_exception(slots_[slot].failure);
       return stages_.deliver(slot);
     });
+    delivering_.batches += delivering_.failure ? 0 : 1;
+    if (!stages_.follow_up) following_.batches = delivering_.batches;
+    return true;
+  }
+
+  bool follow_up(Lock& lock) {
+    if (following_.is_busy || following_.batches == delivering_.batches) return false;
+    advance(following_, lock, [&, slot = next_slot(following_)] {
+      stages_.follow_up(slot);
+      return true;
+    });
+    ++following_.batches;
     return true;
   }
 
   const Pipeline& stages_;
   std::vector<Slot> slots_;
-  End filling_, delivering_;
+  Stage filling_, delivering_, following_;
   uint64_t prepared_ = 0;  // Or being prepared.
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -165,7 +187,7 @@ void work_as_team(uint32_t count, const std::function<void(Workers&)>& work) {
   Board board(count);
   std::exception_ptr failure;
   on_threads(count, [&](uint32_t index) {
-    Workers workers(std::make_unique<ThreadTransport>(board, index));
+    Workers workers(std::make_unique<ThreadTransport>(board, index), true);
     try {
       work(workers);
       workers.meet();
@@ -177,9 +199,40 @@ void work_as_team(uint32_t count, const std::function<void(Workers&)>& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
+void run_side_by_side(uint32_t threads, std::span<const Job> jobs) {
+  // Jobs that exchange with other workers must not go on after a failure.
+  if (threads <= 1) {
+    for (const Job& job : jobs) job();
+    return;
+  }
+  std::vector<std::exception_ptr> failures(jobs.size());
+  std::atomic<size_t> taken = 0;
+  on_threads(std::min<size_t>(threads, jobs.size()), [&](uint32_t /*index*/) {
+    for (size_t job = taken++; job < jobs.size(); job = taken++) {
+      try {
+        jobs[job]();
+      } catch (...) {
+        failures[job] = std::current_exception();
+      }
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+#ifdef __x86_64__
+[[gnu::target("prfchw")]]
+#endif
+void claim_for_writing(const void* memory, size_t size) {
+  constexpr size_t cache_line = 64;
+  for (size_t offset = 0; offset < size; offset += cache_line)
+    __builtin_prefetch(static_cast<const char*>(memory) + offset, 1);
+}
+
 void Pipeline::run(uint32_t threads, uint32_t slots) const {
   Schedule schedule(*this, slots);
-  on_threads(std::min(threads, slots), [&](uint32_t index) { schedule.work(index == 0); });
+  on_threads(std::min(threads, slots), [&](uint32_t index) { schedule.work(index); });
   schedule.rethrow();
 }
 

@@ -14,7 +14,8 @@ Workers& Workers::alone() {
   return one;
 }
 
-Workers::Workers(std::unique_ptr<Transport> transport) : transport_(std::move(transport)) {
+Workers::Workers(std::unique_ptr<Transport> transport, bool are_threads)
+    : transport_(std::move(transport)), are_threads_(are_threads) {
   if (!transport_) return;
   index_ = transport_->index();
   count_ = transport_->count();

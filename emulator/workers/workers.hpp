@@ -21,12 +21,13 @@ struct Dismissed : std::exception {};
 class Workers {
  public:
   static Workers& alone();
-  explicit Workers(std::unique_ptr<Transport> transport);
+  explicit Workers(std::unique_ptr<Transport> transport, bool are_threads = false);
 
   uint32_t index() const { return index_; }
   uint32_t count() const { return count_; }
   bool is_first() const { return index_ == 0; }
   bool is_alone() const { return count_ == 1; }
+  bool are_threads() const { return are_threads_; }  // Of one process.
 
   // Sends a parcel to each worker. Theirs go one after the other into the room that `make_room`
   // gives for their total size. Returns their sizes.
@@ -46,13 +47,14 @@ class Workers {
   // The items of all workers; none for a worker that they are not sent to.
   template <class Item>
   std::vector<Item> join(std::span<const Item> own, To to = To::all) {
+    if (is_alone()) return {own.begin(), own.end()};
     std::vector<Item> items;
     exchange(addressed(std::as_bytes(own), to), items);
     return items;
   }
   template <class Item>
   std::vector<Item> all(const Item& own) {
-    return is_alone() ? std::vector{own} : join(std::span(&own, 1));
+    return join(std::span(&own, 1));
   }
 
   int64_t least(int64_t own) { return std::ranges::min(all(own)); }
@@ -73,6 +75,7 @@ class Workers {
 
   std::unique_ptr<Transport> transport_;
   uint32_t index_ = 0, count_ = 1;
+  bool are_threads_;
 };
 
 // Items on their way to other workers.

@@ -1,6 +1,7 @@
 """Runs and times commands in the current folder."""
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -20,6 +21,7 @@ Command = list[object]
 class Cost:
     seconds: float
     mib: float
+    cpu_seconds: float
     ratio: float = 1
 
 
@@ -45,6 +47,12 @@ def compiled(compiler: str, source: str, *flags: str) -> Path:
     return program
 
 
+def instructions_of(prefix: Command, *command: object) -> int:
+    """The command may begin with options for callgrind."""
+    output(*prefix, "valgrind", "--tool=callgrind", "--callgrind-out-file=counts", *command)
+    return int(re.findall(r"^summary: (\d+)", Path("counts").read_text(), re.M)[0])
+
+
 def cost_of(*command: object) -> Cost:
     """What it writes into the folder `out` is deleted afterwards."""
     os.makedirs("out", exist_ok=True)
@@ -57,7 +65,7 @@ def cost_of(*command: object) -> Cost:
         if status != 0:
             raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()}")
     output("rm", "-rf", "out")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def compare(title: str, commands: dict[str, Command], rounds: int = 5) -> dict[str, Cost]:
@@ -65,14 +73,16 @@ def compare(title: str, commands: dict[str, Command], rounds: int = 5) -> dict[s
     costs = [{name: cost_of(*words) for name, words in commands.items()} for _ in range(rounds)]
     first = next(iter(commands))
     medians = {}
-    print(f"\n{title:44} seconds   ratio  peak MiB")
+    print(f"\n{title:44} seconds   ratio  peak MiB  CPU seconds")
     for name in commands:
         medians[name] = cost = Cost(
             statistics.median(row[name].seconds for row in costs),
             max(row[name].mib for row in costs),
+            statistics.median(row[name].cpu_seconds for row in costs),
             statistics.median(row[name].seconds / row[first].seconds for row in costs),
         )
-        print(f"  {name:42} {cost.seconds:7.2f} {cost.ratio:7.2f} {cost.mib:9.0f}")
+        figures = f"{cost.seconds:7.2f} {cost.ratio:7.2f} {cost.mib:9.0f} {cost.cpu_seconds:12.2f}"
+        print(f"  {name:42} {figures}")
     return medians
 
 

@@ -1,4 +1,5 @@
-"""Times weft's commands beside each other, and convert beside ovniemu and mpi2prv."""
+"""Times weft's commands beside each other, beside its last release, and beside their peers."""
+import os
 import shutil
 from pathlib import Path
 
@@ -28,14 +29,61 @@ def beside_ovniemu(home: Path) -> None:
         shutil.rmtree(kind)
 
 
+def beside_release(home: Path, halo: Path) -> None:
+    """Each reads its own trace of the same program."""
+    released = home / "bin/weft"
+    output(released, "run", "-o", "old", "--", "mpirun", "-n", 2, halo, MESSAGES // 2)
+    output("weft", "convert", "halo", "--views", "mpi", "-o", "copied")
+    view = ["--views", "mpi", "-o", "out"]
+    views: dict[str, Command] = {
+        "weft": ["weft", "convert", "halo", *view],
+        "the release": [released, "convert", "old", *view],
+        "dd of its output": ["dd", "if=copied/mpi.prv", "of=out/copy", "bs=1M"],
+    }
+    _, old, copy = compare("The mpi view", views).values()
+    is_met = old.ratio >= 2 or copy.ratio >= 1 / 1.5
+    print(" ", verdict("twice as fast, or 1.5 times the copy", is_met))
+    shutil.rmtree("copied")
+    reports: dict[str, Command] = {
+        "weft": ["weft", "report", "halo"],
+        "the release": [released, "report", "old"],
+    }
+    new, old = compare("The report", reports, 3).values()
+    print(" ", verdict("no more CPU time", new.cpu_seconds <= old.cpu_seconds))
+
+
+def beside_scout(home: Path) -> None:
+    output("weft", "export", "halo", "--to", "otf2", "-o", "otf2")
+    scout = f"mpirun -n 2 {home}/bin/scout.mpi otf2/traces.otf2 && rm otf2/scout.cubex"
+    sides: dict[str, Command] = {
+        "report --no-advice": ["weft", "report", "halo", "--no-advice"],
+        "Scalasca's scout": ["sh", "-c", scout],
+    }
+    _, peer = compare("Wait states and the critical path", sides, 2).values()
+    print(" ", verdict("20 times", peer.ratio >= 20))
+
+
+def show_threads() -> None:
+    for words in [["convert", "halo", "--views", "mpi", "-o", "out"], ["report", "halo"]]:
+        sides: dict[str, Command] = {f"-j {n}": ["weft", *words, "-j", n] for n in [2, 1]}
+        print(" ", verdict("1.7 times", compare(words[0], sides, 3)["-j 1"].ratio >= 1.7))
+
+
 def measure(build: Path) -> None:
     halo = compiled("mpicc", "halo.c")
     trace("halo", "mpirun", "-n", 2, halo, MESSAGES // 2)
-    commands: dict[str, Command] = {"convert": ["weft", "convert", "halo", "-o", "out"]}
+    commands: dict[str, Command] = {"report": ["weft", "report", "halo"]}
+    commands["report --html"] = [*commands["report"], "--html", "out/page.html"]
+    commands["convert"] = ["weft", "convert", "halo", "-o", "out"]
     commands["convert --gzip"] = [*commands["convert"], "--gzip"]
-    commands |= {name: ["weft", name, "halo"] for name in ["report", "inspect", "replay"]}
-    costs = compare(f"{MESSAGES} messages", commands)
-    print(" ", verdict("report in the time of convert", costs["report"].ratio <= 1))
+    commands |= {name: ["weft", name, "halo"] for name in ["inspect", "check", "replay"]}
+    costs = compare(f"{MESSAGES} messages", commands, 3)
+    print(" ", verdict("the page in 1.25 times the report", costs["report --html"].ratio <= 1.25))
+    show_threads()
+    if released := os.environ.get("RELEASED_WEFT_HOME"):
+        beside_release(Path(released), halo)
+    if scalasca := tracers.home_of("SCALASCA_HOME", "scout.mpi"):
+        beside_scout(scalasca)
     if extrae := tracers.extrae():
         extrae.clear()
         output("mpirun", "-n", 2, *extrae.prefix, halo, MESSAGES // 2)

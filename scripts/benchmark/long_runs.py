@@ -1,5 +1,4 @@
 """Measures what --keep adds to a call, how reading depends on a run's length, and the watchdog."""
-import re
 import shutil
 import subprocess
 import time
@@ -7,7 +6,7 @@ from pathlib import Path
 
 import tracers
 from applications import show_pauses
-from commands import Command, answer, compare, compiled, output, trace, verdict
+from commands import Command, answer, compare, compiled, instructions_of, output, trace, verdict
 
 CALLS_A_STEP = 3.1  # Of halo.c.
 
@@ -17,8 +16,7 @@ def instructions_a_call(prefix: Command, halo: Path) -> float:
     totals = []
     for steps in 50_000, 250_000:
         shutil.rmtree(tracers.FOLDER, ignore_errors=True)
-        output(*prefix, "valgrind", "--tool=callgrind", "--callgrind-out-file=counts", halo, steps)
-        totals.append(int(re.findall(r"^summary: (\d+)", Path("counts").read_text(), re.M)[0]))
+        totals.append(instructions_of(prefix, halo, steps))
     return (totals[1] - totals[0]) / (200_000 * CALLS_A_STEP)
 
 

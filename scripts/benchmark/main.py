@@ -1,6 +1,7 @@
 """Measures weft, beside the peers that are installed."""
 import argparse
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -20,11 +21,19 @@ PARTS = {
     "applications": applications.measure,
     "converters": converters.measure,
     "scale": scale.measure,
+    "many-ranks": scale.measure_many_ranks,
+    "most-ranks": scale.measure_most_ranks,
     "growth": growth.measure,
     "long-runs": long_runs.measure,
     "predictions": predictions.measure,
     "advice": advice.measure,
 }
+
+
+def describe_cpu() -> str:
+    """A guest often has only the family and the model to tell it by."""
+    first = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
+    return ", ".join(re.findall(r"^(?:model name|cpu family|model)\s*: (.*)", first, re.M))
 
 
 def main() -> None:
@@ -45,6 +54,7 @@ def main() -> None:
         OMPI_ALLOW_RUN_AS_ROOT="1",
         OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     )
+    print("The CPU:", describe_cpu())
     for part in arguments.parts or PARTS:
         with tempfile.TemporaryDirectory(dir=build) as folder:
             os.chdir(folder)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tracers
-from commands import HERE, Command, compiled, output, verdict
+from commands import HERE, Command, compiled, instructions_of, output, verdict
 
 # Each round spans many flushes, so every round pays its share of them.
 CALLS_A_ROUND = 300_000
@@ -22,6 +22,7 @@ class Loop:
 
 
 LOOPS = [Loop("iprobe", 1, 0.65, 2.5), Loop("exchange", 3, 0.9, 4)]
+RANDOM_TAGS = Loop("varied", 3, 0.9, 4)
 
 
 @dataclass
@@ -49,14 +50,31 @@ def show(tracer: tracers.Tracer, mpi: str, caller: Caller, loop: Loop, rounds: i
     if caller.name == "Fortran":  # The binding's own time is not the tracer's.
         added -= time_loop([], caller, loop, rounds)[1]
     size = tracer.bytes_stored() / (rounds * CALLS_A_ROUND)
-    if size < 0.01:
+    if size < 0.01 and tracer.records_each_call:
         return print(f"{tracer.name:8} {mpi:8} {loop.name:9} is not recorded")
     is_met = added <= loop.max_units and size <= loop.max_bytes
     print(
         f"{tracer.name:8} {mpi:8} {loop.name:9} {caller.name:9} {unit:8.1f} {added:7.2f}",
-        f"{floor:7.2f} {size:7.2f}  ",
+        f"{added * unit:8.1f} {floor:7.2f} {size:7.2f}  ",
         verdict(f"{loop.max_units} and {loop.max_bytes}", is_met) * (tracer.name == "weft"),
     )
+
+
+def show_instructions(build: Path) -> None:
+    if not shutil.which("valgrind"):
+        return print("Instructions are skipped: that needs valgrind")
+    tracer, program = tracers.weft(build, "WEFT_SAMPLE=0"), compiled("mpicc", "calls.c")
+    for loop in [*LOOPS, RANDOM_TAGS]:
+        tracer.clear()
+        command = program, loop.name, 1, CALLS_A_ROUND // loop.calls_an_iteration, 0
+        function = "iprobe" if loop.name == "iprobe" else "exchange"
+        traced, plain = (
+            instructions_of(tracer.prefix, f"--toggle-collect={api}_{function}", *command)
+            for api in ["MPI", "PMPI"]
+        )
+        print(
+            f"Instructions added to a call of {loop.name}: {(traced - plain) / CALLS_A_ROUND:.0f}"
+        )
 
 
 def beside_libovni(build: Path, home: Path) -> None:
@@ -82,7 +100,9 @@ def show_file_calls(tracer: tracers.Tracer) -> None:
 
 def measure(build: Path) -> None:
     print("\nA unit is two clock_gettime calls; the floor is two counter reads.")
-    print("tracer   MPI      loop      from       unit ns   added   floor  B/call   target")
+    print(
+        "tracer   MPI      loop      from       unit ns   added    in ns   floor  B/call   target"
+    )
     for abi, mpi in json.loads((build / "mpi.json").read_text()).items():
         program = compiled(mpi["mpicc"], "calls.c")
         output(mpi["mpicc"], "-O2", "-DFORTRAN", "-c", HERE / "calls.c", "-o", "main.o")
@@ -94,7 +114,8 @@ def measure(build: Path) -> None:
                 Caller("Fortran", fortran),
             ]:
                 show(tracers.weft(build), abi, caller, loop, 40)
-        show(tracers.weft(build), abi, Caller("C", program), Loop("varied", 3, 0.9, 4), 40)
+        show(tracers.weft(build), abi, Caller("C", program), RANDOM_TAGS, 40)
+    show_instructions(build)
     show_file_calls(tracers.weft(build))
     for peer in tracers.peers():
         for loop in LOOPS:

@@ -14,6 +14,7 @@ FOLDER = Path("traced")  # All of them write here.
 class Tracer:
     name: str
     prefix: Command
+    records_each_call: bool = True
 
     def clear(self) -> None:
         shutil.rmtree(FOLDER, ignore_errors=True)
@@ -56,6 +57,9 @@ def peers() -> list[Tracer]:
     if sonar := os.environ.get("SONAR_HOME"):
         settings = [f"LD_PRELOAD={sonar}/lib/libsonar-mpi.so", "SONAR_MPI_INSTRUMENT=ovni"]
         found.append(Tracer("Sonar", ["env", *settings, f"OVNI_TRACEDIR={FOLDER}"]))
+    if mpip := os.environ.get("MPIP_HOME"):
+        settings = [f"LD_PRELOAD={mpip}/lib/libmpiP.so", f"MPIP=-f {FOLDER}"]
+        found.append(Tracer("mpiP", ["env", *settings], records_each_call=False))
     if shutil.which("eztrace"):
         found.append(Tracer("EZTrace", ["eztrace", "-t", "openmpi", "-o", FOLDER]))
     return found + [tracer for tracer in [extrae()] if tracer]

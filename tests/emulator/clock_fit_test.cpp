@@ -1,7 +1,10 @@
 // The fit of clocks directly, the edges that it takes, and its copy beside the trace.
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "emulator/clocks/fit.hpp"
+#include "emulator/clocks/sparse_system.hpp"
 #include "emulator/run/open_run.hpp"
 #include "tests/support/weft_folder.hpp"
 
@@ -9,6 +12,36 @@ namespace weft::test {
 namespace {
 
 using enum mpi::Function;
+
+TEST(SparseSystem, FindsTheUnknownsThatGaveTheRightSide) {
+  std::mt19937 random(1);
+  for (const size_t size : {1, 2, 7, 40, 300}) {
+    std::vector<std::pair<size_t, size_t>> edges;
+    std::vector<std::vector<size_t>> neighbours(size);
+    while (edges.size() < 3 * (size - 1)) {
+      const size_t one = random() % size, other = (one + 1 + random() % (size - 1)) % size;
+      edges.emplace_back(one, other);
+      neighbours[one].push_back(other);
+      neighbours[other].push_back(one);
+    }
+    mpi::SparseSystem system(neighbours);
+    for (int use = 0; use < 2; ++use) {
+      std::vector<double> x(size);
+      for (double& value : x) value = static_cast<double>(random() % 2001) - 1000;
+      std::vector<double> right_side = x;
+      for (size_t unknown = 0; unknown < size; ++unknown) system.add(unknown, unknown, 1);
+      for (const auto& [one, other] : edges) {
+        const auto weight = static_cast<double>(1 + random() % 100);
+        system.add(one, one, weight);
+        system.add(other, other, weight);
+        system.add(one, other, -weight);
+        right_side[one] += weight * (x[one] - x[other]);
+        right_side[other] += weight * (x[other] - x[one]);
+      }
+      EXPECT_THAT(system.solve(right_side), testing::Pointwise(testing::DoubleNear(1e-5), x));
+    }
+  }
+}
 
 TEST(ClockFit, PutsAClockMidwayBetweenItsBounds) {
   mpi::ClockFit fit(3);

@@ -25,9 +25,9 @@ struct IntervalMaker {
   void advance(Workers& /*workers*/) {
     for (const int64_t until = time + round; time < until; ++time) {
       if (end_of(time) == time) {
-        queue.push({{}, time, time});
+        queue.push(ThreadId{}, time, time);
       } else {
-        open.emplace(end_of(time), queue.open({{}, time, never}));
+        open.emplace(end_of(time), queue.open(ThreadId{}, time, never));
       }
       for (; !open.empty() && open.begin()->first == time; open.erase(open.begin()))
         queue.close(open.begin()->second, [&](Interval& record) { record.end = time; });
@@ -93,10 +93,31 @@ TEST_P(Pipelines, DeliverInTheOrderOfFilling) {
   EXPECT_EQ(delivered, expected);
 }
 
-TEST_P(Pipelines, FillEachOtherSlotOnceAfterAStop) {
-  pipeline.deliver = [this](uint32_t slot) { return slots[slot] < 2 * 10; };
+TEST_P(Pipelines, FollowUpAllUpToAStopWhateverFailsBeyondIt) {
+  std::vector<int> followed;
+  pipeline.fill = [this](uint32_t slot) {
+    if (filled > 3) throw Refusal("read too far");
+    slots[slot] = filled++;
+    return true;
+  };
+  pipeline.deliver = [this](uint32_t slot) { return slots[slot] < 2 * 3; };
+  pipeline.follow_up = [&](uint32_t slot) { followed.push_back(slots[slot] / 2); };
   pipeline.run(3, GetParam());
-  EXPECT_EQ(filled, 10 + GetParam());
+  EXPECT_THAT(followed, testing::ElementsAre(0, 1, 2, 3));
+}
+
+TEST(Jobs, AllRunAndTheEarliestFailureIsThrown) {
+  std::array<int, 5> runs{};
+  std::vector<Job> jobs;
+  for (size_t job = 0; job < runs.size(); ++job) {
+    jobs.emplace_back([&, job] {
+      ++runs[job];
+      if (job % 2 == 1) throw Refusal("job {}", job);
+    });
+  }
+  EXPECT_THAT([&] { run_side_by_side(3, jobs); },
+              testing::ThrowsMessage<Refusal>(testing::StrEq("job 1")));
+  EXPECT_THAT(runs, testing::Each(1));
 }
 
 TEST_P(Pipelines, PassAFailureOnInItsTurn) {

@@ -1,13 +1,15 @@
 """Any number of threads or workers gives what one gives, byte for byte."""
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
 
 from support import streams
 from support.planted import PlantedTest
-from support.product import BUILD, ROOT, SANITIZER, WEFT, not_sanitized, on_each_mpi, tool
+from support.product import BUILD, ROOT, SANITIZER, WEFT
+from support.product import long_test, not_sanitized, on_each_mpi, require, tool
 
 STEPS = f"-DSTEPS={200 if SANITIZER else 4000}"
 
@@ -31,8 +33,11 @@ class Workers(PlantedTest):
         files = files_in(self.folder / "out")
         for name in files:
             (self.folder / "out" / name).unlink()
-        reported = run("report", self.trace, "--json", *options).stdout if report else ""
-        return {**files, "said": converted.stdout, "warned": converted.stderr, "report": reported}
+        if report:
+            page = "--html", "page.html"
+            files["report"] = run("report", self.trace, "--json", *page, *options).stdout
+            files["page"] = (self.folder / "page.html").read_bytes()
+        return {**files, "said": converted.stdout, "warned": converted.stderr}
 
     def assert_equal_outputs(self, runs, *options, report=True):
         expected = self.outputs(lambda *words: self.weft(*words, "-j", 1), *options, report=report)
@@ -66,9 +71,37 @@ class Workers(PlantedTest):
             count: lambda *words, count=count: self.weft(*words, "-j", count)
             for count in self.sample([4, 2])
         }
-        for self.trace, *shape in [("many", 520, 12, 8, 50), ("long", 4, 2000)]:
+        for self.trace, *shape in [("many", 520, 12, 8, 50), ("host", 300, 12), ("long", 4, 2000)]:
             self.halo(*shape)
             self.assert_equal_outputs(runs)
+
+    @not_sanitized
+    def test_one_job_is_one_thread(self):
+        require("strace")
+        self.halo(300, 12, 4)
+        for command in [["convert"], ["report", "--html", "page.html"]]:
+            for jobs in [1, 2]:
+                watch = "strace", "-f", "-o", "calls", "-e", "trace=clone,clone3"
+                self.execute(*watch, WEFT, *command, self.trace, "-j", jobs, traced=False)
+                has_threads = "clone" in (self.folder / "calls").read_text()
+                self.assertEqual(has_threads, min(jobs, len(os.sched_getaffinity(0))) > 1)
+
+    @not_sanitized
+    def test_a_summarised_page(self):
+        self.halo(24, 6500, 3)
+        self.weft("report", self.trace, "--html", "one.html", "-j", 1)
+        self.shared(3, "report", self.trace, "--html", "three.html")
+        pages = [(self.folder / name).read_bytes() for name in ["one.html", "three.html"]]
+        self.assertTrue(pages[0] == pages[1])
+
+    @long_test
+    @not_sanitized
+    def test_65536_ranks_fit_4_gib(self):
+        self.halo(65536, 12, 1024)
+        usage = sys.executable, ROOT / "scripts/benchmark/usage.py"
+        for command in [["convert"], ["report", "--html", "page.html"], ["inspect"], ["check"]]:
+            said = self.execute(*usage, WEFT, *command, self.trace, traced=False).stderr
+            self.assertLess(int(re.search(r"(\d+) bytes held", said)[1]), 4 << 30, command)
 
     def test_a_window_of_some_ranks_and_more_workers_than_hosts(self):
         self.halo(24, 300, 3)
@@ -101,6 +134,15 @@ class Workers(PlantedTest):
             pass
         streams.spread_over_hosts(self.trace)
         self.assertIn("did not finish", self.assert_workers_agree([2])["warned"])
+
+    def test_no_advice_changes_nothing_else(self):
+        self.halo(8, 200)
+        full, quick = (
+            json.loads(self.weft("report", self.trace, "--json", *more).stdout)
+            for more in [[], ["--no-advice"]]
+        )
+        self.assertNotEqual(full["advice"], [])
+        self.assertEqual(quick, {**full, "advice": []})
 
     def test_compressed_views_hold_the_same_records(self):
         self.halo(24, 300, 3)

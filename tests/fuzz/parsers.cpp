@@ -1,13 +1,19 @@
 // The harness for every parser. A result or a Refusal is right, and anything else a fault.
 //
 // An input's first byte picks a command. The rest is files, each after a separator and a letter for
-// its kind. scripts/fuzz makes the first inputs.
+// its kind. scripts/fuzz makes the first inputs. Each input first goes to its reader alone. With
+// READERS_ONLY set, no command follows, so that the fuzzer's time and coverage go to the readers.
 #include <absl/strings/str_split.h>
 
 #include "emulator/analysis/replay/machine.hpp"
 #include "emulator/cli/commands.hpp"
 #include "emulator/clocks/offsets.hpp"
+#include "emulator/read/weft/pack.hpp"
+#include "emulator/run/open_trace.hpp"
+#include "emulator/sites/first_argument.hpp"
+#include "emulator/sites/plain_name.hpp"
 #include "emulator/text/quantities.hpp"
+#include "emulator/write/answers/answer_json.hpp"
 #include "emulator/write/weft/stream_file.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tracer/format/checksum.hpp"
@@ -105,6 +111,45 @@ void write_events(const fs::path& path, const std::string& text) {
   file.commit();
 }
 
+// The streams, as they are; a zero byte; and the table of contents.
+std::string as_pack(const std::string& text) {
+  const size_t zero = std::min(text.rfind('\0'), text.size());
+  const std::string table = text.substr(std::min(zero + 1, text.size()));
+  const PackStart start;
+  const PackEnd end{table.size(), format::checksum(bytes_of(table))};
+  return std::string(text_of(std::as_bytes(std::span(&start, 1)))) + text.substr(0, zero) + table +
+         std::string(text_of(std::as_bytes(std::span(&end, 1))));
+}
+
+// Its first byte says which file of the archive it is.
+std::string otf2_name(const std::string& text) {
+  const int number = load<uint8_t>(bytes_of(text)) % 10;
+  if (number < 2) return number == 0 ? "in/traces.otf2" : "in/traces.def";
+  return fmt::format("in/traces/{}.{}", number / 2 - 1, number % 2 == 0 ? "evt" : "def");
+}
+
+// Every event, in small slices: from the start, and from the last checkpoint.
+void read_alone(const fs::path& path) {
+  if (path.extension() == ".json") {
+    read_report(path);
+    return;
+  }
+  Anomalies anomalies;
+  Trace trace = open_trace(path, anomalies);
+  for (const ThreadId thread : trace.threads.ids()) {
+    Process& process = trace.processes[trace.owner_of(thread)];
+    std::set starts = {process.kept_from};
+    if (process.checkpoint_before) starts.insert(process.checkpoint_before(never));
+    for (const int64_t start : starts) {
+      process.start = start;
+      const auto reader = trace.open(thread, {.memory = 4 << 10}, anomalies);
+      for (auto events = reader->read(); !events.empty(); events = reader->read()) {
+        for (const Event& event : events) format::checksum(event.payload());
+      }
+    }
+  }
+}
+
 void parse_settings(char kind, const fs::path& path, const std::string& text) {
   Anomalies anomalies;
   Trace trace{.looms = {{"alpha"}}};
@@ -113,6 +158,8 @@ void parse_settings(char kind, const fs::path& path, const std::string& text) {
   for (const auto parse : {parse_duration, parse_size, parse_bandwidth, parse_fraction})
     parse(text);
   parse_ranks(text);
+  plain_name(text);
+  find_first_argument(bytes_of(text), 0x1000, [](uint64_t address) { return address % 64 == 0; });
 }
 
 void run(const std::string& line, const fs::path& trace, const fs::path& out) {
@@ -177,6 +224,12 @@ void try_input(const std::string& input) {
       case 'c':
         trace = folder.write("in.clog2", text);
         break;
+      case 'w':
+        trace = folder.write("in.weft", as_pack(text));
+        break;
+      case 'x':
+        folder.write(otf2_name(text), text.substr(std::min<size_t>(text.size(), 1)));
+        break;
       case 's':
         trace = folder.write(streams++ == 0 ? "base.json" : "new.json", text);
         line = "diff --html OUT TRACE " + (folder.path() / "base.json").string();
@@ -185,7 +238,8 @@ void try_input(const std::string& input) {
         return parse_settings(part[0], folder.write("settings", text), text);
     }
   }
-  run(line, trace, folder.path() / "out");
+  read_alone(trace);
+  if (std::getenv("READERS_ONLY") == nullptr) run(line, trace, folder.path() / "out");
 }
 
 }  // namespace

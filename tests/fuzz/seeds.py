@@ -11,6 +11,7 @@ from manual.format_reader import read_events
 from support import streams
 from support.cuts import with_counted_calls
 from support.product import LIBRARY, ROOT, ProductTest
+from support.programs import compiled
 
 COMMANDS = 22
 SETTINGS = [
@@ -18,6 +19,11 @@ SETTINGS = [
     (b"m", b'# a machine\nlatency = 2us\nbandwidth = "10GB/s"\ncpu_ratio = solve=2\n'),
     (b"m", b"contention = on\nranks-per-node = 4\neager-limit = 64KiB\n"),
     *((b"q", text) for text in [b"2.5ms", b"0-3,8", b"5%", b"100Gbit/s"]),
+    *(
+        (b"q", name)
+        for name in [b"_ZN6SolverIdE4stepESt6vectorIiSaIiEE.cold", b"__physics_MOD_rad"]
+    ),
+    (b"q", bytes.fromhex("488d3d39000000 31f6 bf00104000 e800000000")),
 ]
 
 
@@ -45,6 +51,21 @@ def shortened(segment):
     return data[:40] + kept
 
 
+def as_pack(packed):
+    table = -16 - struct.unpack("<Q", packed[-16:-8])[0]
+    return packed[8:table] + b"\0" + packed[table:-16]
+
+
+def otf2_files(archive):
+    names = ["traces.otf2", "traces.def"]
+    names += [f"traces/{location}.{kind}" for location in range(4) for kind in ["evt", "def"]]
+    return [
+        (b"x", bytes([number]) + (archive / name).read_bytes())
+        for number, name in enumerate(names)
+        if (archive / name).exists()
+    ]
+
+
 class Seeds(ProductTest):
     count = itertools.count()
 
@@ -62,6 +83,8 @@ class Seeds(ProductTest):
         self.save("texts", *[(b"s", self.weft("report", self.trace, "--json").stdout.encode())] * 2)
         out = self.folder / name
         self.weft("export", self.trace, "--to", "ovni", "-o", out)
+        self.weft("pack", self.trace, "-o", out / "pack")
+        self.save("pack", (b"w", as_pack((out / "pack").read_bytes())))
         pairs = [(file, file.with_suffix(".obs")) for file in out.rglob("stream.json")]
         files = [(kind, f.read_bytes()) for pair in pairs for kind, f in zip([b"j", b"o"], pair)]
         self.save("ovni", *files)
@@ -70,6 +93,8 @@ class Seeds(ProductTest):
         self.weft("convert", self.trace, "--views", "mpi")
         parts = [(b"p", "prv"), (b"f", "pcf"), (b"r", "row")]
         self.save("paraver", *((k, (self.trace / f"mpi.{e}").read_bytes()) for k, e in parts))
+        self.weft("export", self.trace, "--to", "otf2", "-o", out / "otf2")
+        self.save("otf2", *otf2_files(out / "otf2"))
         self.weft("export", self.trace, "--to", "clog2", "-o", out / "log")
         self.save("clog2", (b"c", (out / "log").read_bytes().rstrip(b"\0") + bytes(32)))
 
@@ -99,6 +124,8 @@ class Seeds(ProductTest):
         for ranks, program, scenario in runs:
             self.mpirun(ranks, self.program(*program), scenario, WEFT_CLOCK="monotonic")
             self.save_all_forms(scenario)
+        self.execute(compiled("gcc", "score_p.c", "-lotf2"), "archive", traced=False)
+        self.save("otf2", *otf2_files(self.folder / "archive"))
         killed = ROOT / "tests/emulator/format_1/run-002/rank1.thread0.stream"
         buffer = killed.with_suffix(".buffer")
         self.save("streams", (b"a", killed.read_bytes()), (b"b", buffer.read_bytes()))

@@ -19,10 +19,10 @@
 namespace weft {
 namespace {
 
-TEST(Chunk, ReturnsAnyClocksAndRecords) {
+TEST(Chunk, ReturnsAnyClocksAndRecordsWholeAndInParts) {
   std::mt19937 random(1);
   format::Encoder encoder;
-  format::Decoder decoder;
+  format::Decoder decoder, of_parts;
   for (int round = 0; round < 400; ++round) {
     std::vector<uint32_t> clocks(1 + random() % 700, random());
     const uint32_t bits = 1 + round % 32;
@@ -43,6 +43,20 @@ TEST(Chunk, ReturnsAnyClocksAndRecords) {
                                chunk.subspan(sizeof(format::ChunkHeader))));
     ASSERT_TRUE(std::ranges::equal(decoder.records(), records)) << round;
     ASSERT_TRUE(std::ranges::equal(decoder.clocks(), clocks)) << round;
+
+    // This decoder still has another chunk's bytes, so nothing is right by chance.
+    const size_t first = random() % records.size(), passed = random() % clocks.size(),
+                 left = clocks.size() - passed;
+    const format::Decoder::Part part{first, random() % (records.size() - first + 1), passed,
+                                     random() % (left + 1), passed > 0 ? clocks[left] : 0};
+    ASSERT_TRUE(of_parts.decode(load<format::ChunkHeader>(chunk),
+                                chunk.subspan(sizeof(format::ChunkHeader)), part));
+    ASSERT_TRUE(std::ranges::equal(of_parts.records().subspan(first, part.bytes),
+                                   std::span(records).subspan(first, part.bytes)))
+        << round;
+    ASSERT_TRUE(std::ranges::equal(of_parts.clocks().first(left).last(part.clocks),
+                                   std::span(clocks).first(left).last(part.clocks)))
+        << round;
   }
 }
 

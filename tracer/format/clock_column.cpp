@@ -140,11 +140,26 @@ std::byte* pack_group(const uint32_t* clocks, std::byte* out) {
   return pack_block(block, out);
 }
 
+size_t size_of(const BlockHeader& header) {
+  const size_t planes = std::popcount(header.planes[0]) + std::popcount(header.planes[1]);
+  return sizeof header + planes * sizeof(uint64_t);
+}
+
+// What follows that many groups; empty if there are not so many.
+Bytes after_groups(Bytes column, size_t groups) {
+  for (; groups > 0 && !column.empty(); --groups) {
+    const int blocks = load<uint8_t>(column);
+    column = column.subspan(1);
+    for (int block = 0; block < blocks; ++block)
+      column = column.subspan(std::min(size_of(load<BlockHeader>(column)), column.size()));
+  }
+  return column;
+}
+
 // Adds the block's values, shifted left, to the steps.
 bool unpack_block(Bytes& in, int position, std::array<uint32_t, group_size>& steps) {
   const auto header = load<BlockHeader>(in);
-  const size_t planes = std::popcount(header.planes[0]) + std::popcount(header.planes[1]);
-  if (in.size() < sizeof header + planes * sizeof(uint64_t)) return false;
+  if (in.size() < size_of(header)) return false;
   in = in.subspan(sizeof header);
 
   std::array<Unsigned, group_size / 8> block;
@@ -208,6 +223,19 @@ bool unpack_clocks(Bytes column, std::span<uint32_t> clocks) {
     clocks = clocks.subspan(count);
   }
   return column.empty();
+}
+
+bool unpack_some_clocks(Bytes column, std::span<uint32_t> clocks, size_t first, size_t known,
+                        uint32_t value) {
+  const size_t begin = first / group_size * group_size;
+  const size_t groups = (known - begin + group_size - 1) / group_size;
+  const Bytes rest = after_groups(column, begin / group_size);
+  const auto some = clocks.subspan(begin, std::min(groups * group_size + 1, clocks.size() - begin));
+  if (!unpack_clocks(rest.first(rest.size() - after_groups(rest, groups).size()), some))
+    return false;
+  const uint32_t offset = value - clocks[known];
+  for (uint32_t& clock : some) clock += offset;
+  return true;
 }
 
 }  // namespace weft::format

@@ -13,6 +13,10 @@ void pack_clocks(std::span<const uint32_t> clocks, Column& column);
 // `clocks` comes with its size and its first element. False if the column does not fit that size.
 bool unpack_clocks(Bytes column, std::span<uint32_t> clocks);
 
+// Unpacks at least those from index `first` to `known`, whose value is given.
+bool unpack_some_clocks(Bytes column, std::span<uint32_t> clocks, size_t first, size_t known,
+                        uint32_t value);
+
 size_t packed_clocks_bound(size_t clock_count);
 
 }  // namespace weft::format

@@ -14,7 +14,7 @@ Decoder::Decoder() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   if (!context_) throw std::bad_alloc();
 }
 
-bool Decoder::decode(const ChunkHeader& header, Bytes body) {
+bool Decoder::take_columns(const ChunkHeader& header, Bytes body) {
   if (checksum(body) != header.body_checksum) return false;
   if (header.record_bytes + uint64_t{header.clock_count} * sizeof(uint32_t) > max_chunk_bytes) {
     return false;
@@ -27,10 +27,28 @@ bool Decoder::decode(const ChunkHeader& header, Bytes body) {
   records_.reset(header.record_bytes);
   records_.grow(header.record_bytes);
   clocks_.resize(header.clock_count);
+  return true;
+}
+
+bool Decoder::decode(const ChunkHeader& header, Bytes body) {
+  if (!take_columns(header, body)) return false;
   if (!clocks_.empty()) clocks_.front() = static_cast<uint32_t>(header.last_clock);
   return restore_repeats(repeats_.bytes(), rest_.bytes(), records_.bytes()) &&
          unpack_clocks(packed_clocks_.bytes(), clocks_) &&
          (clocks_.empty() || clocks_.back() == static_cast<uint32_t>(header.first_clock));
+}
+
+bool Decoder::decode(const ChunkHeader& header, Bytes body, const Part& part) {
+  if (!take_columns(header, body) ||
+      !restore_repeats(repeats_.bytes(), rest_.bytes(), records_.bytes(), part.first_byte,
+                       part.first_byte + part.bytes))
+    return false;
+  if (part.clocks == 0) return true;
+  const size_t left = clocks_.size() - part.passed_clocks;
+  const bool is_oldest = part.passed_clocks == 0;
+  return unpack_some_clocks(
+      packed_clocks_.bytes(), clocks_, left - part.clocks, is_oldest ? left - 1 : left,
+      is_oldest ? static_cast<uint32_t>(header.first_clock) : part.last_passed_clock);
 }
 
 bool Decoder::take_column(Bytes& body, size_t max_bytes, Column& column) {

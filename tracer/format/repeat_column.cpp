@@ -52,29 +52,37 @@ Bytes remove_repeats(Bytes records, std::vector<Repeat>& repeats, Column& scratc
   return scratch.bytes();
 }
 
-bool restore_repeats(Bytes repeats, Bytes rest, std::span<std::byte> records) {
-  size_t filled = 0;
-  const auto copy_rest_until = [&](size_t position) {
-    if (position < filled || position > records.size() || position - filled > rest.size()) {
-      return false;
-    }
-    std::copy_n(rest.begin(), position - filled, records.subspan(filled).begin());
-    rest = rest.subspan(position - filled);
-    filled = position;
+// Of what lies before `from`, each piece needs only the end that later repeats can reach.
+bool restore_repeats(Bytes repeats, Bytes rest, std::span<std::byte> records, size_t from,
+                     size_t to) {
+  size_t reach = 0, filled = 0;
+  for (size_t at = 0; at + sizeof(Repeat) <= repeats.size(); at += sizeof(Repeat))
+    reach = std::max<size_t>(reach, load<Repeat>(repeats.subspan(at)).distance);
+  const auto first_needed = [&](size_t end) {
+    return std::max(filled + reach, std::min(end, from)) - reach;
+  };
+  const auto copy_rest_until = [&](size_t end) {
+    if (end < filled || end > records.size() || end - filled > rest.size()) return false;
+    if (const size_t first = first_needed(end), last = std::min(end, to); first < last)
+      std::memcpy(&records[first], &rest[first - filled], last - first);
+    rest = rest.subspan(end - filled);
+    filled = end;
     return true;
   };
   for (; repeats.size() >= sizeof(Repeat); repeats = repeats.subspan(sizeof(Repeat))) {
-    const auto repeat = load<Repeat>(repeats);
-    if (!copy_rest_until(repeat.position) || repeat.distance == 0 || repeat.distance > filled ||
-        repeat.length > records.size() - filled) {
+    const auto [position, length, distance] = load<Repeat>(repeats);
+    if (!copy_rest_until(position) || distance == 0 || distance > filled ||
+        length > records.size() - filled) {
       return false;
     }
-    const size_t source = filled - repeat.distance, end = filled + repeat.length;
-    while (filled < end) {  // Each round doubles what there is to copy from.
-      const size_t size = std::min(filled - source, end - filled);
-      std::memcpy(&records[filled], &records[source], size);
-      filled += size;
-    }
+    const size_t end = filled + length,
+                 skipped = (first_needed(end) - filled) / distance * distance;
+    const size_t source = filled - distance + skipped;
+    if (skipped > 0) std::memcpy(&records[source], &records[filled - distance], distance);
+    // Each round doubles what there is to copy from.
+    for (size_t at = source + distance, last = std::min(end, to); at < last; at += at - source)
+      std::memcpy(&records[at], &records[source], std::min(at - source, last - at));
+    filled = end;
   }
   return copy_rest_until(records.size()) && rest.empty();
 }

@@ -20,7 +20,9 @@ constexpr size_t max_left_over = 16 << 10;  // This also bounds the time lost on
 // not mostly repeats.
 Bytes remove_repeats(Bytes records, std::vector<Repeat>& repeats, Column& scratch);
 
-// False if the repeats and the rest do not fill `records` exactly.
-bool restore_repeats(Bytes repeats, Bytes rest, std::span<std::byte> records);
+// Restores at least the bytes between the two offsets. False if the repeats and the rest would not
+// fill `records` exactly.
+bool restore_repeats(Bytes repeats, Bytes rest, std::span<std::byte> records, size_t from = 0,
+                     size_t to = SIZE_MAX);
 
 }  // namespace weft::format

@@ -8,6 +8,7 @@
 #include "tracer/record/recorder.hpp"
 #include "tracer/record/sampler.hpp"
 #include "tracer/record/sanitizers.hpp"
+#include "tracer/record/thread_id.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 namespace weft::record {
@@ -26,7 +27,7 @@ bool has_default_action(int signal) {
 // this returns, so a core dump shows the thread as it was.
 void handle_crash(int signal, siginfo_t* cause, void* /*context*/) {
   note_death({signal, 0});
-  syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, cause);
+  syscall(SYS_rt_tgsigqueueinfo, getpid(), thread_id(), signal, cause);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "tracer/record/clock.hpp"
+#include "tracer/record/thread_id.hpp"
 
 namespace weft::record {
 
@@ -19,7 +20,7 @@ class SampleTimer {
   bool create(int signal, int64_t period) {
     sigevent event{
         .sigev_value = {.sival_ptr = this}, .sigev_signo = signal, .sigev_notify = SIGEV_THREAD_ID};
-    event._sigev_un._tid = gettid();
+    event._sigev_un._tid = thread_id();
     period_ = left_ = {period / second, period % second};
     if (pthread_getcpuclockid(pthread_self(), &clock_) != 0) return false;
     created_at_ = read_nanoseconds(clock_);

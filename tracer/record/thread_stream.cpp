@@ -5,6 +5,7 @@
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/append.hpp"
 #include "tracer/record/off_cpu.hpp"
+#include "tracer/record/thread_id.hpp"
 #include "tracer/record/undisturbed.hpp"
 
 namespace weft::record {
@@ -37,7 +38,7 @@ void ThreadStream::open(int ordinal, std::optional<uint64_t> first_clock) {
   cpu_ = bound_cpu(allowed);
   // A container may be told of fewer CPUs than the numbers of its own imply.
   attributes_.add(key::streams, ordinal + 1)
-      .add(key::tid, gettid())
+      .add(key::tid, thread_id())
       .add(key::cpus, std::max(process_.cpus, allowed.last + 1))
       .add(key::has_buffer, 0);
   format::StreamHeader header{.stream_id = id_, .anchor = process_.start};

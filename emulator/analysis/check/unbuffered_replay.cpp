@@ -228,7 +228,6 @@ size_t UnbufferedReplay::break_cycle(std::span<const Goal> cycle) {
 }
 
 void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) {
-  constexpr size_t max_told = 4;
   struct Link {
     mpi::Call waiting, begun, awaited;
   };
@@ -242,7 +241,7 @@ void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) 
     const Link link{wait.call, wait.part->begun.call, first_missing(*wait.part->meeting)->call};
     if (is_optional(wait)) graces.insert(wait.role);
     has_data = has_data || (wait.part->is_optional && !wait.part->is_empty);
-    if (i < max_told) links.push_back(link);
+    if (i < max_told_links) links.push_back(link);
     found.calls.insert(found.calls.end(), {link.begun, link.waiting});
     awaited.push_back(link.awaited);
   }
@@ -262,10 +261,10 @@ void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) 
           "rank {} would wait in {}{} for {}", words.rank_of(waiting), words.at(waiting),
           is_own ? "" : fmt::format(", on its {},", words.at(begun)), words.by(awaited)));
     }
-    if (length > links.size()) told.push_back(fmt::format("and so on, round {} ranks", length));
     return fmt::format(
         "The run goes on only because MPI {}, which it need not do. Without {} it deadlocks: {}.",
-        fmt::join(causes, " or "), causes.size() == 1 ? "that" : "either", fmt::join(told, "; "));
+        fmt::join(causes, " or "), causes.size() == 1 ? "that" : "either",
+        cycle_text(told, length));
   });
 }
 

@@ -13,9 +13,9 @@ class Checker : public Instant {
  public:
   using Instant::Instant;
 
-  Verdict check(const Anomalies& anomalies) {
+  Verdict check(const Anomalies& anomalies, Snapshot& snapshot) {
     follow(std::nullopt);
-    Snapshot snapshot = take_snapshot(*this, false, anomalies);
+    snapshot = take_snapshot(*this, false, anomalies);
     replay_.finish();
     leftovers_.finish(*this);
     Verdict verdict{.trace = snapshot.trace, .run = snapshot.run, .complete = snapshot.complete};
@@ -168,7 +168,7 @@ bool can_check(const Trace& trace) {
   return trace.has_messages() && (trace.importer.empty() || trace.importer == "OTF2");
 }
 
-Verdict check_run(const mpi::Run& run, Anomalies& anomalies) {
+Verdict check_run(const mpi::Run& run, Anomalies& anomalies, Snapshot* end) {
   const Trace& trace = run.trace;
   if (!trace.has_mpi()) throw Refusal("{} holds no MPI calls to check", trace.folder.string());
   if (!can_check(trace))
@@ -176,7 +176,8 @@ Verdict check_run(const mpi::Run& run, Anomalies& anomalies) {
         "{} is neither weft's own trace nor an OTF2 archive, so it lacks the arguments that a "
         "check needs",
         trace.folder.string());
-  return Checker(run, anomalies).check(anomalies);
+  Snapshot unwanted;
+  return Checker(run, anomalies).check(anomalies, end != nullptr ? *end : unwanted);
 }
 
 }  // namespace weft

@@ -12,6 +12,7 @@ struct Trace;
 
 // Whether it has what a check needs.
 bool can_check(const Trace& trace);
-Verdict check_run(const mpi::Run& run, Anomalies& anomalies);
+// The check takes the snapshot of the run's end too, and leaves it in `end` unless that is null.
+Verdict check_run(const mpi::Run& run, Anomalies& anomalies, Snapshot* end = nullptr);
 
 }  // namespace weft

@@ -73,11 +73,12 @@ class ComparisonTeller {
 
   std::string noise_text() const {
     if (!all_.obstacle.empty()) return "";
-    if (!all_.noise) return " One run a side cannot show how much of that is noise.";
+    if (!all_.noise) return " One run of each cannot show how much of that is noise.";
     const std::string noise = percent_text(*all_.noise);
     if (all_.samples == "steps")
       return fmt::format(
-          " By their {} time steps the noise is {}; that from run to run takes more runs to see.",
+          " By their {} time steps the noise is {}. Only more runs can show the noise between "
+          "runs.",
           base_.steps.count, noise);
     return fmt::format(
         " The noise between {} and {} runs is {}{}.", all_.runs_ns.base.size(),
@@ -117,7 +118,7 @@ class ComparisonTeller {
         {"hosts", "The hosts differ"},
         {"mpi", "The MPI differs"},
         {"binding", "The binding differs"},
-        {"work", "The amount of work differs, or how it is sent"}};
+        {"work", "The runs differ in their work, or in how they send it"}};
     for (const auto& [name, subject] : subjects) {
       if (const auto found = all_.differences.find(name); found != all_.differences.end())
         add("{}: {} against {}.", subject, found->second.changed, found->second.base);
@@ -180,8 +181,8 @@ std::vector<std::string> tell_comparison(const Comparison& comparison,
 
 std::string describe_runs_needed(const Judgement& judgement) {
   return judgement.runs_needed
-             ? fmt::format("about {} runs a side would settle it", *judgement.runs_needed)
-             : "even 1,000 runs a side would not settle it";
+             ? fmt::format("about {} runs of each version would settle it", *judgement.runs_needed)
+             : "even 1,000 runs of each version would not settle it";
 }
 
 }  // namespace weft

@@ -10,7 +10,7 @@ std::vector<std::string> tell_comparison(const Comparison& comparison,
                                          const Both<const Report*>& reports,
                                          std::vector<std::string> causes);
 
-// "about 7 runs a side would settle it".
+// "about 7 runs of each version would settle it".
 std::string describe_runs_needed(const Judgement& judgement);
 
 }  // namespace weft

@@ -61,7 +61,6 @@ class Diagnosis {
   }
 
   void add_cycle(ProblemKind kind, const std::vector<ProcessId>& processes) {
-    constexpr size_t max_told = 4;
     Problems::Case found{kind, kind == ProblemKind::deadlock, {}, ranks_of(processes)};
     const std::vector<int32_t>& ranks = found.ranks;
     std::vector<std::string> links;
@@ -69,13 +68,11 @@ class Diagnosis {
     for (size_t i = 0; i < ranks.size(); ++i) {
       found.calls.push_back(standings_.call_of(ranks[i]));
       has_polls = has_polls || snapshot_.ranks[ranks[i]].state == "polling";
-      if (i < max_told)
+      if (i < max_told_links)
         links.push_back(fmt::format(
             "rank {} {} for {}", ranks[i], standings_.waits(ranks[i]),
             ranks.size() == 1 ? "itself" : fmt::format("rank {}", ranks[(i + 1) % ranks.size()])));
     }
-    if (ranks.size() > max_told)
-      links.push_back(fmt::format("and so on, round {} ranks", ranks.size()));
     const char* caveat =
         kind == ProblemKind::deadlock
             ? (has_polls ? " No poll can succeed, so only a loop that gives up could end it." : "")
@@ -84,7 +81,7 @@ class Diagnosis {
                     : " weft cannot tell whether it will break, since MPI need not wait in one of "
                       "these calls, or another thread can call MPI.";
     add(found, fmt::format("{}: {}.{}", found.is_error ? "Deadlock" : "A cycle of waits",
-                           fmt::join(links, "; "), caveat));
+                           cycle_text(links, ranks.size()), caveat));
   }
 
   void find_deadlocks() {
@@ -333,18 +330,24 @@ class Diagnosis {
             : fmt::format("The {} at {}.",
                           snapshot_.complete ? "job ended in order" : "trace breaks off",
                           duration_text(snapshot_.at_ns));
-    const std::string waits =
-        blocked == 0
-            ? (has_unexplained ? "No rank is known to wait for another."
-                               : "No rank waits for another.")
-            : fmt::format("{} of {} {}{}.", blocked, counted(snapshot_.ranks.size(), "rank"),
-                          blocked == 1 ? "waits" : "wait",
-                          stuck == blocked ? " for what can never come"
-                          : stuck > 0 ? fmt::format(", {} of them for what can never come", stuck)
-                                      : ", and the trace shows no certain deadlock");
+    const std::string waits = blocked > 0       ? count_waiting(blocked, stuck)
+                              : has_unexplained ? "No rank is known to wait for another."
+                                                : "No rank waits for another.";
     add_finding(
         -1, when + " " +
                 (trace_.has_messages() ? waits : "The trace does not record who waits for whom."));
+  }
+
+  std::string count_waiting(size_t blocked, size_t stuck) const {
+    const size_t ranks = snapshot_.ranks.size();
+    if (snapshot_.deadlock.size() == ranks && ranks > 1)
+      return ranks == 2 ? "Both ranks are deadlocked."
+                        : fmt::format("All {} ranks are deadlocked.", ranks);
+    return fmt::format("{} of {} {}{}.", blocked, counted(ranks, "rank"),
+                       blocked == 1 ? "waits" : "wait",
+                       stuck == blocked ? ", and will never go on"
+                       : stuck > 0      ? fmt::format(", and {} of them will never go on", stuck)
+                                        : ", and the trace shows no certain deadlock");
   }
 
   Instant& instant_;

@@ -33,7 +33,7 @@ class FaultFinder {
       if (given_.memory->unit <= 0) invalid("the window's displacement unit is not positive");
     }
     if (has_failed_ && given_.object && given_.member.comm == unknown_comm)
-      invalid(fmt::format("the {} has been freed, or is none", noun_of(*given_.object)));
+      invalid(fmt::format("the {} has been freed, or was never made", noun_of(*given_.object)));
     return std::move(fault_);
   }
 

@@ -17,6 +17,11 @@ struct Run;
 #define WEFT_ANSWER "emulator/analysis/inspect/snapshot.def"
 #include "emulator/text/declare_answer.inc"
 
+inline bool has_ended(const RankStatus& rank) {
+  return rank.state == "finished" || rank.state == "exited" || rank.state == "dead" ||
+         rank.state == "aborted";
+}
+
 // Without a time, or with a later one, it is the trace's last.
 Snapshot take_snapshot(const mpi::Run& run, std::optional<int64_t> at, bool lists_all,
                        Anomalies& anomalies);

@@ -27,10 +27,8 @@ std::string Standings::whereabouts(int32_t rank) const {
   const RankStatus& status = snapshot_.ranks[rank];
   if (status.state == "finished") return "has finished";
   if (status.state == "polling") return waits(rank);
-  const bool has_ended =
-      status.state == "exited" || status.state == "dead" || status.state == "aborted";
-  if (status.call) return (has_ended ? "has ended in " : "is in ") + at(rank);
-  return (has_ended ? "has ended" : "is outside MPI") +
+  if (status.call) return (has_ended(status) ? "has ended in " : "is in ") + at(rank);
+  return (has_ended(status) ? "has ended" : "is outside MPI") +
          (status.last_call ? ", after " + at(rank) : "");
 }
 

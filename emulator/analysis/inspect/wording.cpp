@@ -79,4 +79,9 @@ std::string Wording::arguments(const mpi::DescribedCall& call) const {
   return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", "));
 }
 
+std::string cycle_text(std::vector<std::string> links, size_t length) {
+  if (length > links.size()) links.push_back(fmt::format("and so on, through {} ranks", length));
+  return fmt::format("{}", fmt::join(links, "; "));
+}
+
 }  // namespace weft

@@ -34,4 +34,8 @@ class Wording {
 
 std::string_view noun_of(mpi::Object kind);
 
+inline constexpr size_t max_told_links = 4;
+// The first links of a cycle of waits, and how long it is if it has more.
+std::string cycle_text(std::vector<std::string> links, size_t length);
+
 }  // namespace weft

@@ -7,8 +7,7 @@
 namespace weft {
 namespace {
 
-// The report's labels, by the names that activities have and by their regions. The picture's pass
-// has numbers of its own.
+// The report's labels, by the names that activities have and by their regions.
 using Labels = std::map<std::pair<std::string, std::string>, std::string>;
 
 Labels labels_of(const Report& report) {
@@ -46,7 +45,7 @@ PictureCode code_of_stretch(const Activity& activity, const Outline& outline,
 
 }  // namespace
 
-int32_t PictureCodes::code_of(Kind kind, uint32_t id) {
+int32_t PictureCodes::code_of(Extras::Kind kind, uint32_t id) {
   int32_t& number = grown(numbers_[static_cast<size_t>(kind)], id);
   if (number == 0) {
     codes_.push_back({kind, id});
@@ -55,31 +54,42 @@ int32_t PictureCodes::code_of(Kind kind, uint32_t id) {
   return number - 1;
 }
 
-void PictureCodes::thin(Code& code) {
-  if (code.extras.size() <= max_of_one_) return;
-  const auto last = code.extras.begin() + static_cast<ptrdiff_t>(max_of_one_);
-  std::ranges::nth_element(code.extras, last, {}, [](const Extra& own) {
-    return std::tuple(-own.length, own.begin, own.row);
-  });
-  code.shortest = last->length + 1;
-  extras_ -= code.extras.end() - last;
-  code.extras.erase(last, code.extras.end());
+int32_t PictureCodes::code_of_call(Point point) {
+  const auto [code, is_new] = of_calls_.try_emplace(point.key());
+  if (!is_new) return code->second;
+  const Activity call{Activity::Kind::call, {}, point};
+  const auto id = std::ranges::find(activities_, call) - activities_.begin();
+  if (id == std::ssize(activities_)) activities_.push_back(call);
+  return code->second = code_of(Extras::Kind::stretch, id);
 }
 
-void PictureCodes::add_extra(const Extra& extra) {
-  Code& code = codes_[extra.code];
-  ++code.count;
-  if (extra.length < code.shortest) return;
-  code.extras.push_back(extra);
-  ++extras_;
-  if (code.extras.size() > 2 * max_of_one_) thin(code);
-  while (extras_ > 2 * max_extras_ && max_of_one_ > 1) {
-    max_of_one_ /= 2;
-    for (Code& own : codes_) thin(own);
+void PictureCodes::add_extras(const Extras& extras, const Canvas& canvas, PictureData& picture) {
+  // The beginning, the row, the code, the length and the number.
+  std::vector<std::tuple<int64_t, int32_t, int32_t, int64_t, int64_t>> all;
+  for (size_t kind = 0; kind < Extras::kinds; ++kind) {
+    for (uint32_t id = 0; id < extras.codes[kind].size(); ++id) {
+      const Extras::OfCode& own = extras.codes[kind][id];
+      if (own.count == 0) continue;
+      const int32_t code = code_of(static_cast<Extras::Kind>(kind), id);
+      codes_[code].unlisted = static_cast<int64_t>(own.count - own.kept.size());
+      for (const auto& [begin, length, number, thread] : own.kept)
+        all.emplace_back(begin, canvas.rows[thread], code, length, number);
+    }
+  }
+  std::ranges::sort(all);
+  PictureExtras& columns = picture.extras;
+  for (int64_t last = canvas.begin; const auto& [begin, row, code, length, number] : all) {
+    columns.codes.push_back(code);
+    columns.rows.push_back(row);
+    columns.steps.push_back(begin - std::exchange(last, begin));
+    columns.lengths.push_back(length);
+    columns.numbers.push_back(number);
   }
 }
 
-void PictureCodes::finish(const Outline& outline, const Report& report, PictureData& picture) {
+void PictureCodes::describe(const Report& report, PictureData& picture) const {
+  using Kind = Extras::Kind;
+  const Outline& outline = outline_;
   const Labels labels = labels_of(report);
   picture.call_paths.emplace_back();
   absl::flat_hash_map<const Site*, int32_t> paths;
@@ -92,8 +102,8 @@ void PictureCodes::finish(const Outline& outline, const Report& report, PictureD
   const auto describe_code = [&](Kind kind, uint32_t id) -> PictureCode {
     switch (kind) {
       case Kind::stretch:
-        return with_path(code_of_stretch(outline[ActivityId{id}], outline, labels),
-                         outline.sites[outline[ActivityId{id}].to.site]);
+        return with_path(code_of_stretch(activities_[id], outline, labels),
+                         outline.sites[activities_[id].to.site]);
       case Kind::region:
         return {"region", outline.labels[LabelId{id}]};
       case Kind::parallel:
@@ -107,22 +117,9 @@ void PictureCodes::finish(const Outline& outline, const Report& report, PictureD
         return {"step", "time step"};
     }
   };
-  std::vector<Extra> all;
-  for (Code& code : codes_) {
-    if (code.shortest > 0) thin(code);
+  for (const Code& code : codes_) {
     picture.codes.push_back(describe_code(code.kind, code.id));
-    picture.codes.back().unlisted = code.count - std::ssize(code.extras);
-    all.insert(all.end(), code.extras.begin(), code.extras.end());
-  }
-  std::ranges::sort(all, {},
-                    [](const Extra& own) { return std::tuple(own.begin, own.row, own.code); });
-  PictureExtras& extras = picture.extras;
-  for (int64_t last = report.begin_ns; const Extra& own : all) {
-    extras.codes.push_back(own.code);
-    extras.rows.push_back(own.row);
-    extras.steps.push_back(own.begin - std::exchange(last, own.begin));
-    extras.lengths.push_back(own.length);
-    extras.numbers.push_back(own.number);
+    picture.codes.back().unlisted = code.unlisted;
   }
 }
 

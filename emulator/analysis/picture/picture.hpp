@@ -10,7 +10,9 @@ namespace weft {
 #define WEFT_ANSWER "emulator/analysis/picture/picture.def"
 #include "emulator/text/declare_answer.inc"
 
-// `budget` is about the most items.
-PictureData take_picture(const Measurement& measurement, const Report& report, size_t budget);
+// From the measurement's sketch, whose budget is at least this one. `run` has all events of the
+// measured run, of which a worker's has only its share.
+PictureData take_picture(const mpi::Run& run, const Measurement& measurement, const Report& report,
+                         PictureBudget budget);
 
 }  // namespace weft

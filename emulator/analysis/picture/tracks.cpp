@@ -46,9 +46,10 @@ PictureTrack track_critical_path(const Measurement& measured, const Canvas& canv
 }
 
 // The runtimes' models know which task runs.
-size_t add_task_tracks(const Measurement& measured, const Canvas& canvas, size_t budget,
+size_t add_task_tracks(const mpi::Run& run, const Canvas& canvas, size_t budget,
                        PictureData& picture) {
-  const Trace& trace = measured.run.trace;
+  const Trace& trace = run.trace;
+  picture.task_types.clear();
   if (std::ranges::none_of(std::array{ModelId::openmp, ModelId::nosv, ModelId::nanos6},
                            [&](ModelId id) { return trace.models.contains(id); }))
     return 0;
@@ -57,7 +58,7 @@ size_t add_task_tracks(const Measurement& measured, const Canvas& canvas, size_t
   const MarkNumbers not_drawn;
   Emulator emulator(
       trace, left_to_convert,
-      {not_drawn, false, label_sites(trace, measured.run.definitions.modules, left_to_convert)});
+      {not_drawn, false, label_sites(trace, run.definitions.modules, left_to_convert)});
   View& view = emulator.system().thread_view;
   emulator.system().cpu_view.is_wanted = false;
   std::map<int32_t, const ChannelSpec*> channels;

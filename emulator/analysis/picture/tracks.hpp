@@ -14,7 +14,7 @@ struct Canvas {
 PictureTrack track_critical_path(const Measurement& measured, const Canvas& canvas);
 
 // Returns how many runs it has added to the rows; it stops soon after `budget`.
-size_t add_task_tracks(const Measurement& measured, const Canvas& canvas, size_t budget,
+size_t add_task_tracks(const mpi::Run& run, const Canvas& canvas, size_t budget,
                        PictureData& picture);
 
 }  // namespace weft

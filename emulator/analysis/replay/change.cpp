@@ -32,7 +32,8 @@ void ChangedRun::change(Row& row, Op& op) const {
       if (change_.kind == io) op.amount = 0;
       return;
     case Op::Kind::call_cost:
-      op.amount = is_removed ? 0 : op.amount / (change_.kind == network ? 2 : 1);
+      if (change_.kind == network) op.amount /= 2;
+      if (is_removed) op.amount = 0;
       return;
     case Op::Kind::joined:
       op.mode = {};  // What it has waited for beyond its needs has an op of its own.
@@ -45,6 +46,10 @@ void ChangedRun::change(Row& row, Op& op) const {
     default:
       return;
   }
+}
+
+[[gnu::flatten]] void ChangedRun::feed(std::span<const OpLog::Entry> entries) {
+  for (const auto& [actor, op] : entries) feed(actor, op);
 }
 
 void ChangedRun::feed(ActorId actor, Op op) {
@@ -73,16 +78,17 @@ void ChangedRun::pass_on(ActorId actor, Row& row, const Op& op) {
   }
   if (op.kind == Op::Kind::stop) catch_up(actor, row);
   simulator.feed(actor, op);
-  if (op.kind == Op::Kind::compute && op.amount >= shortest_code) catch_up(actor, row);
+  if (op.kind == Op::Kind::compute && op.amount >= shortest_code && !row.put_off.empty())
+    catch_up(actor, row);
 }
 
-void ChangedRun::catch_up(ActorId actor, Row& row) {
+[[gnu::noinline]] void ChangedRun::catch_up(ActorId actor, Row& row) {
   for (const Op& op : row.put_off) simulator.feed(actor, op);
   row.put_off.clear();
 }
 
 // Each gets a message without data.
-void ChangedRun::release_followers(ActorId actor, Row& row, int64_t until) {
+[[gnu::noinline]] void ChangedRun::release_followers(ActorId actor, Row& row, int64_t until) {
   for (; !row.followed.empty() && row.followed[0].time <= until;
        row.followed = row.followed.subspan(1)) {
     const Followed& next = row.followed[0];

@@ -1,6 +1,7 @@
 // A change to a program or its machine, and a replay of the run as traced but for that.
 #pragma once
 
+#include "emulator/analysis/replay/op_log.hpp"
 #include "emulator/analysis/replay/simulator.hpp"
 
 namespace weft::replay {
@@ -51,7 +52,7 @@ class ChangedRun {
   ChangedRun(const mpi::Run& run, const Share& share, const Change& change,
              std::span<const Followed> followed, int64_t eager_limit);
 
-  void feed(ActorId actor, Op op);
+  void feed(std::span<const OpLog::Entry> entries);
   // After the last op.
   void finish();
 
@@ -64,6 +65,7 @@ class ChangedRun {
     absl::InlinedVector<Change::Scale, 1> scales;
   };
 
+  void feed(ActorId actor, Op op);
   void change(Row& row, Op& op) const;
   void pass_on(ActorId actor, Row& row, const Op& op);
   void catch_up(ActorId actor, Row& row);

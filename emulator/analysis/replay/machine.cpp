@@ -40,24 +40,25 @@ bool set_ranks_per_node(Machine& machine, Text text) {
 }
 
 constexpr Parameter all_parameters[] = {
-    {"latency", "a time such as 2us", "Of a message, inside and between nodes",
+    {"latency", "a time such as 2us", "The latency of a message, inside and between nodes",
      [](Machine& m, Text text) {
        return set_links(m, parse_duration(text), 0, m.inside.latency, m.between.latency);
      }},
-    {"bandwidth", "a rate such as 10GB/s", "Inside and between nodes",
+    {"bandwidth", "a rate such as 10GB/s", "The bandwidth, inside and between nodes",
      [](Machine& m, Text text) {
        return set_links(m, parse_bandwidth(text), 1, m.inside.bandwidth, m.between.bandwidth);
      }},
-    {"node-latency", "a time such as 200ns", "Inside a node alone",
+    {"node-latency", "a time such as 200ns", "The latency inside a node",
      [](Machine& m, Text text) { return set_links(m, parse_duration(text), 0, m.inside.latency); }},
-    {"node-bandwidth", "a rate such as 20GB/s", "Inside a node alone",
+    {"node-bandwidth", "a rate such as 20GB/s", "The bandwidth inside a node",
      [](Machine& m, Text text) {
        return set_links(m, parse_bandwidth(text), 1, m.inside.bandwidth);
      }},
     {"eager-limit", "a size such as 64KiB",
      "A larger message starts only once its receive is posted",
      [](Machine& m, Text text) { return assign(parse_size(text), 0, m.eager_limit); }},
-    {"overhead", "a time such as 200ns", "Of each call that completes a message or a collective",
+    {"overhead", "a time such as 200ns",
+     "The cost of each call that completes a message or a collective",
      [](Machine& m, Text text) { return assign(parse_duration(text), 0, m.overhead); }},
     {"contention", "on or off", "Whether messages queue for one link out of and one into each node",
      [](Machine& m, Text text) { return (m.has_contention = text == "on") || text == "off"; }},

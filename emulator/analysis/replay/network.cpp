@@ -34,20 +34,24 @@ const Network::Spread& Network::spread_of(CommId comm) {
   return made;
 }
 
+// Returns when both are free.
+[[gnu::noinline]] double Network::reserve_links(const Message& message, double time,
+                                                double length) {
+  const bool is_inside = nodes_[message.from] == nodes_[message.to];
+  const auto link = [&](ThreadId thread, bool is_out) {
+    return std::tuple(is_inside, is_inside ? uint32_t{run_.trace.owner_of(thread)} : nodes_[thread],
+                      is_out);
+  };
+  const std::array links = {link(message.from, true), link(message.to, false)};
+  for (const auto& used : links) time = std::max(time, free_at_[used]);
+  for (const auto& used : links) free_at_[used] = time + length;
+  return time;
+}
+
 void Network::transfer(Message& message) {
   Moment start = message.is_eager ? message.sent : std::max(message.sent, message.posted);
   const double length = link_of(message).transfer_time(message.bytes);
-  if (machine_.has_contention) {
-    const bool is_inside = nodes_[message.from] == nodes_[message.to];
-    const auto link = [&](ThreadId thread, bool is_out) {
-      return std::tuple(is_inside,
-                        is_inside ? uint32_t{run_.trace.owner_of(thread)} : nodes_[thread], is_out);
-    };
-    for (const auto& used : {link(message.from, true), link(message.to, false)})
-      start.time = std::max(start.time, free_at_[used]);
-    for (const auto& used : {link(message.from, true), link(message.to, false)})
-      free_at_[used] = start.time + length;
-  }
+  if (machine_.has_contention) start.time = reserve_links(message, start.time, length);
   message.arrived = start + (length + link_of(message).latency);
   message.left = message.is_buffered ? message.sent
                  : message.is_eager  ? start + length
@@ -58,7 +62,7 @@ void Network::start(ThreadId thread, const Op& op, Moment now) {
   if (op.kind == Op::Kind::join) return join(op, now);
   const bool is_shared = !share_.owns(ThreadId{op.peer});
   if (is_shared) starts_.post(share_.worker_of(ThreadId{op.peer}), {thread, op, now});
-  start_message({thread, op, now}, is_shared);
+  start_message(thread, op, now, is_shared);
 }
 
 bool Network::exchange(Workers& workers) {
@@ -67,14 +71,16 @@ bool Network::exchange(Workers& workers) {
   }
   untold_.clear();
   if (workers.is_alone() || !workers.any(starts_.has_any() || joins_.has_any())) return false;
-  for (const Start& start : starts_.deliver(workers)) start_message(start, false);
+  for (const auto& [thread, op, now] : starts_.deliver(workers))
+    start_message(thread, op, now, false);
   for (const Joins& joins : joins_.deliver(workers)) add_joins(joins);
   return true;
 }
 
-void Network::start_message(const Start& start, bool is_shared) {
-  const auto& [thread, op, now] = start;
-  Message& message = messages_[op.id];
+[[gnu::flatten]] void Network::start_message(ThreadId thread, const Op& op, Moment now,
+                                             bool is_shared) {
+  const auto entry = messages_.try_emplace(op.id).first;
+  Message& message = entry->second;
   message.parts += is_shared ? 1 : 0;  // The other end is on another worker.
   if (op.kind == Op::Kind::send) {
     message.sent = now;
@@ -90,14 +96,15 @@ void Network::start_message(const Start& start, bool is_shared) {
   if (message.sent.is_known() && !message.arrived.is_known() &&
       (message.is_eager || message.posted.is_known()))
     transfer(message);
-  std::ranges::for_each(message.waiters, wake_);
+  for (const ActorId waiter : message.waiters) wake_(waiter);
   message.waiters.clear();
-  if (++message.parts == 4) messages_.erase(op.id);
+  if (++message.parts == 4) messages_.erase(entry);
 }
 
-Moment Network::end(ActorId actor, const Op& op, Moment now) {
+[[gnu::flatten]] Moment Network::end(ActorId actor, const Op& op, Moment now) {
   if (op.kind == Op::Kind::joined) return end_operation(actor, op, now);
-  Message& message = messages_[op.id];
+  const auto entry = messages_.try_emplace(op.id).first;
+  Message& message = entry->second;
   Moment end = now;
   if (op.waits && op.kind == Op::Kind::sent) end = message.left;
   if (op.waits && op.kind == Op::Kind::probed)
@@ -109,7 +116,7 @@ Moment Network::end(ActorId actor, const Op& op, Moment now) {
   if (!end.is_known()) {
     message.waiters.push_back(actor);
   } else if (op.kind != Op::Kind::probed && ++message.parts == 4) {
-    messages_.erase(op.id);
+    messages_.erase(entry);
   }
   return end;
 }
@@ -133,7 +140,7 @@ mpi::Edges Network::edges_of(const Op& op) const {
   return mpi::edges_of(mpi::Part::of_collective(op.call.function, details, sizes), eager_limit_);
 }
 
-void Network::join(const Op& op, Moment now) {
+[[gnu::noinline]] void Network::join(const Op& op, Moment now) {
   Joins own{op.comm, op.id, op.is_root ? now : Moment{}, static_cast<double>(op.amount)};
   const size_t group =
       std::cmp_less(op.peer, run_.definitions.communicators.groups_of(op.comm).sizes[0]) ? 0 : 1;
@@ -163,12 +170,12 @@ void Network::add_joins(const Joins& joins) {
     return joins.counts[group] > 0 && operation.joins.counts[group] == spread.traced[group];
   };
   if (completes(0) || completes(1) || joins.root.is_known() || operation.scanned > scanned)
-    std::ranges::for_each(std::exchange(operation.waiters, {}), wake_);
+    std::ranges::for_each(std::exchange(operation.waiters, {}), std::ref(wake_));
   if (operation.joins.counts == spread.traced && operation.ended == spread.own_members)
     operations_.erase({joins.comm, joins.id});
 }
 
-Moment Network::end_operation(ActorId actor, const Op& op, Moment now) {
+[[gnu::noinline]] Moment Network::end_operation(ActorId actor, const Op& op, Moment now) {
   Operation& operation = operations_[{op.comm, op.id}];
   const Joins& joins = operation.joins;
   const mpi::Groups& comm = run_.definitions.communicators.groups_of(op.comm);

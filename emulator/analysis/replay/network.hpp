@@ -75,8 +75,9 @@ class Network {
     return nodes_[message.from] == nodes_[message.to] ? machine_.inside : machine_.between;
   }
   const Spread& spread_of(CommId comm);
-  void start_message(const Start& start, bool is_shared);
+  void start_message(ThreadId thread, const Op& op, Moment now, bool is_shared);
   void add_joins(const Joins& joins);
+  double reserve_links(const Message& message, double time, double length);
   void transfer(Message& message);
   void join(const Op& op, Moment now);
   mpi::Edges edges_of(const Op& op) const;
@@ -88,7 +89,10 @@ class Network {
   mpi::EagerLimit eager_limit_;
   std::function<void(ActorId)> wake_;
   std::vector<uint32_t> nodes_;  // By thread.
-  absl::flat_hash_map<uint64_t, Message> messages_;
+  struct HashOfId {
+    size_t operator()(uint64_t id) const { return std::rotl(id * 0x9e3779b97f4a7c15, 32); }
+  };
+  absl::flat_hash_map<uint64_t, Message, HashOfId> messages_;
   absl::flat_hash_map<std::pair<CommId, uint64_t>, Operation> operations_;
   absl::node_hash_map<const mpi::Groups*, Spread> spreads_;
   Mail<Start> starts_;

@@ -3,8 +3,6 @@
 namespace weft::replay {
 namespace {
 
-constexpr size_t block_bytes = 64 << 10, max_fields = 10;
-
 // In an op's head, above its kind. A field that is zero is left out.
 enum Flag : uint64_t {
   has_call = 1 << 5,
@@ -17,20 +15,17 @@ enum Flag : uint64_t {
 };
 constexpr int mode_shift = 12;
 
-uint64_t zigzag(uint64_t change) { return change << 1 ^ (0 - (change >> 63)); }
-uint64_t unzigzag(uint64_t code) { return code >> 1 ^ (0 - (code & 1)); }
-
 }  // namespace
 
-[[gnu::flatten]] void OpLog::add(ActorId actor, const Op& op) {
-  if (block_.empty()) block_.resize(block_bytes + max_fields * max_varint_bytes);
+// By value, since writing bytes would make the compiler load each field again.
+void OpLog::add(ActorId actor, const Op op) {
   const auto flag = [](bool applies, Flag own) { return applies ? uint64_t{own} : 0; };
   const uint64_t head = static_cast<uint64_t>(op.kind) | flag(op.call != Point{}, has_call) |
                         flag(op.until != 0, has_until) | flag(op.id != 0 || op.peer != 0, has_id) |
                         flag(op.comm != CommId{}, has_comm) | flag(op.tag != 0, has_tag) |
                         flag(op.is_root, is_root) | flag(!op.waits, does_not_wait) |
                         static_cast<uint64_t>(op.mode) << mode_shift;
-  char* end = put_varint(put_varint(&block_[filled_], head), ActorId{actor + 1});
+  char* end = put_varint(put_varint(log_.room(), head), ActorId{actor + 1});
   end = put_varint(end, op.amount);
   if ((head & has_call) != 0)
     end = put_varint(put_varint(end, static_cast<uint16_t>(op.call.function)), op.call.site);
@@ -40,22 +35,12 @@ uint64_t unzigzag(uint64_t code) { return code >> 1 ^ (0 - (code & 1)); }
     end = put_varint(put_varint(end, zigzag(op.id - std::exchange(bases_.id, op.id))), op.peer);
   if ((head & has_comm) != 0) end = put_varint(end, op.comm);
   if ((head & has_tag) != 0) end = put_varint(end, zigzag(op.tag));
-  filled_ = end - block_.data();
-  if (filled_ < block_bytes) return;
-  spill_.write(block_offsets_.back(), std::as_bytes(std::span(block_).first(filled_)));
-  block_offsets_.push_back(block_offsets_.back() + filled_);
-  filled_ = 0;
-  bases_ = {};
+  if (log_.add_until(end)) bases_ = {};
 }
 
 [[gnu::flatten]] void OpLog::read(size_t block, std::vector<Entry>& entries) const {
   std::vector<char> bytes;
-  if (block + 1 == blocks()) {
-    bytes.assign(block_.data(), block_.data() + filled_);
-  } else {
-    bytes.resize(block_offsets_[block + 1] - block_offsets_[block]);
-    spill_.read(block_offsets_[block], std::as_writable_bytes(std::span(bytes)));
-  }
+  log_.read(block, bytes);
   entries.clear();
   Bases bases;
   for (const char* in = bytes.data(); in != bytes.data() + bytes.size();) {
@@ -71,8 +56,7 @@ uint64_t unzigzag(uint64_t code) { return code >> 1 ^ (0 - (code & 1)); }
       op.call.function = static_cast<mpi::Function>(take_varint(in));
       op.call.site = static_cast<SiteId>(take_varint(in));
     }
-    if ((head & has_until) != 0)
-      op.until = bases.until += static_cast<int64_t>(unzigzag(take_varint(in)));
+    if ((head & has_until) != 0) op.until = bases.until += unzigzag(take_varint(in));
     if ((head & has_id) != 0) {
       op.id = bases.id += unzigzag(take_varint(in));
       op.peer = static_cast<uint32_t>(take_varint(in));

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "emulator/analysis/replay/program.hpp"
+#include "emulator/files/block_log.hpp"
 
 namespace weft::replay {
 
 class OpLog {
  public:
-  void add(ActorId actor, const Op& op);
+  void add(ActorId actor, Op op);
   // Where the workers exchange what their actors have done.
   void end_batch() { add(no_actor, {}); }
 
@@ -16,7 +17,7 @@ class OpLog {
     ActorId actor;
     Op op;
   };
-  size_t blocks() const { return block_offsets_.size(); }
+  size_t blocks() const { return log_.blocks(); }
   void read(size_t block, std::vector<Entry>& entries) const;
 
  private:
@@ -26,10 +27,7 @@ class OpLog {
     uint64_t id = 0;
   };
 
-  SpillFile spill_;
-  std::vector<uint64_t> block_offsets_{0};  // Of each spilled block, and of the next.
-  std::vector<char> block_;
-  size_t filled_ = 0;
+  BlockLog log_;
   Bases bases_;
 };
 

@@ -110,13 +110,13 @@ void OpQueue::refill() {
   rest_.reset();
 }
 
-void OpQueue::push(const Op& op) {
+void OpQueue::push(const Op& op, double lead) {
   // What has been done is dropped once it is the larger part.
   if (2 * next_ > ops_.size()) {
     ops_.erase(ops_.begin(), ops_.begin() + static_cast<ptrdiff_t>(next_));
     next_ = 0;
   }
-  ops_.push_back(op);
+  ops_.emplace_back(op).lead = lead;
 }
 
 }  // namespace weft::replay

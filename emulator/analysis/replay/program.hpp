@@ -60,6 +60,7 @@ struct Op {
   int64_t amount = 0;
   int32_t tag = 0;
   int64_t until = 0;  // The traced time at the end of a stretch or a stay. A Program drops it.
+  double lead = 0;    // In a queue: the time of the ops before it that only take time.
 };
 
 // Gates are numbered from the threads' on, each of which starts its thread.
@@ -116,11 +117,11 @@ class OpQueue {
   OpQueue(const Program& program, ActorId actor);
 
   bool empty() const { return next_ == ops_.size(); }
-  const Op& front() const { return ops_[next_]; }
+  Op& front() { return ops_[next_]; }
   void pop() {
     if (++next_ == ops_.size()) refill();
   }
-  void push(const Op& op);
+  void push(const Op& op, double lead);
 
  private:
   // What is not in `ops_` yet.

@@ -25,10 +25,10 @@ Simulator::Simulator(const mpi::Run& run, const Share& share, Machine machine, O
     ratios_.push_back(machine_.cpu_ratio * ratio);
 }
 
-void Simulator::feed(ActorId id, const Op& op) {
-  Actor& actor = threads_[id];
-  if (actor.is_blocked || !perform(actor, op)) actor.ops.push(op);
-  run_woken();
+[[gnu::noinline]] void Simulator::feed(Actor& actor, const Op& op) {
+  if (actor.is_blocked || !perform_timeless(actor, op))
+    actor.ops.push(op, std::exchange(actor.unqueued, 0));
+  if (!woken_.empty()) run_woken();
 }
 
 void Simulator::exchange(Workers& workers) {
@@ -39,7 +39,11 @@ void Simulator::run_woken() {
   while (!woken_.empty()) {
     Actor& actor = threads_[woken_.back()];
     woken_.pop_back();
-    while (!actor.ops.empty() && perform(actor, actor.ops.front())) actor.ops.pop();
+    for (; !actor.ops.empty(); actor.ops.pop()) {
+      actor.now.time += std::exchange(actor.ops.front().lead, 0);
+      if (!perform_timeless(actor, actor.ops.front())) break;
+    }
+    if (actor.ops.empty()) actor.now.time += std::exchange(actor.unqueued, 0);
   }
 }
 
@@ -140,7 +144,7 @@ void Simulator::hand_out_cores(ProcessId process) {
 // False if the moment is not known yet.
 bool Simulator::wait_until(Actor& actor, Moment moment) {
   actor.is_blocked = !moment.is_known();
-  if (actor.is_blocked || actor.now < moment) release_core(actor);
+  if (actor.has_core && (actor.is_blocked || actor.now < moment)) release_core(actor);
   actor.now = std::max(actor.now, moment);
   return !actor.is_blocked;
 }
@@ -176,44 +180,24 @@ void Simulator::arrive(const Op& op, Moment now) {
   for (const ActorId waiter : std::exchange(gate.waiters, {})) wake(waiter);
 }
 
-// False if it has to wait, and must be tried again.
+// These three return false if it has to wait, and must be tried again.
 bool Simulator::perform(Actor& actor, const Op& op) {
+  if (op.kind > Kind::overhead) return perform_timeless(actor, op);
+  spend(actor, length_of(op),
+        op.kind == Kind::compute || op.kind == Kind::io || op.kind == Kind::no_cpu);
+  return true;
+}
+
+bool Simulator::perform_timeless(Actor& actor, const Op& op) {
+  if (op.kind > Kind::joined) return perform_locally(actor, op);
+  if (op.kind >= Kind::sent) return wait_until(actor, network_.end(actor.id, op, actor.now));
+  network_.start(actor.thread, op, actor.now);
+  return true;
+}
+
+bool Simulator::perform_locally(Actor& actor, const Op& op) {
   const ActorId id = actor.id;
-  const auto amount = static_cast<double>(op.amount);
   switch (op.kind) {
-    case Kind::compute:
-      spend(actor, amount / ratios_[op.id], true);
-      break;
-    case Kind::fixed:
-    case Kind::io:
-      spend(actor, amount, op.kind == Kind::io);
-      break;
-    case Kind::call_cost:
-    case Kind::follow: {
-      const bool is_for_lock =
-          op.kind == Kind::follow && op.tag == static_cast<int32_t>(mpi::WaitKind::lock_contention);
-      spend(actor, is_for_lock || machine_.keeps_call_costs ? amount : 0, false);
-      break;
-    }
-    case Kind::no_cpu:
-      spend(actor, machine_.has_own_cpus ? 0 : amount / machine_.cpu_ratio, true);
-      break;
-    case Kind::no_cpu_in_call:
-      spend(actor, machine_.keeps_call_costs && !machine_.has_own_cpus ? amount : 0, false);
-      break;
-    case Kind::overhead:
-      spend(actor, machine_.overhead, false);
-      break;
-    case Kind::send:
-    case Kind::post:
-    case Kind::join:
-      network_.start(actor.thread, op, actor.now);
-      break;
-    case Kind::sent:
-    case Kind::received:
-    case Kind::probed:
-    case Kind::joined:
-      return wait_until(actor, network_.end(id, op, actor.now));
     case Kind::arrive:
       arrive(op, actor.now);
       break;
@@ -247,6 +231,8 @@ bool Simulator::perform(Actor& actor, const Op& op) {
       break;
     case Kind::stop:
       end_ = std::max(end_, actor.now);
+      break;
+    default:
       break;
   }
   return true;

@@ -31,7 +31,12 @@ class Simulator {
 
   // For ops that are fed as they come. Without contention or cores, the result is the same in any
   // order, so each actor goes as far as it can, and little is kept.
-  void feed(ActorId id, const Op& op);
+  void feed(ActorId id, const Op& op) {
+    assert(!observer_.piece);
+    Actor& actor = threads_[id];
+    if (op.kind > Op::Kind::overhead) return feed(actor, op);
+    (actor.is_blocked ? actor.unqueued : actor.now.time) += length_of(op);
+  }
   // Each worker's actors go as far as those of the others let them.
   void exchange(Workers& workers);
 
@@ -61,6 +66,7 @@ class Simulator {
     OpQueue ops;
     Moment now{0};
     double start = -1;
+    double unqueued = 0;  // What it has been fed since its last op in the queue takes so long.
     bool is_blocked = false, has_core = false;
   };
   struct Gate {
@@ -86,6 +92,8 @@ class Simulator {
     auto operator<=>(const Event&) const = default;
   };
 
+  double length_of(const Op& op) const;
+  void feed(Actor& actor, const Op& op);
   Actor& actor_of(ActorId id);
   void wake(ActorId id);
   void run_woken();
@@ -95,6 +103,8 @@ class Simulator {
   void release_core(Actor& actor);
   void hand_out_cores(ProcessId process);
   bool perform(Actor& actor, const Op& op);
+  bool perform_timeless(Actor& actor, const Op& op);
+  bool perform_locally(Actor& actor, const Op& op);
   bool wait_until(Actor& actor, Moment moment);
   void spend(Actor& actor, double time, bool is_work);
   Moment opening_of(uint64_t gate);
@@ -122,5 +132,30 @@ class Simulator {
   double time_ = 0;
   Moment end_{0};
 };
+
+// Of an op that only takes time.
+inline double Simulator::length_of(const Op& op) const {
+  using enum Op::Kind;
+  const auto amount = static_cast<double>(op.amount);
+  switch (op.kind) {
+    case compute:
+      return amount / ratios_[op.id];
+    case call_cost:
+      return machine_.keeps_call_costs ? amount : 0;
+    case follow:
+      return machine_.keeps_call_costs ||
+                     op.tag == static_cast<int32_t>(mpi::WaitKind::lock_contention)
+                 ? amount
+                 : 0;
+    case no_cpu:
+      return machine_.has_own_cpus ? 0 : amount / machine_.cpu_ratio;
+    case no_cpu_in_call:
+      return machine_.keeps_call_costs && !machine_.has_own_cpus ? amount : 0;
+    case overhead:
+      return machine_.overhead;
+    default:
+      return amount;
+  }
+}
 
 }  // namespace weft::replay

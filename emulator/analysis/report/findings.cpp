@@ -45,7 +45,7 @@ class Findings {
         std::llround(report_.efficiency.load_balance * static_cast<double>(busiest->running_ns));
     add_at(*worst, busiest->rank,
            fmt::format(
-               "Rank {} computes for {} and the mean rank for {}. Its excess is largest in {}.",
+               "Rank {} computes for {} and the mean rank for {}. Most of its extra time is in {}.",
                busiest->rank, duration_text(busiest->running_ns), duration_text(mean),
                describe(report_, *worst)));
   }
@@ -202,7 +202,8 @@ class Findings {
               : fmt::format(" {} is in {}.", part, describe_code(code.function, code.call_path));
     }
     if (functions.empty() && stretch.kind == "compute" && report_.sampling.rate > 0)
-      text += describe_hottest(stretch) + " There are too few samples to tell where the excess is.";
+      text += describe_hottest(stretch) +
+              " There are too few samples to tell which function is slower.";
     return text;
   }
 

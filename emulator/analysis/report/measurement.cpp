@@ -1,7 +1,5 @@
 #include "emulator/analysis/report/measurement.hpp"
 
-#include <cereal/types/deque.hpp>
-
 #include "emulator/analysis/report/changes.hpp"
 #include "emulator/analysis/report/whole_run.hpp"
 #include "emulator/analysis/waits/critical_path.hpp"
@@ -11,16 +9,21 @@
 namespace weft {
 namespace {
 
-// A gain is counted from the replay that changes nothing, which must come near the run itself.
-void price_changes(Measurement& measured, replay::ReportReplays& replays, int threads,
-                   Workers& workers) {
+// The first worker chooses them for all.
+std::vector<replay::Change> choose_changes(const Measurement& measured,
+                                           const replay::ReportReplays& replays, Workers& workers) {
   const replay::Workloads workloads = merged_on_first(replays.workloads(), workers);
   std::vector<replay::Change> changes;
   if (workers.is_first()) changes = find_changes(measured, workloads);
   gather(workers, Workers::To::all, std::exchange(changes, {}),
          [&](uint32_t /*worker*/, auto& found) { changes = std::move(found); });
+  return changes;
+}
+
+// A gain is counted from the replay that changes nothing, which must come near the run itself.
+void add_gains(std::span<replay::Change> changes, std::span<const std::optional<int64_t>> times,
+               Measurement& measured) {
   if (changes.empty()) return;
-  const std::vector<std::optional<int64_t>> times = replays.times_with(changes, threads, workers);
   const int64_t elapsed = measured.end() - measured.begin(), unchanged = times[0].value_or(0);
   if (std::abs(unchanged - elapsed) > elapsed / 10) return;
   for (size_t i = 1; i < changes.size(); ++i)
@@ -48,12 +51,25 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   if (trace.sample_rate > 0) analyses.push_back(&code);
   if (window.is_all() && trace.has_messages() && !workers.any(!is_complete(trace, anomalies)))
     analyses.push_back(&replays);
+  std::optional<Sketcher> sketcher;
+  TimeSteps::TakeStep take_step;
+  if (options.picture_budget.items > 0) {
+    Sketcher* made =
+        &sketcher.emplace(trace, share, window, measured.outline, options.picture_budget);
+    analyses.push_back(made);
+    waits.explained = std::bind_front(&Sketcher::add_spans, made);
+    take_step = std::bind_front(&Sketcher::add_step, made);
+  }
 
   const auto show_progress = [&](double fraction) {
     if (workers.is_first()) options.progress(fraction);
     return true;
   };
-  Pass{.order = Pass::Order::process, .has_spans = true, .window = window, .goes_on = show_progress}
+  Pass{.order = Pass::Order::process,
+       .has_spans = true,
+       .window = window,
+       .goes_on = show_progress,
+       .threads = options.threads}
       .run(measured.run, measured.outline, analyses, anomalies, workers);
   window.check_duration(trace, measured.outline.reached);
 
@@ -63,12 +79,23 @@ void measure_share(Measurement& measured, const MeasureOptions& options, Anomali
   measured.counters = merged_on_first(std::move(counters.sums), workers);
   measured.code = merged_on_first(std::move(code.sums), workers);
   measured.waits = merged_on_first(std::move(waits.sums), workers);
-  measured.critical_path = std::move(path.path);
   measured.openmp = merged_on_first(std::move(openmp.sums), workers);
-  measured.steps = merged_on_first(std::move(steps.sums), workers);
   measured.ideal_time = replays.ideal_time;
+
+  // The rest reads the pass's logs. Jobs that take exchanges cannot run beside each other.
+  const uint32_t threads = workers.is_alone() ? thread_count(options.threads, 16) : 1;
+  std::vector<replay::Change> changes;
   if (options.prices_changes && measured.ideal_time)
-    price_changes(measured, replays, options.threads, workers);
+    changes = choose_changes(measured, replays, workers);
+  std::vector<Job> jobs = replays.prepare(changes, threads, workers);
+  jobs.emplace_back([&] { path.walk_back(workers); });
+  jobs.emplace_back([&] { steps.divide(take_step); });
+  run_side_by_side(threads, jobs);
+  add_gains(changes, replays.changed_times(workers), measured);
+  measured.critical_path = std::move(path.path);
+  measured.steps = merged_on_first(std::move(steps.sums), workers);
+  measured.picture_budget = options.picture_budget;
+  if (sketcher) measured.sketch = merged_on_first(std::move(sketcher->sums), workers);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "emulator/analysis/report/row_states.hpp"
 #include "emulator/analysis/report/state_times.hpp"
 #include "emulator/analysis/report/whole_run.hpp"
+#include "emulator/analysis/sketch/sketch.hpp"
 #include "emulator/analysis/steps/time_steps.hpp"
 #include "emulator/analysis/waits/span_log.hpp"
 #include "emulator/analysis/waits/wait_costs.hpp"
@@ -34,6 +35,8 @@ struct Measurement {
   std::optional<int64_t> ideal_time;
   std::vector<std::pair<replay::Change, int64_t>> gains;  // Likewise, if they are asked for.
   std::optional<WholeRun> whole_run;                      // If events are dropped.
+  Sketch sketch;                                          // If it is asked for.
+  PictureBudget picture_budget;
 
   // The window, as far as it lies in the outline's bounds.
   int64_t begin() const { return outline.bounds.within(window).first; }
@@ -45,6 +48,7 @@ struct MeasureOptions {
   std::function<void(double fraction)> progress = [](double) {};
   int threads = 0;  // They are the workers, where that pays. 0 allows one for each CPU.
   bool prices_changes = false;
+  PictureBudget picture_budget;  // Without items, there is no sketch.
 };
 
 // Only the first worker gets it.

@@ -1,8 +1,6 @@
 // Counts calls, time and bytes: by call site, user region, file, message size and pair of ranks.
 #pragma once
 
-#include <deque>
-
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
 
@@ -21,13 +19,6 @@ struct Tally {
   Tally operator-() const { return {-calls, -time, -sent, -received}; }
 };
 
-// The item at an index, made if the list is shorter.
-auto& grown(auto& items, size_t index) {
-  if (index >= items.size()) [[unlikely]]
-    items.resize(index + 1);
-  return items[index];
-}
-
 // Calls and messages count where they start, and time as far as it is in the window.
 class Profile : public Listener {
  public:
@@ -43,7 +34,7 @@ class Profile : public Listener {
   struct OfProcess {
     std::vector<Tally>
         calls;  // By index of `points`. A call inside another counts only for itself.
-    std::deque<OfRegion> regions;
+    std::vector<OfRegion> regions;
     std::vector<Tally> files;
     std::map<uint64_t, FileSite> file_sites;  // By Point::key.
     int64_t flush_time = 0, marks = 0, samples = 0;

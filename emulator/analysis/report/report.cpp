@@ -114,8 +114,8 @@ class ReportBuilder {
         const int64_t in_mpi = other[State::overhead] + other[State::blocked];
         if (in_mpi <= std::max(overhead + blocked, report_.elapsed_ns / 20)) continue;
         anomalies_.add(Anomaly::threads,
-                       fmt::format("{} is in MPI longer than its main thread, from "
-                                   "which the states and efficiencies come",
+                       fmt::format("{} is in MPI longer than its main thread, but the states and "
+                                   "efficiencies count only the main thread",
                                    trace_.thread_name(thread)));
       }
     }

@@ -10,6 +10,13 @@ namespace {
 
 constexpr size_t max_waits = 10'000;
 
+// Rows of waits that differ only in their cause, by the largest of them.
+struct SummedWait {
+  WaitCosts::Key key;
+  WaitCosts::Cost first;
+  int64_t time = 0, count = 0, cause_time = 0;
+};
+
 class StretchTables {
  public:
   StretchTables(const Measurement& measured, const ReportPlaces& places, const ReportCounts& counts,
@@ -137,37 +144,49 @@ class StretchTables {
   void add_waits() {
     for (size_t kind = 0; kind < mpi::wait_kinds.size(); ++kind)
       report_.wait_kinds[std::string(mpi::wait_kinds[kind].name)] = measured_.waits.by_kind[kind];
-    std::vector<const WaitCosts::Rows::value_type*> rows;
-    for (const WaitCosts::Rows& own : measured_.waits.rows) {
-      for (const auto& row : own) rows.push_back(&row);
+    std::vector<SummedWait> longest;
+    const auto keep_longest = [&] {
+      std::ranges::sort(longest, {}, [](const SummedWait& wait) {
+        return std::tuple(-wait.time, -wait.first.time, wait.key);
+      });
+      longest.resize(std::min(longest.size(), max_waits));
+    };
+    for (const WaitCosts::Rows& rows : measured_.waits.rows) {
+      sum_waits(rows, longest);
+      if (longest.size() > 4 * max_waits) keep_longest();
     }
+    keep_longest();
+    for (const auto& [key, first, time, count, cause_time] : longest) {
+      const int32_t call = places_.site_of(activities_[key.call].to),
+                    cause = stretch_ids_[key.cause];
+      const SiteUsage& site = report_.sites[call];
+      report_.waits.push_back({std::string(mpi::wait_kinds[static_cast<size_t>(key.kind)].name),
+                               key.rank, key.cause_rank, call, site.function, site.site, time,
+                               count, cause, report_.stretches[cause].site, cause_time,
+                               first.partner_rank, first.begin, first.end, site.call_path});
+    }
+  }
+
+  // One for each kind, call and causing rank among one process's rows.
+  void sum_waits(const WaitCosts::Rows& of_process, std::vector<SummedWait>& sums) const {
+    std::vector<std::pair<WaitCosts::Key, WaitCosts::Cost>> rows(of_process.begin(),
+                                                                 of_process.end());
     std::ranges::sort(rows, {},
-                      [](const auto* row) { return std::pair(-row->second.time, row->first); });
-    absl::flat_hash_map<std::tuple<mpi::WaitKind, int32_t, uint64_t, int32_t>, size_t> places;
-    for (const auto* row : rows) {
-      const auto& [key, cost] = *row;
+                      [](const auto& row) { return std::pair(-row.second.time, row.first); });
+    absl::flat_hash_map<std::tuple<mpi::WaitKind, uint64_t, int32_t>, size_t> places;
+    for (const auto& [key, cost] : rows) {
       const Point call = activities_[key.call].to;
       if (places_.site_of(call) < 0) continue;
-      const int32_t cause = stretch_ids_[key.cause];
-      const auto [place, is_new] = places.try_emplace(
-          {key.kind, key.rank, call.key(), key.cause_rank}, report_.waits.size());
-      if (!is_new) {
-        WaitUsage& wait = report_.waits[place->second];
-        wait.time_ns += cost.time + cost.of_others;
-        wait.count += cost.count;
-        if (end_alike(report_.stretches[wait.cause], report_.stretches[cause]))
-          wait.cause_ns += cost.time;
-        continue;
-      }
-      const SiteUsage& site = report_.sites[places_.site_of(call)];
-      report_.waits.push_back({std::string(mpi::wait_kinds[static_cast<size_t>(key.kind)].name),
-                               key.rank, key.cause_rank, places_.site_of(call), site.function,
-                               site.site, cost.time + cost.of_others, cost.count, cause,
-                               report_.stretches[cause].site, cost.time, cost.partner_rank,
-                               cost.begin, cost.end, site.call_path});
+      const auto [place, is_new] =
+          places.try_emplace({key.kind, call.key(), key.cause_rank}, sums.size());
+      if (is_new) sums.push_back({key, cost});
+      SummedWait& sum = sums[place->second];
+      sum.time += cost.time + cost.of_others;
+      sum.count += cost.count;
+      if (is_new || end_alike(report_.stretches[stretch_ids_[sum.key.cause]],
+                              report_.stretches[stretch_ids_[key.cause]]))
+        sum.cause_time += cost.time;
     }
-    std::ranges::stable_sort(report_.waits, std::greater(), &WaitUsage::time_ns);
-    report_.waits.resize(std::min(report_.waits.size(), max_waits));
   }
 
   const Measurement& measured_;

@@ -15,13 +15,13 @@ bool works(const Location& at) {
 StateTimes::StateTimes(const Trace& trace, const Share& share, const Selection& selection,
                        const Outline& outline)
     : sums{Table<ThreadId, OfThread>(share.threads),
-           Table<ProcessId, std::deque<OfActivity>>(share.processes)},
+           Table<ProcessId, std::vector<OfActivity>>(share.processes)},
       selection_(selection),
       outline_(outline),
       is_chosen_(selection.threads_of(trace)),
       work_until_(share.threads) {}
 
-void StateTimes::span(const Span& span, const Wait& /*wait*/) {
+[[gnu::flatten]] void StateTimes::span(const Span& span, const Wait& /*wait*/) {
   const int64_t time = selection_.overlap(span.begin, span.end);
   if (time == 0 || !is_chosen_[span.thread]) return;
   sums.threads[span.thread].states[span.state] += time;

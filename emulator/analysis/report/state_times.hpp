@@ -1,8 +1,6 @@
 // Sums each thread's time by state, and each process's by stretch of code.
 #pragma once
 
-#include <deque>
-
 #include "emulator/timeline/listener.hpp"
 #include "emulator/timeline/outline.hpp"
 
@@ -36,7 +34,7 @@ class StateTimes : public Listener {
   };
   struct Sums {
     Table<ThreadId, OfThread> threads;
-    Table<ProcessId, std::deque<OfActivity>> activities;  // A vector would need twice the room.
+    Table<ProcessId, std::vector<OfActivity>> activities;
 
     void merge(Sums& next) {
       threads.merge(next.threads);

@@ -138,7 +138,7 @@ void tell_differences(const Scaling& scaling, std::span<const std::vector<const 
     if (const auto crowded = std::ranges::find_if(reports[size], is_crowded);
         crowded != reports[size].end())
       sentences.push_back(fmt::format(
-          "On {}, {} of the time is lost for want of a CPU, which lowers the factors there: {}.",
+          "On {}, {} of the time is lost waiting for a CPU, which lowers the factors there: {}.",
           name_size(scaling.runs[size]), percent_text((*crowded)->budget.no_cpu),
           (*crowded)->no_cpu_cause));
   }

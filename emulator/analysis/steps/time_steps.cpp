@@ -46,32 +46,33 @@ struct Turn {
 };
 
 void visit_turns(const CallSequence& calls, const MainLoop& loop, int64_t begin, auto take) {
-  std::optional<Turn> turn;
+  Turn turn{};
   int64_t last_exit = begin, visits = 0;
-  bool was_marker = false;
+  bool has_turn = false, was_marker = false;
   calls.visit([&](const CallSequence::Item& call) {
     const Role role = loop.roles[call.point];
     const bool is_visit = role == Role::marker && (!was_marker || loop.counts_repeats);
     was_marker = role == Role::marker;
-    const bool is_whole = turn && visits == loop.visits_a_step;
-    if (is_whole && turn->gap_end == 0 &&
+    const bool is_whole = has_turn && visits == loop.visits_a_step;
+    if (is_whole && turn.gap_end == 0 &&
         (role == Role::outside || role == Role::before || is_visit))
-      turn->gap_end = call.entry;
-    if (role == Role::outside && visits == 0) turn.reset();
-    if ((role == Role::before || is_visit) && (!turn || is_whole)) {
-      if (is_whole) take(*turn);
+      turn.gap_end = call.entry;
+    if (role == Role::outside && visits == 0) has_turn = false;
+    if ((role == Role::before || is_visit) && (!has_turn || is_whole)) {
+      if (is_whole) take(turn);
       turn = Turn{last_exit, call.entry};
+      has_turn = true;
       visits = 0;
     }
     visits += is_visit ? 1 : 0;
-    if (turn && turn->gap_end == 0) {
-      turn->last_exit = call.exit;
-      if (!turn->occasion && loop.is_occasional[call.point]) turn->occasion = call.point;
+    if (has_turn && turn.gap_end == 0) {
+      turn.last_exit = call.exit;
+      if (!turn.occasion && loop.is_occasional[call.point]) turn.occasion = call.point;
     }
     last_exit = call.exit;
     return true;
   });
-  if (turn && visits == loop.visits_a_step) take(*turn);
+  if (has_turn && visits == loop.visits_a_step) take(turn);
 }
 
 // The code between two turns belongs to the second, unless the loop plainly ends with such code.
@@ -236,7 +237,7 @@ void TimeSteps::span(const Span& span, const Wait& /*wait*/) {
 }
 
 // A loop is not the main one if it takes a small part of the run, or its usual steps next to none.
-void TimeSteps::finish(Workers& /*workers*/) {
+void TimeSteps::divide(const TakeStep& take_step) {
   const CallSequence calls(spans_, outline_);
   const std::optional<MainLoop> loop = find_main_loop(calls, outline_);
   if (!loop) return;
@@ -251,7 +252,7 @@ void TimeSteps::finish(Workers& /*workers*/) {
   }
   if (take_step) {
     division.visit([&](int64_t index, int64_t from, int64_t to, std::optional<uint32_t>) {
-      take_step(index, from, to);
+      take_step(outline_.bounds.main_thread(process_), index, from, to);
     });
   }
   add_outliers(division, limit, sums);

@@ -40,13 +40,12 @@ class TimeSteps : public Listener {
     void serialize(auto& archive) { archive(figures, outliers, kinds, batches); }
   } sums;
 
-  // If it is set, it gets each step at the end.
-  std::function<void(int64_t index, int64_t begin, int64_t end)> take_step;
-
   TimeSteps(const Trace& trace, const Selection& selection, const Outline& outline);
 
   void span(const Span& span, const Wait& wait) override;
-  void finish(Workers& workers) override;
+  // After the pass. `take_step` gets each step, unless it is empty.
+  using TakeStep = std::function<void(ThreadId, int64_t index, int64_t begin, int64_t end)>;
+  void divide(const TakeStep& take_step);
 
  private:
   const Trace& trace_;

@@ -19,6 +19,19 @@ void add_to(std::vector<Cause>& causes, const Cause& more) {
 
 }  // namespace
 
+void Blame::deal_out(Batch& batch) {
+  const auto thread_of = [](const Item& item) { return item.span.thread; };
+  std::vector<Item>& items = batch.items;
+  if (!std::ranges::is_sorted(items, {}, thread_of)) std::ranges::stable_sort(items, {}, thread_of);
+  for (auto first = items.begin(); first != items.end();) {
+    const ThreadId thread = first->span.thread;
+    const auto last = std::find_if(first, items.end(),
+                                   [&](const Item& item) { return thread_of(item) != thread; });
+    rows_[thread].items = {std::exchange(first, last), last};
+  }
+  for (const auto& [thread, time, sample] : batch.samples) rows_[thread].samples.add(time, sample);
+}
+
 // Two threads also synchronise where either has stopped waiting for the other. A wait for all is
 // kept by communicator, which saves ranks times ranks of these.
 void Blame::find_meetings(Workers& workers) {
@@ -95,7 +108,7 @@ bool Blame::catch_up(ThreadId thread, int64_t time) {
     const Span& span = row.items[row.next].span;
     const Wait& wait = row.items[row.next].wait;
     if (wait.partner == no_thread) {
-      row.history.add({span.begin, span.end, {goal, span.activity, span.end - span.begin}, false});
+      row.history.add(span, {goal, span.activity, span.end - span.begin}, false);
       ++row.next;
       ++progress_;
     } else if (!share_.owns(wait.partner)) {
@@ -138,12 +151,13 @@ void Blame::exchange_answers(Workers& workers) {
   }
 }
 
-void Blame::explain(Workers& workers) {
+void Blame::explain(Batch& batch, Workers& workers) {
   struct Status {
     int64_t end = never;  // Of the earliest wait that is left.
     ThreadId thread{};
     bool has_moved = false;
   };
+  deal_out(batch);
   find_meetings(workers);
   std::ranges::copy(questions_.deliver(workers), std::back_inserter(open_questions_));
   for (;;) {
@@ -167,9 +181,11 @@ void Blame::explain(Workers& workers) {
   }
 }
 
-void Blame::forget() {
+void Blame::forget(Batch& batch) {
+  batch.items.clear();
+  batch.samples.clear();
   for (Row& row : rows_) {
-    row.items.clear();
+    row.items = {};
     row.next = 0;
     row.history.shorten();
     row.samples.shorten();
@@ -252,7 +268,7 @@ void Blame::take_wait(Row& row, Conduct& partner) {
                                std::mem_fn(&Cause::time)) == time);
   item.first_entry = static_cast<uint32_t>(row.history.entries().size());
   item.entries = static_cast<uint32_t>(causes_.size());
-  for (const Cause& cause : causes_) row.history.add({span.begin, span.end, cause, true});
+  for (const Cause& cause : causes_) row.history.add(span, cause, true);
   ++progress_;
 }
 

@@ -34,16 +34,22 @@ class Blame {
   Blame(const Share& share, bool has_samples)
       : share_(share), has_samples_(has_samples), rows_(share.threads) {}
 
-  void add(const Span& span, const Wait& wait) { rows_[span.thread].items.push_back({span, wait}); }
-  void add(ThreadId thread, int64_t time, const Sample& sample) {
-    rows_[thread].samples.add(time, sample);
-  }
-  // A thread's items since the last `forget`.
-  std::span<Item> items_of(ThreadId thread) { return rows_[thread].items; }
-  // Once all spans that end before some time have been added.
-  void explain(Workers& workers);
+  // What has come since the last one.
+  struct Batch {
+    std::vector<Item> items;
+    std::vector<std::tuple<ThreadId, int64_t, Sample>> samples;
+
+    void add(const Span& span, const Wait& wait) {
+      Item& item = items.emplace_back();
+      item.span = span;
+      item.wait = wait;
+    }
+  };
+  // With all spans that end before some time. It puts them in the order of their threads.
+  void explain(Batch& batch, Workers& workers);
+  std::span<const Item> items_of(ThreadId thread) const { return rows_[thread].items; }
   // After that. The times add up to the wait's.
-  std::span<const History::Entry> causes_of(const Item& item) {
+  std::span<const History::Entry> causes_of(const Item& item) const {
     return rows_[item.span.thread].history.entries().subspan(item.first_entry, item.entries);
   }
   // In a trace with samples. The waiter's have negative times.
@@ -51,7 +57,8 @@ class Blame {
   std::span<const StackTime> samples_of(const Delay& delay) const {
     return std::span(compared_).subspan(delay.first_sample, delay.samples);
   }
-  void forget();
+  // When the results are no longer needed. It empties the batch.
+  void forget(Batch& batch);
 
  private:
   // A thread has waited for this one until then.
@@ -62,7 +69,7 @@ class Blame {
     auto operator<=>(const Meeting&) const = default;
   };
   struct Row {
-    std::vector<Item> items;
+    std::span<Item> items;
     size_t next = 0;  // The first item that is not in the history.
     uint64_t stuck_in_pass = 0;
     History history;
@@ -93,6 +100,7 @@ class Blame {
     StackTime sample;
   };
 
+  void deal_out(Batch& batch);
   void find_meetings(Workers& workers);
   bool reaches(ThreadId thread, int64_t time);
   bool catch_up(ThreadId thread, int64_t time);

@@ -5,10 +5,11 @@ namespace weft {
 void CriticalPath::span(const Span& span, const Wait& /*wait*/) {
   if (selection_.overlap(span.begin, span.end) == 0) return;
   log_.add(span);
-  rows_[span.thread].first_begin = std::min(rows_[span.thread].first_begin, span.begin);
+  first_begins_[span.thread] = std::min(first_begins_[span.thread], span.begin);
 }
 
-void CriticalPath::finish(Workers& workers) {
+void CriticalPath::walk_back(Workers& workers) {
+  seen_ = decltype(seen_)(share_.threads);
   std::tie(begin_, place_.time) = outline_.bounds.within(selection_);
   reader_.emplace(log_);
   choose_start(workers);
@@ -21,11 +22,12 @@ void CriticalPath::finish(Workers& workers) {
     place_ = workers.all(place_)[walker];
     for (const Span& part : workers.join<Span>(parts_, Workers::To::first)) path.add(part);
   }
+  seen_ = {};
 }
 
 // The log has each span about where it ends, so few have to be kept.
 std::deque<Span>& CriticalPath::still_ahead(ThreadId thread) {
-  std::deque<Span>& spans = rows_[thread].seen;
+  std::deque<Span>& spans = seen_[thread];
   while (!spans.empty() && spans.front().begin >= place_.time) spans.pop_front();
   return spans;
 }
@@ -33,8 +35,8 @@ std::deque<Span>& CriticalPath::still_ahead(ThreadId thread) {
 // The thread's span at or before the present point.
 const Span* CriticalPath::current(ThreadId thread) {
   const std::deque<Span>& spans = still_ahead(thread);
-  while (spans.empty() && rows_[thread].first_begin < place_.time) {
-    const Span span = reader_.value().previous().value();
+  while (spans.empty() && first_begins_[thread] < place_.time) {
+    const Span& span = *reader_.value().previous();
     if (span.begin < place_.time) still_ahead(span.thread).push_back(span);
   }
   return spans.empty() ? nullptr : &spans.front();
@@ -61,7 +63,7 @@ void CriticalPath::choose_start(Workers& workers) {
   place_.thread = std::ranges::max(workers.all(best), {}, merit).thread;
 }
 
-void CriticalPath::take_step() {
+[[gnu::flatten]] void CriticalPath::take_step() {
   const ThreadId thread = place_.thread;
   const Span* span = current(thread);
   // Before another thread's start, the path is on the main thread.

@@ -20,18 +20,14 @@ class CriticalPath : public Listener {
         share_(share),
         selection_(selection),
         outline_(outline),
-        rows_(share.threads) {}
+        first_begins_(share.threads, never) {}
 
   void span(const Span& span, const Wait& wait) override;
-  void finish(Workers& workers) override;
+  void walk_back(Workers& workers);  // After the pass.
 
   SpanLog path;  // On the first worker: its spans, added from its end back to its beginning.
 
  private:
-  struct Row {
-    int64_t first_begin = never;
-    std::deque<Span> seen;  // The latest first.
-  };
   struct Place {
     int64_t time = 0;
     ThreadId thread = no_thread;
@@ -47,7 +43,8 @@ class CriticalPath : public Listener {
   const Share& share_;
   const Selection& selection_;
   const Outline& outline_;
-  Table<ThreadId, Row> rows_;
+  Table<ThreadId, int64_t> first_begins_;
+  Table<ThreadId, std::deque<Span>> seen_;  // The latest first.
   SpanLog log_;
   std::optional<SpanLog::Reader> reader_;
   int64_t begin_ = 0;

@@ -24,11 +24,20 @@ class History {
  public:
   struct Entry {
     int64_t begin, end;  // Its time is spread over these, once entries have been merged.
-    Cause cause;
-    bool is_wait;
+    ThreadId thread;
+    uint32_t activity : 31, is_wait : 1;
+    int64_t time;
+
+    Cause cause() const { return {thread, ActivityId{activity}, time}; }
   };
 
-  void add(const Entry& entry) { entries_.push_back(entry); }
+  void add(const Span& span, const Cause& cause, bool is_wait) {
+    // Thousands of these are nearly full at once, so they do not double.
+    if (entries_.size() == entries_.capacity()) [[unlikely]]
+      entries_.reserve(entries_.size() + entries_.size() / 4 + 32);
+    Entry& entry = entries_.emplace_back();
+    entry = {span.begin, span.end, cause.thread, cause.activity, is_wait ? 1U : 0U, cause.time};
+  }
   std::span<const Entry> entries() const { return entries_; }  // By their end.
   // The end of a wait for all, which shortening keeps sharp.
   void synchronised_at(int64_t time) { synchronised_at_ = std::max(synchronised_at_, time); }
@@ -40,9 +49,9 @@ class History {
       const Entry& entry = entries_[i];
       const int64_t inside = std::min(entry.end, end) - std::max(entry.begin, begin);
       if (inside > 0)
-        take(Cause{entry.cause.thread, entry.cause.activity,
-                   scaled(entry.cause.time, inside, entry.end - entry.begin)},
-             entry.is_wait);
+        take(Cause{entry.thread, ActivityId{entry.activity},
+                   scaled(entry.time, inside, entry.end - entry.begin)},
+             entry.is_wait != 0);
     }
   }
   // What ended last by then.

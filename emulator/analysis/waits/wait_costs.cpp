@@ -18,7 +18,7 @@ WaitCosts::WaitCosts(const Trace& trace, const Share& share, const Selection& se
       share_(share),
       selection_(selection),
       outline_(outline),
-      blame_(share, trace.sample_rate > 0),
+      blame_(std::make_unique<Blame>(share, trace.sample_rate > 0)),
       max_rows_(std::clamp<size_t>(400'000 / trace.processes.size(), 100, 14'000)) {}
 
 // A row adds to a kept one of its rank, site and causing rank, if there is any.
@@ -28,7 +28,7 @@ void WaitCosts::drop_smaller_half(Rows& rows) const {
   std::ranges::sort(order, std::greater());
   absl::flat_hash_map<std::tuple<mpi::WaitKind, uint64_t, Rank>, Cost*> heirs;
   for (size_t place = 0; const auto& [time, key] : order) {
-    const std::tuple wait(key.kind, outline_[key.call].to.key(), key.cause_rank);
+    const std::tuple wait(key.kind, activities_[key.call].to.key(), key.cause_rank);
     if (place++ < order.size() / 2) {
       heirs.try_emplace(wait, &rows.at(key));
       continue;
@@ -41,17 +41,31 @@ void WaitCosts::drop_smaller_half(Rows& rows) const {
   }
 }
 
-void WaitCosts::settle(Workers& workers) {
-  blame_.explain(workers);
+void WaitCosts::settle(Workers& /*workers*/) {
+  const std::span all = outline_.activities.all();
+  const std::span added = all.subspan(std::exchange(activities_passed_on_, all.size()));
+  batches_[outline_.slot].new_activities.assign(added.begin(), added.end());
+}
+
+void WaitCosts::follow_up(uint32_t slot, Workers& workers) {
+  Batch& batch = batches_[slot];
+  activities_.insert(activities_.end(), batch.new_activities.begin(), batch.new_activities.end());
+  blame_->explain(batch, workers);
   for (const ThreadId thread : share_.threads) {
     if (!selection_.has_rank(trace_.rank_of(thread))) continue;
-    for (const Blame::Item& item : blame_.items_of(thread)) {
+    for (const Blame::Item& item : blame_->items_of(thread)) {
       if (item.entries > 0) add(item);
     }
-    for (const Blame::Delay& delay : blame_.delays_of(thread))
-      add(blame_.items_of(thread)[delay.item].span, delay);
+    for (const Blame::Delay& delay : blame_->delays_of(thread))
+      add(blame_->items_of(thread)[delay.item].span, delay);
   }
-  blame_.forget();
+  if (explained) explained(slot, *blame_, activities_, workers);
+  blame_->forget(batch);
+}
+
+void WaitCosts::finish(Workers& /*workers*/) {
+  blame_.reset();
+  batches_ = {};
 }
 
 // A wait that the window cuts counts on the side of its end. OpenMP's waits, in which a thread is
@@ -63,7 +77,7 @@ void WaitCosts::add(const Span& span, const Blame::Delay& delay) {
   const Rank rank = trace_.rank_of(partner);
   excesses[{rank, activity, waiting}] +=
       {time, static_cast<double>(time) * 1e9 / trace_.sample_rate};
-  for (const auto& [stack, sampled] : blame_.samples_of(delay))
+  for (const auto& [stack, sampled] : blame_->samples_of(delay))
     excesses[{rank, activity, stack}] += sampled;
   if (excesses.size() < 4 * max_rows_) return;
   // What is left out is small, and as likely to count for a function as against it.
@@ -80,14 +94,14 @@ void WaitCosts::add(const Blame::Item& item) {
   const int64_t in_window = selection_.overlap(span.begin, span.end);
   Rows& rows = sums.rows[trace_.owner_of(span.thread)];
   absl::InlinedVector<Rank, 8> counted;
-  for (const History::Entry& entry : blame_.causes_of(item)) {
-    const int64_t time = scaled(entry.cause.time, in_window, span.end - span.begin);
+  for (const History::Entry& entry : blame_->causes_of(item)) {
+    const int64_t time = scaled(entry.time, in_window, span.end - span.begin);
     if (time <= 0) continue;
-    const Rank cause_rank = trace_.rank_of(entry.cause.thread);
+    const Rank cause_rank = trace_.rank_of(entry.thread);
     sums.by_kind[static_cast<size_t>(item.wait.kind)] += time;
-    if (span.state == State::blocked) sums.by_cause[{entry.cause.activity, cause_rank}] += time;
+    if (span.state == State::blocked) sums.by_cause[{entry.cause().activity, cause_rank}] += time;
     Cost& cost = rows[{item.wait.kind, trace_.rank_of(span.thread), span.activity, cause_rank,
-                       entry.cause.activity}];
+                       entry.cause().activity}];
     cost.time += time;
     cost.count += std::ranges::count(counted, cause_rank) == 0 ? 1 : 0;
     counted.push_back(cause_rank);

@@ -56,13 +56,24 @@ class WaitCosts : public Listener {
   WaitCosts(const Trace& trace, const Share& share, const Selection& selection,
             const Outline& outline);
 
-  void span(const Span& span, const Wait& wait) override { blame_.add(span, wait); }
+  void span(const Span& span, const Wait& wait) override {
+    batches_[outline_.slot].add(span, wait);
+  }
   void sample(At at, int64_t time, const Sample& sample) override {
-    blame_.add(at.thread, time, sample);
+    batches_[outline_.slot].samples.emplace_back(at.thread, time, sample);
   }
   void settle(Workers& workers) override;
+  void follow_up(uint32_t slot, Workers& workers) override;
+  void finish(Workers& workers) override;
+
+  // If it is set, it is part of each follow-up, while the blame has that batch's causes.
+  std::function<void(uint32_t slot, const Blame&, std::span<const Activity>, Workers&)> explained;
 
  private:
+  struct Batch : Blame::Batch {
+    std::vector<Activity> new_activities;
+  };
+
   void add(const Blame::Item& item);
   void add(const Span& span, const Blame::Delay& delay);
   void drop_smaller_half(Rows& rows) const;
@@ -71,8 +82,12 @@ class WaitCosts : public Listener {
   const Share& share_;
   const Selection& selection_;
   const Outline& outline_;
-  Blame blame_;
-  size_t max_rows_;  // Pairs of ranks times pairs of sites could fill any memory.
+  std::array<Batch, Outline::max_slots> batches_;
+  size_t activities_passed_on_ = 0;
+  // The rest is the follow-up's.
+  std::vector<Activity> activities_;
+  std::unique_ptr<Blame> blame_;  // Until the end, so that the replays can have its memory.
+  size_t max_rows_;               // Pairs of ranks times pairs of sites could fill any memory.
 };
 
 }  // namespace weft

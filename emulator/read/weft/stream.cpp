@@ -14,7 +14,7 @@ int64_t time_in(const format::ChunkHeader& chunk, uint64_t clock, const TickScal
 }
 
 // A chunk is decoded into space that all readers share. Each keeps only the slice that fits its
-// memory, and decodes the chunk again for the next.
+// memory, and decodes the next slice when it needs it.
 class WeftStream : public StreamReader {
  public:
   WeftStream(std::shared_ptr<const StreamIndex> index, std::shared_ptr<StartingPoints> starts,
@@ -62,42 +62,31 @@ class WeftStream : public StreamReader {
     return true;
   }
 
-  bool decode(format::Decoder& decoder) {
-    thread_local std::vector<std::byte> shared_room;
-    const bool is_kept = chunk_.body_size <= options_.memory / 8;
-    if (slice_offset_ == SIZE_MAX || !is_kept) body_ = chunks_.body(is_kept ? room_ : shared_room);
-    return decoder.decode(chunk_, body_);
-  }
-
   // Takes a like share of the records and of the clocks that are left. False if the chunk is
   // damaged.
   bool take_slice() {
     thread_local format::Decoder decoder;
-    if (has_whole_rest_ || !decode(decoder)) return false;
-    const Bytes records = decoder.records().subspan(record_offset_);
-    const auto clocks = decoder.clocks().first(decoder.clocks().size() - clocks_taken_);
+    thread_local std::vector<std::byte> shared_room;
+    if (has_whole_rest_) return false;
+    const bool is_first = slice_offset_ == SIZE_MAX,
+               is_kept = chunk_.body_size <= options_.memory / 8;
+    if (is_first || !is_kept) body_ = chunks_.body(is_kept ? room_ : shared_room);
+    const size_t bytes = chunk_.record_bytes - record_offset_,
+                 clocks = chunk_.clock_count - clocks_taken_;
     // A slice that was too small for its first record is followed by all the rest.
     const bool is_stuck = std::exchange(slice_offset_, record_offset_) == record_offset_;
-    const size_t slices =
-        is_stuck ? 1 : (records.size() + clocks.size_bytes()) / options_.memory + 1;
+    const size_t slices = is_stuck ? 1 : (bytes + clocks * sizeof(uint32_t)) / options_.memory + 1;
     has_whole_rest_ = slices == 1;
-    records_.assign(records.begin(),
-                    records.begin() + std::ssize(records) / static_cast<ptrdiff_t>(slices));
-    const auto oldest = clocks.last(std::min(clocks.size(), clocks.size() / slices * 9 / 8 + 16));
+    const format::Decoder::Part part{record_offset_, bytes / slices, clocks_taken_,
+                                     std::min(clocks, clocks / slices * 9 / 8 + 16), last_clock_};
+    if (!(is_first ? decoder.decode(chunk_, body_) : decoder.decode(chunk_, body_, part)))
+      return false;
+    const Bytes records = decoder.records().subspan(part.first_byte, part.bytes);
+    const auto oldest = decoder.clocks().first(clocks).last(part.clocks);
+    records_.assign(records.begin(), records.end());
     clocks_.assign(oldest.begin(), oldest.end());
     rest_ = records_;
     return true;
-  }
-
-  // A thread that moves between CPUs can see the counter step back a little.
-  int64_t time_of(uint64_t clock) {
-    auto time = static_cast<int64_t>(clock);
-    if ((chunk_.flags & format::chunk_flag::counts_ticks) != 0) {
-      if (!segment_.covers(clock)) [[unlikely]]
-        segment_ = starts_->scale().segment_at(clock);
-      time = segment_(clock);
-    }
-    return is_in_region_ ? time : latest_ = std::max(time, latest_);
   }
 
   size_t take_events() {
@@ -109,21 +98,28 @@ class WeftStream : public StreamReader {
     });
   }
 
-  // As many as the slice has whole, up to a batch.
+  // As many as the slice has whole, up to a batch. The loop works on copies of the members, which
+  // the compiler can keep in registers.
   size_t take_events(auto is_wanted) {
-    size_t count = 0, taken = events_taken_, clocks_left = clocks_.size();
+    size_t count = 0, taken = events_taken_;
+    const uint32_t *const newest = clocks_.data(), *clock = newest + clocks_.size();
+    const bool counts_ticks = (chunk_.flags & format::chunk_flag::counts_ticks) != 0;
     Bytes rest = rest_;
-    int64_t time = time_;
+    int64_t time = time_, latest = latest_;
     format::Record record{};
     for (Bytes after = rest; count < events_.size() && format::take_record(after, record);
          rest = after) {
       if (format::has_clock(record.code)) {
-        if (clocks_left == 0) break;
-        if (record.code == event::UnorderedEnd::code) [[unlikely]]
-          is_in_region_ = false;
-        time = time_of(high_clock_ | clocks_[--clocks_left]);
-        if (record.code == event::UnorderedBegin::code) [[unlikely]]
-          is_in_region_ = true;
+        if (clock == newest) break;
+        const uint64_t ticks = high_clock_ | *--clock;
+        if (counts_ticks && !segment_.covers(ticks)) [[unlikely]]
+          segment_ = starts_->scale().segment_at(ticks);
+        time = counts_ticks ? segment_(ticks) : static_cast<int64_t>(ticks);
+        // A thread that moves between CPUs can see the counter step back a little.
+        if (!is_in_region_ || record.code == event::UnorderedEnd::code) [[likely]] {
+          time = latest = std::max(time, latest);
+          is_in_region_ = record.code == event::UnorderedBegin::code;
+        }
       } else if (record.code == format::high_clock_code) [[unlikely]] {
         high_clock_ = uint64_t{load<uint32_t>(record.payload)} << 32;
         continue;
@@ -135,8 +131,11 @@ class WeftStream : public StreamReader {
                           record.payload.data()};
     }
     time_ = time;
+    latest_ = latest;
     record_offset_ += rest_.size() - rest.size();
     rest_ = rest;
+    const size_t clocks_left = clock - newest;
+    if (clocks_left < clocks_.size()) last_clock_ = *clock;
     clocks_taken_ += clocks_.size() - clocks_left;
     clocks_.resize(clocks_left);
     left_out_ += taken - events_taken_ - count;
@@ -163,6 +162,7 @@ class WeftStream : public StreamReader {
   std::vector<uint32_t> clocks_;  // The next one last.
 
   uint64_t high_clock_ = 0;
+  uint32_t last_clock_ = 0;  // The low half of the last that has been taken.
   TickScale::Segment segment_;
   int64_t time_ = 0, latest_ = 0;
   bool is_in_region_ = false;

@@ -23,7 +23,7 @@ void add_step_tables(const Report& report, Page& page) {
   const Steps& steps = report.steps;
   if (steps.count == 0) return;
   std::vector<Page::Row> rows = {{std::to_string(steps.count), duration_text(steps.median_ns),
-                                  "all, with " + describe(report.sites[steps.call])}};
+                                  "all, counted by " + describe(report.sites[steps.call])}};
   for (const StepKind& kind : steps.kinds)
     rows.push_back({std::to_string(kind.count), duration_text(kind.median_ns),
                     "those with " + describe(report.sites[kind.call])});

@@ -29,7 +29,7 @@ class PathTree {
             is_between ? thread.last_site.value_or("") : "");
   }
 
-  std::vector<Page::Row> rows() {
+  std::vector<PathTreeFrame> rows() {
     add_children(nodes_.front(), "");
     while (!branches_.empty()) {
       const Branch branch = std::move(branches_.back());
@@ -106,13 +106,13 @@ class PathTree {
   size_t max_rows_, leaves_ = 1;
   std::deque<Node> nodes_{1};
   std::vector<Branch> branches_;  // Yet to be shown, the next one last.
-  std::vector<Page::Row> rows_;
+  std::vector<PathTreeFrame> rows_;
 };
 
 }  // namespace
 
-std::vector<Page::Row> path_tree_rows(const Snapshot& snapshot, const Selection& selection,
-                                      size_t max_rows) {
+std::vector<PathTreeFrame> path_tree_of(const Snapshot& snapshot, const Selection& selection,
+                                        size_t max_rows) {
   if (std::ranges::all_of(snapshot.ranks,
                           [](const RankStatus& rank) { return rank.call_path.empty(); }))
     return {};
@@ -126,9 +126,12 @@ std::vector<Page::Row> path_tree_rows(const Snapshot& snapshot, const Selection&
 }
 
 void add_path_tree(const Snapshot& snapshot, const Selection& selection, Page& page) {
+  std::vector<Page::Row> rows;
+  for (const auto& [count, ranks, function, site] :
+       path_tree_of(snapshot, selection, page.max_rows()))
+    rows.push_back({count, ranks, function, site});
   page.whole_table("Call paths, the odd ones out first",
-                   {">count", "ranks", "function, and what it calls", "site"},
-                   path_tree_rows(snapshot, selection, page.max_rows()));
+                   {">count", "ranks", "function, and what it calls", "site"}, rows);
 }
 
 }  // namespace weft

@@ -5,10 +5,14 @@
 
 namespace weft {
 
-// At each fork, the branch with the fewest ranks comes first. A row has their count, their list,
-// the indented function and its site.
-std::vector<Page::Row> path_tree_rows(const Snapshot& snapshot, const Selection& selection,
-                                      size_t max_rows);
+// Only the first frame of a branch has a count and ranks.
+struct PathTreeFrame {
+  std::string count, ranks, indented_function, site;
+};
+
+// At each fork, the branch with the fewest ranks comes first.
+std::vector<PathTreeFrame> path_tree_of(const Snapshot& snapshot, const Selection& selection,
+                                        size_t max_rows);
 void add_path_tree(const Snapshot& snapshot, const Selection& selection, Page& page);
 
 }  // namespace weft

@@ -185,7 +185,7 @@ void add_waits(const Report& report, Page& page) {
   page.whole_table("Wait states", {"kind", ">time", ">of all ranks' time"}, kinds);
   page.table(
       "Waits, and where they come from",
-      {">time", "kind", ">rank", "in", ">caused by", "most of all in", ">with"},
+      {">time", "kind", ">rank", "in", ">caused by", "largest cause", ">its part"},
       report.waits.size(), [&](size_t i) {
         const WaitUsage& wait = report.waits[i];
         return Row{

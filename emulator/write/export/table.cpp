@@ -90,12 +90,12 @@ void write_analyses(const mpi::Run& run, const Selection& window, PathTable& pat
   CounterTotals counters(share, window, outline);
   TimeSteps steps(trace, window, outline);
   RowSink& step_rows = open({"steps", {"rank", "step", "begin_ns", "end_ns", "time_ns"}, "step"});
-  steps.take_step = [&](int64_t index, int64_t begin, int64_t end) {
-    step_rows.add({int64_t{steps.sums.figures.rank}, index, begin, end, end - begin});
-  };
   Pass{.order = Pass::Order::process, .has_spans = true, .window = window}.run(
       run, outline, {&waits, &samples, &states, &counters, &steps}, anomalies);
   window.check_duration(trace, outline.reached);
+  steps.divide([&](ThreadId thread, int64_t index, int64_t begin, int64_t end) {
+    step_rows.add({cells.rank(thread), index, begin, end, end - begin});
+  });
   blocked.end_adding();
   write_states(trace, cells, states.sums, open);
   if (!trace.counters.empty()) write_counters(trace, cells, counters.sums, open);

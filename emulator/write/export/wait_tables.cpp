@@ -49,22 +49,23 @@ WaitTables::WaitTables(const Share& share, const Selection& window, const Outlin
       causes_(open({"causes",
                     {"wait", "rank", text_column("kind"), text_column("from_function"),
                      text_column("from_site"), text_column("function"), text_column("site"), "path",
-                     text_column("region"), "time_ns"}})) {}
+                     text_column("region"), "time_ns"},
+                    "wait"})) {}
 
 void WaitTables::span(const Span& span, const Wait& wait) {
-  blame_.add(span, wait);
+  batch_.add(span, wait);
   if (span.state == State::blocked && window_.overlap(span.begin, span.end) > 0)
     blocked_.add(span.thread, std::max(span.begin, window_.from), std::min(span.end, window_.to));
 }
 
 void WaitTables::settle(Workers& workers) {
-  blame_.explain(workers);
+  blame_.explain(batch_, workers);
   for (const ThreadId thread : share_.threads) {
     for (const Blame::Item& item : blame_.items_of(thread)) {
       if (item.entries > 0) add(item);
     }
   }
-  blame_.forget();
+  blame_.forget(batch_);
 }
 
 void WaitTables::add(const Blame::Item& item) {
@@ -74,11 +75,11 @@ void WaitTables::add(const Blame::Item& item) {
   int64_t sum = 0;
   for (const History::Entry& entry : blame_.causes_of(item)) {
     const int64_t time =
-        scaled(entry.cause.time, window_.overlap(span.begin, span.end), span.end - span.begin);
+        scaled(entry.time, window_.overlap(span.begin, span.end), span.end - span.begin);
     if (time <= 0) continue;
     sum += time;
-    const Activity& code = outline_[entry.cause.activity];
-    causes_.add({count_ + 1, cells_.rank(entry.cause.thread), name_of(code.kind),
+    const Activity& code = outline_[entry.cause().activity];
+    causes_.add({count_ + 1, cells_.rank(entry.thread), name_of(code.kind),
                  TableCells::function(code.from), cells_.site(code.from.site),
                  TableCells::function(code.to), cells_.site(code.to.site),
                  cells_.path(code.to.site), cells_.label(code.region), time});

@@ -44,6 +44,7 @@ class WaitTables : public Listener {
   TableCells& cells_;
   BlockedTimes& blocked_;
   Blame blame_;
+  Blame::Batch batch_;
   RowSink &waits_, &causes_;
   int64_t count_ = 0;
 };

@@ -123,7 +123,7 @@ function addWaits(tabs, { report, waits, causes, critical_path, notes }) {
       ["rank", (wait) => wait.rank, String],
       ["waits in", (wait) => wait.call_name],
       ["caused by rank", (wait) => wait.caused_by_rank, String],
-      ["most of all in", (wait) => wait.cause_label],
+      ["largest cause", (wait) => wait.cause_label],
       ["that code's part", (wait) => wait.cause_ns, duration],
     ],
     {

@@ -93,8 +93,8 @@ class ChannelViewWriter : public ViewWriter {
   struct Changes : Part {
     [[gnu::flatten]] void make_text() override {
       constexpr std::string_view start = "2:0:1:1";
-      PrvText::Cursor out =
-          text.begin(changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
+      PrvText::Cursor out = text.begin();
+      text.reserve(out, changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
       PrvText::Cursor::LastTime last;
       order.visit(changes, [&](const Change change) {
         out.text(start);

@@ -11,11 +11,13 @@ namespace {
 using mpi::Function;
 using mpi::Visibility;
 using Kind = MpiRecord::Kind;
+using Values = MpiRecord::Values;
 
 }  // namespace
 
 // Up to six types and values. A size holds in Paraver until the next, so a barrier has them too.
-std::array<int64_t, 12> MpiRecords::pairs_of(Function function, mpi::Details details) const {
+[[gnu::noinline]] std::array<int64_t, 12> MpiRecords::pairs_of(Function function,
+                                                               mpi::Details details) const {
   const bool is_collective =
       details.comm != unknown_comm && !mpi::semantics_of(function).joins_its_handle;
   if (details.sent < 0 && extrae::type_of(mpi::spec_of(function)) == extrae::collective)
@@ -57,17 +59,19 @@ MpiRecords::MpiRecords(const mpi::Run& run, const MarkNames& names, const ReadOp
       share_(rounds.share()),
       rows_(share_.threads) {
   for (const ThreadId thread : share_.threads)
-    rows_[thread].segment = queue.open({Kind::segment, thread, 0, {0, extrae::not_created}});
+    rows_[thread].segment =
+        queue.open(Kind::segment, thread, int64_t{0}, Values{0, extrae::not_created});
   queue.seal({.latest = 0});
 }
 
 void MpiRecords::advance(Workers& workers) {
-  rounds.run(workers, [&](const Merge& merge) {
-    model.apply(merge.thread(), merge.event());
-    const EventSpec& spec = catalog_.find(merge.event().code);
-    if (spec.model != ModelId::mpi && spec.model != ModelId::facts)
-      marks.apply(merge.thread(), spec, merge.event());
-  });
+  rounds.run(
+      workers, [&](ThreadId thread, const Event& event) __attribute__((always_inline)) {
+        const EventSpec& spec = catalog_.find(event.code);
+        const bool is_mark = spec.model != ModelId::mpi && spec.model != ModelId::facts;
+        model.apply(thread, spec, event);
+        if (is_mark) marks.apply(thread, spec, event);
+      });
   model.settle(rounds, workers);
   if (rounds.has_ended()) {
     model.finish(workers);
@@ -94,26 +98,26 @@ void MpiRecords::begin_segment(ThreadId thread, int64_t time, Function left,
   if (!row.is_alive || (state == row.state && left == Function::none && entered == nullptr)) return;
   end_segment(row, time);
   row.state = state;
-  row.segment = queue.open({Kind::segment,
-                            thread,
-                            time,
-                            {0, state, static_cast<int64_t>(left),
-                             entered != nullptr ? static_cast<int64_t>(entered->function) : 0,
-                             entered != nullptr ? entered->site : no_site}});
+  row.segment = queue.open(Kind::segment, thread, time,
+                           Values{0, state, static_cast<int64_t>(left),
+                                  entered != nullptr ? static_cast<int64_t>(entered->function) : 0,
+                                  entered != nullptr ? entered->site : no_site});
 }
 
-void MpiRecords::put_pair(ThreadId thread, int64_t time, int64_t type, int64_t value) {
+[[gnu::noinline]] void MpiRecords::put_pair(ThreadId thread, int64_t time, int64_t type,
+                                            int64_t value) {
   used_types_.insert(type);
-  queue.push({Kind::pairs, thread, time, {type, value}});
+  queue.push(Kind::pairs, thread, time, Values{type, value});
 }
 
-void MpiRecords::thread_begins(ThreadId thread, int64_t time) {
+[[gnu::noinline]] void MpiRecords::thread_begins(ThreadId thread, int64_t time) {
   if (std::exchange(rows_[thread].is_alive, true)) return;
   begin_segment(thread, time, Function::none, nullptr);
   const int64_t run_id = std::max<int64_t>(std::stoll(trace_.id, nullptr, 16), 1);
-  queue.push({Kind::pairs, thread, time, {extrae::application, 1, extrae::run_identity, run_id}});
+  queue.push(Kind::pairs, thread, time,
+             Values{extrae::application, 1, extrae::run_identity, run_id});
   // Paraver asks before it loads a configuration with a type that the trace lacks.
-  queue.push({Kind::pairs, thread, time, {extrae::more_calls, 0, extrae::poll_gaps, 0}});
+  queue.push(Kind::pairs, thread, time, Values{extrae::more_calls, 0, extrae::poll_gaps, 0});
 }
 
 void MpiRecords::openmp_changes(ThreadId thread, int64_t time, OpenmpState state) {
@@ -126,7 +130,7 @@ void MpiRecords::thread_ends(ThreadId thread, int64_t time) {
   rows_[thread].state = extrae::not_created;
   marks.thread_ends(thread, time);
   end_segment(rows_[thread], time);
-  queue.push({Kind::pairs, thread, time, {extrae::application, 0, extrae::run_identity, 0}});
+  queue.push(Kind::pairs, thread, time, Values{extrae::application, 0, extrae::run_identity, 0});
 }
 
 void MpiRecords::flush(ThreadId thread, int64_t time, bool begins) {
@@ -155,14 +159,14 @@ void MpiRecords::sample(ThreadId thread, int64_t time, const event::Sample& samp
     put_pair(thread, time, extrae::sampled_function, stack);
 }
 
-void MpiRecords::call_begins(mpi::Call& call) {
-  thread_begins(call.thread, call.entry);
+[[gnu::flatten]] void MpiRecords::call_begins(mpi::Call& call) {
+  if (!rows_[call.thread].is_alive) thread_begins(call.thread, call.entry);
   if (call.visibility != Visibility::shown) return;
   seen_.functions[static_cast<size_t>(call.function)] = true;
   begin_segment(call.thread, call.entry, Function::none, &call);
   end_weight(call.thread, call.entry);
   if (mpi::spec_of(call.function).kind == mpi::Kind::poll)
-    rows_[call.thread].weight = queue.open({Kind::nothing, call.thread, call.entry});
+    rows_[call.thread].weight = queue.open(Kind::nothing, call.thread, call.entry);
 }
 
 // Most calls count once and for their whole time, which takes no event.
@@ -170,24 +174,20 @@ void MpiRecords::end_weight(ThreadId thread, int64_t time) {
   Row& row = rows_[thread];
   dropped(std::exchange(row.weight, mpi::no_token));
   if (std::exchange(row.has_weight, false))
-    queue.push({Kind::pairs, thread, time, {extrae::more_calls, 0, extrae::poll_gaps, 0}});
+    queue.push(Kind::pairs, thread, time, Values{extrae::more_calls, 0, extrae::poll_gaps, 0});
 }
 
 void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, SiteId site) {
   if (level > 99 || site == 0) return;
   seen_.deepest_caller = std::max(seen_.deepest_caller, level);
-  queue.push({Kind::pairs,
-              call.thread,
-              time,
-              {extrae::caller_function + level, site, extrae::caller_line + level, site}});
+  queue.push(Kind::pairs, call.thread, time,
+             Values{extrae::caller_function + level, site, extrae::caller_line + level, site});
 }
 
 void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Polls& polls) {
   const int64_t type = extrae::misses_type(polls.function);
-  queue.push({Kind::pairs,
-              call.thread,
-              time,
-              {type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds}});
+  queue.push(Kind::pairs, call.thread, time,
+             Values{type, static_cast<int64_t>(polls.count), type + 1, polls.nanoseconds});
   Row& row = rows_[call.thread];
   if (row.weight == mpi::no_token || polls.count < 2 || polls.function != call.function) return;
   row.has_weight = true;
@@ -203,12 +203,13 @@ void MpiRecords::failed_polls(const mpi::Call& call, int64_t time, const mpi::Po
 // They take two records.
 mpi::Token MpiRecords::details_begin(const mpi::Call& call, int64_t time) {
   if (call.visibility != Visibility::shown) return mpi::no_token;
-  const mpi::Token first = queue.open({Kind::pairs, call.thread, time});
-  queue.open({Kind::pairs, call.thread, time});
+  const mpi::Token first = queue.open(Kind::pairs, call.thread, time);
+  queue.open(Kind::pairs, call.thread, time);
   return first;
 }
 
-void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details, mpi::Token token) {
+[[gnu::flatten]] void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details,
+                                            mpi::Token token) {
   if (token != mpi::no_token) {
     if (details.comm != unknown_comm) used_types_.insert(extrae::communicator);
     const auto pairs = pairs_of(call.function, details);
@@ -231,7 +232,7 @@ void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details, m
 
 mpi::Token MpiRecords::send_begins(const mpi::Call& call, int64_t time) {
   return call.visibility == Visibility::paused ? mpi::no_token
-                                               : queue.open({Kind::nothing, call.thread, time});
+                                               : queue.open(Kind::nothing, call.thread, time);
 }
 
 mpi::Token MpiRecords::receive_ends(const mpi::Call& call) {

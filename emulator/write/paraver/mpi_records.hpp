@@ -13,7 +13,8 @@ struct MpiRecord {
   Kind kind = Kind::nothing;
   ThreadId thread{};
   int64_t time = 0;
-  std::array<int64_t, 7> values{};
+  using Values = std::array<int64_t, 7>;
+  Values values{};
 
   // Both values of such a record are then a site.
   bool names_caller() const { return kind == Kind::pairs && values[0] > extrae::caller_function; }
@@ -33,7 +34,7 @@ enum : uint8_t { logical_send, receiver, logical_receive, physical_receive, byte
 // A record of pairs has up to three: type, value, type, value, type, value.
 constexpr size_t polls_end_field = 6;  // In that of `more_calls`, for a run of polls.
 
-class MpiRecords : public mpi::Listener, MpiMarks::Sink {
+class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
  public:
   MpiRecords(const mpi::Run& run, const MarkNames& names, const ReadOptions& options, bool is_scout,
              Anomalies& of_reading, Anomalies& anomalies, Workers& workers);

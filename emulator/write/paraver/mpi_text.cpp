@@ -109,20 +109,23 @@ void SiteWords::update(const CallNumbers& numbers) {
   while (calls.size() < numbers.calls.events.size()) {
     function_and_line.push_back(numbers.calls.function_and_line[calls.size()]);
     calls.emplace_back(numbers.calls.events[calls.size()]);
-    longest_call = std::max(longest_call, calls.back().size());
+    longest = std::max(longest, calls.back().size());
   }
-  while (samples.size() < numbers.samples.events.size())
+  while (samples.size() < numbers.samples.events.size()) {
     samples.emplace_back(numbers.samples.events[samples.size()]);
+    longest = std::max(longest, samples.back().size());
+  }
 }
 
 [[gnu::flatten]] void write_mpi_text(const std::vector<MpiRecord>& records,
                                      std::span<const PrvText::Word> objects, const SiteWords& words,
                                      TimeOrder& order, PrvText& text) {
-  size_t room = records.size() * (20 * PrvText::longest_number + words.longest_call);
-  for (size_t i = 0; words.samples.size() > 1 && i < records.size(); ++i)
-    room += records[i].is_sample() ? words.samples[records[i].values[1]].size() : 0;
-  Lines lines{objects, words, text.begin(room)};
-  order.visit(records, [&](const MpiRecord& record) { lines.add(record); });
+  const size_t room = 20 * PrvText::longest_number + words.longest;
+  Lines lines{objects, words, text.begin()};
+  order.visit(records, [&](const MpiRecord& record) {
+    text.reserve(lines.out, room);
+    lines.add(record);
+  });
   lines.end_events();
   text.end(lines.out);
 }

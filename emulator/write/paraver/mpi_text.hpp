@@ -12,7 +12,7 @@ struct SiteWords {
 
   std::vector<std::pair<int64_t, int64_t>> function_and_line;
   std::vector<std::string_view> calls, samples;
-  size_t longest_call = 0;
+  size_t longest = 0;
 };
 
 // `objects` are by thread. The records are written in the order of time.

@@ -11,6 +11,17 @@ constinit const std::array<uint32_t, PrvText::Cursor::group> PrvText::Cursor::di
   return table;
 }();
 
+// Only the pages that are written become resident.
+[[gnu::noinline]] char* PrvText::grow(const char* position, size_t bytes) {
+  const std::string_view written(room_.get(), position);
+  const size_t size = std::bit_ceil(written.size() + bytes);
+  auto room = std::make_unique_for_overwrite<char[]>(size);
+  written.copy(room.get(), written.size());
+  room_ = std::move(room);
+  end_ = room_.get() + size;
+  return room_.get() + written.size();
+}
+
 std::string prv_header(int64_t date, int64_t duration) {
   return fmt::format("#Paraver ({:%d/%m/%Y at %H:%M}):{:020}_ns", fmt::gmtime(date), duration);
 }

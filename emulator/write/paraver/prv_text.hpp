@@ -4,9 +4,10 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstdint>
+#include <cstring>
+#include <memory>
 #include <string>
-
-#include "tracer/format/column.hpp"
 
 namespace weft {
 
@@ -23,12 +24,17 @@ class PrvText {
   };
 
   class Cursor;
-  Cursor begin(size_t max_bytes);
+  Cursor begin();
+  // Makes room for that many more bytes.
+  void reserve(Cursor& cursor, size_t bytes);
   void end(const Cursor& cursor);
   std::string_view view() const { return view_; }
 
  private:
-  format::Column column_;
+  char* grow(const char* position, size_t bytes);
+
+  std::unique_ptr<char[]> room_;
+  const char* end_ = nullptr;
   std::string_view view_;
 };
 
@@ -113,14 +119,16 @@ class PrvText::Cursor {
   char* out_;
 };
 
-inline PrvText::Cursor PrvText::begin(size_t max_bytes) {
-  column_.reset(std::bit_ceil(max_bytes + sizeof(Word)));
-  return Cursor(reinterpret_cast<char*>(column_.room().data()));
+inline PrvText::Cursor PrvText::begin() { return Cursor(room_.get()); }
+
+// A word is copied whole, however short it is.
+inline void PrvText::reserve(Cursor& cursor, size_t bytes) {
+  bytes += sizeof(Word);
+  if (static_cast<size_t>(end_ - cursor.position()) < bytes) [[unlikely]]
+    cursor = Cursor(grow(cursor.position(), bytes));
 }
 
-inline void PrvText::end(const Cursor& cursor) {
-  view_ = {reinterpret_cast<const char*>(column_.room().data()), cursor.position()};
-}
+inline void PrvText::end(const Cursor& cursor) { view_ = {room_.get(), cursor.position()}; }
 
 // The first line of a .prv, up to its resources. Its length does not depend on the duration, so it
 // can be written again once that is known.

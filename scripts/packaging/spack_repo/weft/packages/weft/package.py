@@ -29,7 +29,7 @@ class Weft(CMakePackage):
     depends_on("cxx", type="build")
     depends_on("cmake@3.21:", type="build")
     depends_on("python@3.9:", type="build")
-    for header_only in ["cereal", "cli11", "eigen", "nlohmann-json"]:
+    for header_only in ["cereal", "cli11", "nlohmann-json"]:
         depends_on(header_only, type="build")
     depends_on("abseil-cpp cxxstd=20")
     depends_on("fmt@9:")
