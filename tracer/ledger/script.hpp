@@ -15,7 +15,7 @@ struct Origin {
   Thread* thread = nullptr;
   uint64_t serial = 0;  // Orders those with equal clocks.
   uint64_t entry = 0, exit = 0;
-  uint32_t path = 0;                   // See Paths.
+  uint32_t path = 0;                   // As Totals numbers them.
   Function function = Function::none;  // None outside a call.
   bool is_shown = false;
 
@@ -40,7 +40,7 @@ class Script {
   struct Line {
     Thread* thread;
     uint64_t clock, serial;
-    size_t begin;  // In `records`; it ends where the next one begins.
+    size_t begin;  // In `records_`; it ends where the next one begins.
     size_t end = 0;
   };
 

@@ -49,8 +49,8 @@ struct Sampling {
   int64_t period = 0;
   struct sigaction programs_action {};
   SampledThread* threads = nullptr;
-  int64_t past_time =
-      0;  // CPU time from before the timers, and of sampled threads that have ended.
+  // CPU time from before the timers, and of sampled threads that have ended.
+  int64_t past_time = 0;
   std::atomic<const char*> missing = "";
 };
 constinit Sampling sampling;

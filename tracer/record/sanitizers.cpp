@@ -1,4 +1,3 @@
-// Lets programs that are built with a sanitizer be traced.
 #include "tracer/record/sanitizers.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the runtimes' names.

@@ -11,8 +11,8 @@ namespace weft::record {
 
 std::optional<std::string> text_setting(const variable::Spec& setting);
 int number_setting(const variable::Spec& setting, int least, int most);
-// One of the words that the setting's `value` lists.
 uint64_t keep_setting();  // In bytes, or 0 for all.
+// One of the words that the setting's `value` lists.
 std::string choice_setting(const variable::Spec& setting);
 std::vector<std::string> list_setting(const variable::Spec& setting);
 
