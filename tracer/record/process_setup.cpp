@@ -28,14 +28,13 @@ std::string absolute(const std::string& path) {
   return path.starts_with('/') || first_directory[0] != '/' ? path : first_directory + ("/" + path);
 }
 
-std::optional<std::string> folder_setting(const variable::Spec& ours, const char* ovnis) {
-  auto folder = text_setting(ours);
-  if (!folder) folder = text_setting({ovnis, "", "", ours.fallback, ""});
+std::optional<std::string> chosen_folder(const variable::Spec& setting, const char* ovnis_name) {
+  const auto folder = folder_setting(setting, ovnis_name);
   return folder ? std::optional(absolute(*folder)) : std::nullopt;
 }
 
 std::string trace_folder() {
-  return folder_setting(variable::dir, "OVNI_TRACEDIR")
+  return chosen_folder(variable::dir, variable::ovni_dir)
       .value_or(absolute(std::string(variable::dir.fallback)));
 }
 
@@ -95,7 +94,7 @@ ProcessSetup::ProcessSetup(bool is_rank)
       buffer_size(number_setting(variable::buffer, 32, 512) * 1024),
       cpus(get_nprocs_conf()),
       files(trace_folder(), launch, role_in(launch, is_rank)),
-      buffer_places(folder_setting(variable::tmpdir, "OVNI_TMPDIR")),
+      buffer_places(chosen_folder(variable::tmpdir, variable::ovni_tmpdir)),
       attributes(is_rank ? launch_attributes() : format::Attributes()),
       event_cost(measure_event_cost()),
       journal(files, start, buffer_size, event_cost) {

@@ -32,6 +32,11 @@ std::optional<std::string> text_setting(const variable::Spec& setting) {
   return std::nullopt;
 }
 
+std::optional<std::string> folder_setting(const variable::Spec& setting, const char* ovnis_name) {
+  if (auto folder = text_setting(setting)) return folder;
+  return text_setting({ovnis_name, "", "", setting.fallback, ""});
+}
+
 int number_setting(const variable::Spec& setting, int least, int most) {
   if (const auto text = text_setting(setting)) {
     int number = 0;

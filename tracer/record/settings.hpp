@@ -10,6 +10,8 @@
 namespace weft::record {
 
 std::optional<std::string> text_setting(const variable::Spec& setting);
+// Without a value of its own, that of the variable by which libovni knows the setting.
+std::optional<std::string> folder_setting(const variable::Spec& setting, const char* ovnis_name);
 int number_setting(const variable::Spec& setting, int least, int most);
 uint64_t keep_setting();  // In bytes, or 0 for all.
 // One of the words that the setting's `value` lists.

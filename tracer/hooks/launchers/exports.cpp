@@ -79,9 +79,7 @@ void make_preload_absolute() {
 }
 
 void make_trace_folder_absolute() {
-  auto folder = record::text_setting(variable::dir);
-  if (!folder)
-    folder = record::text_setting({variable::ovni_dir, "", "", variable::dir.fallback, ""});
+  const auto folder = record::folder_setting(variable::dir, variable::ovni_dir);
   set_variable(variable::dir.name, absolute(folder.value_or(std::string(variable::dir.fallback))));
 }
 
