@@ -1,6 +1,5 @@
 #include "tracer/record/perf.hpp"
 
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
@@ -14,6 +13,7 @@
 #include <memory>
 
 #include "tracer/record/append.hpp"
+#include "tracer/record/descriptor.hpp"
 #include "tracer/record/notice.hpp"
 #include "tracer/record/own_cost.hpp"
 #include "tracer/record/process_state.hpp"
@@ -106,10 +106,7 @@ class OpenCounter {
 
   void open(const Counter& counter) {
     counter_ = &counter;
-    file_ = open_counter(counter);
-    // A program that has closed 0 to 2 expects to get them back.
-    if (file_ >= 0 && file_ <= STDERR_FILENO)
-      close(std::exchange(file_, fcntl(file_, F_DUPFD_CLOEXEC, 3)));
+    file_ = Descriptor(open_counter(counter)).release();  // Moved clear of 0 to 2.
     if (file_ >= 0 && ioctl(file_, PERF_EVENT_IOC_ID, &id_) != 0) close(std::exchange(file_, -1));
     if (file_ < 0) report("cannot be opened for a thread");
   }
