@@ -54,13 +54,22 @@ void on_implicit_task(ompt_scope_endpoint_t point, ompt_data_t* region, ompt_dat
     open->team_size = point == ompt_scope_begin ? team_size : 0;
     if (point == ompt_scope_begin) record_site(nullptr, region->value >> 32);
   }
-  point == ompt_scope_begin ? begin(microtask, static_cast<uint32_t>(region->value))
-                            : end(microtask);
   if (point == ompt_scope_begin) {
+    begin(microtask, static_cast<uint32_t>(region->value));
     record::note_cpu();
     record::start_sampling();  // The worker may be older than the recording.
+  } else {
+    end(microtask);
   }
   record::collect_context_switches();
+}
+
+void begin_or_end(ompt_scope_endpoint_t point, const Span& what) {
+  if (point == ompt_scope_begin) {
+    begin(what);
+  } else {
+    end(what);
+  }
 }
 
 void on_work(ompt_work_t kind, ompt_scope_endpoint_t point, ompt_data_t*, ompt_data_t*, uint64_t,
@@ -75,7 +84,7 @@ void on_work(ompt_work_t kind, ompt_scope_endpoint_t point, ompt_data_t*, ompt_d
                      : kind == ompt_work_single_executor     ? single
                      : kind == ompt_work_distribute          ? distribute
                                                              : loop;
-  point == ompt_scope_begin ? begin(what) : end(what);
+  begin_or_end(point, what);
 }
 
 // Before OpenMP 5.1 all implicit barriers are of one kind. That at the end of a parallel region has
@@ -114,7 +123,7 @@ void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t point, ompt_data_t*,
     return point == ompt_scope_begin ? begin_barrier(kind, code) : end_barrier();
   const Span& what = kind == ompt_sync_region_taskwait ? taskwait : taskgroup;
   if (point == ompt_scope_begin && frames() != nullptr) record_site(code);
-  point == ompt_scope_begin ? begin(what) : end(what);
+  begin_or_end(point, what);
 }
 
 void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t point, ompt_data_t*,

@@ -64,7 +64,11 @@ bool holds_data(int descriptor) {
 uint64_t record_name(int folder, const char* spelt, int descriptor, uint64_t clock) {
   if (descriptor >= 0 && !holds_data(descriptor)) return no_file;
   Name name;
-  spelt != nullptr ? name.set(folder, spelt) : name.set_to_target_of(descriptor);
+  if (spelt != nullptr) {
+    name.set(folder, spelt);
+  } else {
+    name.set_to_target_of(descriptor);
+  }
   if (name.text().empty() || is_of_the_kernel(name.text())) return no_file;
   const auto room = static_cast<uint32_t>(name.text().size() + room_for_a_call);
   format::BufferHeader* buffer =
