@@ -232,7 +232,7 @@ void Translator::stay_ends(At at, int64_t time) {
   if (!at.stay.is_unfinished) mark(at.thread, time, Mark::Kind::exit, {at.stay.point.function});
 }
 
-// A signal is a message without data, that is sent at once.
+// With tasks, the graph has these dependences and more.
 void Translator::add_gate(At at, int64_t time, Op::Kind kind, Gate gate) {
   Row& row = rows_[at.thread];
   if (!row.has_begun && !at.is_main() && gate.kind == Gate::Kind::fork && kind == Op::Kind::pass)

@@ -41,6 +41,7 @@ Op op_of(Op::Kind kind, const Location& at, const Signal& signal, const Trace& t
 
 }  // namespace
 
+// A signal is a message without data, that is sent at once.
 void Translator::gives_signal(At at, int64_t time, const Signal& signal) {
   advance_in_pause(at, time);
   Op op = op_of(Op::Kind::send, at, signal, run_.trace);
@@ -62,7 +63,6 @@ void Translator::needs_signal(At at, int64_t time, const Signal& signal) {
             signal.given.time);
 }
 
-// With tasks, the graph has these dependences and more.
 int64_t Translator::largest_eager_send() const {
   int64_t largest = 0;
   for (const Row& row : rows_) largest = std::max(largest, row.eager_limit.bytes);
