@@ -9,13 +9,6 @@
 #include "emulator/text/text.hpp"
 
 namespace weft {
-namespace {
-
-bool is_sampled_whole(const Report& report) {
-  return report.sampling.rate > 0 && report.sampling.missing.empty();
-}
-
-}  // namespace
 
 std::vector<CodeChange> compare_code(const Report& base, const Report& changed) {
   if (!is_sampled_whole(base) || !is_sampled_whole(changed)) return {};

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "emulator/analysis/diff/site_alignment.hpp"
 #include "emulator/mpi/semantics.hpp"
 #include "emulator/read/imported_thread.hpp"
 #include "emulator/text/text.hpp"
@@ -34,11 +35,7 @@ class Fingerprint {
   // The share of its sites that lie in a binary or a function which the other run has too.
   double share_in(const Fingerprint& other) const {
     const auto is_shared = [&](const SiteUsage* site) {
-      return other.names_.contains(name_of(*site)) ||
-             (!site->build_id.empty() &&
-              std::ranges::any_of(other.report_.binaries, [&](const auto& binary) {
-                return binary.second == site->build_id;
-              }));
+      return other.names_.contains(name_of(*site)) || has_binary(other.report_, *site);
     };
     return ratio(std::ranges::count_if(sites_, is_shared), std::ssize(sites_));
   }

@@ -15,12 +15,6 @@ using Indices = std::vector<int32_t>;
 // Without a symbol, the caller is an offset like the site.
 bool has_name(const SiteUsage& site) { return site.caller != site.site; }
 
-bool has_binary(const Report& report, const SiteUsage& site) {
-  return !site.build_id.empty() && std::ranges::any_of(report.binaries, [&](const auto& binary) {
-    return binary.second == site.build_id;
-  });
-}
-
 // Its callers: by name alone, which edits leave as it is; or with their sites.
 std::string callers_of(const SiteUsage& site, bool with_sites) {
   std::string text;
@@ -168,6 +162,12 @@ class Alignment {
 };
 
 }  // namespace
+
+bool has_binary(const Report& report, const SiteUsage& site) {
+  return !site.build_id.empty() && std::ranges::any_of(report.binaries, [&](const auto& binary) {
+    return binary.second == site.build_id;
+  });
+}
 
 // Within a function, calls keep their order. A binary that has been overwritten gives no names,
 // and then the order in which the run first reached the calls must do.

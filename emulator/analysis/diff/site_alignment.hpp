@@ -5,6 +5,9 @@
 
 namespace weft {
 
+// Whether the run has the very build that holds the site, which may be another run's.
+bool has_binary(const Report& report, const SiteUsage& site);
+
 // For each site of `base`, its index in `changed`, or -1.
 std::vector<int32_t> align_sites(const Report& base, const Report& changed);
 

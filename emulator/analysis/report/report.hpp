@@ -18,6 +18,10 @@ constexpr int32_t report_schema = 1;
 // The region of a stretch that sums those of many short regions.
 constexpr const char* other_regions = "(other regions)";
 
+inline bool is_sampled_whole(const Report& report) {
+  return report.sampling.rate > 0 && report.sampling.missing.empty();
+}
+
 Report make_report(const Measurement& measurement, Anomalies& anomalies);
 
 }  // namespace weft

@@ -138,9 +138,7 @@ class PartFinder {
       }
     }
     scaling_.regions = losing(std::move(regions).divided(scaling_, &ScalingSize::ranks));
-    const auto is_sampled = [](const Report* report) {
-      return report->sampling.rate > 0 && report->sampling.missing.empty();
-    };
+    const auto is_sampled = [](const Report* report) { return is_sampled_whole(*report); };
     if (!std::ranges::all_of(reports_, is_sampled)) return;
     scaling_.code = losing(std::move(code).divided(scaling_, &ScalingSize::threads));
     std::erase_if(scaling_.code, [&](const ScalingPart& part) {
