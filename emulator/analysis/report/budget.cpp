@@ -87,13 +87,12 @@ class Accounts {
     double io = 0, no_cpu = 0, threads = 0;
     for (const Portion& cause : report_.wait_causes) {
       const Stretch& stretch = report_.stretches[cause.stretch];
-      const auto rank = std::ranges::lower_bound(report_.by_rank, cause.rank, {}, &RankUsage::rank);
+      const auto row = row_of_rank(report_, cause.rank);
       const auto time = static_cast<double>(cause.time_ns);
       if (is_file_io(report_, stretch)) {
         io += time;
-      } else if (stretch.kind == "compute" && rank != report_.by_rank.end() &&
-                 rank->rank == cause.rank) {
-        no_cpu += time * ranks_[rank - report_.by_rank.begin()].no_cpu_share;
+      } else if (stretch.kind == "compute" && row) {
+        no_cpu += time * ranks_[*row].no_cpu_share;
       }
     }
     for (const RankTimes& rank : ranks_)

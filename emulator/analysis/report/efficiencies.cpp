@@ -98,10 +98,10 @@ void add_efficiencies(const Measurement& measured, std::span<const ProcessId> pr
     ProgramUsage usage{program.name, program.command};
     std::vector<size_t> places;
     for (const int rank : program.ranks) {
-      const auto found = std::ranges::lower_bound(report.by_rank, rank, {}, &RankUsage::rank);
-      if (found == report.by_rank.end() || found->rank != rank) continue;
+      const auto row = row_of_rank(report, rank);
+      if (!row) continue;
       usage.ranks.push_back(rank);
-      places.push_back(found - report.by_rank.begin());
+      places.push_back(*row);
     }
     if (places.empty()) continue;
     usage.efficiency = efficiency_of(measured, processes, report, places);

@@ -296,6 +296,12 @@ class ReportBuilder {
 
 }  // namespace
 
+std::optional<size_t> row_of_rank(const Report& report, int32_t rank) {
+  const auto found = std::ranges::lower_bound(report.by_rank, rank, {}, &RankUsage::rank);
+  if (found == report.by_rank.end() || found->rank != rank) return std::nullopt;
+  return static_cast<size_t>(found - report.by_rank.begin());
+}
+
 Report make_report(const Measurement& measurement, Anomalies& anomalies) {
   return ReportBuilder(measurement, anomalies).build();
 }

@@ -22,6 +22,9 @@ inline bool is_sampled_whole(const Report& report) {
   return report.sampling.rate > 0 && report.sampling.missing.empty();
 }
 
+// Its index in `by_rank`, unless the report leaves it out.
+std::optional<size_t> row_of_rank(const Report& report, int32_t rank);
+
 Report make_report(const Measurement& measurement, Anomalies& anomalies);
 
 }  // namespace weft

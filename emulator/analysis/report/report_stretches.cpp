@@ -77,11 +77,9 @@ class StretchTables {
     std::vector<Portion> portions;
     for (const auto& [key, time] : times) {
       const int32_t stretch = places[key.first];
-      const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
+      const auto row = row_of_rank(report_, key.second);
       const StateTimes::OfActivity own =
-          rank != report_.by_rank.end() && rank->rank == key.second
-              ? times_of(groups[key.first], places_.processes[rank - report_.by_rank.begin()])
-              : StateTimes::OfActivity{};
+          row ? times_of(groups[key.first], places_.processes[*row]) : StateTimes::OfActivity{};
       portions.push_back({key.second, stretch, report_.stretches[stretch].site, time,
                           own.longest_begin, own.longest_end});
     }
@@ -110,8 +108,8 @@ class StretchTables {
     for (const auto& [key, time] : causes) all[key.first].caused_ns += time;
     for (const auto& [key, time] : path) {
       all[key.first].critical_ns += time;
-      const auto rank = std::ranges::lower_bound(report_.by_rank, key.second, {}, &RankUsage::rank);
-      if (rank != report_.by_rank.end() && rank->rank == key.second) rank->critical_ns += time;
+      if (const auto row = row_of_rank(report_, key.second))
+        report_.by_rank[*row].critical_ns += time;
     }
     const std::vector<int32_t> places = keep_longest_first(all);
     for (int32_t& id : stretch_ids_) id = places[id];
