@@ -64,15 +64,13 @@ class Checker : public Instant {
                        duration_text(run.trace.kept_from)));
     add_if(verdict.lacks_calls,
            "The trace lacks some of the run's calls. So errors may be missing, and a problem that "
-           "those calls could "
-           "explain is only a warning.");
+           "those calls could explain is only a warning.");
     add_if(!run.trace.importer.empty(),
            "An OTF2 archive shows the order of messages and collectives. Their data, the ends of "
            "requests and epochs, and leaks go unchecked.");
     add_if(!model.has_all_arguments() && run.trace.importer.empty(),
            "The trace is of an older weft. It does not show the data and operators of collectives, "
-           "the signatures of "
-           "structs, or leaks.");
+           "the signatures of structs, or leaks.");
     add_if(unknown_calls_ > 0,
            fmt::format("{} on communicators that weft did not see made went unchecked.",
                        counted(unknown_calls_, "call")));

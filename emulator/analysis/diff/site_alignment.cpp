@@ -150,8 +150,10 @@ class Alignment {
       if (like > 0 && here == best[(i + 1) * width + j + 1] + like) {
         is_open_[0][left[i]] = is_open_[1][right[j]] = false;
         partners[left[i++]] = right[j++];
+      } else if (here == best[(i + 1) * width + j]) {
+        ++i;
       } else {
-        here == best[(i + 1) * width + j] ? ++i : ++j;
+        ++j;
       }
     }
   }

@@ -28,8 +28,8 @@ class Instant : protected mpi::Listener {
     int64_t sampled_at = -1;  // The last time.
     StackId stack = no_stack;
     absl::flat_hash_set<SiteId> collectives_left;
-    absl::flat_hash_set<SiteId>
-        polls_given_up;  // It has gone on to other calls after failing there.
+    // It has gone on to other calls after failing there.
+    absl::flat_hash_set<SiteId> polls_given_up;
   };
 
   bool is_polling(ThreadId thread) const;

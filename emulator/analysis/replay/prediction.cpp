@@ -131,8 +131,7 @@ void add_findings(Prediction& prediction, const Question& question, const Trace&
         "The trace has no tasks to spread over cores: mark some with weft.h, or record OpenMP.");
   findings.push_back(fmt::format(
       "It has {} and {} of work. The longest chain of dependent tasks takes {}, so no number of "
-      "cores gives more than {:.2f} "
-      "times the speed of one.",
+      "cores gives more than {:.2f} times the speed of one.",
       counted(tasks.count, "task"), duration_text(tasks.work_ns), duration_text(tasks.span_ns),
       ratio(tasks.by_cores[0].predicted_ns, tasks.span_ns)));
   const TaskType& longest = tasks.types[0];

@@ -26,8 +26,7 @@ struct Op {
     no_cpu,
     no_cpu_in_call,
     // A wait of kind `tag`, which no other op accounts for, until `peer` was at the traced time
-    // `id`.
-    // It takes as long as it did.
+    // `id`. It takes as long as it did.
     follow,
     // The rest take only what they wait for.
     overhead,  // The machine's.
@@ -101,8 +100,8 @@ class Program {
 
   ActorId threads;
   uint32_t gates;
-  absl::flat_hash_map<uint64_t, uint32_t>
-      arrivals;  // Of barriers and detached tasks. Others have one.
+  // Of barriers and detached tasks. Others have one.
+  absl::flat_hash_map<uint64_t, uint32_t> arrivals;
 
  private:
   friend class OpQueue;

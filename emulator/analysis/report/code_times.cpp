@@ -1,7 +1,5 @@
 #include "emulator/analysis/report/code_times.hpp"
 
-#include "emulator/analysis/report/profile.hpp"
-
 namespace weft {
 
 void CodeTimes::Sums::merge(Sums& next) {

@@ -127,8 +127,8 @@ class Findings {
  private:
   // Stretches that end alike, and in which one rank causes the most waiting.
   struct Cause {
-    std::vector<const Stretch*>
-        stretches;  // Those that are large enough to be named, the largest first.
+    // Those that are large enough to be named, the largest first.
+    std::vector<const Stretch*> stretches;
     int32_t rank = 0;
     int64_t time = 0;
   };

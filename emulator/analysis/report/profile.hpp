@@ -32,8 +32,8 @@ class Profile : public Listener {
     bool has_other_files = false;
   };
   struct OfProcess {
-    std::vector<Tally>
-        calls;  // By index of `points`. A call inside another counts only for itself.
+    // By index of `points`. A call inside another counts only for itself.
+    std::vector<Tally> calls;
     std::vector<OfRegion> regions;
     std::vector<Tally> files;
     std::map<uint64_t, FileSite> file_sites;  // By Point::key.

@@ -1,7 +1,5 @@
 #include "emulator/analysis/report/state_times.hpp"
 
-#include "emulator/analysis/report/profile.hpp"
-
 namespace weft {
 namespace {
 

@@ -61,8 +61,7 @@ std::string tell_part(const Scaling& scaling, const std::string& subject, const 
   const ScalingSize& last = scaling.runs.back();
   std::string text = fmt::format(
       "{} stops scaling at {}. On {} the mean {} spends {} in it, {} more than perfect scaling "
-      "would "
-      "give.",
+      "would give.",
       subject, counted(part.stops_at, "rank"), name_size(last),
       last.threads != last.ranks ? "rank or thread" : "rank", duration_text(part.time_ns.back()),
       duration_text(part.lost_ns.back()));

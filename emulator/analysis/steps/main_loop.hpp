@@ -21,8 +21,8 @@ struct MainLoop {
   std::vector<Role> roles;          // By point.
   std::vector<bool> is_occasional;  // In under half of the steps.
   uint32_t first_marker = 0;
-  bool counts_repeats =
-      false;  // Each call of the marker is a visit, and not only the first of a row.
+  // Each call of the marker is a visit, and not only the first of a row.
+  bool counts_repeats = false;
   int64_t visits_a_step = 1;
 };
 
