@@ -13,12 +13,6 @@ namespace weft {
 template <class Answer>
 void write_json(const Answer& answer, const std::function<void(std::string_view)>& take);
 
-std::string json_of(const auto& answer) {
-  std::string text;
-  write_json(answer, [&](std::string_view piece) { text += piece; });
-  return text;
-}
-
 Report read_report(const std::filesystem::path& path);
 
 }  // namespace weft
