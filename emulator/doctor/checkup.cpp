@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <dlfcn.h>
 #include <fmt/ranges.h>
@@ -27,10 +26,6 @@ namespace weft::cli {
 namespace {
 
 void note(const std::string& text) { fmt::print("ok:      {}\n", printable(text)); }
-
-std::string for_shell(const std::string& word) {
-  return "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
-}
 
 std::vector<std::string> lines_from(const std::string& command) {
   std::fflush(stdout);
@@ -100,7 +95,7 @@ void Checkup::check_clock() {
 }
 
 void Checkup::check_program(const std::string& name) {
-  const auto on_path = lines_from("command -v -- " + for_shell(name));
+  const auto on_path = lines_from("command -v -- " + shell_quoted(name));
   const std::string program = fs::exists(name) || on_path.empty() ? name : on_path[0];
   std::array<std::byte, 4> magic{};
   if (text_of(InputFile(program).read(0, magic)) != "\177ELF")
@@ -113,7 +108,8 @@ void Checkup::check_program(const std::string& name) {
 
   static const std::regex found(R"(\s*(lib\S*mpi\S*) => (.*?)( \(0x\w+\))?)");
   static const std::regex openshmem(R"(\s*lib(oshmem|sma)\.so.*)");
-  const auto libraries = lines_from("LC_ALL=C LD_PRELOAD= ldd -- " + for_shell(program) + " 2>&1");
+  const auto libraries =
+      lines_from("LC_ALL=C LD_PRELOAD= ldd -- " + shell_quoted(program) + " 2>&1");
   if (std::ranges::any_of(
           libraries, [](const std::string& line) { return std::regex_match(line, openshmem); }))
     problem(program +
@@ -222,7 +218,7 @@ void Checkup::check_launcher(const std::string& launcher) {
   std::map<std::string, std::set<std::string>> hosts;  // By their answer.
   for (const std::string& line :
        lines_from(fmt::format("{} {} doctor --as-rank {}", launcher,
-                              for_shell(installed("bin/weft")), token.filename().string()))) {
+                              shell_quoted(installed("bin/weft")), token.filename().string()))) {
     const size_t start = line.find(rank_says);
     if (start == std::string::npos) continue;
     const std::pair<std::string, std::string> said =

@@ -19,6 +19,9 @@ inline std::string_view or_unnamed(std::string_view name) {
 
 std::string capitalised(std::string text);
 
+// In single quotes, so that a shell takes it for one word.
+std::string shell_quoted(const std::string& word);
+
 // "0-2, 7". A long list ends with how many more there are.
 std::string list_ranks(std::vector<int> ranks);
 

@@ -1,7 +1,5 @@
 #include "emulator/watch/job.hpp"
 
-#include <absl/strings/str_replace.h>
-
 #include "emulator/read/weft/folder.hpp"
 #include "emulator/text/text.hpp"
 
@@ -44,9 +42,7 @@ std::string command_for(std::string_view command, const fs::path& run) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
            std::string_view("/._-+,:@").find(letter) != std::string_view::npos;
   });
-  return is_plain
-             ? fmt::format("weft {} {}", command, path)
-             : fmt::format("weft {} '{}'", command, absl::StrReplaceAll(path, {{"'", "'\\''"}}));
+  return fmt::format("weft {} {}", command, is_plain ? path : shell_quoted(path));
 }
 
 }  // namespace weft::watch
