@@ -14,15 +14,15 @@ Page::Row size_columns(const Scaling& scaling, const std::string& first) {
   return columns;
 }
 
-const char* unit_of_sizes(const Scaling& scaling) {
-  return scaling.runs[0].efficiency.hybrid ? "ranks x threads" : "ranks";
-}
-
 std::string number_cell(std::optional<double> value, int digits = 2) {
   return value ? fmt::format("{:.{}f}", *value, digits) : "-";
 }
 
 }  // namespace
+
+const char* unit_of_sizes(const Scaling& scaling) {
+  return scaling.runs[0].efficiency.hybrid ? "ranks x threads" : "ranks";
+}
 
 TextTable factor_table(const Scaling& scaling) {
   const bool has_spread = std::ranges::any_of(

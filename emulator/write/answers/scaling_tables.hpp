@@ -13,6 +13,9 @@ struct TextTable {
   std::vector<Page::Row> rows;
 };
 
+// "ranks", or "ranks x threads" in a study with OpenMP.
+const char* unit_of_sizes(const Scaling& scaling);
+
 // Its rows are those of factors_of.
 TextTable factor_table(const Scaling& scaling);
 TextTable time_table(const Scaling& scaling);

@@ -103,10 +103,7 @@ class ScalingCharts {
 
  private:
   Chart empty(const char* title, std::function<std::string(double)> text_of) const {
-    Chart chart{title,
-                scaling_.runs[0].efficiency.hybrid ? "ranks x threads" : "ranks",
-                {},
-                std::move(text_of)};
+    Chart chart{title, unit_of_sizes(scaling_), {}, std::move(text_of)};
     for (const ScalingSize& size : scaling_.runs)
       chart.sizes.emplace_back(size.threads, label_of(scaling_, size));
     return chart;
