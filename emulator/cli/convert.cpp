@@ -4,6 +4,7 @@
 #include "emulator/cli/progress.hpp"
 #include "emulator/convert/conversion.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/write/paraver/view_folder.hpp"
 
 namespace weft::cli {
 namespace {
@@ -132,7 +133,7 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
       fmt::print("the partners of {} sends and receives are dropped\n", messages->partner_dropped);
     if (messages->unmatched_sends + messages->unmatched_receives > 0) {
       fmt::print("wrote {}\n",
-                 printable((result.files[0].parent_path() / "unmatched.txt").string()));
+                 printable((result.files[0].parent_path() / unmatched_file).string()));
     }
   }
   for (const fs::path& file : result.files) fmt::print("wrote {}\n", printable(file.string()));

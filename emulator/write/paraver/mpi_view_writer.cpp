@@ -12,8 +12,6 @@ namespace {
 
 using Kind = MpiRecord::Kind;
 
-constexpr const char* unmatched_file = "unmatched.txt";
-
 struct Records : ViewWriter::Part {
   explicit Records(std::span<const PrvText::Word> objects) : objects(objects) {}
   void make_text() override { write_mpi_text(records, objects, words, order, text); }

@@ -51,7 +51,7 @@ ViewFolder::ViewFolder(fs::path path, const Trace& trace)
     held_another_run_ = true;
     for (const char* suffix : {".prv", ".prv.gz", ".pcf", ".row"})
       remove_stale_output(path_ / (view + suffix));
-    if (view == "mpi") remove_stale_output(path_ / "unmatched.txt");
+    if (view == "mpi") remove_stale_output(path_ / unmatched_file);
     if (view == "tasks") remove_stale_output(path_ / "tasks.dot");
     remove_other_cfgs(path_ / "cfg" / view);
   }

@@ -7,6 +7,9 @@
 
 namespace weft {
 
+// The mpi view's list of unmatched sends and receives.
+inline constexpr const char* unmatched_file = "unmatched.txt";
+
 // Files get their names while one lives. Another command waits meanwhile.
 class ViewFolder {
  public:
