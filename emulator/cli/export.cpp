@@ -54,8 +54,7 @@ CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
            "For csv and sqlite: where the time window begins, from the trace's first event");
   add_ranks(command, arguments.selection);
   command->final_callback([&arguments] {
-    if (arguments.selection.from >= arguments.selection.to)
-      throw CLI::ValidationError("--from", "must be before --to");
+    check_window(arguments.selection);
     if (!arguments.selection.is_all() && format_of(arguments).write_tables == nullptr)
       throw CLI::ValidationError("--to", "only csv and sqlite take a window or --ranks");
   });

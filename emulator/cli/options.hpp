@@ -48,14 +48,16 @@ inline void add_ranks(CLI::App* command, Selection& selection) {
       ->type_name("LIST");
 }
 
+inline void check_window(const Selection& selection) {
+  if (selection.from >= selection.to) throw CLI::ValidationError("--from", "must be before --to");
+}
+
 inline void add_selection(CLI::App* command, Selection& selection) {
   add_time(command, "--from", selection.from,
            "Where the time window begins, from the trace's first event");
   add_time(command, "--to", selection.to, "Where the time window ends");
   add_ranks(command, selection);
-  command->final_callback([&selection] {
-    if (selection.from >= selection.to) throw CLI::ValidationError("--from", "must be before --to");
-  });
+  command->final_callback([&selection] { check_window(selection); });
 }
 
 inline void add_whole(CLI::App* command, bool& is_whole) {
@@ -96,9 +98,8 @@ inline void add_clock_offsets(CLI::App* command, std::string& file) {
       ->type_name("FILE");
 }
 
-inline CLI::Option* add_html(CLI::App* command, std::string& file) {
-  return command
-      ->add_option("--html", file, "Also write one page with the timeline, for any browser")
+inline void add_html(CLI::App* command, std::string& file) {
+  command->add_option("--html", file, "Also write one page with the timeline, for any browser")
       ->type_name("FILE");
 }
 
@@ -128,7 +129,7 @@ struct Sharing {
   std::string mpi;
 };
 
-inline CLI::Option* add_sharing(CLI::App* command, Sharing& sharing) {
+inline void add_sharing(CLI::App* command, Sharing& sharing) {
   CLI::Option* option =
       command->add_flag("--distributed", sharing.is_wanted,
                         "Share the work among the processes that mpirun or srun starts");
@@ -136,7 +137,6 @@ inline CLI::Option* add_sharing(CLI::App* command, Sharing& sharing) {
       ->check(CLI::IsMember({"openmpi", "mpich"}))
       ->needs(option)
       ->type_name("NAME");
-  return option;
 }
 
 }  // namespace weft::cli
