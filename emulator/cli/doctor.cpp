@@ -25,7 +25,10 @@ CLI::App* add_doctor(CLI::App& app, DoctorArguments& arguments) {
 }
 
 int doctor(const DoctorArguments& arguments, Context& /*context*/) {
-  if (!arguments.token.empty()) return answer_as_rank(arguments.token), 0;
+  if (!arguments.token.empty()) {
+    answer_as_rank(arguments.token);
+    return 0;
+  }
   Checkup checkup;
   checkup.check_installation();
   checkup.check_clock();

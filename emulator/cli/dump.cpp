@@ -45,7 +45,8 @@ void print_dump(const DumpArguments& arguments, Context& context) {
     return write_mpi_table(run, MpiTable::communicators, stdout, anomalies);
   if (arguments.datatypes) return write_mpi_table(run, MpiTable::datatypes, stdout, anomalies);
   Merge merge(run.trace, anomalies);
-  arguments.summary ? write_event_counts(merge, stdout) : write_events(run.trace, merge, stdout);
+  if (arguments.summary) return write_event_counts(merge, stdout);
+  write_events(run.trace, merge, stdout);
 }
 
 int dump(const DumpArguments& arguments, Context& context) {

@@ -145,8 +145,11 @@ class Clog2Writer : public Listener {
         events_.try_emplace({name, is_solo}, clog2::first_user_event + 2 * number);
     if (!is_new) return found->second;
     Fields fields;
-    is_solo ? fields.words({found->second, 0})
-            : fields.words({clog2::first_user_state + number, found->second, found->second + 1, 0});
+    if (is_solo) {
+      fields.words({found->second, 0});
+    } else {
+      fields.words({clog2::first_user_state + number, found->second, found->second + 1, 0});
+    }
     add(when, {0, run_.trace.rank_of(when.thread)}, is_solo ? Type::event : Type::state,
         fields.text(colours[number % colours.size()], 24).text(name, 32));
     return found->second;

@@ -62,8 +62,10 @@ class PrvText::Cursor {
       lead(plain / group);
       return follow(plain % group);
     }
-    if (plain >= group * group * group * group)
-      return void(out_ = std::to_chars(out_, out_ + longest_number, value).ptr);
+    if (plain >= group * group * group * group) {
+      out_ = std::to_chars(out_, out_ + longest_number, value).ptr;
+      return;
+    }
     const auto high = static_cast<uint32_t>(plain / (group * group)),
                low = static_cast<uint32_t>(plain % (group * group));
     if (high < group) {
