@@ -67,9 +67,6 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
                  mpi::Mismatch why) override;
   void dropped(mpi::Token token) override;
 
-  // Afterwards the four below are of all workers.
-  void pool(Workers& workers);
-
   struct Unmatched {
     mpi::Envelope envelope;
     mpi::Half half;
@@ -82,6 +79,8 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
   mpi::Model model;
   MpiMarks marks;
 
+  // Afterwards the four below are of all workers.
+  void pool(Workers& workers);
   // For the types of marks, of notes and of communicators.
   bool has_used(int64_t type) const { return used_types_.contains(type); }
   const auto& used_functions() const { return seen_.functions; }
