@@ -54,8 +54,6 @@ struct WaitKindSpec {
 inline constexpr std::array wait_kinds = {WEFT_WAIT_KINDS(WEFT_ROW)};
 #undef WEFT_ROW
 
-constexpr bool is_of_openmp(WaitKind kind) { return kind >= WaitKind::omp_barrier; }
-
 // The size up to which a standard send is known to end without its receiver.
 struct EagerLimit {
   static constexpr int64_t lowest = 256, highest = 256 << 10;  // Of the usual MPIs and networks.

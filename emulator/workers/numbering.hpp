@@ -21,7 +21,6 @@ class Numbering {
   }
 
   Id add(const auto& name) { return Id{own_.add(name)}; }
-  size_t own_count() const { return own_.names.size(); }
   const Name& own(Id number) const { return own_.names[number]; }
 
   // See numbering_exchange.hpp. A worker that is alone can do without.
