@@ -61,8 +61,7 @@ Tasks::Fault Tasks::move(ProcessId process, ThreadId thread, uint32_t id, uint32
     }
   };
   const uint32_t number = std::max(body, 1U);
-  if (thread >= stacks_.size()) stacks_.resize(thread + 1);
-  std::vector<Body>& stack = stacks_[thread];
+  std::vector<Body>& stack = grown(stacks_, thread);
 
   if (transition == Transition::execute) {
     if (life == Life::started)

@@ -61,8 +61,7 @@ void Sites::define(ThreadId thread, Rule rule, Bytes payload) {
       caller = no_frame;
     }
     caller = frames_.add(process, caller, take_front<uint64_t>(payload));
-    if (number >= own.frames.size()) own.frames.resize(number + 1);
-    own.frames[number] = {caller};
+    grown(own.frames, number) = {caller};
   }
 }
 

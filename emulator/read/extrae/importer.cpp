@@ -193,9 +193,7 @@ class ExtraeReader {
     applications_[application - 1].has_calls = true;
     if (pair.value == 0) return;
     const mpi::Function function = names_.function_of(pair);
-    has_start_ = has_start_ || function == mpi::Function::MPI_Init_ ||
-                 function == mpi::Function::MPI_Init_thread_ ||
-                 function == mpi::Function::MPI_Session_init_;
+    has_start_ = has_start_ || mpi::starts_mpi(function);
     if (function == mpi::Function::MPI_Finalize_) task_at(application, task)->has_finalized = true;
   }
 
