@@ -68,9 +68,14 @@ void Emulator::create_task(TaskModel& model, bool is_parallel) {
 
   // OpenMP's channels are stacks, since its worksharings nest among its tasks.
   if (model.id == ModelId::openmp) {
-    const bool begins = transition == Transition::execute;
-    begins ? begin(model.task, top->task) : end(model.task, before.task);
-    return begins ? begin(model.type, top->type) : end(model.type, before.type);
+    if (transition == Transition::execute) {
+      begin(model.task, top->task);
+      begin(model.type, top->type);
+    } else {
+      end(model.task, before.task);
+      end(model.type, before.type);
+    }
+    return;
   }
   if (transition == Transition::execute) begin(model.subsystem, model.in_body);
   if (transition == Transition::end) end(model.subsystem, model.in_body);
@@ -93,7 +98,8 @@ void Emulator::share_work(TaskModel& model, bool begins) {
   const auto value = model.tasks.type_value(trace_.owner_of(thread_), type);
   if (!value)
     return complain(Anomaly::task_rule, fmt::format("is of type {}, which is not defined", type));
-  begins ? begin(model.type, *value) : end(model.type, *value);
+  if (begins) return begin(model.type, *value);
+  end(model.type, *value);
 }
 
 }  // namespace weft

@@ -16,7 +16,10 @@ class ValueStack {
 
   // When it is full, the outermost value is forgotten.
   void push(int64_t value) {
-    if (depth_ == deepest) slots_.erase(slots_.begin() + 1), --depth_;
+    if (depth_ == deepest) {
+      slots_.erase(slots_.begin() + 1);
+      --depth_;
+    }
     slots_.resize(std::max(slots_.size(), ++depth_ + 2));
     slots_[depth_] = value;
   }

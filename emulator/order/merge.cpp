@@ -73,7 +73,11 @@ int64_t Merge::place_in_time(size_t stream) {
       event.time = static_cast<int64_t>(std::min<uint64_t>(time, never - 1));
     }
   };
-  correct.drift == 0 ? place([&](int64_t time) { return time + correct.offset; }) : place(correct);
+  if (correct.drift == 0) {
+    place([&](int64_t time) { return time + correct.offset; });
+  } else {
+    place(correct);
+  }
   return events.empty() ? never : events[0].time;
 }
 

@@ -125,8 +125,11 @@ void ImportedThread::write_facts(const ImportedCall& call) {
 void ImportedThread::write_call(const ImportedCall& call, const ImportedMessage* probed) {
   using enum mpi::Function;
   const mpi::FunctionSpec& spec = mpi::spec_of(call.function);
-  call.is_hidden ? add(call.entry, event::HiddenEntry{static_cast<uint32_t>(call.function), 0})
-                 : add(call.entry, spec.entry, std::as_bytes(std::span(&call.site, 1)));
+  if (call.is_hidden) {
+    add(call.entry, event::HiddenEntry{static_cast<uint32_t>(call.function), 0});
+  } else {
+    add(call.entry, spec.entry, std::as_bytes(std::span(&call.site, 1)));
+  }
   const auto status_of = [](const ImportedMessage& message) {
     return event::Status{message.peer, message.tag, message.bytes};
   };
@@ -152,9 +155,11 @@ void ImportedThread::write_call(const ImportedCall& call, const ImportedMessage*
       add_start(receive, false);
       add(time_, status_of(receive));
     };
-    &receive == call.receives.data()
-        ? add_facts()
-        : add_hidden(call.exit == INT64_MAX ? time_ : call.exit, MPI_Recv_, add_facts);
+    if (&receive == call.receives.data()) {
+      add_facts();
+    } else {
+      add_hidden(call.exit == INT64_MAX ? time_ : call.exit, MPI_Recv_, add_facts);
+    }
   }
   if (call.exit == INT64_MAX) return;
   for (const ImportedMessage& end : call.ends)

@@ -154,7 +154,10 @@ class Clog2Reader {
 
   void apply_call(const Record& record, const Meaning& meaning, Row& row) {
     if (meaning.kind == Meaning::Kind::begins) {
-      if (row.call) return void(++row.inner_calls);
+      if (row.call) {
+        ++row.inner_calls;
+        return;
+      }
       row.call = {meaning.function, 0, row.last};
       const bool is_collective =
           mpi::spec_of(meaning.function).family == mpi::Family::collectives &&

@@ -57,7 +57,10 @@ void apply_runtime_metadata(Trace& trace, std::span<const std::shared_ptr<Stream
         metadata["nosv"]["can_breakdown"] =
             true;  // No runtime has this thread, so none lacks events.
       }
-      if (process.rank >= 0) ovni.erase("rank"), ovni.erase("nranks");  // MPI knows best.
+      if (process.rank >= 0) {  // MPI knows best.
+        ovni.erase("rank");
+        ovni.erase("nranks");
+      }
       merger.merge(metadata, streams[thread]->path, process);
     } catch (const Json::exception& error) {
       anomalies.add(Anomaly::bad_metadata,
