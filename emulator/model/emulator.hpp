@@ -46,7 +46,7 @@ class Emulator {
   std::vector<View*> views();
   // What the OB. events measured, in words; empty without them.
   std::string burst_statistics();
-  // Those that the last event moved from afar.
+  // The thread of the latest change of affinity from afar. Later events leave it there.
   const std::vector<ThreadId>& moved_threads() const { return moved_threads_; }
   System& system() { return system_; }
 

@@ -21,13 +21,13 @@ class Epochs {
   void add_partner(const Call& call, ProcessId partner, bool is_needed, Listener& listener);
   // For a call that has succeeded.
   void end(const Call& call, const Details& details, Listener& listener);
+  // For one that has failed.
+  void take_back(const Call& call);
 
-  // Those before a checkpoint.
+  // The epochs with a partner before a checkpoint.
   void count_earlier(ProcessId partner, bool is_needed, uint64_t count) {
     (is_needed ? access_ : exposure_).counts[partner] = count;
   }
-  // For one that has failed.
-  void take_back(const Call& call);
 
   // Notes how a call that begins breaks the rules, if it does.
   void judge(const Call& call, const Details& details, Arguments& arguments) const;

@@ -45,8 +45,8 @@ void Model::apply_rare(const EventSpec& spec, const Event& event) {
     if (has_definitions_) apply_checkpoint_event(spec.rule, event.payload());
   } else if (spec.rule == Rule::ThreadExecute) {
     listener_.thread_begins(thread, time_);
-  } else if (spec.rule == Rule::ThreadEnd &&
-             event.size > 0) {  // Not a runtime's, which calls may follow.
+  } else if (spec.rule == Rule::ThreadEnd && event.size > 0) {
+    // Without a payload it is a runtime's, which calls may follow.
     // A call that the thread has gone on from without its exit was left by an error handler's jump.
     for (OpenCall& open : std::span(stack.calls).first(stack.depth))
       open.results.has_failed = open.results.has_failed || open.results.has_inner_calls;

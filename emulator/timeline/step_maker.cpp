@@ -8,8 +8,8 @@ namespace {
 
 using mpi::no_token;
 
-constexpr uint32_t events_a_visit =
-    30;  // Steps are large, and several rounds of them are in memory.
+// Steps are large, and several rounds of them are in memory.
+constexpr uint32_t events_a_visit = 30;
 
 bool is_paused(const mpi::Call& call) { return call.visibility == mpi::Visibility::paused; }
 

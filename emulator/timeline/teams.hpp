@@ -36,7 +36,7 @@ class Teams {
   // Returns the construct.
   Point enter_runtime(const Location& at, int64_t time, OpenmpState state);
   RuntimeStay leave_runtime(const Location& at, int64_t time);
-  // Where the thread lets go of that lock; its function is none if it does not hold it.
+  // Where the thread lets go of that lock; its function is none for an unknown lock.
   Point release_of(const Location& at, uint64_t lock) const;
 
  private:

@@ -54,8 +54,8 @@ void apply_runtime_metadata(Trace& trace, std::span<const std::shared_ptr<Stream
         process.loom = loom->second;
         process.pid = ovni.value("pid", process.pid);
       } else {
-        metadata["nosv"]["can_breakdown"] =
-            true;  // No runtime has this thread, so none lacks events.
+        // No runtime has this thread, so none lacks events.
+        metadata["nosv"]["can_breakdown"] = true;
       }
       if (process.rank >= 0) {  // MPI knows best.
         ovni.erase("rank");
