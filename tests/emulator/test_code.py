@@ -4,12 +4,11 @@ import re
 import shutil
 import sys
 import time
-import unittest
 
-from pmpi_wrappers.test_bindings import HAS_MPI4PY, PYTHON
 from support.mpi_view import MpiView
+from support.packaged import PYTHON, needs_mpi4py
 from support.planted import PlantedTest, line
-from support.product import BUILD, MPIS, ROOT, needs, not_sanitized, on_each_mpi, require
+from support.product import BUILD, ROOT, needs, not_sanitized, on_each_mpi, require
 from support.product import require_library, tool
 
 SCRIPT = ROOT / "tests/programs/physics.py"
@@ -71,7 +70,7 @@ class Code(PlantedTest):
         self.assertEqual(calls, {"step": 60, "the end": 2})
 
     @not_sanitized
-    @unittest.skipUnless(HAS_MPI4PY and "openmpi" in MPIS, "needs python3-mpi4py")
+    @needs_mpi4py
     def test_an_imbalance_with_mpi4py(self):
         self.run_packaged(PYTHON, SCRIPT, **SETTINGS)
         self.assert_planted_in_python(self.version_of(PYTHON))

@@ -6,12 +6,11 @@ import json
 import os
 import re
 import struct
-import unittest
 
-from pmpi_wrappers.test_applications import MELT, MELT_CALLS
 from support import clog2
+from support.packaged import MELT, MELT_CALLS, needs_lammps
 from support.planted import PlantedTest
-from support.product import MPIS, ROOT, SHARED, compiled, has, needs_shared
+from support.product import ROOT, SHARED, compiled, has, needs_shared
 from support.product import require, require_library
 
 CLOG2 = SHARED / "clog2"
@@ -251,7 +250,7 @@ class Exports(FormatTest):
         self.assertEqual(re.findall("WARNING: (?!Unable to open input).*", out), [])
         return float(re.search(r"Execution time:\s*([\d.]+)", out)[1])
 
-    @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
+    @needs_lammps
     def test_lammps(self):
         self.run_packaged("lmp", "-in", MELT)
         self.assert_all_exports()

@@ -7,6 +7,7 @@ import shlex
 import unittest
 
 from support import planted
+from support.packaged import MELT, PYTHON, needs_lammps
 from support.product import MPIS, ROOT, WEFT, compiled
 from support.product import needs, not_sanitized, on_each_mpi, require, tool
 
@@ -146,9 +147,10 @@ class Time(Losses):
         self.assertIn("Steps 20 and 45 take", self.sentences(report))
 
     @not_sanitized
+    @needs_lammps
     def test_the_steps_of_lammps(self):
         require("lmp")
-        output = self.run_packaged("lmp", "-in", "/usr/share/lammps/examples/melt/in.melt").stdout
+        output = self.run_packaged("lmp", "-in", MELT).stdout
         steps = self.answer("report", self.trace)["steps"]
         builds = int(re.search(r"Neighbor list builds = (\d+)", output)[1])
         self.assertEqual((steps["count"], steps["kinds"][0]["count"]), (250, builds))
@@ -210,10 +212,10 @@ class Files(Losses):
     @not_sanitized
     @unittest.skipUnless("openmpi" in MPIS, "needs Open MPI")
     def test_hdf5(self):
-        imports = "/usr/bin/python3", "-c", "import h5py, mpi4py"
+        imports = PYTHON, "-c", "import h5py, mpi4py"
         if self.execute(*imports, traced=False, status=None).returncode != 0:
             self.skipTest("needs h5py and mpi4py")
-        command = "/usr/bin/python3", ROOT / "tests/programs/arrays.py"
+        command = PYTHON, ROOT / "tests/programs/arrays.py"
         self.assert_bytes(["mpirun.openmpi", "-n", 1, *command], "arrays.h5")
 
     @on_each_mpi

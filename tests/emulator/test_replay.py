@@ -1,11 +1,10 @@
 """Replays of real runs, and the files that they write."""
 import os
 import re
-import unittest
 
-from pmpi_wrappers.test_applications import MELT
+from support.packaged import MELT, needs_lammps
 from support.planted import PlantedTest
-from support.product import MPIS, ROOT, WEFT, compiled, needs, on_each_mpi, tool
+from support.product import ROOT, WEFT, compiled, needs, on_each_mpi, tool
 
 INCLUDE = f"-I{ROOT}/tracer/hooks/include"
 CHOLESKY = ROOT / "scripts/example/cholesky.c"
@@ -82,7 +81,7 @@ class Replay(PlantedTest):
             pass
         self.assertIn("rank 0 waits in MPI_Send", self.weft("replay", self.trace, status=1).stderr)
 
-    @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
+    @needs_lammps
     def test_an_ideal_lammps_lies_between_its_longest_work_and_its_measured_time(self):
         self.run_packaged("lmp", "-in", MELT)
         # These hold under any load. How near the fitted replay comes is in the benchmark.

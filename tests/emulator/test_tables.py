@@ -5,11 +5,11 @@ import sqlite3
 import unittest
 from pathlib import Path
 
+from support.packaged import PYTHON
 from support.planted import PlantedTest
 from support.product import ROOT, needs, not_sanitized, on_each_mpi
 
 MANUAL = (ROOT / "docs/queries.md").read_text()
-SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 @needs("SQLITE")
@@ -115,5 +115,5 @@ class Tables(PlantedTest):
             if not any(Path("/usr/lib/python3/dist-packages").glob("pandas")):
                 raise unittest.SkipTest("needs python3-pandas")
             (example,) = re.findall("```python(.*?)```", MANUAL, re.S)
-            table = self.execute(SYSTEM_PYTHON, "-c", example, traced=False).stdout
+            table = self.execute(PYTHON, "-c", example, traced=False).stdout
             self.assertIn("late_sender", table)

@@ -2,11 +2,10 @@
 import csv
 import json
 import shutil
-import unittest
 
-from pmpi_wrappers.test_applications import MELT
 from support.browser import PageTest
-from support.product import BUILD, MPIS, not_sanitized
+from support.packaged import MELT, needs_lammps
+from support.product import BUILD, not_sanitized
 
 
 def with_numbers(row):
@@ -58,7 +57,7 @@ class Figures(PageTest):
         self.execute(BUILD / "tests/halo_trace", name, ranks, steps, traced=False)
         return name
 
-    @unittest.skipUnless("openmpi" in MPIS and MELT.exists(), "needs lammps and lammps-examples")
+    @needs_lammps
     def test_lammps_whole_cut_and_against_more_steps(self):
         (self.folder / "longer").write_text(MELT.read_text() + "run 250\n")
         for name, script in [("a", MELT), ("b", "longer")]:

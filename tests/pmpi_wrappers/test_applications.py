@@ -3,22 +3,10 @@ import collections
 import re
 import shutil
 import unittest
-from pathlib import Path
 
 from support.mpi_view import MessageTest
+from support.packaged import MELT, MELT_CALLS, needs_lammps
 from support.product import MPIS, SHARED, needs_shared, require
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-
-# As Extrae and Sonar count them.
-MELT_CALLS = {
-    "MPI_Send": 1017,
-    "MPI_Irecv": 1017,
-    "MPI_Wait": 1017,
-    "MPI_Allreduce": 90,
-    "MPI_Bcast": 64,
-    "MPI_Sendrecv": 39,
-}
 
 
 @unittest.skipUnless("openmpi" in MPIS, "needs Open MPI")
@@ -36,7 +24,7 @@ class Applications(MessageTest):
             [{name: row[name] for name in MELT_CALLS} for row in table], [MELT_CALLS] * 2
         )
 
-    @unittest.skipUnless(MELT.exists(), "needs lammps and lammps-examples")
+    @needs_lammps
     def test_lammps_gives_the_same_results_and_the_known_counts(self):
         def thermodynamics(traced):
             out = self.run_packaged("lmp", "-in", MELT, traced=traced).stdout
@@ -58,7 +46,7 @@ class Applications(MessageTest):
                 self.assertEqual(result.stderr, "")
 
     @needs_shared
-    @unittest.skipUnless(MELT.exists(), "needs lammps and lammps-examples")
+    @needs_lammps
     def test_extraes_configuration_counts_the_same_calls_in_both_traces(self):
         require("paramedir")
         self.run_packaged("lmp", "-in", MELT)

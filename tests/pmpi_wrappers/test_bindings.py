@@ -1,15 +1,7 @@
 """Fortran and Python calls are each recorded once, with their messages."""
-import subprocess
-import unittest
-
 from support.mpi_view import MessageTest
-from support.product import MPIS, on_each_mpi, require_library
-
-PYTHON = "/usr/bin/python3"  # Debian's mpi4py is built for this one, and for Open MPI.
-HAS_MPI4PY = (
-    subprocess.run(["sh", "-c", f"{PYTHON} -c 'import mpi4py'"], capture_output=True).returncode
-    == 0
-)
+from support.packaged import PYTHON, needs_mpi4py
+from support.product import on_each_mpi, require_library
 
 CALLS = """Init Comm_rank Comm_dup Comm_set_name Comm_get_name Comm_get_attr Irecv Isend Waitall {}
 Allreduce Allreduce Allgatherv Comm_set_errhandler Send Error_class Finalize"""
@@ -57,7 +49,7 @@ class Bindings(MessageTest):
             require_library("LIBDW")
             self.assertEqual(self.mpi_view().values(0, 70000002).count("main"), 80)
 
-    @unittest.skipUnless(HAS_MPI4PY and "openmpi" in MPIS, "needs python3-mpi4py")
+    @needs_mpi4py
     def test_mpi4py(self):
         script = """
 from mpi4py import MPI
