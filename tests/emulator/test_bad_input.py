@@ -40,7 +40,7 @@ class BadInput(ProductTest):
         return self.execute(*MEMORY_CAP, WEFT, *arguments, traced=False, status=status)
 
     def test_traces_of_format_1_open_whole(self):
-        report = json.loads(self.weft("report", FORMAT_1 / "run-001", "--json").stdout)
+        report = self.answer("report", FORMAT_1 / "run-001")
         self.assertEqual(
             (report["complete"], report["elapsed_ns"], report["messages"]["matched"]),
             (True, 1331442, 13),
@@ -48,11 +48,11 @@ class BadInput(ProductTest):
         for run, expected in [("run-001", (317, 72626554)), ("run-002", (146, 51703138))]:
             lines = self.weft("dump", FORMAT_1 / run).stdout.splitlines()
             self.assertEqual((len(lines), int(lines[-1].split()[0])), expected)
-        killed = json.loads(self.weft("inspect", FORMAT_1 / "run-002", "--json").stdout)
+        killed = self.answer("inspect", FORMAT_1 / "run-002")
         self.assertEqual(killed["deadlock"], [0, 1])
 
     def test_a_trace_of_format_2_opens_whole(self):
-        report = json.loads(self.weft("report", FORMAT_2, "--json").stdout)
+        report = self.answer("report", FORMAT_2)
         self.assertEqual(
             (report["complete"], report["elapsed_ns"], report["sampling"]["samples"]),
             (True, 291759962, 93),

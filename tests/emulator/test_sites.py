@@ -1,5 +1,4 @@
 """Call sites resolve to functions, files and lines, or say why not."""
-import json
 import shutil
 
 from support.mpi_view import MessageTest
@@ -85,7 +84,7 @@ class Sites(MessageTest):
             flags = "-O2", "-g", flag, "-w", "-Dnoinline=always_inline"
             self.execute(tool(self.abi, "mpicc"), *flags, source, "-o", "inlined", traced=False)
             self.mpirun(1, "./inlined")
-            sites = json.loads(self.weft("report", self.trace, "--json").stdout)["sites"]
+            sites = self.answer("report", self.trace)["sites"]
             [path] = [site["call_path"] for site in sites if site["function"] == "MPI_Barrier"]
             self.assertEqual(
                 [(frame["function"], frame["site"]) for frame in path],
@@ -105,5 +104,5 @@ class Sites(MessageTest):
         self.convert()
         self.assertEqual(self.callers(70000001) + self.callers(80000001), ["inner", LINES[0]])
         (self.folder / "frames.debug").unlink()
-        report = json.loads(self.weft("report", self.trace, "--json").stdout)
+        report = self.answer("report", self.trace)
         self.assertRegex(report["findings"][-1]["text"], "^frames has no line numbers.* -g")

@@ -1,5 +1,4 @@
 """A window is what it would be if all before it had been read."""
-import json
 import shutil
 
 from support import streams
@@ -51,7 +50,7 @@ class Windows(MessageTest):
         self.assertEqual(self.weft("convert", copy, *self.window).stderr, "")
         view = MpiView(copy / "mpi.prv")
         self.assertGreater(len(view.arrows), 90)
-        report = json.loads(self.weft("report", copy, "--json", *self.window).stdout)
+        report = self.answer("report", copy, *self.window)
         # Which call is listed first, and so its number, may differ.
         kept = [
             "elapsed_ns",

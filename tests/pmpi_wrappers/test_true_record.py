@@ -1,5 +1,4 @@
 """The record stays true when handles change, arrays are long, or a call never returns."""
-import json
 import re
 
 from support.mpi_view import MessageTest
@@ -90,7 +89,7 @@ class Requests(MessageTest):
     def test_a_hang_on_a_long_array_shows_what_is_left_of_it(self):
         for way in "keep", "swap", "shift":
             self.mpirun(1, self.program("requests.c"), "long_array", way, 150, status=None)
-            [rank] = json.loads(self.weft("inspect", self.trace, "--json").stdout)["ranks"]
+            [rank] = self.answer("inspect", self.trace)["ranks"]
             self.assertEqual(rank["call"], "MPI_Waitany")
             self.assertEqual([part["tag"] for part in rank["requests"]], list(range(0, 3000, 150)))
 

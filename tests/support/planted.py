@@ -28,9 +28,6 @@ class PlantedTest(ProductTest):
         self.execute(*self.launch(ranks, *arguments), WEFT_DIR=name, status=status)
         return name
 
-    def answer(self, *arguments, status=0):
-        return json.loads(self.weft(*arguments, "--json", status=status).stdout)
-
     def inspect_when(self, job, holds, may_end=False):
         """Inspect's answer on a running job, once it is as wanted."""
         for _ in range(1200):

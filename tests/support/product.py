@@ -1,6 +1,7 @@
 """Runs the product as a user does: builds programs, launches them, and reads what weft writes."""
 import collections
 import functools
+import json
 import os
 import re
 import shutil
@@ -222,6 +223,9 @@ class ProductTest(unittest.TestCase):
 
     def weft(self, *arguments, status=0):
         return self.execute(WEFT, *arguments, status=status, traced=False)
+
+    def answer(self, *arguments, status=0):
+        return json.loads(self.weft(*arguments, "--json", status=status).stdout)
 
     def convert(self, *options):
         """Converts a trace that must have no anomaly, and returns its thread view."""

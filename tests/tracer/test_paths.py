@@ -1,5 +1,4 @@
 """Each call has its true path."""
-import json
 from collections import Counter
 
 from support.planted import line
@@ -12,7 +11,7 @@ def ways(names):
 
 class Paths(ProductTest):
     def sites(self, function):
-        report = json.loads(self.weft("report", self.trace, "--json").stdout)
+        report = self.answer("report", self.trace)
         return [site for site in report["sites"] if site["function"] == function]
 
     @needs("LIBDW")

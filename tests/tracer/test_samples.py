@@ -1,5 +1,4 @@
 """Threads are sampled, and the program cannot tell."""
-import json
 import platform
 import re
 import unittest
@@ -15,7 +14,7 @@ class Samples(ProductTest):
         program = self.program("signals.c", "-fopenmp")
         result = self.execute(program, scenario, WEFT_SAMPLE=rate, status=status, **variables)
         self.assertEqual([text for text in self.notices(result) if "libgomp" not in text], [])
-        return json.loads(self.weft("report", self.trace, "--json").stdout)
+        return self.answer("report", self.trace)
 
     def milliseconds(self, report, function="work"):
         return sum(row["time_ns"] for row in report["code"] if row["function"] == function) / 1e6

@@ -16,7 +16,7 @@ class Starts(ProductTest):
         view = self.convert()
         barriers = [view.calls(row).count("MPI_Barrier") for row in range(len(view.rows))]
         self.assertEqual(sorted(barriers), [0] * (processes - ranks) + [10] * ranks)
-        report = json.loads(self.weft("report", self.trace, "--json").stdout)
+        report = self.answer("report", self.trace)
         self.assertEqual((report["complete"], report["ranks"]), (True, ranks))
 
     @on_each_mpi
