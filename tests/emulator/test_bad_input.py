@@ -7,7 +7,7 @@ import struct
 import time
 
 from support import streams
-from support.product import BUILD, ROOT, SANITIZER, WEFT, ProductTest, View, compiled
+from support.product import ROOT, SANITIZER, WEFT, ProductTest, View, compiled
 
 FORMAT_1 = ROOT / "tests/emulator/format_1"
 FORMAT_2 = ROOT / "tests/emulator/format_2.weft"  # Of physics.c, packed.
@@ -139,15 +139,7 @@ class BadInput(ProductTest):
         self.marks("names")
         [stream] = streams.streams_of(self.trace)
         for host in [b"../../../escaped", b"LEVEL THREAD SIZE 9\n\x1b[2J", b""]:
-            streams.rewrite(
-                stream,
-                lambda chunks: chunks.insert(
-                    1,
-                    streams.Chunk(
-                        streams.ATTRIBUTES, 0, chunks[0].fields, b"host\0%s\0rank\0" b"0\0" % host
-                    ),
-                ),
-            )
+            streams.add_attributes(stream, b"host\0%s\0rank\0" b"0\0" % host)
             out = self.folder / "a/b/c/out"
             commands = [
                 ["convert", "-o", out],
@@ -173,13 +165,7 @@ class BadInput(ProductTest):
             streams.rewrite(stream, lambda chunks: chunks.pop(1))
 
     def test_an_interrupted_write_leaves_nothing(self):
-        self.execute(
-            BUILD / "tests/halo_trace",
-            self.trace,
-            4,
-            200000 // (10 if SANITIZER else 1),
-            traced=False,
-        )
+        self.halo(4, 200000 // (10 if SANITIZER else 1))
         out = self.folder / "out"
         for number, *command in [
             (signal.SIGINT, "convert", "-o", out),

@@ -8,7 +8,7 @@ import subprocess
 
 from support import streams
 from support.mpi_view import MessageTest
-from support.product import BUILD, ROOT, WEFT, needs, not_sanitized, on_each_mpi_with
+from support.product import ROOT, WEFT, needs, not_sanitized, on_each_mpi_with
 from support.product import require_library
 
 RUN = ROOT / "tests/emulator/format_1/run-001"
@@ -25,9 +25,6 @@ class OutputTest(MessageTest):
     def shell(self, script, *arguments, status=0):
         """In the script, "$@" is weft with these arguments."""
         return self.execute("sh", "-c", script, "sh", WEFT, *arguments, traced=False, status=status)
-
-    def halo(self, *shape):
-        self.execute(BUILD / "tests/halo_trace", self.trace, *shape, traced=False)
 
     def file_commands(self):
         commands = FILE_COMMANDS[:-1]
@@ -246,12 +243,7 @@ class Otf2(OutputTest):
     def test_a_location_group_has_the_id_of_its_rank(self):
         self.mpirun(3, self.program("messages.c"), "ring")
         for stream, host in zip(streams.streams_of(self.trace), [b"a", b"b", b"a"]):
-            streams.rewrite(
-                stream,
-                lambda chunks: chunks.insert(
-                    1, streams.Chunk(streams.ATTRIBUTES, 0, chunks[0].fields, b"host\0%s\0" % host)
-                ),
-            )
+            streams.add_attributes(stream, b"host\0%s\0" % host)
         self.weft(*self.EXPORT, "out")
         groups = re.findall(r'^LOCATION_GROUP +(\d+) +Name: "rank (\d+)"', self.printed("-G"), re.M)
         self.assertEqual(groups, [("0", "0"), ("1", "1"), ("2", "2")])

@@ -5,7 +5,7 @@ import shutil
 
 from support.browser import PageTest
 from support.packaged import MELT, needs_lammps
-from support.product import BUILD, not_sanitized
+from support.product import not_sanitized
 
 
 def with_numbers(row):
@@ -53,10 +53,6 @@ class Figures(PageTest):
             "figures.js", "page.html", self.saved("diff.json", self.write_page("diff", *runs))
         )
 
-    def halo(self, name, ranks, steps):
-        self.execute(BUILD / "tests/halo_trace", name, ranks, steps, traced=False)
-        return name
-
     @needs_lammps
     def test_lammps_whole_cut_and_against_more_steps(self):
         (self.folder / "longer").write_text(MELT.read_text() + "run 250\n")
@@ -67,17 +63,17 @@ class Figures(PageTest):
             self.check_diff("a", "b")
 
     def test_a_ring_whole_cut_and_against_more_ranks(self):
-        self.check_whole_and_cut(self.halo("a", 24, 30))
+        self.check_whole_and_cut(self.halo(24, 30, name="a"))
         with self.subTest("diff"):
-            self.check_diff(self.halo("few", 4, 20), "a")
+            self.check_diff(self.halo(4, 20, name="few"), "a")
 
     def test_several_runs_a_side(self):
         for name, steps in [("a1", 20), ("a2", 21), ("a3", 25), ("b1", 40), ("b2", 43)]:
-            self.halo(name, 8, steps)
+            self.halo(8, steps, name=name)
         self.check_diff("--base", "a1", "a2", "a3", "--new", "b1", "b2")
 
     @not_sanitized
     def test_1024_ranks_summarised(self):
-        trace = self.halo("a", 1024, 200)
+        trace = self.halo(1024, 200, name="a")
         tables = self.rows(trace, "--ranks", "0,730-741")
         self.assertTrue(self.check_report(trace, tables)["isSummarised"])

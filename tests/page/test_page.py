@@ -3,7 +3,7 @@ import shlex
 
 from support.browser import PageTest
 from support.planted import line
-from support.product import BUILD, WEFT, needs, not_sanitized, require, tool
+from support.product import WEFT, needs, not_sanitized, require, tool
 
 HOSTILE = '</script><img src=x onerror="alert(1)"><!--'
 
@@ -55,7 +55,7 @@ class Page(PageTest):
 
     @not_sanitized
     def test_4096_ranks_are_summarised_and_the_closer_window_works(self):
-        self.execute(BUILD / "tests/halo_trace", "many ranks", 4096, 40, traced=False)
+        self.halo(4096, 40, name="many ranks")
         self.write_page("report", "many ranks")
         program, *arguments = shlex.split(self.check("large"))
         self.assertEqual(program, "weft")

@@ -3,15 +3,13 @@ import contextlib
 import json
 import subprocess
 import time
-import unittest
 
-from support.product import ROOT, WEFT, ProductTest, has, tool
+from support.product import ROOT, WEFT, ProductTest, require_library, tool
 
 
 def line(name, source="faults.c"):
     """The place of the line that ends with this comment."""
-    if not has("LIBDW"):
-        raise unittest.SkipTest("this build has no LIBDW")
+    require_library("LIBDW")
     lines = (ROOT / "tests/programs" / source).read_text().splitlines()
     (number,) = [i + 1 for i, text in enumerate(lines) if f"/* {name} */" in text]
     return f"{source}:{number}"

@@ -227,6 +227,11 @@ class ProductTest(unittest.TestCase):
     def answer(self, *arguments, status=0):
         return json.loads(self.weft(*arguments, "--json", status=status).stdout)
 
+    def halo(self, *shape, name="weft-trace"):
+        """Writes a synthetic trace; tools/halo_trace.cpp says what the shape is."""
+        self.execute(BUILD / "tests/halo_trace", name, *shape, traced=False)
+        return name
+
     def convert(self, *options):
         """Converts a trace that must have no anomaly, and returns its thread view."""
         self.assertEqual(self.weft("convert", "-l", self.trace, *options).stderr, "")

@@ -48,13 +48,13 @@ def segments_of(stream):
     return sorted(found, key=lambda file: int(file.suffixes[-2][1:]))
 
 
+def add_attributes(stream, body):
+    """As the second chunk. Each key and each value in `body` ends with a zero byte."""
+    rewrite(stream, lambda chunks: chunks.insert(1, Chunk(ATTRIBUTES, 0, chunks[0].fields, body)))
+
+
 def spread_over_hosts(trace):
     """Gives each process a host of its own."""
     for stream in streams_of(trace):
         host = stream.name.split(".thread")[0].encode()
-        rewrite(
-            stream,
-            lambda chunks: chunks.insert(
-                1, Chunk(ATTRIBUTES, 0, chunks[0].fields, b"host\0" + host + b"\0")
-            ),
-        )
+        add_attributes(stream, b"host\0%s\0" % host)

@@ -62,7 +62,7 @@ class Leaks(ProductTest):
         self.assertEqual(self.leaks(1, *command), [])
 
     def test_workers_lose_nothing(self):
-        self.execute(BUILD / "tests/halo_trace", self.trace, 8, 10, 4, traced=False)
+        self.halo(8, 10, 4)
         for name in "convert", "report":
             command = WEFT, name, self.trace, "--distributed"
             self.assertEqual(self.leaks(2, *command, within=BUILD.resolve(), traced=False), [])
