@@ -7,7 +7,7 @@ import struct
 import time
 
 from support import streams
-from support.product import ROOT, SANITIZER, WEFT, ProductTest, View, compiled
+from support.product import INCLUDE, ROOT, SANITIZER, WEFT, ProductTest, View, compiled
 
 FORMAT_1 = ROOT / "tests/emulator/format_1"
 FORMAT_2 = ROOT / "tests/emulator/format_2.weft"  # Of physics.c, packed.
@@ -16,7 +16,7 @@ MEMORY_CAP = [] if SANITIZER else ["prlimit", "--data=400000000"]
 
 class BadInput(ProductTest):
     def marks(self, what):
-        self.execute(compiled("cc", "marks.c", f"-I{ROOT}/tracer/hooks/include"), what)
+        self.execute(compiled("cc", "marks.c", INCLUDE), what)
 
     def ovni_trace(self, metadata="", events=b"", **ovni):
         ovni = {

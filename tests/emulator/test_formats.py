@@ -10,8 +10,8 @@ import struct
 from support import clog2
 from support.packaged import MELT, MELT_CALLS, needs_lammps
 from support.planted import PlantedTest
-from support.product import ROOT, SHARED, compiled, has, needs_shared
-from support.product import require, require_library
+from support.product import INCLUDE, ROOT, SHARED, compiled, has, needs_shared, require
+from support.product import require_library
 
 CLOG2 = SHARED / "clog2"
 
@@ -276,11 +276,7 @@ class Exports(FormatTest):
                 self.assertTrue(least <= after <= before + 100e6, (file, before, after))
 
     def test_tasks_and_their_dependences_reach_dimemas(self):
-        self.execute(
-            compiled(
-                "cc", ROOT / "scripts/example/cholesky.c", f"-I{ROOT}/tracer/hooks/include", "-lm"
-            )
-        )
+        self.execute(compiled("cc", ROOT / "scripts/example/cholesky.c", INCLUDE, "-lm"))
         file = self.export("dimemas")
         # Each task is started and waited for, and 252 wait for each other.
         self.assert_dimemas(file, 2 * 120 + 252)

@@ -4,8 +4,8 @@ import re
 import shutil
 
 from emulator.test_formats import FormatTest, counts, traffic
-from support.product import ROOT, SHARED, WEFT, compiled, needs, needs_shared, not_sanitized
-from support.product import on_each_mpi, require, tool
+from support.product import INCLUDE, ROOT, SHARED, WEFT, compiled, needs, needs_shared
+from support.product import not_sanitized, on_each_mpi, require, tool
 
 
 @needs("OTF2")
@@ -161,9 +161,7 @@ class RoundTrip(FormatTest):
                 self.assert_comes_back("functions")
 
     def test_a_check_finds_what_the_order_of_messages_shows(self):
-        self.mpirun(
-            2, self.program("endurance.c", f"-I{ROOT}/tracer/hooks/include"), "traffic", 1, 20, 1
-        )
+        self.mpirun(2, self.program("endurance.c", INCLUDE), "traffic", 1, 20, 1)
         self.weft("export", self.trace, "--to", "otf2", "-o", "out")
         own, back = (
             self.answer("check", trace, status=1)["problems"] for trace in (self.trace, "out")

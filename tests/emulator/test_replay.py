@@ -4,9 +4,8 @@ import re
 
 from support.packaged import MELT, needs_lammps
 from support.planted import PlantedTest
-from support.product import ROOT, WEFT, compiled, needs, on_each_mpi, tool
+from support.product import INCLUDE, ROOT, WEFT, compiled, needs, on_each_mpi, tool
 
-INCLUDE = f"-I{ROOT}/tracer/hooks/include"
 CHOLESKY = ROOT / "scripts/example/cholesky.c"
 
 

@@ -3,7 +3,7 @@ import shutil
 
 from support import streams
 from support.mpi_view import MessageTest, MpiView
-from support.product import ROOT, on_each_mpi, too_slow_if_sanitized
+from support.product import INCLUDE, on_each_mpi, too_slow_if_sanitized
 
 OPERATION = 50200001
 
@@ -35,7 +35,7 @@ def ruin_checkpoints(run):
 @too_slow_if_sanitized
 class Windows(MessageTest):
     def record(self, scenario):
-        flags = f"-I{ROOT}/tracer/hooks/include", "-DSTEPS=1000", "-DPADDING=700"
+        flags = INCLUDE, "-DSTEPS=1000", "-DPADDING=700"
         program = self.program("timesteps.c", *flags)
         # Ticks would become times by other anchors in a copy without checkpoints.
         self.mpirun(2, program, scenario, WEFT_BUFFER_KIB=32, WEFT_CLOCK="monotonic")

@@ -4,14 +4,14 @@ import os
 from unittest import mock
 
 from support import planted
-from support.product import ROOT, WEFT, tool
+from support.product import INCLUDE, WEFT, tool
 
 line = functools.partial(planted.line, source="hybrid.c")
 
 
 class HybridTest(planted.PlantedTest):
     def hybrid(self, compiler="gcc", *flags):
-        flags = f"-I{ROOT}/tracer/hooks/include", *flags
+        flags = INCLUDE, *flags
         if compiler == "gcc":
             return self.program("hybrid.c", "-fopenmp", *flags)
         with mock.patch.dict(os.environ, OMPI_CC="clang", MPICH_CC="clang"):

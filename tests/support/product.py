@@ -15,6 +15,8 @@ from support.programs import SCRATCH_PREFIX, compiled, replace_missing_compilers
 
 SHARED = ROOT.parent / "shared"
 WEFT, LIBRARY = BUILD / "bin/weft", BUILD / "lib/libtrace.so"
+# The flag with which a program finds weft.h and ovni.h.
+INCLUDE = f"-I{ROOT}/tracer/hooks/include"
 
 # These turn off parts of the MPIs that are slow to start. test_calls has a run with them on.
 QUICK_START = {

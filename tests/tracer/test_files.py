@@ -9,7 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support.product import LIBRARY, ROOT, ProductTest, compiled, not_sanitized, on_each_mpi
+from support.product import INCLUDE, LIBRARY, ProductTest, compiled, not_sanitized, on_each_mpi
 from support.product import require
 
 OWN_PIDS = ["unshare", "-rpf", "--mount-proc"]
@@ -24,7 +24,7 @@ def contents(folder):
 
 class Files(ProductTest):
     def starts(self):
-        return self.program("starts.c", f"-I{ROOT}/tracer/hooks/include")
+        return self.program("starts.c", INCLUDE)
 
     def replace_folder_under(self, take_away, *arguments):
         """Records a second job where the first one's folder was. Returns the first's notices."""
@@ -55,7 +55,7 @@ class Files(ProductTest):
 
     @unittest.skipUnless(HAS_PID_NAMESPACES, "needs a pid namespace")
     def test_processes_with_equal_pids_lose_nothing(self):
-        program = compiled("cc", "marks.c", f"-I{ROOT}/tracer/hooks/include")
+        program = compiled("cc", "marks.c", INCLUDE)
         jobs = [self.start(*OWN_PIDS, program, "threads", ALPS_APP_PE=rank) for rank in range(4)]
         self.assertEqual([job.communicate(timeout=90)[1] for job in jobs], [""] * 4)
         self.assertEqual([run.name for run in self.trace.glob("run-*")], ["run-001"])

@@ -10,20 +10,11 @@ import time
 from support import streams
 from support.endurance import Truth
 from support.planted import PlantedTest, line
-from support.product import (
-    MPIS,
-    ROOT,
-    WEFT,
-    long_test,
-    needs,
-    on_each_mpi,
-    too_slow_if_sanitized,
-    tool,
-)
+from support.product import INCLUDE, MPIS, WEFT, long_test, needs, on_each_mpi
+from support.product import too_slow_if_sanitized, tool
 
 MIB = 1 << 20
 DROPPED = "its partner is dropped"
-INCLUDE = f"-I{ROOT}/tracer/hooks/include"
 
 
 def sizes_of_ranks(trace):

@@ -3,9 +3,9 @@ import re
 import unittest
 from pathlib import Path
 
-from support.product import ASAN_OPTIONS, BUILD, LIBRARY, ROOT, SANITIZER, WEFT, ProductTest, needs
+from support.product import ASAN_OPTIONS, BUILD, INCLUDE, LIBRARY, SANITIZER, WEFT, ProductTest
+from support.product import needs
 
-INCLUDE = f"-I{ROOT}/tracer/hooks/include"
 # These allocate on behalf of their caller.
 RUNTIMES = re.compile(r"(libclang_rt|libasan|libc\.so|libstdc\+\+|ld-linux)")
 # The MPIs have no frame pointers, so only the slow unwinder tells who called.

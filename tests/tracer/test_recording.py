@@ -2,7 +2,8 @@
 import os
 import unittest
 
-from support.product import LIBRARY, ROOT, ProductTest, compiled, not_sanitized, on_each_mpi, tool
+from support.product import INCLUDE, LIBRARY, ProductTest, compiled, not_sanitized, on_each_mpi
+from support.product import tool
 
 
 class Recording(ProductTest):
@@ -27,7 +28,7 @@ class Recording(ProductTest):
         self.assertEqual(list(self.folder.rglob("*.buffer")), [])
 
     def test_threads_mark_at_once_without_mpi(self):
-        program = compiled("cc", "marks.c", f"-I{ROOT}/tracer/hooks/include")
+        program = compiled("cc", "marks.c", INCLUDE)
         self.assertEqual(self.execute(program, "threads", WEFT_BUFFER_KIB=32).stderr, "")
         view = self.convert()
         self.assertEqual([len(view.values(row, 1000)) for row in range(1, 5)], [20001] * 4)

@@ -1,10 +1,8 @@
 """Only the process that starts MPI is a rank, whatever comes before; and its resources."""
 import json
 
-from support.product import LIBRARY, ROOT, WEFT, ProductTest, compiled, needs
-from support.product import not_sanitized, on_each_mpi, tool
-
-INCLUDE = f"-I{ROOT}/tracer/hooks/include"
+from support.product import INCLUDE, LIBRARY, WEFT, ProductTest, compiled, needs, not_sanitized
+from support.product import on_each_mpi, tool
 
 
 class Starts(ProductTest):

@@ -4,8 +4,8 @@ import re
 import subprocess
 import unittest
 
-from support.product import LIBRARY, ROOT, SANITIZER, ProductTest, compiled, too_slow_if_sanitized
-from support.product import not_sanitized, on_each_mpi, tool
+from support.product import INCLUDE, LIBRARY, SANITIZER, ProductTest, compiled, not_sanitized
+from support.product import on_each_mpi, too_slow_if_sanitized, tool
 
 CAN_MOUNT = subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode == 0
 
@@ -126,7 +126,7 @@ class Trouble(ProductTest):
     def test_programs_that_are_built_with_a_sanitizer(self):
         for compiler, kind in itertools.product(["gcc", "clang"], ["address", "thread"]):
             with self.subTest(compiler=compiler, sanitizer=kind):
-                flags = f"-fsanitize={kind}", f"-I{ROOT}/tracer/hooks/include"
+                flags = f"-fsanitize={kind}", INCLUDE
                 program = compiled(compiler, "marks.c", *flags)
                 # Older runtimes cannot cope with every layout that a newer kernel picks.
                 self.execute("setarch", "-R", program, "threads", LSAN_OPTIONS="detect_leaks=0")
