@@ -1,6 +1,8 @@
 """report and diff find planted delays in real runs."""
 import json
+import os
 import shutil
+import unittest
 
 from support.planted import PlantedTest, line
 from support.product import (
@@ -213,9 +215,11 @@ class Diff(PlantedTest):
         paired = [site["name"] for site in diff["sites"] if 0 not in site["calls"].values()]
         self.assertEqual([name for name in paired if "scenarios.h" not in name], [])
 
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")
     def test_other_circumstances_are_told(self):
+        first, second = sorted(os.sched_getaffinity(0))[:2]
         launch = self.launch(1, "phases", 0)
-        for name, cpus in ("a", "0"), ("b", "0,1"):
+        for name, cpus in ("a", first), ("b", f"{first},{second}"):
             unbound = {"OMPI_MCA_hwloc_base_binding_policy": "none"}
             self.execute(*launch[:3], "taskset", "-c", cpus, *launch[3:], WEFT_DIR=name, **unbound)
         binding = {"base": "1 CPU a rank", "new": "2 CPUs a rank"}

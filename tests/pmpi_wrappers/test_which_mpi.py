@@ -133,10 +133,13 @@ class WhichMpi(MessageTest):
         own = self.program("plugin.c", *SHARED_OBJECT)
         symbols = exports(MPIS[self.abi]["library"])
         is_open_mpi_5 = self.abi == "openmpi" and "MPI_Session_init" in symbols
-        for second in [own] + [self.for_other_mpi("plugin.c") for _ in list(MPIS)[1:2]]:
-            with self.subTest(second=second):
-                if second != own and is_open_mpi_5:
+        for is_other in False, True:
+            with self.subTest(another_mpi=is_other):
+                if is_other and len(MPIS) < 2:
+                    self.skipTest("needs two MPIs")
+                if is_other and is_open_mpi_5:
                     self.skipTest("after Open MPI 5, another MPI fails or hangs untraced too")
+                second = self.for_other_mpi("plugin.c") if is_other else own
                 plugins = f"!~{own}", f"!~{second}"
                 if self.load(*plugins, traced=False, status=None).returncode != 0:
                     self.skipTest("this MPI cannot be unloaded")
