@@ -139,7 +139,7 @@ class OneTimeline(HybridTest):
             self.record(1, "names", *names, folder=f"run{run}")
             self.weft("convert", f"run{run}")
             folder = self.folder / f"run{run}"
-            own = {title: kind for title, kind in titles_in(folder / "mpi.pcf").items()}
+            own = titles_in(folder / "mpi.pcf")
             for view in "mpi", "thread":
                 for (kind, value), name in read_labels(folder / f"{view}.pcf").items():
                     own[view, kind, name] = value
@@ -154,7 +154,7 @@ class OneTimeline(HybridTest):
         labels = []
         for order in names, names[::-1]:
             self.record(1, "names", *order)
-            labels.append({key: name for key, name in self.timelines().labels.items()})
+            labels.append(self.timelines().labels)
         regions = [{key: name for key, name in own.items() if key[0] == REGION} for own in labels]
         self.assertEqual(regions[0], regions[1])
         self.assertCountEqual(regions[0].values(), [*names, "End"])

@@ -62,7 +62,7 @@ class Tables(PlantedTest):
     def test_sums_are_those_of_the_report(self):
         for ranks, *scenario in self.sample([(3, "shuffled", 4), (2, "epochs"), (2, "polls", 0)]):
             self.record(ranks, *scenario)
-            report, database = self.assert_sums()
+            report, _ = self.assert_sums()
             self.assertGreater(sum(report["wait_kinds"].values()), 0)
 
     def test_also_in_a_window(self):

@@ -62,7 +62,8 @@ class MessageTest(ProductTest):
     def assert_true_arrows(self):
         """One arrow for each logged message, with its ends in the order that each rank logged."""
         self.convert()
-        arrows = {arrow[:4]: arrow for arrow in self.mpi_view().arrows}
+        drawn = self.mpi_view().arrows
+        arrows = {arrow[:4]: arrow for arrow in drawn}
         logs = [
             line.split()
             for log in self.folder.glob("truth.*")
@@ -73,7 +74,7 @@ class MessageTest(ProductTest):
             orders = {
                 tuple(map(int, words[1:5])): int(words[5]) for words in logs if words[0] == side
             }
-            self.assertCountEqual([arrow[:4] for arrow in self.mpi_view().arrows], orders)
+            self.assertCountEqual([arrow[:4] for arrow in drawn], orders)
             ends = sorted(
                 (getattr(arrows[m], owner), order, getattr(arrows[m], end))
                 for m, order in orders.items()

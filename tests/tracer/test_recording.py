@@ -86,19 +86,12 @@ class Recording(ProductTest):
 
     @on_each_mpi
     def test_runs_at_the_same_time_stay_apart(self):
-        jobs = [
-            self.start(
-                tool(self.abi, "mpirun"),
-                "-n",
-                2,
-                self.program("process.c"),
-                "polls",
-                n,
-                TMPDIR=self.folder / str(n),
-            )
-            for n in (1, 2, 3)
-            if not (self.folder / str(n)).mkdir()
-        ]
+        launch = tool(self.abi, "mpirun"), "-n", 2, self.program("process.c"), "polls"
+        jobs = []
+        for polls in 1, 2, 3:
+            scratch = self.folder / str(polls)
+            scratch.mkdir()
+            jobs.append(self.start(*launch, polls, TMPDIR=scratch))
         for job in jobs:
             job.communicate()
         counts = []
