@@ -229,8 +229,9 @@ class ProductTest(unittest.TestCase):
     def answer(self, *arguments, status=0):
         return json.loads(self.weft(*arguments, "--json", status=status).stdout)
 
-    def halo(self, *shape, name="weft-trace"):
+    def halo(self, *shape, name=None):
         """Writes a synthetic trace; tools/halo_trace.cpp says what the shape is."""
+        name = name or self.trace
         self.execute(BUILD / "tests/halo_trace", name, *shape, traced=False)
         return name
 
