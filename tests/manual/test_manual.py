@@ -49,15 +49,18 @@ class Manual(ProductTest):
 
     def test_links_lead_to_pages_and_headings(self):
         for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-            for name, anchor in re.findall(r"\]\(([\w/.]+)(?:#([\w-]+))?\)", page.read_text()):
-                text = (page.parent / name).read_text(errors="replace").lower()
+            for name, anchor in re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", page.read_text()):
+                target = page.parent / name if name else page
+                text = target.read_text(errors="replace").lower()
                 if anchor:
                     self.assertIn(f"# {anchor.replace('-', ' ')}\n", text, page)
 
     def test_the_limits_are_those_of_the_code(self):
         page = (ROOT / "docs/limits.md").read_text()
         code = (ROOT / "emulator/files/limits.hpp").read_text()
-        for value, shift in re.findall(r"= (\d+)(?: << (\d+))?;", code):
+        limits = re.findall(r"= (\d+)(?: << (\d+))?;", code)
+        self.assertEqual(len(limits), code.count("constexpr"))
+        for value, shift in limits:
             self.assertIn(f" {int(value) << int(shift or 0):,} ", page)
 
     @not_sanitized
