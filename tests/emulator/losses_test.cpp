@@ -1,4 +1,4 @@
-// Exact budgets, steps and advice on runs that can be worked by hand.
+// Exact budgets, waits, steps and advice on runs that can be worked by hand.
 #include <gmock/gmock.h>
 
 #include "emulator/analysis/report/budget.hpp"

@@ -1,3 +1,4 @@
+// How functions and call paths are named to a reader.
 #include <gmock/gmock.h>
 
 #include "emulator/sites/plain_name.hpp"

@@ -1,4 +1,5 @@
-// Compares a timeline's tips, searches and ranges with the CSV of the whole run. Each rank has one thread.
+// Compares a timeline's tips, searches and ranges with the CSV of the whole run.
+// Each rank has one thread.
 import assert from "node:assert/strict";
 import { assertShows, figureOf, follow, plotOf, textOf, textsOf, tipAt } from "./reader.js";
 

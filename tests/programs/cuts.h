@@ -1,4 +1,4 @@
-/* Makes ranks under WEFT_KEEP=1MiB drop all that they have recorded. CUTS has a number for each
+/* Makes ranks under WEFT_KEEP=1MB drop all that they have recorded. CUTS has a number for each
  * rank: that of the call of count_call() at which it does so, or 0 for never. */
 #pragma once
 #include <mpi.h>

@@ -124,9 +124,7 @@ static void ring_deadlock(void) {
   if (me < 3) MPI_Recv(data, 2, column, (me + 1) % 3, 7, WORLD, MPI_STATUS_IGNORE); /* ring */
 }
 
-static void head_to_head(void) {
-  MPI_Send(data, 1 << 20, MPI_INT, 1 - me, 0, WORLD); /* big_send */
-}
+static void head_to_head(void) { MPI_Send(data, 1 << 20, MPI_INT, 1 - me, 0, WORLD); }
 
 static void wrong_order(void) {
   if (me == 2) MPI_Allreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, WORLD); /* odd_collective */
@@ -140,7 +138,7 @@ static void wrong_tag(void) {
   if (me != 0) return;
   MPI_Irecv(data, 1, MPI_INT, 1, 1, WORLD, &requests[0]);
   MPI_Irecv(data + 1, 5, MPI_INT, 1, 42, WORLD, &requests[1]); /* tag_42 */
-  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);               /* wait_all */
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
 /* Ranks 0 and 1 wait for each other, but the slow rank 2 can still meet the wildcard. */

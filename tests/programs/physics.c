@@ -37,6 +37,6 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (int i = atoi(argv[1]); i > 0; i--) step(rank * (argc > 2 ? 60000 : 11.2)); /* loop */
   double total = 1;
-  global_sum(&total); /* last sum */
+  global_sum(&total);
   return MPI_Finalize();
 }

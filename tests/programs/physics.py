@@ -42,6 +42,6 @@ for _ in range(30):
     step()
 with weft.region("the end"):
     weft.value("steps", 30)
-    synchronise()  # /* last sum */
+    synchronise()
 if len(sys.argv) > 1:
     library.end()

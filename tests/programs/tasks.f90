@@ -1,3 +1,4 @@
+! Marks three tasks, each of which depends on the one before.
 program tasks
   use weft
   real, target :: field(4, 4), total

@@ -89,9 +89,9 @@ static void bad_rank(void) {
 
 static void truncated(void) {
   MPI_Request request;
-  if (me == 0) MPI_Send(a, 10, MPI_INT, 1, 0, WORLD);           /* too_long */
-  if (me == 1) MPI_Irecv(b, 5, MPI_INT, 0, 0, WORLD, &request); /* too_short */
-  if (me == 1) MPI_Wait(&request, IGNORE);                      /* truncated */
+  if (me == 0) MPI_Send(a, 10, MPI_INT, 1, 0, WORLD); /* too_long */
+  if (me == 1) MPI_Irecv(b, 5, MPI_INT, 0, 0, WORLD, &request);
+  if (me == 1) MPI_Wait(&request, IGNORE); /* truncated */
 }
 
 static void bad_type(void) {
