@@ -6,10 +6,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "emulator/files/limits.hpp"
 #include "emulator/text/refusal.hpp"
 
 namespace weft {
+namespace {
+
+std::atomic<size_t> open_input_files = 0;
+
+}  // namespace
+
+size_t InputFile::open_count() { return open_input_files; }
 
 InputFile::InputFile(const fs::path& path)
     : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
@@ -20,6 +29,7 @@ InputFile::InputFile(const fs::path& path)
     throw Refusal("{} is not a regular file", path.string());
   }
   size_ = status.st_size;
+  ++open_input_files;
 }
 
 InputFile::InputFile(const FilePart& part) : InputFile(part.path) {
@@ -28,7 +38,10 @@ InputFile::InputFile(const FilePart& part) : InputFile(part.path) {
   size_ = std::min(size_ - begin_, limit_);
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::~InputFile() {
+  close(descriptor_);
+  --open_input_files;
+}
 
 Bytes InputFile::read(uint64_t offset, std::span<std::byte> out) const {
   out = out.first(std::min<uint64_t>(out.size(), limit_ - std::min(offset, limit_)));

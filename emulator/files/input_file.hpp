@@ -28,6 +28,8 @@ class InputFile {
   ~InputFile();
 
   uint64_t size() const { return size_; }
+  // How many there are in this process.
+  static size_t open_count();
 
   // Fills `out`, or as much of it as the file has. Returns that part.
   Bytes read(uint64_t offset, std::span<std::byte> out) const;

@@ -58,9 +58,8 @@ void Emulator::read_counters() {
   const Bytes values = merge_->event().payload();
   const size_t count = trace_.counters.size();
   if (count == 0 || values.size() != count * sizeof(int64_t)) {
-    return complain(
-        Anomaly::bad_payload,
-        fmt::format("has {} bytes for the {} counters of nosv.hwc", values.size(), count));
+    return complain(Anomaly::bad_payload,
+                    fmt::format("has {} bytes for the trace's {} counters", values.size(), count));
   }
   for (size_t i = 0; i < count; ++i)
     system_.set_counter(thread_, first_counter_ + i,

@@ -151,6 +151,7 @@ struct Access {
   ProcessId target;   // None for a lock of all, or for the end of that.
   int64_t locked_at;  // Or -1 without a lock.
   bool is_exclusive, releases;
+  bool is_granted = false;  // An earlier call has made sure of the lock.
 };
 
 struct DescribedCall;
@@ -230,6 +231,7 @@ class Listener {
   // The first is at the call's entry, and the others are at its exit.
   virtual void gives_signal(const Call& /*call*/, const Signal& /*signal*/) {}
   virtual void needs_signal(const Call& /*call*/, const Signal& /*signal*/) {}
+  virtual void begins_release(const Call& /*call*/, const Access& /*access*/) {}
   virtual void accesses(const Call& /*call*/, const Access& /*access*/) {}
 };
 

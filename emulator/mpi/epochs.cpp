@@ -9,6 +9,11 @@ uint64_t mixed(uint64_t state, uint64_t more) {
   return state ^ state >> 31;
 }
 
+bool is_unlock(const Call& call) {
+  return call.function == Function::MPI_Win_unlock_ ||
+         call.function == Function::MPI_Win_unlock_all_;
+}
+
 }  // namespace
 
 uint64_t id_of_operation(CommId comm, uint64_t number) { return mixed(mixed(1, comm), number); }
@@ -18,7 +23,11 @@ uint64_t signal_id(Flow flow, uint64_t of, uint64_t number, ProcessId from, Proc
          uint64_t{1} << 63;
 }
 
-void Epochs::begin(const Call& call, Listener& listener) {
+void Epochs::begin(const Call& call, const Details& details, Listener& listener) {
+  if (const auto lock = locks_.find(details.target_process);
+      is_unlock(call) && lock != locks_.end() && details.target != null_peer)
+    listener.begins_release(
+        call, {window_, lock->first, lock->second.taken.entry, lock->second.is_exclusive, true});
   if (call.function == Function::MPI_Win_start_) targets_before_ = access_.open.size();
   if (call.function != Function::MPI_Win_complete_) return;
   for (const ProcessId target : access_.open)
@@ -85,13 +94,13 @@ void Epochs::add_partner(const Call& call, ProcessId partner, bool is_needed, Li
 // Likewise it may take a lock in any call of the epoch.
 void Epochs::end_locked(const Call& call, ProcessId target, Listener& listener) {
   using enum Function;
-  const bool releases = call.function == MPI_Win_unlock_ || call.function == MPI_Win_unlock_all_;
+  const bool releases = is_unlock(call);
   const auto tell = [&](ProcessId other, bool is_release) {
     auto lock = locks_.find(other);
     if (lock == locks_.end()) lock = locks_.find(no_process);
     if (lock != locks_.end())
-      listener.accesses(
-          call, {window_, other, lock->second.taken.entry, lock->second.is_exclusive, is_release});
+      listener.accesses(call, {window_, other, lock->second.taken.entry, lock->second.is_exclusive,
+                               is_release, lock->second.is_granted});
   };
   if (target != no_process) {
     unflushed_.insert(target);

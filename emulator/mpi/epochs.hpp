@@ -16,7 +16,7 @@ class Epochs {
   Epochs() = default;
   Epochs(uint64_t window, ProcessId own) : window_(window), own_(own) {}
 
-  void begin(const Call& call, Listener& listener);
+  void begin(const Call& call, const Details& details, Listener& listener);
   // One of the group of an MPI_Win_post or an MPI_Win_start.
   void add_partner(const Call& call, ProcessId partner, bool is_needed, Listener& listener);
   // For a call that has succeeded.

@@ -33,7 +33,7 @@ void Model::use_shared(Rule rule, Bytes payload, OpenCall& open) {
   }
   if (shared.member.comm != unknown_comm) {
     open.results.shared = &shared;
-    if (is_window) shared.epochs.begin(open.call, listener_);
+    if (is_window) shared.epochs.begin(open.call, details, listener_);
     if (semantics_of(open.call.function).joins_its_handle) {
       work.collective = shared.member;
       work.starts =

@@ -17,6 +17,7 @@ uint64_t events_a_round_of(uint64_t threads, uint64_t events_a_visit) {
 Rounds::Rounds(const Trace& trace, Unit unit, const ReadOptions& options, Anomalies& anomalies,
                Workers& workers, uint32_t events_a_visit)
     : trace_(trace),
+      anomalies_(anomalies),
       share_(trace, workers, unit == Unit::loom),
       target_(events_a_round_of(trace.threads.size(), events_a_visit)) {
   const auto unit_of = [&](ThreadId thread) -> uint32_t {

@@ -29,6 +29,7 @@ class Rounds {
   // Gives `apply` each of this worker's events of the next round, as Merge::give does.
   void run(Workers& workers, auto apply) {
     Outcome outcome;
+    anomalies_.begin_phase();
     for (size_t unit = 0; unit < merges_.size(); ++unit) {
       if (times_[unit] < horizon_) {
         int64_t time = 0;
@@ -37,6 +38,7 @@ class Rounds {
       }
       outcome.next = std::min(outcome.next, times_[unit]);
     }
+    anomalies_.begin_phase();
     plan_next(outcome, workers);
   }
 
@@ -68,6 +70,7 @@ class Rounds {
   void note_endings(std::span<const ProcessId> ended);
 
   const Trace& trace_;
+  Anomalies& anomalies_;
   Share share_;
   std::vector<Merge> merges_;
   std::vector<int64_t> times_;  // Of each one's next event.

@@ -20,13 +20,20 @@ void PartnerCalls::need(const mpi::Call& call, const mpi::Signal& signal) {
   needed_.push_back({signal, call.thread, call.exit, reserve_(call)});
 }
 
+void PartnerCalls::begin_release(const mpi::Call& call, const mpi::Access& access) {
+  if (call.arrival < 0) return;
+  has_news_ = true;
+  lock_uses_.post(access.window % share_.worker_count, {access, call.thread, call.entry, never});
+}
+
 void PartnerCalls::access(const mpi::Call& call, const mpi::Access& access) {
   if (call.arrival < 0 || call.exit == never) return;
   const bool may_have_waited = call.exit - call.entry >= shortest_wait;
   Use use{access, call.thread, call.entry, call.exit};
   has_news_ = true;
-  if (access.locked_at >= 0 && (may_have_waited || access.releases)) {
-    if (may_have_waited) use.token = reserve_(call);
+  const bool asks_for_holder = may_have_waited && !access.is_granted;
+  if (access.locked_at >= 0 && (asks_for_holder || access.releases)) {
+    if (asks_for_holder) use.token = reserve_(call);
     lock_uses_.post(access.window % share_.worker_count, use);
   }
   if (!may_have_waited || access.target == no_process ||
@@ -75,9 +82,16 @@ void PartnerCalls::settle_locks(const Fill& fill, Workers& workers) {
       releases_[{release.access.window, any_exclusive}].push_back(release);
   };
   std::ranges::for_each(std::exchange(recent_releases_, {}), index);
-  std::ranges::copy_if(uses, std::back_inserter(recent_releases_),
-                       [](const Use& use) { return use.access.releases; });
+  for (const Use& use : uses) {
+    if (use.exit == never) {
+      open_releases_.insert_or_assign(use.thread, use);
+    } else if (use.access.releases) {
+      open_releases_.erase(use.thread);
+      recent_releases_.push_back(use);
+    }
+  }
   std::ranges::for_each(recent_releases_, index);
+  for (const auto& [thread, release] : open_releases_) index(release);
   for (auto& [lock, releases] : releases_)
     std::ranges::sort(releases, {}, [](const Use& use) { return std::pair(use.exit, use.thread); });
   for (const Use& use : uses) {

@@ -20,6 +20,7 @@ class PartnerCalls {
 
   void give(const mpi::Call& call, const mpi::Signal& signal);
   void need(const mpi::Call& call, const mpi::Signal& signal);
+  void begin_release(const mpi::Call& call, const mpi::Access& access);
   void access(const mpi::Call& call, const mpi::Access& access);
   void settle(const std::function<const Stays&(ThreadId)>& stays_of, const Fill& fill,
               Workers& workers);
@@ -59,6 +60,8 @@ class PartnerCalls {
   absl::flat_hash_map<uint64_t, std::optional<Given>> signals_;
   Mail<Use> lock_uses_, progress_uses_;
   std::vector<Use> recent_releases_;
+  // Those that have not returned yet, and may have let a waiter go on.
+  absl::flat_hash_map<ThreadId, Use> open_releases_;
   Releases releases_;  // By window and target, in the order of their exits.
 };
 

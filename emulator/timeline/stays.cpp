@@ -77,7 +77,7 @@ Arrival Stays::return_for(int64_t ready, int64_t end) const {
 
 void Stays::shorten() {
   constexpr ptrdiff_t latest = 64, longest = 32;
-  if (std::ssize(entries_) < latest + longest + 16) return;
+  if (std::ssize(entries_) < 2 * (latest + longest)) return;
   const auto kept = entries_.begin() + longest, old = entries_.end() - latest;
   std::ranges::nth_element(entries_.begin(), kept, old, std::greater(), [](const Entry& entry) {
     return std::pair(entry.absence, entry.begin);

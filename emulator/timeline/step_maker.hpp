@@ -70,6 +70,9 @@ class StepMaker final : mpi::Listener {
   void needs_signal(const mpi::Call& call, const mpi::Signal& signal) override {
     partners_.need(call, signal);
   }
+  void begins_release(const mpi::Call& call, const mpi::Access& access) override {
+    partners_.begin_release(call, access);
+  }
   void accesses(const mpi::Call& call, const mpi::Access& access) override {
     partners_.access(call, access);
   }

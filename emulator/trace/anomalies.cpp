@@ -15,10 +15,17 @@ constexpr std::pair<std::string_view, Severity> anomaly_specs[] = {
 #undef WEFT_ANOMALY
 };
 
+// A fault and a remark may share a name.
+auto find_kind(auto& kinds, std::string_view name, Severity severity) {
+  return std::ranges::find_if(kinds, [&](const Anomalies::Kind& kind) {
+    return kind.name == name && kind.severity == severity;
+  });
+}
+
 }  // namespace
 
 void serialize(auto& archive, Anomalies::Kind& kind) {
-  archive(kind.name, kind.severity, kind.count, kind.examples);
+  archive(kind.name, kind.severity, kind.count, kind.examples, kind.phases);
 }
 
 void Anomalies::add(Anomaly anomaly, const std::string& message) {
@@ -40,43 +47,62 @@ void Anomalies::relay(const std::string& source, const Anomalies& found) {
 }
 
 Anomalies::Kind& Anomalies::kind_named(std::string_view name, Severity severity) {
-  const auto kind = std::ranges::find(kinds_, name, &Kind::name);
+  const auto kind = find_kind(kinds_, name, severity);
   return kind != kinds_.end() ? *kind : kinds_.emplace_back(Kind{std::string(name), severity});
 }
 
-void Anomalies::note(Kind& kind, const std::string& message) {
+void Anomalies::note(Kind& kind, const std::string& message) const {
   ++kind.count;
-  if (kind.examples.size() < max_examples) kind.examples.push_back(message);
+  if (kind.examples.size() == max_examples) return;
+  kind.examples.push_back(message);
+  kind.phases.push_back(phase_);
+}
+
+Anomalies Anomalies::beside() const {
+  Anomalies empty(strict_);
+  empty.phase_ = phase_;
+  return empty;
 }
 
 void Anomalies::add_all(const Anomalies& more) {
+  add_from(phase_, more);
+  phase_ += more.phase_;
+}
+
+void Anomalies::add_from(uint64_t first_phase, const Anomalies& more) {
   for (const Kind& other : more.kinds_) {
     Kind& kind = kind_named(other.name, other.severity);
     kind.count += other.count;
-    for (const std::string& example : other.examples) {
+    for (size_t i = 0; i < other.examples.size(); ++i) {
       // Several workers can notice one thing, such as a rebuilt binary.
-      if (std::ranges::count(kind.examples, example) > 0) {
+      if (std::ranges::count(kind.examples, other.examples[i]) > 0) {
         --kind.count;
-      } else if (kind.examples.size() < max_examples) {
-        kind.examples.push_back(example);
+        continue;
       }
+      const uint64_t phase = first_phase + other.phases[i];
+      const ptrdiff_t place = std::ranges::upper_bound(kind.phases, phase) - kind.phases.begin();
+      kind.phases.insert(kind.phases.begin() + place, phase);
+      kind.examples.insert(kind.examples.begin() + place, other.examples[i]);
     }
+    kind.examples.resize(std::min(kind.examples.size(), max_examples));
+    kind.phases.resize(kind.examples.size());
   }
+  std::ranges::stable_sort(kinds_, {}, [](const Kind& kind) { return kind.phases.front(); });
 }
 
 void Anomalies::pool(Workers& workers) {
   if (workers.is_alone()) return;
-  Anomalies all(strict_), theirs;
+  Anomalies all = beside(), theirs;
   gather(workers, Workers::To::all, kinds_, [&](uint32_t /*worker*/, std::vector<Kind>& kinds) {
     theirs.kinds_.swap(kinds);
-    all.add_all(theirs);
+    all.interleave(theirs);
   });
   *this = std::move(all);
 }
 
 Anomalies::Kind Anomalies::of_kind(Anomaly anomaly) const {
-  const auto kind =
-      std::ranges::find(kinds_, anomaly_specs[static_cast<size_t>(anomaly)].first, &Kind::name);
+  const auto& [name, severity] = anomaly_specs[static_cast<size_t>(anomaly)];
+  const auto kind = find_kind(kinds_, name, severity);
   return kind == kinds_.end() ? Kind{} : *kind;
 }
 

@@ -30,6 +30,7 @@ class Anomalies {
     Severity severity = Severity::remark;
     uint64_t count = 0;
     std::vector<std::string> examples;
+    std::vector<uint64_t> phases;  // In which they were found.
   };
 
   // When strict, the first one above a remark is a Refusal.
@@ -39,7 +40,14 @@ class Anomalies {
   // Those of another trace, as remarks under its name.
   void relay(const std::string& source, const Anomalies& found);
 
-  // Adds those of another, which has been as strict as was due.
+  // All workers count the same phases, in each of which a lone one goes through their shares in
+  // order. So the first messages are the same for any number of workers.
+  void begin_phase() { ++phase_; }
+  // An empty one in the same phase, for work beside this.
+  Anomalies beside() const;
+  // Adds those of the next worker. Like the following, it has been as strict as was due.
+  void interleave(const Anomalies& more) { add_from(0, more); }
+  // Adds those of later work.
   void add_all(const Anomalies& more);
   // Then each worker has those of all.
   void pool(Workers& workers);
@@ -54,9 +62,11 @@ class Anomalies {
 
  private:
   Kind& kind_named(std::string_view name, Severity severity);
-  static void note(Kind& kind, const std::string& message);
+  void note(Kind& kind, const std::string& message) const;
+  void add_from(uint64_t first_phase, const Anomalies& more);
 
   bool strict_;
+  uint64_t phase_ = 0;
   std::vector<Kind> kinds_;
 };
 

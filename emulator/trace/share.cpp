@@ -48,11 +48,11 @@ uint32_t team_size(const Trace& trace, const Workers& workers, int allowed_threa
 void work_in_shares(uint32_t team, Anomalies& anomalies, Workers& workers,
                     const std::function<void(Anomalies&, Workers&)>& work) {
   if (team == 1) return work(anomalies, workers);
-  std::vector<Anomalies> found(team - 1, Anomalies(anomalies.is_strict()));
+  std::vector<Anomalies> found(team - 1, anomalies.beside());
   work_as_team(team, [&](Workers& members) {
     work(members.is_first() ? anomalies : found[members.index() - 1], members);
   });
-  for (const Anomalies& more : found) anomalies.add_all(more);
+  for (const Anomalies& more : found) anomalies.interleave(more);
   malloc_trim(0);  // Each thread had a heap of its own, which no other reuses.
 }
 

@@ -174,6 +174,12 @@ TEST(Inspect, TheTreeOfPathsHasTheOddRanksFirstAndFitsAScreen) {
   EXPECT_THAT(page.text(),
               testing::ContainsRegex("more branches.*\n +3999 +0-16, 18-3999 +└─ step"));
   EXPECT_LT(std::ranges::count(page.text(), '\n'), 50);
+
+  Page whole(Page::Style::plain, 0);
+  lay_out(snapshot, {}, whole);
+  EXPECT_THAT(whole.text(), testing::Not(testing::HasSubstr("more branches")));
+  for (int line = 2003; line <= 2050; ++line)
+    EXPECT_THAT(whole.text(), testing::HasSubstr(fmt::format("a.c:{}\n", line)));
 }
 
 }  // namespace

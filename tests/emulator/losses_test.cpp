@@ -162,6 +162,22 @@ TEST(Waits, AreFoundAtALockThatConflictsAndAtNoOther) {
   }
 }
 
+// The many calls between them put the two returns into different rounds.
+TEST(Waits, AreFoundAtALockWhoseHolderReturnsFromItsUnlockMuchLater) {
+  Script run(3);
+  create_window(run);
+  const event::UseWindow target{5, 2};
+  run.ranks[0].call(MPI_Win_lock_, 10 * ms, 11 * ms, target, event::ExclusiveLock{});
+  run.ranks[0].call(MPI_Win_flush_, 11 * ms, 12 * ms, target);
+  run.ranks[1].call(MPI_Win_lock_, 15 * ms, 42 * ms, target);
+  run.ranks[0].call(MPI_Win_unlock_, 40 * ms, 55 * ms, target);
+  run.ranks[1].call(MPI_Win_unlock_, 45 * ms, 46 * ms, target);
+  for (int64_t now = 47 * ms; now < 49 * ms; now += 100)
+    run.ranks[1].call(MPI_Comm_rank_, now, now + 10);
+  run.finalize({60 * ms, 60 * ms, 60 * ms});
+  EXPECT_THAT(waits_of(run), ElementsAre("lock_contention 25: rank 1 in MPI_Win_lock for rank 0"));
+}
+
 // In a line of three, the first does not need the last.
 TEST(Waits, FollowTheGraphOfANeighbourhoodCollective) {
   Script run(3);

@@ -199,7 +199,7 @@ class Diff(PlantedTest):
             (self.folder / f"{time}").write_text(json.dumps(saved))
         command = "diff --base 800 1000 1200 --new 1100 1800 2500 --fail-above 5%".split()
         result = self.weft(*command, status=2)
-        self.assertRegex(result.stdout, r"\(80%\), which is inconclusive.*about 5 runs a side")
+        self.assertRegex(result.stdout, r"\(80%\), which is inconclusive.*about 5 runs of each")
         self.weft(*command, "--inconclusive", "fail", status=1)
         diff = self.answer(*command, "--inconclusive", "pass")
         self.assertEqual((diff["verdict"], diff["runs_needed"]), ("inconclusive", 5))
@@ -230,7 +230,7 @@ class Diff(PlantedTest):
         report["messages"]["matched"] += 9
         (self.folder / "c").write_text(json.dumps({**report, "mpi": "Another MPI 1.0"}))
         text = self.weft("diff", "a", "c").stdout
-        for words in "command line differs", "hosts differ: elsewhere", "Another MPI", "of work":
+        for words in "command line differs", "hosts differ: elsewhere", "Another MPI", "their work":
             self.assertIn(words, text)
 
     def test_trouble_is_status_2(self):

@@ -19,9 +19,6 @@ def files_in(folder):
 
 
 class Workers(PlantedTest):
-    def halo(self, *shape):
-        self.execute(BUILD / "tests/halo_trace", self.trace, *shape, traced=False)
-
     def shared(self, workers, *arguments, status=0):
         """Each worker may open few files."""
         limit = ["sh", "-c", 'ulimit -n 100; exec "$0" "$@"']
@@ -76,6 +73,19 @@ class Workers(PlantedTest):
             self.assert_equal_outputs(runs)
 
     @not_sanitized
+    def test_the_first_warnings_are_those_of_one_thread(self):
+        self.halo(260, 1200)
+        for ranks, place in (range(1, 4), -1), (range(200, 203), 1):
+            for rank in ranks:
+                stream = self.trace / f"{rank}.stream"
+                large = [chunk.body for chunk in streams.chunks_of(stream) if len(chunk.body) > 999]
+                self.assertGreater(len(large), 2)
+                stream.write_bytes(stream.read_bytes().replace(large[place], large[place][::-1]))
+        alone, team = (self.weft("report", self.trace, "-j", jobs).stderr for jobs in [1, 2])
+        self.assertLess(alone.index("/200.stream"), alone.index("/1.stream"))
+        self.assertEqual(team, alone)
+
+    @not_sanitized
     def test_one_job_is_one_thread(self):
         require("strace")
         self.halo(300, 12, 4)
@@ -83,7 +93,8 @@ class Workers(PlantedTest):
             for jobs in [1, 2]:
                 watch = "strace", "-f", "-o", "calls", "-e", "trace=clone,clone3"
                 self.execute(*watch, WEFT, *command, self.trace, "-j", jobs, traced=False)
-                has_threads = "clone" in (self.folder / "calls").read_text()
+                # One more thread only sleeps until a signal comes, to remove unfinished files.
+                has_threads = len(re.findall(r"clone3?\(", (self.folder / "calls").read_text())) > 1
                 self.assertEqual(has_threads, min(jobs, len(os.sched_getaffinity(0))) > 1)
 
     @not_sanitized

@@ -44,6 +44,8 @@ constexpr const char* command_lines[] = {"dump TRACE",
                                          "export TRACE -o OUT --to dimemas",
                                          "export TRACE -o OUT --to csv",
                                          "export TRACE -o OUT --to sqlite --from 30us --to 2ms",
+                                         "export TRACE -o OUT --to folded",
+                                         "check TRACE",
                                          "scaling TRACE --whole --html OUT"};
 
 template <class Header>

@@ -10,10 +10,10 @@ from pathlib import Path
 from manual.format_reader import read_events
 from support import streams
 from support.cuts import with_counted_calls
-from support.product import LIBRARY, ROOT, ProductTest
+from support.product import INCLUDE, LIBRARY, ROOT, ProductTest
 from support.programs import compiled
 
-COMMANDS = 22
+COMMANDS = 26
 SETTINGS = [
     (b"k", b"rank hostname offset_median offset_mean offset_std\n0 alpha 5 5.0 0.1\n"),
     (b"m", b'# a machine\nlatency = 2us\nbandwidth = "10GB/s"\ncpu_ratio = solve=2\n'),
@@ -115,12 +115,11 @@ class Seeds(ProductTest):
         [stream] = streams.streams_of(self.trace)
         checkpoints = stream.with_suffix(".checkpoints").read_bytes()
         self.save("streams", (b"a", stream.read_bytes()[:20000]), (b"h", checkpoints))
-        include = f"-I{ROOT}/tracer/hooks/include"
         runs = [(2, ["requests.c"], name) for name in ["modes", "probes", "segment", "unmatched"]]
         runs += [(3, ["transfers.c"], name) for name in ["collectives", "windows", "datatypes"]]
-        runs += [(4, ["communicators.c"], "topologies"), (2, ["regions.c", include], "1")]
-        runs += [(1, ["ovni_runtime.c", include, f"-L{LIBRARY.parent}", "-ltrace"], "ovni")]
-        runs += [(1, ["marks.c", include], "tasks")]
+        runs += [(4, ["communicators.c"], "topologies"), (2, ["regions.c", INCLUDE], "1")]
+        runs += [(1, ["ovni_runtime.c", INCLUDE, f"-L{LIBRARY.parent}", "-ltrace"], "ovni")]
+        runs += [(1, ["marks.c", INCLUDE], "tasks")]
         for ranks, program, scenario in runs:
             self.mpirun(ranks, self.program(*program), scenario, WEFT_CLOCK="monotonic")
             self.save_all_forms(scenario)

@@ -1,6 +1,5 @@
 """The tarball does the main job in a root that has only glibc 2.28, an MPI and the program."""
 import json
-import os
 import platform
 import shutil
 import unittest
@@ -54,7 +53,9 @@ class Tarball(ProductTest):
         self.assertIn(matched, self.in_root(weft, "convert", "weft-trace"))
         for form in ["ovni", "otf2", "perfetto", "clog2", "dimemas", "csv", "sqlite", "folded"]:
             self.in_root(weft, "export", "weft-trace", "--to", form, "-o", form)
-            self.assertGreater(os.path.getsize(self.folder / "root/job" / form), 0)
+            out = self.folder / "root/job" / form
+            sizes = [path.stat().st_size for path in [out, *out.rglob("*")] if path.is_file()]
+            self.assertGreater(sum(sizes), 20, form)
         again = json.loads(self.in_root(weft, "report", "otf2", "--json"))
         self.assertEqual(again["messages"]["matched"], report["messages"]["matched"])
 

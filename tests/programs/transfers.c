@@ -51,7 +51,8 @@ static void windows(void) {
 static void files(void) {
   MPI_File file;
   MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-  MPI_File_set_view(file, 0, MPI_INT, MPI_INT, arguments[2], MPI_INFO_NULL);
+  MPI_File_set_view(file, 0, MPI_INT, MPI_INT, arguments[2] ? arguments[2] : "native",
+                    MPI_INFO_NULL);
   MPI_File_write_at_all(file, 5 * me, out, 5, MPI_INT, MPI_STATUS_IGNORE);
   MPI_File_sync(file);
   MPI_Barrier(WORLD); /* Only so is the last rank's part sure to be there. */

@@ -32,7 +32,8 @@ int64_t thousandths_in(const std::string& folder, bool is_version_1) {
 // A container may see only its own cgroup, as the root, so the walk goes on past missing folders.
 CpuQuota::CpuQuota() {
   const std::string groups = "\n" + read_small_file("/proc/thread-self/cgroup");
-  const size_t version_1 = std::min(groups.find(":cpu:"), groups.find(":cpu,"));
+  const size_t version_1 =
+      std::min({groups.find(":cpu:"), groups.find(":cpu,"), groups.find(",cpu:")});
   const size_t line = version_1 != std::string::npos ? version_1 : groups.find("\n0::");
   if (line == std::string::npos) return;
   const std::string root = line == version_1 ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup";

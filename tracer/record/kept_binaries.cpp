@@ -45,7 +45,7 @@ int list_binary(dl_phdr_info* module, size_t /*size*/, void* list) {
 
 bool is_of_the_system(std::string_view path) {
   return !path.starts_with("/usr/local/") &&
-         (path.starts_with("/usr/") || path.starts_with("/lib"));
+         (path.starts_with("/usr/") || path.starts_with("/lib/") || path.starts_with("/lib64/"));
 }
 
 // The file may have been replaced since it was loaded.

@@ -216,7 +216,9 @@ int ThreadStream::make_room_in_handler(uint32_t bytes) noexcept {
   if (!lock || !journal || !files || closed_) return EBUSY;
   try {
     if (buffer() == nullptr) {
-      const int error = buffer_.try_create(ordinal_, journal_.take_buffer_size());
+      const uint32_t size = journal_.take_buffer_size();
+      const int error = buffer_.try_create(ordinal_, size);
+      if (error != 0) journal_.return_buffer_size(size);
       return error != 0 ? error : announce_buffer();
     }
     return room_in(buffer()) >= uint64_t{bytes} + room_for_a_call ? 0 : flush(journal_.encoder);
@@ -266,8 +268,10 @@ void ThreadStream::close() {
   file_->fail_if(
       store_alone(event::ThreadEnd{1}, read_own_clock(), clock_flag() | format::chunk_flag::last));
   journal_.close(account_);
-  if (header != nullptr) buffer_.remove();
-  journal_.return_buffer_size(buffer_.bytes().size());
+  if (header != nullptr) {
+    buffer_.remove();
+    journal_.return_buffer_size(buffer_.bytes().size());
+  }
   if (ordinal_ == 0) file_->check_presence();
   file_.reset();
 }

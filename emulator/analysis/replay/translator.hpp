@@ -98,6 +98,7 @@ class Translator : public Listener {
   Options options_;
   Table<ThreadId, Row> rows_;
   uint64_t returns_ = 0;
+  absl::flat_hash_map<const std::vector<ProcessId>*, bool> is_on_one_host_;  // By members.
   Table<LabelId, uint32_t> ratios_;  // See Op::Kind::compute.
 };
 

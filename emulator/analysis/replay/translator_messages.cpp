@@ -156,12 +156,16 @@ void Translator::collective_ends(At at, int64_t time, const Collective& part) {
   if (options_.fit != nullptr) {
     const std::vector<ProcessId>& members = communicators.groups_of(part.comm).members;
     const auto host_of = [&](ProcessId process) {
-      return process == no_process ? UINT32_MAX
-                                   : run_.trace.looms[run_.trace.processes[process].loom].host;
+      return run_.trace.looms[run_.trace.processes[process].loom].host;
     };
     if (!needed && ready.time <= rows_[at.thread].since) ready.time = 0;
-    ready = {after_return(at, time, ready.time, others.back), others.bytes,
-             host_of(members.front()) == host_of(members.back()), members.size(), op.call};
+    const auto [known, is_new] = is_on_one_host_.try_emplace(&members);
+    if (is_new)
+      known->second = std::ranges::all_of(members, [&](ProcessId member) {
+        return member == no_process || host_of(member) == host_of(at.process);
+      });
+    ready = {after_return(at, time, ready.time, others.back), others.bytes, known->second,
+             members.size(), op.call};
   }
   add_end(at, op, ready, needed ? others.needed.time : 0);
 }

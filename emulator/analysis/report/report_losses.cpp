@@ -77,7 +77,7 @@ class Advisor {
     }
     for (const CodeCause& code : report_.code_causes) {
       if (ends_there(report_.stretches[code.stretch]) && !code.function.empty() &&
-          times[code.function] * 3 > caused * 2)
+          !code.call_path.empty() && times[code.function] * 3 > caused * 2)
         return describe_code(code.function, std::span(code.call_path).first(1));
     }
     // A change is to all that ends there, in whichever region and after whichever call.

@@ -77,7 +77,7 @@ class Totalling : mpi::Listener {
     std::map<std::string, std::map<std::string, int64_t>> lines;
     for (const auto& [stack, time] : samples) {
       const Site& site = model_.sites().stacks.all()[stack];
-      lines[site.function][site.place] += time;
+      lines[sampled_function(site)][site.place] += time;
     }
     for (const auto& [function, times] : lines) {
       CodeTotals& code = whole.code.emplace_back(CodeTotals{function});

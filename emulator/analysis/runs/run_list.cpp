@@ -47,7 +47,9 @@ int64_t size_on_disk(const fs::path& run) {
   };
   std::error_code error;
   int64_t bytes = size_of(run);
-  for (const auto& entry : fs::recursive_directory_iterator(run, error)) bytes += size_of(entry);
+  for (fs::recursive_directory_iterator entry(run, error), end; !error && entry != end;
+       entry.increment(error))
+    bytes += size_of(*entry);
   return bytes;
 }
 

@@ -10,9 +10,9 @@ constexpr size_t max_unreceived = 50'000;
 // The pass may end soon after the window, so one that arrives later is added where it starts.
 void Arrows::note(const Transfer& transfer, bool ends, const Selection& window) {
   const Message& message = transfer.message;
-  if (!has_all && message.id != 0) return;
   const int64_t sent = message.send.time,
                 received = message.id != 0 ? std::max(message.receive.time, sent) : never;
+  if (!has_all && received != never) return;
   const bool arrives = received != never && received <= window.to;
   if (message.is_paused || transfer.peer() == no_thread || ends != arrives ||
       transfer.side != (arrives ? Transfer::Side::receive : Transfer::Side::send) ||

@@ -12,8 +12,8 @@ uint64_t cause_key_of(const History::Entry& entry) {
 // Keeps the newest entries as they are. Before those it keeps sums by cause, over ever longer
 // times.
 void History::shorten() {
-  constexpr size_t kept = 128, max_merged = 128, least_gain = 48;
-  if (entries_.size() < merged_ + least_gain + kept) return;
+  constexpr size_t longest = 400, kept = 128, max_merged = 128;
+  if (entries_.size() < longest) return;
   const int64_t now = entries_.back().end;
   const auto old = std::span(entries_).first(entries_.size() - kept);
   thread_local absl::flat_hash_map<uint64_t, uint32_t> place_of;

@@ -11,10 +11,9 @@ namespace weft {
 namespace {
 
 // Leaves half of the descriptors for all else.
-bool may_hold(size_t more) {
-  static std::atomic<size_t> held = 0;
+bool may_hold_files() {
   rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (held += more) < limit.rlim_cur / 2;
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && InputFile::open_count() < limit.rlim_cur / 2;
 }
 
 }  // namespace
@@ -179,7 +178,7 @@ void SegmentIndex::finish(Anomalies& anomalies, bool is_closed) {
   const auto written = fs::last_write_time(files.back().path, error);
   const bool is_busy =
       error || fs::file_time_type::clock::now() - written < std::chrono::minutes(1);
-  if (!is_closed && is_busy && may_hold(files.size())) return;
+  if (!is_closed && is_busy && may_hold_files()) return;
   for (SideFile& file : files) file.held = nullptr;
 }
 

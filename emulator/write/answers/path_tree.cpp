@@ -58,7 +58,7 @@ class PathTree {
       return std::pair(child->ranks.size(), child->ranks[0]);
     });
     const size_t room = max_rows_ - std::min(max_rows_, leaves_) + 1;
-    if (children.size() > std::max<size_t>(room, 2) + 1) {
+    if (children.size() > 3 && children.size() - 1 > room) {
       const auto first = children.begin() + static_cast<ptrdiff_t>(std::max<size_t>(room, 2)) - 1,
                  last = children.end() - 1;
       Node& rest = nodes_.emplace_back(

@@ -23,6 +23,15 @@ constexpr std::array<std::pair<const char*, const char*>, 6> curve_styles = {
      {"#e69f00", "m0 5l5-9h-10z"},
      {"#4b3a9e", "m-5-2h3v-3h4v3h3v4h-3v3h-4v-3h-3z"}}};
 
+// At a space if it has one, and never within a character.
+std::string shortened(const std::string& name) {
+  size_t end = 66;
+  if (name.size() <= end) return name;
+  end = std::min(end, name.rfind(' ', end));
+  while (end > 0 && (name[end] & 0xc0) == 0x80) --end;
+  return name.substr(0, end) + " ...";
+}
+
 // Round values that enclose those of all curves.
 std::vector<double> ticks_of(const Chart& chart) {
   double least = INFINITY, most = 0;
@@ -110,7 +119,6 @@ class Drawing {
   }
 
   void add_curve(size_t number) {
-    constexpr size_t longest_name = 66;
     const Curve& curve = chart_.curves[number];
     const auto [hue, shape] = curve_styles[number % curve_styles.size()];
     const char* colour = curve.is_ideal ? "#5c6677" : hue;
@@ -136,10 +144,7 @@ class Drawing {
     }
     add_line(line, colour, curve.is_ideal ? R"(stroke-dasharray="5 4")" : R"(stroke-width="2")");
     if (!curve.is_ideal) svg_ += marks;
-    add_text(plot_left - 4, legend + 4, "start",
-             curve.name.size() > longest_name
-                 ? curve.name.substr(0, curve.name.rfind(' ', longest_name)) + " ..."
-                 : curve.name);
+    add_text(plot_left - 4, legend + 4, "start", shortened(curve.name));
   }
 
   const Chart& chart_;

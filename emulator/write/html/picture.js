@@ -117,6 +117,11 @@ export class Picture {
     return end >= 0 ? this.rows[end].rank : -1 - end;
   }
 
+  /** @template {{ code: number }} Cell @param {Row} row @param {number} index @param {Cell} cell */
+  identity(row, index, cell) {
+    return { side: this.side, row: row.index, code: cell.code, index, cell };
+  }
+
   /** A call, a stretch or a block. @param {Row} row @param {number} index */
   item(row, index) {
     const cell = this.data.cells[row.data.cells[index]];
@@ -131,17 +136,7 @@ export class Picture {
       cause: this.data.codes[waits.cause_codes[place]],
       caused: blocked - waits.other_causes[place],
     };
-    return {
-      side: this.side,
-      row: row.index,
-      code: cell.code,
-      index,
-      begin,
-      end,
-      cell,
-      blocked,
-      wait,
-    };
+    return { ...this.identity(row, index, cell), begin, end, blocked, wait };
   }
 
   /** After the end there is only a call that never returns, which may have no length. @param {Row} row @param {number} time */
@@ -150,18 +145,8 @@ export class Picture {
     const [cell, last] = [this.data.cells[row.data.last_cell], this.item(row, row.ends.length - 1)];
     if (!cell) return undefined;
     if (last?.code === cell.code && !last.cell.is_block) return last;
-    const [begin, end, index] = [this.length, this.length, row.ends.length];
-    return {
-      side: this.side,
-      row: row.index,
-      code: cell.code,
-      index,
-      begin,
-      end,
-      cell,
-      blocked: 0,
-      wait: /** @type {const} */ (false),
-    };
+    const [begin, end, wait] = [this.length, this.length, /** @type {const} */ (false)];
+    return { ...this.identity(row, row.ends.length, cell), begin, end, blocked: 0, wait };
   }
 
   /**

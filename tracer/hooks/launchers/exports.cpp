@@ -59,7 +59,7 @@ std::string with_tracer(const std::string& list) {
 std::string with_tracers_folder(const std::string& list) {
   const std::string path = tracer_path();
   const std::string folder = path.substr(0, path.rfind('/'));
-  if (list.starts_with(folder)) return list;
+  if ((list + ":").starts_with(folder + ":")) return list;
   return list.empty() ? folder : folder + ":" + list;
 }
 
