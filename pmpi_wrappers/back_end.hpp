@@ -1,6 +1,8 @@
 // What the ABI-neutral code needs of the code built for one MPI ABI.
 #pragma once
 
+#include <cstdint>
+
 #include <span>
 
 #include "tracer/format/platform.hpp"

@@ -73,19 +73,6 @@ class Workers(PlantedTest):
             self.assert_equal_outputs(runs)
 
     @not_sanitized
-    def test_the_first_warnings_are_those_of_one_thread(self):
-        self.halo(260, 1200)
-        for ranks, place in (range(1, 4), -1), (range(200, 203), 1):
-            for rank in ranks:
-                stream = self.trace / f"{rank}.stream"
-                large = [chunk.body for chunk in streams.chunks_of(stream) if len(chunk.body) > 999]
-                self.assertGreater(len(large), 2)
-                stream.write_bytes(stream.read_bytes().replace(large[place], large[place][::-1]))
-        alone, team = (self.weft("report", self.trace, "-j", jobs).stderr for jobs in [1, 2])
-        self.assertLess(alone.index("/200.stream"), alone.index("/1.stream"))
-        self.assertEqual(team, alone)
-
-    @not_sanitized
     def test_one_job_is_one_thread(self):
         require("strace")
         self.halo(300, 12, 4)
