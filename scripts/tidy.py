@@ -21,7 +21,7 @@ from pathlib import Path
 
 MAX_BATCH_SIZE = 40
 PATTERNS = ["*.cpp", "*.hpp", "*.h"]
-GCC_ONLY = ["-fno-reorder-blocks-and-partition"]
+GCC_ONLY = ["-fno-reorder-blocks-and-partition", "-mstringop-strategy=libcall"]
 INCLUDED = re.compile(r'^#include "(.*)"', re.M)
 
 

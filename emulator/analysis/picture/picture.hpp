@@ -12,7 +12,7 @@ namespace weft {
 
 // From the measurement's sketch, whose budget is at least this one. `run` has all events of the
 // measured run, of which a worker's has only its share.
-PictureData take_picture(const mpi::Run& run, const Measurement& measurement, const Report& report,
+PictureData take_picture(const mpi::Run& run, const Measurement& measured, const Report& report,
                          PictureBudget budget);
 
 }  // namespace weft
