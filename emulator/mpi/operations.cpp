@@ -1,5 +1,7 @@
 #include "emulator/mpi/operations.hpp"
 
+#include "emulator/workers/packing.hpp"
+
 namespace weft::mpi {
 namespace {
 
@@ -31,12 +33,7 @@ bool agree(const Participant& a, const Participant& b, bool is_inter) {
 
 void Operations::settle(Workers& workers) {
   for (const auto& [start, participant] : mail_.deliver(workers)) take(start, participant);
-  if (gone_.empty()) return;
-  std::erase_if(open_, [&](const auto& entry) {
-    if (!lacks_only_the_gone(entry.second)) return false;
-    give_up(entry.second);
-    return true;
-  });
+  if (!gone_.empty()) give_up(false, workers);
 }
 
 bool Operations::lacks_only_the_gone(const Operation& operation) const {
@@ -71,20 +68,27 @@ void Operations::take(uint64_t start, const Participant& participant) {
   open_.erase(found);
 }
 
-void Operations::give_up(const Operation& operation) {
-  anomalies_.add(
-      Anomaly::unfinished_collective,
-      fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
-                  operation.number, communicators_.label(operation.comm),
-                  describe_call(trace_, operation.participants[0]), operation.participants.size(),
-                  communicators_.groups_of(operation.comm).traced_members));
-  listener_.operation(operation);
+// The first worker warns of them all, so that the order does not depend on who held which.
+void Operations::give_up(bool all, Workers& workers) {
+  std::map<Key, std::string> own, warnings;
+  std::erase_if(open_, [&](const auto& entry) {
+    const auto& [key, operation] = entry;
+    if (!all && !lacks_only_the_gone(operation)) return false;
+    own[key] = fmt::format(
+        "as collective {} on {}, {}, but only {} of {} members get that far", operation.number,
+        communicators_.label(operation.comm), describe_call(trace_, operation.participants[0]),
+        operation.participants.size(), communicators_.groups_of(operation.comm).traced_members);
+    listener_.operation(operation);
+    return true;
+  });
+  gather(workers, Workers::To::first, own,
+         [&](uint32_t /*worker*/, std::map<Key, std::string>& theirs) { warnings.merge(theirs); });
+  for (const auto& [key, text] : warnings) anomalies_.add(Anomaly::unfinished_collective, text);
 }
 
 void Operations::finish(Workers& workers) {
   settle(workers);
-  for (const auto& [key, operation] : open_) give_up(operation);
-  open_.clear();
+  give_up(true, workers);
 }
 
 }  // namespace weft::mpi

@@ -240,24 +240,6 @@ TEST(Report, StretchesTellTheLongestRegionsApartAndLoseNoTime) {
   EXPECT_EQ(report.stretches[1].critical_ns, 5000);
 }
 
-TEST(Report, TheFirstWarningsAreTheSameOnAnyNumberOfThreads) {
-  Script run(260);
-  for (int rank = 0; rank < 260; ++rank) {
-    for (int64_t step = 1; step <= 100; ++step) {
-      run.ranks[rank].call(MPI_Comm_rank_, 100 * step, 100 * step + 10);
-      if (rank % 200 < 3 && step == (rank < 200 ? 95 : 5))
-        run.ranks[rank].add(mpi::spec_of(MPI_Send_).exit, 100 * step + 20);
-    }
-  }
-  run.finalize(std::vector<int64_t>(260, 20'000));
-  const mpi::Run opened = run.open(run.anomalies);
-  Anomalies alone, team;
-  measure(opened, {.threads = 1}, alone);
-  measure(opened, {.threads = 2}, team);
-  EXPECT_EQ(alone.messages().size(), 5);
-  EXPECT_EQ(team.messages(), alone.messages());
-}
-
 // Enough calls to spill the log of spans, behind a send that is never received.
 TEST(Report, OnRandomRunsThePartsAddUp) {
   constexpr int size = 5;

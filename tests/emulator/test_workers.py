@@ -1,4 +1,5 @@
 """Any number of threads or workers gives what one gives, byte for byte."""
+import dataclasses
 import gzip
 import json
 import os
@@ -71,6 +72,23 @@ class Workers(PlantedTest):
         for self.trace, *shape in [("many", 520, 12, 8, 50), ("host", 300, 12), ("long", 4, 2000)]:
             self.halo(*shape)
             self.assert_equal_outputs(runs)
+
+    def test_the_first_warnings_are_those_of_one_thread(self):
+        def damage_early(chunks):
+            chunks[-1].body = chunks[-1].body[::-1]
+
+        def damage_late(chunks):
+            chunks.append(dataclasses.replace(chunks[-1], body=chunks[-1].body[::-1]))
+            chunks[-2].flags = 0
+
+        self.halo(260, 200)
+        for rank in 1, 2, 3, 200, 201, 202:
+            streams.rewrite(
+                self.trace / f"{rank}.stream", damage_late if rank < 9 else damage_early
+            )
+        alone, team = (self.weft("report", self.trace, "-j", jobs).stderr for jobs in [1, 2])
+        self.assertLess(alone.index("/200.stream"), alone.index("/1.stream"), alone)
+        self.assertEqual(team, alone)
 
     @not_sanitized
     def test_one_job_is_one_thread(self):
