@@ -9,7 +9,7 @@ import sys
 
 from support import streams
 from support.planted import PlantedTest
-from support.product import BUILD, ROOT, SANITIZER, WEFT
+from support.product import BUILD, INCLUDE, ROOT, SANITIZER, WEFT
 from support.product import long_test, not_sanitized, on_each_mpi, require, tool
 
 STEPS = f"-DSTEPS={200 if SANITIZER else 4000}"
@@ -126,15 +126,14 @@ class Workers(PlantedTest):
         )
 
     def test_real_programs(self):
-        include = f"-I{ROOT}/tracer/hooks/include"
         for ranks, program, options in [
             (4, [self.program("communicators.c"), "random_traffic", 1], []),
             (4, [self.program("transfers.c"), "windows"], []),
             (4, [self.program("transfers.c"), "files"], []),
             (2, [self.program("requests.c"), "segment"], []),
             (3, [self.program("physics.c"), 5], []),
-            (3, [self.program("regions.c", include), 2], []),
-            (2, [self.program("timesteps.c", include, STEPS), "quiet"], ["--views=critical-path"]),
+            (3, [self.program("regions.c", INCLUDE), 2], []),
+            (2, [self.program("timesteps.c", INCLUDE, STEPS), "quiet"], ["--views=critical-path"]),
         ]:
             with self.subTest(program=program):
                 self.mpirun(ranks, *program)
@@ -153,10 +152,8 @@ class Workers(PlantedTest):
 
     def test_no_advice_changes_nothing_else(self):
         self.halo(8, 200)
-        full, quick = (
-            json.loads(self.weft("report", self.trace, "--json", *more).stdout)
-            for more in [[], ["--no-advice"]]
-        )
+        full = self.answer("report", self.trace)
+        quick = self.answer("report", self.trace, "--no-advice")
         self.assertNotEqual(full["advice"], [])
         self.assertEqual(quick, {**full, "advice": []})
 
