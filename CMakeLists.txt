@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(weft VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(BUILD_TESTING "Build the tests" ON)
-option(WEFT_UNITY "Compile each folder as one file, which takes a third of the time" ON)
+option(WEFT_UNITY "Compile whole folders as one file, which takes a third of the time" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "What -fsanitize gets, such as address,undefined")
 
@@ -33,13 +33,19 @@ endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
-# Private names must therefore differ within a folder and those below it; the compiler tells.
-function(compile_by_folder target)
+# Makes one unit of the target's sources in these folders, or below; "." is the present folder alone.
+# Their private names must differ; the compiler tells.
+function(compile_together target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
-  foreach(source IN LISTS ARGN)
-    cmake_path(RELATIVE_PATH source)
-    string(REGEX MATCH "^[^/]*" name "${source}")
-    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name})
+  get_target_property(sources ${target} SOURCES)
+  string(MAKE_C_IDENTIFIER "${ARGV1}" unit)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
+    cmake_path(RELATIVE_PATH path)
+    string(REGEX REPLACE "/.*" "" folder "${path}")
+    if(folder IN_LIST ARGN OR (folder STREQUAL path AND "." IN_LIST ARGN))
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${unit})
+    endif()
   endforeach()
 endfunction()
 

@@ -14,7 +14,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
   # GCC would clear and copy records with instructions that take 30 cycles to start.
   target_compile_options(weft_emulator PRIVATE $<$<CONFIG:Release>:-mstringop-strategy=libcall>)
 endif()
-compile_by_folder(weft_emulator ${sources})
+compile_together(weft_emulator analysis)
+compile_together(weft_emulator write)
+compile_together(weft_emulator read sites trace files text workers)
+compile_together(weft_emulator mpi timeline order clocks run)
+compile_together(weft_emulator convert model study watch)
 target_link_libraries(weft_emulator
   PUBLIC weft_format weft_events fmt::fmt absl::btree absl::flat_hash_map absl::inlined_vector
          absl::node_hash_map absl::flat_hash_set absl::strings
@@ -87,7 +91,7 @@ endif()
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp doctor/*.cpp)
 list(FILTER commands EXCLUDE REGEX /main.cpp$)
 add_library(weft_commands STATIC ${commands})
-compile_by_folder(weft_commands ${commands})
+compile_together(weft_commands cli doctor)
 target_compile_options(weft_commands PUBLIC $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
 target_link_libraries(weft_commands PUBLIC weft_emulator CLI11::CLI11 ${CMAKE_DL_LIBS})
 add_executable(weft cli/main.cpp)

@@ -12,10 +12,13 @@ target_compile_definitions(weft_format PUBLIC ZLIB_CONST)
 
 add_library(weft_events STATIC events/catalog.cpp)
 
-file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp)
-file(GLOB ledger_sources CONFIGURE_DEPENDS ledger/*.cpp)
-add_library(weft_record OBJECT ${record_sources} ${ledger_sources})
-compile_by_folder(weft_record ${ledger_sources})
+file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp record/*.S unwind/*.cpp ledger/*.cpp)
+add_library(weft_record OBJECT ${record_sources})
+compile_together(weft_record ledger)
+# An optimised build keeps these files apart, so that no code of a signal handler is inlined elsewhere.
+if(WEFT_SANITIZE)
+  compile_together(weft_record record unwind)
+endif()
 # Before glibc 2.34, threads and timers have libraries of their own.
 find_package(Threads REQUIRED)
 target_link_libraries(weft_record PUBLIC weft_format Threads::Threads rt)

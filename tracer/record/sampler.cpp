@@ -34,11 +34,11 @@ struct SampledThread {
   SampledThread *next, **link_to_it;
 };
 
-struct ThisThread {
+struct OwnSampling {
   SampledThread* sampled = nullptr;
   bool has_started = false;
 };
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThisThread this_thread;
+[[gnu::tls_model("initial-exec")]] constinit thread_local OwnSampling own_sampling;
 
 // Whoever holds the mutex is Undisturbed.
 struct Sampling {
@@ -95,7 +95,7 @@ void take_sample(const unwind::Registers& registers, int64_t time) noexcept {
 
 // A thread that can be cancelled at any time may be at the last line. So it has nothing to destroy.
 void handle_signal(int /*signal*/, siginfo_t* signal, void* context) {
-  SampledThread* thread = this_thread.sampled;
+  SampledThread* thread = own_sampling.sampled;
   if (thread == nullptr || !thread->timer.has_sent(*signal)) return;
   // The timer fires on the kernel's tick, which may be slower.
   const int64_t time = sampling.period * (int64_t{signal->si_overrun} + 1);
@@ -200,7 +200,7 @@ void start_in_thread(bool is_blocked) {
   thread->is_blocked = thread->was_ever_blocked = is_blocked;
   // What it has spent so far, as in MPI_Init, is not missing.
   sampling.past_time += static_cast<int64_t>(read_nanoseconds(CLOCK_THREAD_CPUTIME_ID));
-  this_thread.sampled = thread;
+  own_sampling.sampled = thread;
   fit_signal_stack(*thread);
   run_if_safe(*thread);
 }
@@ -220,8 +220,8 @@ void give_signal_away() {
 }  // namespace
 
 void start_sampling() noexcept {
-  if (this_thread.has_started || !may_record_in_handler()) return;
-  this_thread.has_started = true;
+  if (own_sampling.has_started || !may_record_in_handler()) return;
+  own_sampling.has_started = true;
   sigset_t blocked{};
   change_signal_mask(SIG_BLOCK, nullptr, &blocked);
   const Undisturbed undisturbed;
@@ -240,10 +240,10 @@ void start_sampling() noexcept {
 }
 
 void stop_sampling() noexcept {
-  this_thread.has_started = true;
-  if (this_thread.sampled == nullptr) return;
+  own_sampling.has_started = true;
+  if (own_sampling.sampled == nullptr) return;
   const Undisturbed undisturbed;
-  SampledThread* thread = std::exchange(this_thread.sampled, nullptr);
+  SampledThread* thread = std::exchange(own_sampling.sampled, nullptr);
   const std::lock_guard lock(sampling.mutex);
   check_coverage(*thread);
   sampling.past_time += thread->timer.cpu_time();
@@ -256,16 +256,16 @@ void stop_sampling() noexcept {
 
 void stop_sampling_in_child() noexcept {
   if (sampling.is_on) __sigaction(sample_signal, &sampling.programs_action, nullptr);
-  if (this_thread.sampled != nullptr) remove_signal_stack(*this_thread.sampled);
-  this_thread = {};
+  if (own_sampling.sampled != nullptr) remove_signal_stack(*own_sampling.sampled);
+  own_sampling = {};
   std::construct_at(&sampling);
 }
 
 void give_up_samples() noexcept {
-  if (this_thread.sampled == nullptr) return;
+  if (own_sampling.sampled == nullptr) return;
   sampling.missing = "a thread could not store them";
-  this_thread.sampled->has_given_up = true;
-  this_thread.sampled->timer.halt();
+  own_sampling.sampled->has_given_up = true;
+  own_sampling.sampled->timer.halt();
 }
 
 const char* reason_for_missing_samples(bool is_at_end) noexcept {
@@ -279,7 +279,7 @@ const char* reason_for_missing_samples(bool is_at_end) noexcept {
 }
 
 void before_blocking_sample_signal() noexcept {
-  SampledThread* thread = this_thread.sampled;
+  SampledThread* thread = own_sampling.sampled;
   if (thread == nullptr || thread->is_blocked || !is_sampling()) return;
   const KeptErrno kept;
   thread->timer.hold();
@@ -287,7 +287,7 @@ void before_blocking_sample_signal() noexcept {
 }
 
 void after_unblocking_sample_signal() noexcept {
-  SampledThread* thread = this_thread.sampled;
+  SampledThread* thread = own_sampling.sampled;
   if (thread == nullptr || !thread->is_blocked || !is_sampling()) return;
   const KeptErrno kept;
   thread->is_blocked = false;
@@ -308,7 +308,7 @@ bool answer_sigaction(const struct sigaction* action, struct sigaction* before) 
 
 int change_signal_stack(const stack_t* stack, stack_t* before,
                         int (*change)(const stack_t*, stack_t*)) noexcept {
-  SampledThread* thread = this_thread.sampled;
+  SampledThread* thread = own_sampling.sampled;
   if (thread == nullptr || sampling.pid != getpid()) return change(stack, before);
   if (stack != nullptr) thread->timer.hold();
   const int result = change(stack, before);

@@ -103,9 +103,9 @@ std::optional<Common> read_common(Reader entry) {
 }
 
 // Runs the instructions of a CIE and an FDE up to one address.
-class Interpreter {
+class RuleMachine {
  public:
-  Interpreter(const Common& common, uint64_t begin, uint64_t target)
+  RuleMachine(const Common& common, uint64_t begin, uint64_t target)
       : common_(common), location_(begin), target_(target) {
     rule_.return_address.base = rule_.frame_pointer.base = Base::unchanged;
     rule_.is_of_signal = common.is_of_signal;
@@ -307,7 +307,7 @@ FrameRule find_rule(Bytes index, uint64_t instruction) {
   entry.encoded(common->address_encoding);
   if (instruction - begin >= entry.encoded(common->address_encoding)) return {};
   if (common->has_extras) entry.take(entry.natural());
-  return Interpreter(*common, begin, instruction).run(entry.rest);
+  return RuleMachine(*common, begin, instruction).run(entry.rest);
 }
 
 }  // namespace weft::unwind
