@@ -4,10 +4,12 @@
 // its kind. scripts/fuzz makes the first inputs. Each input first goes to its reader alone. With
 // READERS_ONLY set, no command follows, so that the fuzzer's time and coverage go to the readers.
 #include <absl/strings/str_split.h>
+#include <sys/mman.h>
 
 #include "emulator/analysis/replay/machine.hpp"
 #include "emulator/cli/commands.hpp"
 #include "emulator/clocks/offsets.hpp"
+#include "emulator/clocks/saved_fit.hpp"
 #include "emulator/read/weft/pack.hpp"
 #include "emulator/run/open_trace.hpp"
 #include "emulator/sites/first_argument.hpp"
@@ -17,6 +19,9 @@
 #include "emulator/write/weft/stream_file.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tracer/format/checksum.hpp"
+#include "tracer/unwind/frame_rule.hpp"
+#include "tracer/unwind/memory.hpp"
+#include "tracer/unwind/python_lines.hpp"
 
 namespace weft {
 namespace {
@@ -164,6 +169,35 @@ void parse_settings(char kind, const fs::path& path, const std::string& text) {
   find_first_argument(bytes_of(text), 0x1000, [](uint64_t address) { return address % 64 == 0; });
 }
 
+void load_clock_fit(const test::ScratchFolder& folder, const std::string& text) {
+  const uint32_t seal = format::checksum(bytes_of(WEFT_VERSION + text));
+  folder.write(".clock-fit", fmt::format("{:08x}\n", seal) + text);
+  Trace trace;
+  trace.folder = folder.path();
+  mpi::SavedFit::load(trace, 2);
+}
+
+// The tables that the tracer reads in the program's memory: .eh_frame_hdr with .eh_frame after it,
+// and CPython's lines. No offset in them reaches past the unreadable memory on both sides.
+void read_tables(const std::string& text) {
+  constexpr size_t guard = size_t{8} << 30, room = 1 << 17;
+  static auto* const memory =
+      static_cast<std::byte*>(mmap(nullptr, 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0));
+  const std::span tables(memory + guard, room);
+  mprotect(tables.data(), room, PROT_READ | PROT_WRITE);
+  std::memset(tables.data(), 0, room);
+  const Bytes index = tables.first(text.copy(reinterpret_cast<char*>(tables.data()), room));
+  for (size_t row = 12; row < std::min<size_t>(index.size(), 400); row += 8) {
+    for (const int into_function : {0, 5, 40, 4000}) {
+      unwind::find_rule(
+          index, unwind::address_of(index) + load<int32_t>(index.subspan(row)) + into_function);
+    }
+  }
+  for (const auto line_at :
+       {unwind::line_in_lnotab, unwind::line_in_ranges, unwind::line_in_locations})
+    line_at(bytes_of(text), 1, 500);
+}
+
 void run(const std::string& line, const fs::path& trace, const fs::path& out) {
   std::vector<std::string> words = absl::StrSplit(line, ' ');
   std::ranges::replace(words, "TRACE", trace.string());
@@ -236,6 +270,10 @@ void try_input(const std::string& input) {
         trace = folder.write(streams++ == 0 ? "base.json" : "new.json", text);
         line = "diff --html OUT TRACE " + (folder.path() / "base.json").string();
         break;
+      case 'z':
+        return load_clock_fit(folder, text);
+      case 'u':
+        return read_tables(text);
       default:
         return parse_settings(part[0], folder.write("settings", text), text);
     }

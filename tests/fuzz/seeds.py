@@ -18,6 +18,7 @@ SETTINGS = [
     (b"k", b"rank hostname offset_median offset_mean offset_std\n0 alpha 5 5.0 0.1\n"),
     (b"m", b'# a machine\nlatency = 2us\nbandwidth = "10GB/s"\ncpu_ratio = solve=2\n'),
     (b"m", b"contention = on\nranks-per-node = 4\neager-limit = 64KiB\n"),
+    (b"z", b"1000 0\n0 0 0 0\n-250 1.5e-06 4000 12\n"),
     *((b"q", text) for text in [b"2.5ms", b"0-3,8", b"5%", b"100Gbit/s"]),
     *(
         (b"q", name)
@@ -130,6 +131,11 @@ class Seeds(ProductTest):
         self.save("streams", (b"a", killed.read_bytes()), (b"b", buffer.read_bytes()))
         for setting in SETTINGS:
             self.save("texts", setting)
+        for program in [self.program("process.c"), self.program("requests.c")]:
+            tables = self.folder / "tables"
+            sections = ["-j.eh_frame_hdr", "-j.eh_frame"]
+            self.execute("objcopy", "-Obinary", *sections, program, tables, traced=False)
+            self.save("unwind", (b"u", tables.read_bytes()))
 
 
 if __name__ == "__main__":
