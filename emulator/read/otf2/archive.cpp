@@ -6,6 +6,28 @@
 #include "emulator/text/refusal.hpp"
 
 namespace weft::otf2 {
+namespace {
+
+// The library trusts the number of properties. A wrong one takes it many seconds, or overruns its
+// heap. The layout is that of OTF2_AnchorFile_Load.
+void check_anchor(const fs::path& anchor) {
+  constexpr std::string_view magic("OTF2\0", 5);
+  constexpr size_t order_at = 1, magic_at = 2, version_at = 7, strings_at = 46, strings = 3;
+  constexpr char little_endian = 0x42;
+  std::vector<std::byte> room(OTF2_CHUNK_SIZE_MIN);
+  const std::string_view text = text_of(InputFile(anchor).read(0, room));
+  if (text.size() < strings_at || text.substr(magic_at, magic.size()) != magic)
+    throw Refusal("{} is not the anchor file of an OTF2 archive", anchor.string());
+  if (static_cast<uint8_t>(text[version_at]) < 2) return;
+  std::string_view rest = text.substr(strings_at);
+  for (size_t i = 0; i < strings; ++i)
+    rest.remove_prefix(std::min(rest.find('\0'), rest.size() - 1) + 1);
+  const auto properties = load<uint32_t>(bytes_of(rest));
+  if ((text[order_at] == little_endian ? properties : __builtin_bswap32(properties)) > rest.size())
+    throw Refusal("{} is damaged: it counts more properties than it holds", anchor.string());
+}
+
+}  // namespace
 
 int64_t Vocabulary::time_of(uint64_t ticks) const {
   const __int128 since = static_cast<__int128>(ticks) - first_tick;
@@ -15,11 +37,7 @@ int64_t Vocabulary::time_of(uint64_t ticks) const {
 }
 
 Archive::Archive(const fs::path& anchor) : anchor_(anchor) {
-  // After a header of two bytes.
-  constexpr std::string_view magic("OTF2\0", 5);
-  std::array<std::byte, 2 + magic.size()> start{};
-  if (!text_of(InputFile(anchor).read(0, start)).ends_with(magic))
-    throw Refusal("{} is not the anchor file of an OTF2 archive", anchor.string());
+  check_anchor(anchor);
   reader_.reset(OTF2_Reader_Open(anchor.c_str()));
   check(reader_ != nullptr, anchor);
   OTF2_FileSubstrate substrate{};
