@@ -44,7 +44,6 @@ void start_if_due(Function function) {
   follow_stdio();
   // Each reads its setting now, while nothing can interrupt that.
   is_selected(function);
-  record::read_stack_depth();
   look_for_python();
   record::wants_perf();
   if (missed_start) back_end.describe_world();

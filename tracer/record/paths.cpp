@@ -204,7 +204,7 @@ uint16_t unwind_path(Origin origin, const unwind::Registers& start, Walk::MakeRo
 
   Walk walk(*stacks, start, make_room, clock);
   std::span<uint64_t> addresses;
-  if (stack_depth > 1 && walk.reach(origin)) addresses = walk.collect(stack_depth, cache);
+  if (walk.reach(origin)) addresses = walk.collect(stack_depth, cache);
   uint64_t site = origin.site;
   if (addresses.empty()) {
     cache->drop_new_words();
@@ -253,10 +253,10 @@ uint64_t rough_now(const format::BufferHeader* buffer) {
 
 }  // namespace
 
-void read_stack_depth() {
-  stack_depth = number_setting(variable::stack_depth, 1, deepest);
-  if (std::getenv(variable::stack_depth.name) != nullptr)
-    describe({{format::attribute::stack_depth, std::to_string(stack_depth)}});
+int read_stack_depth() {
+  const int frames = number_setting(variable::stack_depth, 1, deepest);
+  stack_depth = frames;
+  return frames;
 }
 
 uint64_t path_of(Origin origin, uint64_t clock) noexcept {

@@ -41,8 +41,8 @@ uint64_t path_of(Origin origin, uint64_t clock) noexcept;
 // The same for a busy thread that may be in a signal handler, or in the allocator.
 uint64_t path_in_handler(Origin origin, uint64_t clock) noexcept;
 
-// When MPI starts. Until then a call's path has one frame.
-void read_stack_depth();
+// Before the first path. Returns the setting.
+int read_stack_depth();
 
 // The return address of a call whose beginning is recorded only at its end. A sample in between
 // would move that beginning, as no event can be earlier than the one before it.

@@ -5,6 +5,7 @@
 #include "tracer/format/checksum.hpp"
 #include "tracer/record/clock.hpp"
 #include "tracer/record/own_cost.hpp"
+#include "tracer/record/paths.hpp"
 #include "tracer/record/settings.hpp"
 #include "tracer/record/small_file.hpp"
 #include "tracer/record/undisturbed.hpp"
@@ -110,6 +111,9 @@ ProcessSetup::ProcessSetup(bool is_rank)
       .add(key::job, launch.job)
       .add(key::event_cost, event_cost);
   if (const char* run = std::getenv(variable::run_key)) attributes.add(key::run_key, run);
+  const int stack_depth = read_stack_depth();
+  if (std::getenv(variable::stack_depth.name) != nullptr)
+    attributes.add(key::stack_depth, stack_depth);
   if (journal.keep != 0) attributes.add(key::keep, static_cast<int64_t>(journal.keep));
 }
 

@@ -11,12 +11,18 @@
 
 namespace weft::record {
 
-// The first 16 KiB of a file; empty if it cannot be read.
+// Up to 8 MiB, which holds any command line; empty if it cannot be read.
 inline std::string read_small_file(const std::string& path) {
-  std::string text(16 << 10, '\0');
+  constexpr size_t piece = 16 << 10, longest = 8 << 20;
+  std::string text;
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};
-  text.resize(std::max<ssize_t>(read(file, text.data(), text.size()), 0));
+  for (ssize_t count = 1; count > 0 && text.size() < longest;) {
+    const size_t filled = text.size();
+    text.resize(filled + piece);
+    count = read(file, &text[filled], piece);
+    text.resize(filled + std::max<ssize_t>(count, 0));
+  }
   close(file);
   return text;
 }
