@@ -1,7 +1,5 @@
 #include "emulator/mpi/operations.hpp"
 
-#include "emulator/workers/packing.hpp"
-
 namespace weft::mpi {
 namespace {
 
@@ -33,7 +31,7 @@ bool agree(const Participant& a, const Participant& b, bool is_inter) {
 
 void Operations::settle(Workers& workers) {
   for (const auto& [start, participant] : mail_.deliver(workers)) take(start, participant);
-  if (!gone_.empty()) give_up(false, workers);
+  if (!gone_.empty()) give_up(false);
 }
 
 bool Operations::lacks_only_the_gone(const Operation& operation) const {
@@ -56,8 +54,8 @@ void Operations::take(uint64_t start, const Participant& participant) {
         communicators_.dropped.count_passed(id, number, start, comm.members.size());
   std::vector<Participant>& participants = found->second.participants;
   if (!participants.empty() && !agree(participants[0], participant, comm.is_inter())) {
-    anomalies_.add(
-        Anomaly::mismatched_collective,
+    anomalies_.add_numbered(
+        Anomaly::mismatched_collective, number,
         fmt::format("as collective {} on {}, {} and {}", number, communicators_.label(id),
                     describe_call(trace_, participants[0]), describe_call(trace_, participant)));
   }
@@ -68,27 +66,24 @@ void Operations::take(uint64_t start, const Participant& participant) {
   open_.erase(found);
 }
 
-// The first worker warns of them all, so that the order does not depend on who held which.
-void Operations::give_up(bool all, Workers& workers) {
-  std::map<Key, std::string> own, warnings;
+void Operations::give_up(bool all) {
   std::erase_if(open_, [&](const auto& entry) {
-    const auto& [key, operation] = entry;
+    const Operation& operation = entry.second;
     if (!all && !lacks_only_the_gone(operation)) return false;
-    own[key] = fmt::format(
-        "as collective {} on {}, {}, but only {} of {} members get that far", operation.number,
-        communicators_.label(operation.comm), describe_call(trace_, operation.participants[0]),
-        operation.participants.size(), communicators_.groups_of(operation.comm).traced_members);
+    anomalies_.add_numbered(
+        Anomaly::unfinished_collective, operation.number,
+        fmt::format("as collective {} on {}, {}, but only {} of {} members get that far",
+                    operation.number, communicators_.label(operation.comm),
+                    describe_call(trace_, operation.participants[0]), operation.participants.size(),
+                    communicators_.groups_of(operation.comm).traced_members));
     listener_.operation(operation);
     return true;
   });
-  gather(workers, Workers::To::first, own,
-         [&](uint32_t /*worker*/, std::map<Key, std::string>& theirs) { warnings.merge(theirs); });
-  for (const auto& [key, text] : warnings) anomalies_.add(Anomaly::unfinished_collective, text);
 }
 
 void Operations::finish(Workers& workers) {
   settle(workers);
-  give_up(true, workers);
+  give_up(true);
 }
 
 }  // namespace weft::mpi

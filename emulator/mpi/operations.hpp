@@ -49,7 +49,7 @@ class Operations {
 
   void take(uint64_t start, const Participant& participant);
   bool lacks_only_the_gone(const Operation& operation) const;
-  void give_up(bool all, Workers& workers);
+  void give_up(bool all);
 
   const Trace& trace_;
   const Share& share_;

@@ -24,12 +24,12 @@ class Rounds {
   enum class Unit : uint8_t { process, loom };
   // A visit to a thread should be worth the loading of its state, but records take memory.
   Rounds(const Trace& trace, Unit unit, const ReadOptions& options, Anomalies& anomalies,
-         Workers& workers, uint32_t events_a_visit = 40);
+         Workers& workers, uint32_t events_a_visit = 30);
 
   // Gives `apply` each of this worker's events of the next round, as Merge::give does.
   void run(Workers& workers, auto apply) {
     Outcome outcome;
-    anomalies_.begin_phase();
+    anomalies_.begin_round();
     for (size_t unit = 0; unit < merges_.size(); ++unit) {
       if (times_[unit] < horizon_) {
         int64_t time = 0;
@@ -38,7 +38,7 @@ class Rounds {
       }
       outcome.next = std::min(outcome.next, times_[unit]);
     }
-    anomalies_.begin_phase();
+    anomalies_.end_round();
     plan_next(outcome, workers);
   }
 

@@ -8,16 +8,13 @@ namespace {
 
 using mpi::no_token;
 
-// Steps are large, and several rounds of them are in memory.
-constexpr uint32_t events_a_visit = 30;
-
 bool is_paused(const mpi::Call& call) { return call.visibility == mpi::Visibility::paused; }
 
 }  // namespace
 
 StepMaker::StepMaker(const mpi::Run& run, const ReadOptions& options, bool is_scout,
                      Anomalies& anomalies, Workers& workers)
-    : rounds(run.trace, Rounds::Unit::process, options, anomalies, workers, events_a_visit),
+    : rounds(run.trace, Rounds::Unit::process, options, anomalies, workers),
       queue(run.trace, rounds.share(), rounds.events_a_round(), is_scout),
       model(run, rounds.share(), *this, anomalies),
       marks(

@@ -22,16 +22,35 @@ auto find_kind(auto& kinds, std::string_view name, Severity severity) {
   });
 }
 
+// Returns whether it is now the first.
+bool keep_example(Anomalies::Kind& kind, const std::string& message, Anomalies::Place place) {
+  const ptrdiff_t index = std::ranges::upper_bound(kind.places, place) - kind.places.begin();
+  if (index == max_examples) return false;
+  kind.places.insert(kind.places.begin() + index, std::move(place));
+  kind.examples.insert(kind.examples.begin() + index, message);
+  kind.examples.resize(std::min(kind.examples.size(), max_examples));
+  kind.places.resize(kind.examples.size());
+  return index == 0;
+}
+
 }  // namespace
 
 void serialize(auto& archive, Anomalies::Kind& kind) {
-  archive(kind.name, kind.severity, kind.count, kind.examples, kind.phases);
+  archive(kind.name, kind.severity, kind.count, kind.examples, kind.places);
 }
 
 void Anomalies::add(Anomaly anomaly, const std::string& message) {
+  add_at(anomaly, message, {phase_, 0, ""});
+}
+
+void Anomalies::add_numbered(Anomaly anomaly, uint64_t number, const std::string& message) {
+  add_at(anomaly, message, {phase_ + phase_ % 2, number, message});
+}
+
+void Anomalies::add_at(Anomaly anomaly, const std::string& message, Place place) {
   const auto& [name, severity] = anomaly_specs[static_cast<size_t>(anomaly)];
   if (strict_ && severity != Severity::remark) throw Refusal("{} [{}]", message, name);
-  note(kind_named(name, severity), message);
+  note(kind_named(name, severity), message, std::move(place));
 }
 
 void Anomalies::relay(const std::string& source, const Anomalies& found) {
@@ -42,7 +61,7 @@ void Anomalies::relay(const std::string& source, const Anomalies& found) {
                          std::ranges::any_of(kinds_, [&](const Kind& kind) {
                            return std::ranges::count(kind.examples, message) > 0;
                          });
-    if (!is_told) note(kind_named(source, Severity::remark), message);
+    if (!is_told) note(kind_named(source, Severity::remark), message, {phase_, 0, ""});
   }
 }
 
@@ -51,11 +70,13 @@ Anomalies::Kind& Anomalies::kind_named(std::string_view name, Severity severity)
   return kind != kinds_.end() ? *kind : kinds_.emplace_back(Kind{std::string(name), severity});
 }
 
-void Anomalies::note(Kind& kind, const std::string& message) const {
+void Anomalies::note(Kind& kind, const std::string& message, Place place) {
   ++kind.count;
-  if (kind.examples.size() == max_examples) return;
-  kind.examples.push_back(message);
-  kind.phases.push_back(phase_);
+  if (keep_example(kind, message, std::move(place))) sort_kinds();
+}
+
+void Anomalies::sort_kinds() {
+  std::ranges::stable_sort(kinds_, {}, [](const Kind& kind) { return kind.places.front(); });
 }
 
 Anomalies Anomalies::beside() const {
@@ -74,20 +95,17 @@ void Anomalies::add_from(uint64_t first_phase, const Anomalies& more) {
     Kind& kind = kind_named(other.name, other.severity);
     kind.count += other.count;
     for (size_t i = 0; i < other.examples.size(); ++i) {
-      // Several workers can notice one thing, such as a rebuilt binary.
-      if (std::ranges::count(kind.examples, other.examples[i]) > 0) {
+      const auto& [phase, number, message] = other.places[i];
+      // Several workers can notice one thing, such as a rebuilt binary. Only one finds a numbered
+      // one.
+      if (number == 0 && std::ranges::count(kind.examples, other.examples[i]) > 0) {
         --kind.count;
         continue;
       }
-      const uint64_t phase = first_phase + other.phases[i];
-      const ptrdiff_t place = std::ranges::upper_bound(kind.phases, phase) - kind.phases.begin();
-      kind.phases.insert(kind.phases.begin() + place, phase);
-      kind.examples.insert(kind.examples.begin() + place, other.examples[i]);
+      keep_example(kind, other.examples[i], {first_phase + phase, number, message});
     }
-    kind.examples.resize(std::min(kind.examples.size(), max_examples));
-    kind.phases.resize(kind.examples.size());
   }
-  std::ranges::stable_sort(kinds_, {}, [](const Kind& kind) { return kind.phases.front(); });
+  sort_kinds();
 }
 
 void Anomalies::pool(Workers& workers) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "emulator/text/refusal.hpp"
@@ -25,24 +26,30 @@ enum class Anomaly : uint8_t {
 // Counts anomalies by name and keeps the first few messages of each.
 class Anomalies {
  public:
+  // A phase; and for `add_numbered`, the number and the message.
+  using Place = std::tuple<uint64_t, uint64_t, std::string>;
   struct Kind {
     std::string name;
     Severity severity = Severity::remark;
     uint64_t count = 0;
     std::vector<std::string> examples;
-    std::vector<uint64_t> phases;  // In which they were found.
+    std::vector<Place> places;  // Of those, in rising order.
   };
 
   // When strict, the first one above a remark is a Refusal.
   explicit Anomalies(bool strict = false) : strict_(strict) {}
 
   void add(Anomaly anomaly, const std::string& message);
+  // For what any worker may find, in a round or after it. Such ones follow the round's others, by
+  // a number above 0.
+  void add_numbered(Anomaly anomaly, uint64_t number, const std::string& message);
   // Those of another trace, as remarks under its name.
   void relay(const std::string& source, const Anomalies& found);
 
-  // All workers count the same phases, in each of which a lone one goes through their shares in
-  // order. So the first messages are the same for any number of workers.
-  void begin_phase() { ++phase_; }
+  // A round is a phase, and so is what follows it. In each, a lone worker goes through the shares
+  // in order. So the first messages are the same for any number of workers.
+  void begin_round() { phase_ += 1 + phase_ % 2; }
+  void end_round() { phase_ += phase_ % 2; }
   // An empty one in the same phase, for work beside this.
   Anomalies beside() const;
   // Adds those of the next worker. Like the following, it has been as strict as was due.
@@ -62,11 +69,13 @@ class Anomalies {
 
  private:
   Kind& kind_named(std::string_view name, Severity severity);
-  void note(Kind& kind, const std::string& message) const;
+  void add_at(Anomaly anomaly, const std::string& message, Place place);
+  void note(Kind& kind, const std::string& message, Place place);
+  void sort_kinds();
   void add_from(uint64_t first_phase, const Anomalies& more);
 
   bool strict_;
-  uint64_t phase_ = 0;
+  uint64_t phase_ = 0;  // Odd in a round.
   std::vector<Kind> kinds_;
 };
 
