@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "emulator/files/output_target.hpp"
+#include "emulator/files/spill_file.hpp"
 #include "emulator/text/refusal.hpp"
 
 namespace weft {
@@ -45,7 +46,7 @@ void OutputFile::prepare(Access access) {
   if (!workers_.is_alone()) {
     draft_.emplace(path_, Draft::Kind::scratch);  // The one folder that all hosts must share.
   } else if (access == Access::random) {
-    draft_.emplace(std::filesystem::temp_directory_path() / path_.filename(), Draft::Kind::scratch);
+    draft_.emplace(temporary_folder() / path_.filename(), Draft::Kind::scratch);
   }
 }
 

@@ -10,10 +10,10 @@ namespace weft {
 
 void SpillFile::write(uint64_t offset, std::span<const std::byte> bytes) {
   if (!file_) {
-    if (folder_.empty()) folder_ = std::filesystem::temp_directory_path();
+    if (folder_.empty()) folder_ = temporary_folder();
     std::string name = folder_ / ".weft-spill-XXXXXX";
     const int made = mkstemp(name.data());
-    if (made < 0) throw Refusal("cannot write in {}: {}", folder_.string(), std::strerror(errno));
+    if (made < 0) fail(errno);
     unlink(name.c_str());
     file_.reset(fdopen(made, "w+"), std::fclose);
   }

@@ -8,6 +8,12 @@
 
 namespace weft {
 
+// $TMPDIR. A bad one is refused where it is used.
+inline std::filesystem::path temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
 // Failures are Refusals that name the folder.
 class SpillFile {
  public:
