@@ -216,13 +216,16 @@ class Converter {
 
 }  // namespace
 
-// Up to three threads do better in a pipeline, where one writes while another emulates.
+// Up to three threads do better in a pipeline, where one writes while another emulates. With many
+// streams, the emulating takes most of the time.
 ConversionResult convert(const mpi::Run& run, const Conversion& conversion, Anomalies& anomalies,
                          Workers& workers) {
   const Selection window = conversion.selection.kept_part(run.trace);
   const uint32_t size = team_size(run.trace, workers, conversion.threads);
+  constexpr size_t many_streams = 1024;
+  const bool has_team = size > 3 || run.trace.threads.size() >= many_streams;
   ConversionResult result;
-  work_in_shares(size > 3 ? size : 1, anomalies, workers, [&](Anomalies& found, Workers& team) {
+  work_in_shares(has_team ? size : 1, anomalies, workers, [&](Anomalies& found, Workers& team) {
     ConversionResult made = Converter(run, conversion, window, found, team).run();
     if (team.is_first()) result = std::move(made);
   });

@@ -3,19 +3,48 @@
 #include <sched.h>
 
 #include <atomic>
-#include <barrier>
 #include <condition_variable>
 #include <thread>
 
 namespace weft {
 namespace {
 
+// std::barrier yields before it sleeps, which on a busy machine gives a time slice away each time.
+class TeamBarrier {
+ public:
+  explicit TeamBarrier(uint32_t count) : count_(count) {}
+
+  void arrive_and_wait() {
+    const uint64_t round = rounds_;
+    if (++arrived_ == count_) {
+      arrived_ = 0;
+      const std::lock_guard lock(mutex_);
+      ++rounds_;
+      return passed_.notify_all();
+    }
+    // About as long as falling asleep and waking up would take.
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+    while (std::chrono::steady_clock::now() < until) {
+      if (rounds_ != round) return;
+    }
+    std::unique_lock lock(mutex_);
+    passed_.wait(lock, [&] { return rounds_ != round; });
+  }
+
+ private:
+  const uint32_t count_;
+  std::atomic<uint32_t> arrived_ = 0;
+  std::atomic<uint64_t> rounds_ = 0;
+  std::mutex mutex_;
+  std::condition_variable passed_;
+};
+
 struct Board {
   explicit Board(uint32_t count) : meeting(count), sizes(count), parcels(count) {}
 
-  std::barrier<> meeting;
+  TeamBarrier meeting;
   // By sender, then receiver.
-  std::vector<std::span<const int64_t>> sizes;
+  std::vector<std::vector<int64_t>> sizes;
   std::vector<std::span<const Bytes>> parcels;
 };
 
@@ -26,23 +55,22 @@ class ThreadTransport : public Transport {
   uint32_t index() const override { return index_; }
   uint32_t count() const override { return board_.sizes.size(); }
 
+  // The parcels follow, so all have read these before the next are shown.
   void exchange(std::span<const int64_t> out, std::span<int64_t> in) override {
-    show(board_.sizes, out, [&](uint32_t sender, int64_t size) { in[sender] = size; });
+    board_.sizes[index_].assign(out.begin(), out.end());
+    board_.meeting.arrive_and_wait();
+    for (uint32_t sender = 0; sender < count(); ++sender) in[sender] = board_.sizes[sender][index_];
   }
 
   void exchange(std::span<const Bytes> out, std::span<const std::span<std::byte>> in) override {
-    show(board_.parcels, out,
-         [&](uint32_t sender, Bytes parcel) { std::ranges::copy(parcel, in[sender].begin()); });
+    board_.parcels[index_] = out;
+    board_.meeting.arrive_and_wait();
+    for (uint32_t sender = 0; sender < count(); ++sender)
+      std::ranges::copy(board_.parcels[sender][index_], in[sender].begin());
+    board_.meeting.arrive_and_wait();
   }
 
  private:
-  void show(auto& shown, auto own, auto take) {
-    shown[index_] = own;
-    board_.meeting.arrive_and_wait();
-    for (uint32_t sender = 0; sender < count(); ++sender) take(sender, shown[sender][index_]);
-    board_.meeting.arrive_and_wait();
-  }
-
   Board& board_;
   uint32_t index_;
 };
