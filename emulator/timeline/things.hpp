@@ -292,8 +292,9 @@ struct Location {
   event::CpusAllowed allowed_cpus{};  // When it last had to wait for one.
   Stay stay;                          // The latest.
   std::array<Wait, 2> waits;          // Of that or of the runtime, once it ends.
-  std::vector<Call> calls;            // The outermost first.
-  std::vector<Region> regions;        // The same.
+  int64_t met_all_at = 0;   // No wait of that stay, or of a later one, has synchronised earlier.
+  std::vector<Call> calls;  // The outermost first.
+  std::vector<Region> regions;  // The same.
 
   bool is_in_file_call() const { return file_call.point.function != mpi::Function::none; }
   bool is_in_paused_call() const { return calls.back().visibility == mpi::Visibility::paused; }

@@ -105,7 +105,7 @@ void WaitStates::end(const Location& at, int64_t time, Collective& part) {
   if (is_for_all && others.has_all && others.last.time >= 0) {
     note_meeting(at.process, part.comm, others.last.time);
     if (communicators.groups_of(part.comm).traced_members == run_.trace.processes.size())
-      rows_[at.thread].world_meeting = others.last.time;
+      rows_[at.thread].world_meeting = std::max(rows_[at.thread].world_meeting, others.last.time);
   }
   if (!was_away(at, others.last, back) || !ends_soon_after(at, time, back)) return;
   others.back = back;

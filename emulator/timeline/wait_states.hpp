@@ -11,7 +11,10 @@ class WaitStates {
   WaitStates(const mpi::Run& run, const Share& share)
       : run_(run), rows_(share.threads), meetings_(share.processes) {}
 
-  void begin_stay(const Location& at) { rows_[at.thread].waits = {}; }
+  void begin_stay(Location& at) {
+    rows_[at.thread].waits = {};
+    at.met_all_at = rows_[at.thread].world_meeting;
+  }
   // These leave only the arrivals that had happened by then, and a return only if it was waited
   // for.
   void end(const Location& at, int64_t time, Transfer& transfer);

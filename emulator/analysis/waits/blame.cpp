@@ -181,13 +181,14 @@ void Blame::explain(Batch& batch, Workers& workers) {
   }
 }
 
-void Blame::forget(Batch& batch) {
+void Blame::forget(Batch& batch, Workers& workers) {
+  const int64_t needed_from = workers.least(batch.needed_from);
   batch.items.clear();
   batch.samples.clear();
   for (Row& row : rows_) {
     row.items = {};
     row.next = 0;
-    row.history.shorten();
+    row.history.shorten(needed_from);
     row.samples.shorten();
     row.delays.clear();
   }

@@ -38,11 +38,18 @@ class Blame {
   struct Batch {
     std::vector<Item> items;
     std::vector<std::tuple<ThreadId, int64_t, Sample>> samples;
+    int64_t needed_from = 0;  // No later wait on this worker has synchronised before that.
 
     void add(const Span& span, const Wait& wait) {
       Item& item = items.emplace_back();
       item.span = span;
       item.wait = wait;
+    }
+    // After its last span. OpenMP's waits look back to the meetings of their teams.
+    void close(const Table<ThreadId, Location>& locations) {
+      needed_from = never;
+      for (const Location& at : locations)
+        needed_from = std::min(needed_from, at.uses_openmp ? 0 : at.met_all_at);
     }
   };
   // With all spans that end before some time. It puts them in the order of their threads.
@@ -58,7 +65,7 @@ class Blame {
     return std::span(compared_).subspan(delay.first_sample, delay.samples);
   }
   // When the results are no longer needed. It empties the batch.
-  void forget(Batch& batch);
+  void forget(Batch& batch, Workers& workers);
 
  private:
   // A thread has waited for this one until then.

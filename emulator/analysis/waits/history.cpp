@@ -9,10 +9,20 @@ uint64_t cause_key_of(const History::Entry& entry) {
 
 }  // namespace
 
+// One more stays, for `last_by`. They go in batches, since the others must move.
+void History::drop_before(int64_t time) {
+  constexpr size_t batch = 24;
+  if (entries_.size() <= batch || entries_[batch].end > time) return;
+  const auto last = std::ranges::upper_bound(entries_, time, {}, &Entry::end) - 1;
+  merged_ -= std::min<size_t>(merged_, last - entries_.begin());
+  entries_.erase(entries_.begin(), last);
+}
+
 // Keeps the newest entries as they are. Before those it keeps sums by cause, over ever longer
 // times.
-void History::shorten() {
+void History::shorten(int64_t needed_from) {
   constexpr size_t longest = 400, kept = 128, max_merged = 128;
+  drop_before(needed_from);
   if (entries_.size() < longest) return;
   const int64_t now = entries_.back().end;
   const auto old = std::span(entries_).first(entries_.size() - kept);

@@ -41,7 +41,8 @@ class History {
   std::span<const Entry> entries() const { return entries_; }  // By their end.
   // The end of a wait for all, which shortening keeps sharp.
   void synchronised_at(int64_t time) { synchronised_at_ = std::max(synchronised_at_, time); }
-  void shorten();
+  // Nothing before that time will be asked for again.
+  void shorten(int64_t needed_from);
 
   // Gives `take` each cause's part between the two times, and whether it is a wait's.
   void visit(int64_t begin, int64_t end, auto take) const {
@@ -58,6 +59,7 @@ class History {
   std::optional<ActivityId> last_by(int64_t time) const;
 
  private:
+  void drop_before(int64_t time);
   // Of the entries that may begin before the time.
   size_t count_before(int64_t time) const;
 

@@ -44,7 +44,9 @@ void WaitCosts::drop_smaller_half(Rows& rows) const {
 void WaitCosts::settle(Workers& /*workers*/) {
   const std::span all = outline_.activities.all();
   const std::span added = all.subspan(std::exchange(activities_passed_on_, all.size()));
-  batches_[outline_.slot].new_activities.assign(added.begin(), added.end());
+  Batch& batch = batches_[outline_.slot];
+  batch.new_activities.assign(added.begin(), added.end());
+  batch.close(outline_.locations);
 }
 
 void WaitCosts::follow_up(uint32_t slot, Workers& workers) {
@@ -60,7 +62,7 @@ void WaitCosts::follow_up(uint32_t slot, Workers& workers) {
       add(blame_->items_of(thread)[delay.item].span, delay);
   }
   if (explained) explained(slot, *blame_, activities_, workers);
-  blame_->forget(batch);
+  blame_->forget(batch, workers);
 }
 
 void WaitCosts::finish(Workers& /*workers*/) {

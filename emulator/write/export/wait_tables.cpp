@@ -59,13 +59,14 @@ void WaitTables::span(const Span& span, const Wait& wait) {
 }
 
 void WaitTables::settle(Workers& workers) {
+  batch_.close(outline_.locations);
   blame_.explain(batch_, workers);
   for (const ThreadId thread : share_.threads) {
     for (const Blame::Item& item : blame_.items_of(thread)) {
       if (item.entries > 0) add(item);
     }
   }
-  blame_.forget(batch_);
+  blame_.forget(batch_, workers);
 }
 
 void WaitTables::add(const Blame::Item& item) {
