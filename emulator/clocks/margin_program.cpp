@@ -14,7 +14,7 @@ namespace {
 class Barrier {
  public:
   Barrier(size_t unknowns, const std::vector<Slack>& slacks)
-      : slacks_(slacks), x_(unknowns + 1), hessian_(neighbours()) {
+      : slacks_(slacks), x_(unknowns + 1), terms_(all_terms()), hessian_(neighbours()) {
     double least = 0;
     for (const Slack& slack : slacks)
       least = slack.is_bound ? least : std::min(least, slack.constant);
@@ -32,21 +32,19 @@ class Barrier {
   }
 
  private:
-  // Those of a slack that are not zero, with the margin's.
-  std::vector<Slack::Term> terms_of(const Slack& slack) const {
-    std::vector<Slack::Term> terms;
-    terms.reserve(slack.terms.size() + 1);
-    for (const Slack::Term& term : slack.terms) {
-      if (term.factor != 0) terms.push_back(term);
+  std::vector<std::vector<Slack::Term>> all_terms() const {
+    std::vector<std::vector<Slack::Term>> all;
+    for (const Slack& slack : slacks_) {
+      std::ranges::copy_if(slack.terms, std::back_inserter(all.emplace_back()),
+                           [](const Slack::Term& term) { return term.factor != 0; });
+      if (!slack.is_bound) all.back().push_back({x_.size() - 1, -1});
     }
-    if (!slack.is_bound) terms.push_back({x_.size() - 1, -1});
-    return terms;
+    return all;
   }
 
   std::vector<std::vector<size_t>> neighbours() const {
     std::vector<std::vector<size_t>> all(x_.size());
-    for (const Slack& slack : slacks_) {
-      const std::vector<Slack::Term> terms = terms_of(slack);
+    for (const std::vector<Slack::Term>& terms : terms_) {
       for (const Slack::Term& row : terms) {
         for (const Slack::Term& column : terms) all[row.unknown].push_back(column.unknown);
       }
@@ -72,8 +70,9 @@ class Barrier {
   bool newton_step() {
     std::vector<double> descent(x_.size());
     descent.back() = 1 / softness_;
-    for (const Slack& slack : slacks_) {
-      const std::vector<Slack::Term> terms = terms_of(slack);
+    for (size_t i = 0; i < slacks_.size(); ++i) {
+      const Slack& slack = slacks_[i];
+      const std::vector<Slack::Term>& terms = terms_[i];
       const double inverse = 1 / room(slack, x_);
       for (const Slack::Term& row : terms) {
         descent[row.unknown] += slack.weight * row.factor * inverse;
@@ -101,6 +100,8 @@ class Barrier {
 
   const std::vector<Slack>& slacks_;
   std::vector<double> x_;
+  // By slack: those that are not zero, with the margin's.
+  std::vector<std::vector<Slack::Term>> terms_;
   SparseSystem hessian_;
   double softness_ = 1;
 };

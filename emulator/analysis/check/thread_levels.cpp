@@ -4,13 +4,12 @@ namespace weft {
 
 void ThreadLevels::begin(const mpi::Call& call) {
   using enum mpi::ThreadLevel;
-  const auto found = processes_.find(wording_.trace.owner_of(call.thread));
+  Granted& granted = processes_[wording_.trace.owner_of(call.thread)];
   const mpi::Semantics& semantics = mpi::semantics_of(call.function);
   // Any thread may ask MPI about its state, and most such queries do no harm.
-  if (found == processes_.end() || call.function == mpi::Function::MPI_Abort_ ||
+  if (granted.main == no_thread || call.function == mpi::Function::MPI_Abort_ ||
       (semantics.waiting == mpi::Waiting::nothing && !semantics.communicates))
     return;
-  Granted& granted = found->second;
   const bool finalizes = call.function == mpi::Function::MPI_Finalize_;
   if (call.thread != granted.main && (granted.level <= funneled || finalizes)) {
     problems_.add({.kind = ProblemKind::thread_level, .calls = {call}, .can_stop_job = false},
@@ -40,9 +39,8 @@ void ThreadLevels::begin(const mpi::Call& call) {
 }
 
 void ThreadLevels::end(const mpi::Call& call) {
-  const auto found = processes_.find(wording_.trace.owner_of(call.thread));
-  if (found == processes_.end() || !call.is_outermost) return;
-  std::optional<mpi::Call>& inside = found->second.inside;
+  if (!call.is_outermost) return;
+  std::optional<mpi::Call>& inside = processes_[wording_.trace.owner_of(call.thread)].inside;
   if (inside && inside->thread == call.thread) inside.reset();
 }
 

@@ -8,7 +8,7 @@ namespace weft {
 class ThreadLevels {
  public:
   ThreadLevels(const Wording& wording, Problems& problems)
-      : wording_(wording), problems_(problems) {}
+      : wording_(wording), problems_(problems), processes_(wording.trace.processes.ids()) {}
 
   void start(ThreadId thread, mpi::ThreadLevel level) {
     processes_[wording_.trace.owner_of(thread)] = {thread, level};
@@ -18,14 +18,14 @@ class ThreadLevels {
 
  private:
   struct Granted {
-    ThreadId main;
-    mpi::ThreadLevel level;
+    ThreadId main = no_thread;  // Until MPI has started.
+    mpi::ThreadLevel level{};
     std::optional<mpi::Call> inside;
   };
 
   const Wording& wording_;
   Problems& problems_;
-  absl::flat_hash_map<ProcessId, Granted> processes_;
+  Table<ProcessId, Granted> processes_;
 };
 
 }  // namespace weft

@@ -9,14 +9,23 @@ UnbufferedReplay::Arrival UnbufferedReplay::arrival_of(const mpi::Call& call) co
   return {call, lane.passed + lane.waits.size()};
 }
 
-mpi::Token UnbufferedReplay::begin(const mpi::Call& call) {
-  parts_[++last_token_] = std::make_shared<Part>(Part{arrival_of(call)});
-  return last_token_;
+void UnbufferedReplay::Part::meet(const Arrival* arrival, bool could_differ) {
+  Meeting& own = partners.emplace<Meeting>();
+  if (arrival != nullptr) own.arrivals.push_back(*arrival);
+  own.could_differ = could_differ;
 }
 
-std::shared_ptr<UnbufferedReplay::Part> UnbufferedReplay::add_wait(const mpi::Call& call, Role role,
-                                                                   std::shared_ptr<Part> part) {
-  if (part == nullptr) part = std::make_shared<Part>(Part{arrival_of(call)});
+UnbufferedReplay::HeldPart UnbufferedReplay::make_part(const mpi::Call& call) {
+  HeldPart part = parts_.make();
+  part->begun = arrival_of(call);
+  return part;
+}
+
+mpi::Token UnbufferedReplay::begin(const mpi::Call& call) { return make_part(call).list(); }
+
+UnbufferedReplay::HeldPart UnbufferedReplay::add_wait(const mpi::Call& call, Role role,
+                                                      HeldPart part) {
+  if (!part) part = make_part(call);
   part->has_ended = true;
   lanes_[call.thread].waits.push_back({call, role, part});
   ++backlog_;
@@ -30,35 +39,32 @@ void UnbufferedReplay::complete_handle(const mpi::Call& call, mpi::Token send, u
   constexpr size_t max_deferred = 64;
   const std::pair key(wording_.trace.owner_of(call.thread), handle);
   if (!is_shared) {
+    if (deferred_.empty()) return;
     const auto earlier = deferred_.extract(key);
     if (earlier.empty()) return;
-    for (const std::shared_ptr<Part>& part : earlier.mapped()) add_wait(call, Role::send, part);
-  } else if (const auto found = parts_.find(send); found != parts_.end()) {
-    found->second->is_deferred = true;
-    if (!found->second->is_cancelled && deferred_[key].size() < max_deferred)
-      deferred_[key].push_back(found->second);
+    for (const HeldPart& part : earlier.mapped()) add_wait(call, Role::send, part);
+  } else if (const HeldPart part = parts_.find(send)) {
+    part->is_deferred = true;
+    if (!part->is_cancelled && deferred_[key].size() < max_deferred) deferred_[key].push_back(part);
   }
 }
 
 void UnbufferedReplay::end_send(mpi::Token token, const mpi::Call* call) {
-  const auto found = parts_.find(token);
-  if (found == parts_.end()) return;
-  Part& part = *found->second;
-  part.has_ended = true;
-  if (call != nullptr && !part.is_cancelled && !part.is_deferred &&
-      mpi::semantics_of(part.begun.call.function).send_mode != mpi::SendMode::buffered)
-    add_wait(*call, Role::send, found->second);
-  if (part.meeting != nullptr) parts_.erase(found);
+  const HeldPart part = parts_.find(token);
+  if (!part) return;
+  part->has_ended = true;
+  if (call != nullptr && !part->is_cancelled && !part->is_deferred &&
+      mpi::semantics_of(part->begun.call.function).send_mode != mpi::SendMode::buffered)
+    add_wait(*call, Role::send, part);
+  if (part->meeting() != nullptr) part.unlist();
 }
 
 mpi::Token UnbufferedReplay::end_receive(const mpi::Call& call) {
-  parts_[++last_token_] = add_wait(call, Role::receive);
-  return last_token_;
+  return add_wait(call, Role::receive).list();
 }
 
 mpi::Token UnbufferedReplay::end_collective(mpi::Token token, const mpi::Call& call) {
-  if (const auto found = parts_.find(token); found != parts_.end())
-    add_wait(call, Role::collective, found->second);
+  if (const HeldPart part = parts_.find(token)) add_wait(call, Role::collective, part);
   return token;
 }
 
@@ -66,38 +72,35 @@ void UnbufferedReplay::probe(const mpi::Call& call, const mpi::Envelope& envelop
   probes_[envelope].push_back(add_wait(call, Role::receive));
 }
 
-void UnbufferedReplay::resolve(mpi::Token token, std::shared_ptr<Meeting> meeting) {
-  const auto found = parts_.find(token);
-  if (found == parts_.end()) return;
-  found->second->meeting = std::move(meeting);
-  if (found->second->has_ended) parts_.erase(found);
+// For a part whose partners are about to be set.
+UnbufferedReplay::HeldPart UnbufferedReplay::resolve(mpi::Token token) {
+  HeldPart part = parts_.find(token);
+  if (part && part->has_ended) part.unlist();
+  return part;
 }
 
 void UnbufferedReplay::pair(const mpi::Envelope& envelope, const mpi::Half& send,
                             const mpi::Half& receive) {
-  const auto sent = parts_.find(send.token), posted = parts_.find(receive.post_token);
-  if (sent == parts_.end() || posted == parts_.end()) return;
+  const HeldPart sent = parts_.find(send.token), posted = parts_.find(receive.post_token);
+  if (!sent || !posted) return;
   // With one possible sender, a wildcard has no choice.
   const mpi::Groups& groups = wording_.communicators.groups_of(envelope.comm);
   const bool has_choice = groups.members.size() > 2;
   const bool is_threaded = send.is_threaded || receive.is_threaded;
-  const auto sending = std::make_shared<Meeting>(
-      Meeting{{sent->second->begun}, 0, is_threaded || (receive.has_any_source && has_choice)});
-  sent->second->is_optional = send.mode == mpi::SendMode::standard;
-  sent->second->is_empty = send.bytes == 0;
-  auto posting = std::make_shared<Meeting>(Meeting{{posted->second->begun}, 0, is_threaded});
-  if (send.mode == mpi::SendMode::buffered) posting->arrivals.clear();
-  if (posted->second->is_cancelled) sending->could_differ = true;
-  parts_.erase(posted);
-  resolve(send.token, std::move(posting));
-  resolve(receive.token, sending);
-  const auto probes = probes_.find(envelope);
+  const bool could_differ =
+      is_threaded || (receive.has_any_source && has_choice) || posted->is_cancelled;
+  sent->is_optional = send.mode == mpi::SendMode::standard;
+  sent->is_empty = send.bytes == 0;
+  posted.unlist();
+  resolve(send.token)
+      ->meet(send.mode != mpi::SendMode::buffered ? &posted->begun : nullptr, is_threaded);
+  if (const HeldPart received = resolve(receive.token)) received->meet(&sent->begun, could_differ);
+  const auto probes = probes_.empty() ? probes_.end() : probes_.find(envelope);
   if (probes == probes_.end()) return;
   // Whether a probe had a wildcard is not known here.
-  std::erase_if(probes->second, [&](const std::shared_ptr<Part>& probe) {
+  std::erase_if(probes->second, [&](const HeldPart& probe) {
     if (probe->begun.call.entry > receive.posted.entry) return false;
-    probe->meeting =
-        std::make_shared<Meeting>(Meeting{sending->arrivals, 0, is_threaded || has_choice});
+    probe->meet(&sent->begun, is_threaded || has_choice);
     return true;
   });
   if (probes->second.empty()) probes_.erase(probes);
@@ -106,34 +109,39 @@ void UnbufferedReplay::pair(const mpi::Envelope& envelope, const mpi::Half& send
 void UnbufferedReplay::gather(const mpi::Operation& operation) {
   const auto meeting = std::make_shared<Meeting>();
   for (const mpi::Participant& member : operation.participants) {
-    if (const auto found = parts_.find(member.token); found != parts_.end()) {
-      Arrival& begun = found->second->begun;
-      begun.is_root = member.details.is_root;
-      begun.flow = mpi::semantics_of(member.posted.function).flow;
-      meeting->arrivals.push_back(begun);
+    if (const HeldPart part = parts_.find(member.token)) {
+      part->begun.is_root = member.details.is_root;
+      part->begun.flow = mpi::semantics_of(member.posted.function).flow;
+      meeting->arrivals.push_back(part->begun);
     }
     // Calls that do not belong together are a problem of their own.
     meeting->could_differ =
         meeting->could_differ || !mpi::agree(operation.participants[0], member, true);
   }
-  for (const mpi::Participant& member : operation.participants) resolve(member.token, meeting);
+  for (const mpi::Participant& member : operation.participants) {
+    if (const HeldPart part = resolve(member.token)) part->partners = meeting;
+  }
 }
 
 void UnbufferedReplay::leave_unpaired(const mpi::Half& half, bool is_send) {
-  resolve(half.token, std::make_shared<Meeting>());
+  if (const HeldPart part = resolve(half.token)) part->meet(nullptr);
   if (!is_send) drop(half.post_token);
 }
 
+void UnbufferedReplay::drop(mpi::Token token) {
+  if (const HeldPart part = parts_.find(token)) part.unlist();
+}
+
 void UnbufferedReplay::cancel(mpi::Token token) {
-  if (const auto found = parts_.find(token); found != parts_.end())
-    found->second->is_cancelled = true;
+  if (const HeldPart part = parts_.find(token)) part->is_cancelled = true;
 }
 
 void UnbufferedReplay::give(const mpi::Call& call, const mpi::Signal& signal) {
   if (signal.flow == mpi::Flow::neighbour) return;  // Its collective needs all members.
   const auto [found, is_new] = signals_.try_emplace(signal.id);
-  if (is_new) found->second = std::make_shared<Part>();
-  found->second->meeting = std::make_shared<Meeting>(Meeting{{arrival_of(call)}});
+  if (is_new) found->second = parts_.make();
+  const Arrival arrival = arrival_of(call);
+  found->second->meet(&arrival);
   if (found->second->has_ended) signals_.erase(found);
 }
 
@@ -175,7 +183,7 @@ void UnbufferedReplay::advance(ThreadId first, bool passes_unknown) {
       cut_path(path.size() - 1);
       continue;
     }
-    Meeting* meeting = lane.waits.front().part->meeting.get();
+    Meeting* meeting = lane.waits.front().part->meeting();
     if (lane.stalled_in == round_ || (meeting == nullptr && !passes_unknown)) {
       for (const Goal& stalled : path) lanes_[stalled.thread].stalled_in = round_;
       return cut_path(0);
@@ -200,7 +208,7 @@ void UnbufferedReplay::advance(ThreadId first, bool passes_unknown) {
 // Whether MPI may let it end before the arrival that it lacks.
 bool UnbufferedReplay::is_optional(const Wait& wait) const {
   if (wait.role != Role::collective) return wait.role == Role::post || wait.part->is_optional;
-  const Arrival &own = wait.part->begun, &missing = *first_missing(*wait.part->meeting);
+  const Arrival &own = wait.part->begun, &missing = *first_missing(*wait.part->meeting());
   if (wait.call.exit < missing.call.entry) return true;
   const mpi::Flow flow = own.flow;
   return flow != mpi::Flow::barrier && flow != mpi::Flow::all_to_all &&
@@ -214,7 +222,7 @@ size_t UnbufferedReplay::break_cycle(std::span<const Goal> cycle) {
   bool was_seen = false, could_differ = false;
   for (size_t i = 0; i < cycle.size(); ++i) {
     const Wait& wait = lanes_[cycle[i].thread].waits.front();
-    Meeting& meeting = *wait.part->meeting;
+    Meeting& meeting = *wait.part->meeting();
     const mpi::Semantics& semantics = mpi::semantics_of(wait.call.function);
     could_differ = could_differ || meeting.could_differ || semantics.waits_for_any ||
                    semantics.waiting == mpi::Waiting::polls;
@@ -238,7 +246,7 @@ void UnbufferedReplay::add_problem(std::span<const Goal> cycle, size_t excused) 
   bool has_data = false;
   for (size_t i = 0; i < cycle.size(); ++i) {
     const Wait& wait = lanes_[cycle[(excused + i) % cycle.size()].thread].waits.front();
-    const Link link{wait.call, wait.part->begun.call, first_missing(*wait.part->meeting)->call};
+    const Link link{wait.call, wait.part->begun.call, first_missing(*wait.part->meeting())->call};
     if (is_optional(wait)) graces.insert(wait.role);
     has_data = has_data || (wait.part->is_optional && !wait.part->is_empty);
     if (i < max_told_links) links.push_back(link);

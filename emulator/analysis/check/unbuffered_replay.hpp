@@ -9,6 +9,9 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <variant>
+
+#include "emulator/analysis/check/pool.hpp"
 #include "emulator/analysis/inspect/problems.hpp"
 
 namespace weft {
@@ -28,7 +31,7 @@ class UnbufferedReplay {
   void pair(const mpi::Envelope& envelope, const mpi::Half& send, const mpi::Half& receive);
   void gather(const mpi::Operation& operation);
   void leave_unpaired(const mpi::Half& half, bool is_send);
-  void drop(mpi::Token token) { parts_.erase(token); }
+  void drop(mpi::Token token);
   void cancel(mpi::Token token);
   void give(const mpi::Call& call, const mpi::Signal& signal);
   void need(const mpi::Call& call, const mpi::Signal& signal);
@@ -56,18 +59,29 @@ class UnbufferedReplay {
   };
   enum class Role : uint8_t { send, receive, collective, post };
   struct Part {
+    // Null until its partners are known.
+    Meeting* meeting() {
+      const auto* shared = std::get_if<std::shared_ptr<Meeting>>(&partners);
+      return shared != nullptr ? shared->get() : std::get_if<Meeting>(&partners);
+    }
+
+    // With one arrival, or none.
+    void meet(const Arrival* arrival, bool could_differ = false);
+
     Arrival begun;
-    std::shared_ptr<Meeting> meeting;  // Null until its partners are known.
+    // The members of a collective share one meeting.
+    std::variant<std::monostate, Meeting, std::shared_ptr<Meeting>> partners;
     bool has_ended = false;
     bool is_optional = false;  // Of a send: MPI may buffer it.
     bool is_empty = false;
     bool is_deferred = false;
     bool is_cancelled = false;  // Even if in vain, its Wait then needs nobody.
   };
+  using HeldPart = Pool<Part>::Hold;
   struct Wait {
     mpi::Call call;
     Role role;
-    std::shared_ptr<Part> part;
+    HeldPart part;
   };
   struct Lane {
     std::deque<Wait> waits;
@@ -82,9 +96,9 @@ class UnbufferedReplay {
   };
 
   Arrival arrival_of(const mpi::Call& call) const;
-  std::shared_ptr<Part> add_wait(const mpi::Call& call, Role role,
-                                 std::shared_ptr<Part> part = nullptr);
-  void resolve(mpi::Token token, std::shared_ptr<Meeting> meeting);
+  HeldPart add_wait(const mpi::Call& call, Role role, HeldPart part = HeldPart());
+  HeldPart make_part(const mpi::Call& call);
+  HeldPart resolve(mpi::Token token);
   const Arrival* first_missing(Meeting& meeting) const;
   void pass(ThreadId thread);
   void advance(ThreadId first, bool passes_unknown);
@@ -95,13 +109,12 @@ class UnbufferedReplay {
 
   const Wording& wording_;
   Problems& problems_;
+  Pool<Part> parts_;
   std::vector<Lane> lanes_;  // By thread.
-  absl::flat_hash_map<mpi::Token, std::shared_ptr<Part>> parts_;
-  absl::flat_hash_map<mpi::Envelope, std::vector<std::shared_ptr<Part>>> probes_;
-  absl::flat_hash_map<uint64_t, std::shared_ptr<Part>> signals_;  // Given or needed, and not both.
+  absl::flat_hash_map<mpi::Envelope, std::vector<HeldPart>> probes_;
+  absl::flat_hash_map<uint64_t, HeldPart> signals_;  // Given or needed, and not both.
   // By handle: the sends that have ended while others shared it.
-  absl::flat_hash_map<std::pair<ProcessId, uint64_t>, std::vector<std::shared_ptr<Part>>> deferred_;
-  mpi::Token last_token_ = 0;
+  absl::flat_hash_map<std::pair<ProcessId, uint64_t>, std::vector<HeldPart>> deferred_;
   bool is_finishing_ = false;
   uint64_t backlog_ = 0, next_round_at_ = 0, round_ = 0, given_up_ = 0;
 };

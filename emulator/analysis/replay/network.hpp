@@ -92,7 +92,7 @@ class Network {
   struct HashOfId {
     size_t operator()(uint64_t id) const { return std::rotl(id * 0x9e3779b97f4a7c15, 32); }
   };
-  absl::flat_hash_map<uint64_t, Message, HashOfId> messages_;
+  absl::node_hash_map<uint64_t, Message, HashOfId> messages_;  // Few at a time, and used again.
   absl::flat_hash_map<std::pair<CommId, uint64_t>, Operation> operations_;
   absl::node_hash_map<const mpi::Groups*, Spread> spreads_;
   Mail<Start> starts_;
