@@ -19,4 +19,7 @@ uint32_t header_checksum(Header header) {
   return checksum(std::as_bytes(std::span(&header, 1)));
 }
 
+// Whether a header's checksum holds.
+bool is_sound(const auto& header) { return header.checksum == header_checksum(header); }
+
 }  // namespace weft::format

@@ -32,8 +32,7 @@ std::optional<Checkpoints::Place> Checkpoints::next_from(const InputFile& file, 
     const Bytes bytes = file.read(offset, block);
     for (size_t at = 0; at < bytes.size() && offset + at < end; at += step) {
       const auto header = load<format::ChunkHeader>(bytes.subspan(at));
-      if (header.kind == format::ChunkKind::checkpoint &&
-          header.checksum == format::header_checksum(header) &&
+      if (header.kind == format::ChunkKind::checkpoint && format::is_sound(header) &&
           offset + at + sizeof header + header.body_size <= size_)
         return Place{header, 0, offset + at};
     }

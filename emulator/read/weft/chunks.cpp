@@ -43,7 +43,7 @@ bool ChunkWalk::step(std::optional<InputFile>& stream, bool wants_definitions) {
     if (!stream) stream.emplace(index_->bytes);
     if (!stream->read(offset_, header_)) return false;
     // The index has not seen those before the last checkpoint.
-    is_damaged_ = header_.checksum != format::header_checksum(header_);
+    is_damaged_ = !format::is_sound(header_);
     next_offset_ = offset_ + sizeof header_ + header_.body_size;
     number_ = next_number_;
     next_number_ += header_.kind == format::ChunkKind::events ? 1 : 0;

@@ -86,13 +86,12 @@ bool SegmentIndex::take_frame(const InputFile& file) {
               .offset = offset_ + sizeof(format::Frame)};
   std::array<std::byte, 1> last_byte{};
   const format::Frame& frame = found.frame;
-  if (!file.read(offset_, found.frame) || frame.checksum != format::header_checksum(frame) ||
+  if (!file.read(offset_, found.frame) || !format::is_sound(frame) ||
       frame.size < sizeof found.header || frame.size > 2 * format::max_chunk_bytes ||
       file.read(found.offset + frame.size - 1, last_byte).empty())
     return false;
   file.read(found.offset, found.header);
-  if (frame.is_slot == 0 && found.header.checksum != format::header_checksum(found.header))
-    return false;
+  if (frame.is_slot == 0 && !format::is_sound(found.header)) return false;
   offset_ = found.offset + frame.size;
   if (frame.stream_id != 0) {
     frames_[frame.stream_id].push_back(found);
@@ -138,8 +137,7 @@ std::optional<Piece> SegmentIndex::read_slot(const Found& slot) const {
   const auto head = load<format::Slot>(bytes);
   const Bytes chunk = bytes.subspan(std::min(sizeof head, bytes.size()));
   const auto header = load<format::ChunkHeader>(chunk);
-  if (header.checksum != format::header_checksum(header) ||
-      head.check != (head.chunks ^ header.checksum) ||
+  if (!format::is_sound(header) || head.check != (head.chunks ^ header.checksum) ||
       sizeof header + header.body_size > chunk.size() ||
       format::checksum(chunk.subspan(sizeof header, header.body_size)) != header.body_checksum)
     return std::nullopt;

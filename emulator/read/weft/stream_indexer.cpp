@@ -65,8 +65,7 @@ std::optional<StreamIndex> StreamIndexer::run(SegmentIndex* segments) && {
 
 std::optional<format::ChunkHeader> StreamIndexer::chunk_at(const InputFile& file, uint64_t offset) {
   format::ChunkHeader chunk;
-  const bool is_sound = file.read(offset, chunk) &&
-                        chunk.checksum == format::header_checksum(chunk) &&
+  const bool is_sound = file.read(offset, chunk) && format::is_sound(chunk) &&
                         chunk.body_size <= format::max_chunk_bytes;
   return is_sound ? std::optional(chunk) : std::nullopt;
 }
@@ -122,7 +121,7 @@ bool StreamIndexer::read_header() {
   } else if (whole && header_.version > format::version) {
     throw Refusal("{} has format version {}, and this weft reads up to {}; use a newer weft",
                   index_.path.string(), header_.version, format::version);
-  } else if (!whole || header_.checksum != format::header_checksum(header_)) {
+  } else if (!whole || !format::is_sound(header_)) {
     fault = "has a damaged header at offset 0";
   }
   if (fault != nullptr) anomalies_.add(Anomaly::damaged_file, index_.path.string() + " " + fault);
@@ -145,8 +144,7 @@ void StreamIndexer::walk_stream() {
     format::ChunkHeader chunk;
     const bool whole = file.read(index_.intact_size, chunk);
     const uint64_t body = index_.intact_size + sizeof chunk;
-    if (whole && (chunk.checksum != format::header_checksum(chunk) ||
-                  chunk.body_size > format::max_chunk_bytes)) {
+    if (whole && (!format::is_sound(chunk) || chunk.body_size > format::max_chunk_bytes)) {
       damage_ = "a chunk's header is damaged";
     } else if (!whole || body + chunk.body_size > file.size()) {
       damage_ = "the file is cut inside the chunk";
