@@ -9,6 +9,8 @@
 namespace weft::cli {
 namespace {
 
+constexpr std::array view_names = {"mpi", "thread", "cpu", "critical-path"};
+
 struct ConvertArguments {
   std::string trace, output, clock_offsets;
   std::vector<std::string> views;
@@ -31,7 +33,7 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
                    "The views to write (default: the first three, where they apply)")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"mpi", "thread", "cpu", "critical-path"}))
+      ->check(CLI::IsMember(std::vector<std::string>(view_names.begin(), view_names.end())))
       ->type_name("LIST");
   add_threads(command, arguments.threads);
   add_sharing(command, arguments.sharing);
@@ -83,7 +85,7 @@ int convert_trace(const ConvertArguments& arguments, Context& context) {
   const fs::path own = fs::is_directory(trace.folder) ? fs::path(arguments.trace)
                                                       : fs::absolute(trace.folder).parent_path();
   const fs::path folder = arguments.output.empty() ? own : fs::path(arguments.output);
-  for (const char* view : {"mpi", "thread", "cpu", "critical-path"}) {
+  for (const char* view : view_names) {
     std::error_code error;
     const fs::path prv = folder / (std::string(view) + ".prv");
     const bool is_in_place = fs::equivalent(folder, own, error) &&

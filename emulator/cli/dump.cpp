@@ -2,7 +2,7 @@
 #include "emulator/cli/options.hpp"
 #include "emulator/write/dump/clog2_text.hpp"
 #include "emulator/write/dump/event_text.hpp"
-#include "emulator/write/dump/message_text.hpp"
+#include "emulator/write/dump/mpi_tables.hpp"
 
 namespace weft::cli {
 namespace {

@@ -52,6 +52,16 @@ bool Trace::starts_late() const {
       processes, [](const Process& process) { return process.start != from_the_start; });
 }
 
+bool Trace::is_running() const {
+  return std::ranges::count(processes, std::optional(true), &Process::was_running) > 0;
+}
+
+bool Trace::has_ended_in_order() const {
+  return std::ranges::all_of(processes, [](const Process& process) {
+    return process.ending == Ending::in_order || process.ending == Ending::unrecorded;
+  });
+}
+
 bool Trace::has_mpi() const {
   return std::ranges::any_of(processes, [](const Process& process) { return process.rank >= 0; });
 }

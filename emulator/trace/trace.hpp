@@ -184,7 +184,9 @@ struct Trace {
   Rank rank_of(ThreadId thread) const { return process_of(thread).world_rank; }
   std::unique_ptr<StreamReader> open(ThreadId thread, ReadOptions options,
                                      Anomalies& anomalies) const;
-  bool starts_late() const;  // Some process starts at a checkpoint.
+  bool starts_late() const;         // Some process starts at a checkpoint.
+  bool is_running() const;          // Some process was, when it was read.
+  bool has_ended_in_order() const;  // All have, as far as they were recorded.
   bool has_mpi() const;
   // Whether the events have the arguments of MPI calls, and not only their names.
   bool has_messages() const { return format != Format::ovni && has_mpi(); }

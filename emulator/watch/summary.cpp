@@ -7,7 +7,6 @@
 #include "emulator/analysis/check/verdict.hpp"
 #include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/measurement.hpp"
-#include "emulator/analysis/report/step_findings.hpp"
 #include "emulator/run/open_run.hpp"
 #include "emulator/run/open_trace.hpp"
 #include "emulator/text/text.hpp"
@@ -21,11 +20,7 @@ bool await_ranks(const fs::path& path) {
   for (int tries = 0;; ++tries) {
     Anomalies told_later;
     const Trace trace = open_trace(path, told_later);
-    if (tries == 20 ||
-        std::ranges::count(trace.processes, std::optional(true), &Process::was_running) == 0)
-      return std::ranges::all_of(trace.processes, [](const Process& process) {
-        return process.ending == Ending::in_order || process.ending == Ending::unrecorded;
-      });
+    if (tries == 20 || !trace.is_running()) return trace.has_ended_in_order();
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
 }
@@ -44,16 +39,11 @@ std::string budget_text(const Budget& budget) {
 
 void say_report(const mpi::Run& run, Anomalies& anomalies) {
   const Report report = make_report(*measure(run, {.prices_changes = true}, anomalies), anomalies);
-  // The first describes the run, and the next may only say what the figures cover.
-  const size_t top = 1 + (report.kept_from_ns > 0 ? 1 : 0) + (report.complete ? 0 : 1);
-  const std::span findings(report.findings);
-  for (const Finding& finding : findings.first(std::min(top, findings.size()))) say(finding.text);
   // That there is a main loop is no news.
-  const auto found = std::ranges::find_if(
-      findings.subspan(std::min(top, findings.size())), [&](const Finding& finding) {
-        return report.steps.count == 0 || finding.text != describe_steps(report)[0].text;
-      });
-  if (found != findings.end()) say(found->text);
+  for (const Finding& finding : report.findings) {
+    if (finding.topic != "main_loop") say(finding.text);
+    if (finding.topic.empty()) break;
+  }
   if (!report.advice.empty()) say(report.advice[0].text);
   if (report.elapsed_ns > 0) say(budget_text(report.budget));
 }

@@ -75,9 +75,7 @@ std::optional<Sight> look_at(const fs::path& path) {
   // The command still runs, so those on other hosts do.
   for (Process& process : run.trace.processes)
     process.was_running = process.was_running.value_or(true);
-  if (!run.trace.has_mpi() ||
-      std::ranges::count(run.trace.processes, std::optional(true), &Process::was_running) == 0)
-    return std::nullopt;
+  if (!run.trace.has_mpi() || !run.trace.is_running()) return std::nullopt;
   sight.snapshot = take_snapshot(run, std::nullopt, false, anomalies);
   return sight;
 }

@@ -51,10 +51,7 @@ class Checker : public Instant {
     const auto add_if = [&](bool holds, const std::string& text) {
       if (holds) verdict.findings.push_back(text);
     };
-    const bool has_finished = std::ranges::all_of(run.trace.processes, [](const Process& process) {
-      return process.ending == Ending::in_order || process.ending == Ending::unrecorded;
-    });
-    add_if(!has_finished,
+    add_if(!run.trace.has_ended_in_order(),
            fmt::format("The run {}, so only its first {} are checked. `weft inspect` shows where "
                        "each rank stands.",
                        is_live ? "is still going" : "did not finish", duration_text(time)));

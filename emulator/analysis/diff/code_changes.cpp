@@ -35,11 +35,11 @@ std::vector<CodeChange> compare_code(const Report& base, const Report& changed) 
 }
 
 // Time that a function gains off the critical path only shortens waits, so it is no cause.
-std::vector<std::string> describe_code_changes(const Comparison& comparison, const Report& base,
-                                               const Report& changed) {
+std::vector<Finding> describe_code_changes(const Comparison& comparison, const Report& base,
+                                           const Report& changed) {
   const int64_t sign = comparison.elapsed_ns.delta() > 0 ? 1 : -1;
   const int64_t least = std::abs(comparison.elapsed_ns.delta()) / 5;
-  std::vector<std::string> sentences;
+  std::vector<Finding> sentences;
   for (const CodeChange& change : comparison.code) {
     if (sign * change.delta_ns < std::max(3 * change.error_ns, least) ||
         sign * change.critical_delta_ns < least || sentences.size() == 3)
@@ -48,14 +48,16 @@ std::vector<std::string> describe_code_changes(const Comparison& comparison, con
     const auto code = std::ranges::find(slower, change.function, &CodeUsage::function);
     if (code == slower.end()) continue;
     sentences.push_back(
-        fmt::format("A function got {}: {}. Over all ranks it takes {} against {}.",
-                    sign > 0 ? "slower" : "faster", describe_code(code->function, code->call_path),
-                    duration_text(change.time_ns.changed), duration_text(change.time_ns.base)));
+        {.text = fmt::format(
+             "A function got {}: {}. Over all ranks it takes {} against {}.",
+             sign > 0 ? "slower" : "faster", describe_code(code->function, code->call_path),
+             duration_text(change.time_ns.changed), duration_text(change.time_ns.base)),
+         .function = change.function});
   }
   if (sentences.empty() && !comparison.code.empty() && !comparison.causes.empty() &&
       comparison.causes[0].kind == "compute")
-    sentences.emplace_back(
-        "Summed over the ranks, no one function has changed enough for the samples to prove it.");
+    sentences.push_back(
+        {"Summed over the ranks, no one function has changed enough for the samples to prove it."});
   return sentences;
 }
 

@@ -8,7 +8,7 @@ namespace weft {
 std::vector<CodeChange> compare_code(const Report& base, const Report& changed);
 
 // Sentences on those that explain a change of the elapsed time.
-std::vector<std::string> describe_code_changes(const Comparison& comparison, const Report& base,
-                                               const Report& changed);
+std::vector<Finding> describe_code_changes(const Comparison& comparison, const Report& base,
+                                           const Report& changed);
 
 }  // namespace weft

@@ -11,6 +11,7 @@
 #include "emulator/analysis/diff/reasons.hpp"
 #include "emulator/analysis/diff/significance.hpp"
 #include "emulator/analysis/diff/site_alignment.hpp"
+#include "emulator/analysis/report/factors.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 
@@ -49,12 +50,7 @@ class ComparisonBuilder {
     if (is_one_program) result_.code = compare_code(base_, changed_);
     const std::vector<std::string> causes =
         add_reasons(names_, std::span(pairs_).first(is_one_program ? pairs_.size() : 0), result_);
-    result_.findings = tell_comparison(result_, {&base_, &changed_}, causes);
-    for (const std::string& finding : result_.findings) {
-      const auto cause = std::ranges::find(causes, finding);
-      result_.finding_causes.push_back(
-          cause != causes.end() ? static_cast<int32_t>(cause - causes.begin()) : -1);
-    }
+    add_findings(result_, {&base_, &changed_}, causes);
   }
 
  private:

@@ -32,26 +32,26 @@ std::string doubt_text(const Judgement& own) {
 
 class ComparisonTeller {
  public:
-  ComparisonTeller(const Comparison& comparison, const Both<const Report*>& reports)
+  ComparisonTeller(Comparison& comparison, const Both<const Report*>& reports)
       : all_(comparison), base_(*reports.base), changed_(*reports.changed) {}
 
-  std::vector<std::string> tell(std::vector<std::string> causes) && {
+  void tell(const std::vector<std::string>& causes) {
     add_verdict();
     if (!all_.obstacle.empty()) add_obstacle();
     for (const GateResult& gate : all_.gates) add_gate(gate);
     add_differences();
-    if (!all_.obstacle.empty()) return std::move(sentences_);
-    if (!share_code(base_, changed_)) {
-      sentences_.emplace_back("The two runs share almost no code, so none of it is compared.");
-      return std::move(sentences_);
-    }
+    if (!all_.obstacle.empty()) return;
+    if (!share_code(base_, changed_))
+      return add("The two runs share almost no code, so none of it is compared.");
     if (base_.ranks != changed_.ranks) add_scaling();
     if (all_.verdict == verdict::within_threshold || std::abs(all_.change) <= all_.threshold)
-      return std::move(sentences_);
-    std::ranges::move(causes, std::back_inserter(sentences_));
-    if (base_.ranks == changed_.ranks)
-      std::ranges::move(describe_code_changes(all_, base_, changed_),
-                        std::back_inserter(sentences_));
+      return;
+    for (int32_t cause = 0; cause < std::ssize(causes); ++cause)
+      add_finding({causes[cause]}, cause);
+    if (base_.ranks == changed_.ranks) {
+      for (const Finding& finding : describe_code_changes(all_, base_, changed_))
+        add_finding(finding);
+    }
     add_changed_sites();
     if (const Both<double>& parallel = all_.efficiency.at("parallel");
         std::abs(parallel.delta()) >= 0.02)
@@ -60,13 +60,17 @@ class ComparisonTeller {
     if (has_repeats())
       add("These details are of the run nearest to each side's mean. Those two take {} against {}.",
           duration_text(all_.typical_ns.changed), duration_text(all_.typical_ns.base));
-    return std::move(sentences_);
   }
 
  private:
   template <class... Values>
   void add(fmt::format_string<Values...> pattern, Values&&... values) {
-    sentences_.push_back(fmt::format(pattern, std::forward<Values>(values)...));
+    add_finding({fmt::format(pattern, std::forward<Values>(values)...)});
+  }
+  void add_finding(const Finding& finding, int32_t cause = -1) {
+    all_.findings.push_back(finding.text);
+    all_.finding_causes.push_back(cause);
+    all_.finding_functions.push_back(finding.function);
   }
 
   bool has_repeats() const { return all_.runs_ns.base.size() + all_.runs_ns.changed.size() > 2; }
@@ -166,17 +170,15 @@ class ComparisonTeller {
       add("{} is new, with {} by all ranks.", added->name, counted(added->calls.changed, "call"));
   }
 
-  const Comparison& all_;
+  Comparison& all_;
   const Report &base_, &changed_;
-  std::vector<std::string> sentences_;
 };
 
 }  // namespace
 
-std::vector<std::string> tell_comparison(const Comparison& comparison,
-                                         const Both<const Report*>& reports,
-                                         std::vector<std::string> causes) {
-  return ComparisonTeller(comparison, reports).tell(std::move(causes));
+void add_findings(Comparison& comparison, const Both<const Report*>& reports,
+                  const std::vector<std::string>& causes) {
+  ComparisonTeller(comparison, reports).tell(causes);
 }
 
 std::string describe_runs_needed(const Judgement& judgement) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "emulator/analysis/diff/significance.hpp"
-#include "emulator/analysis/report/stretch_names.hpp"
+#include "emulator/analysis/report/factors.hpp"
 #include "emulator/read/imported_thread.hpp"
 #include "emulator/text/text.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <set>
 
+#include "emulator/analysis/diff/disjoint_sets.hpp"
 #include "emulator/analysis/diff/likeness.hpp"
 #include "emulator/analysis/diff/site_alignment.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
@@ -55,33 +55,25 @@ std::vector<size_t> group(const Report& base, const Report& changed,
     equal[{kind_of(stretch), stretch.from_call, stretch.call, shared_region(stretch, regions.base)}]
         .push_back(count++);
 
-  std::vector<size_t> parent(count);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root_of = [&](size_t item) {
-    while (parent[item] != item) item = parent[item] = parent[parent[item]];
-    return item;
-  };
-  const auto unite = [&](size_t a, size_t b) {
-    parent[std::max(root_of(a), root_of(b))] = std::min(root_of(a), root_of(b));
-  };
+  DisjointSets groups(count);
   // Stretches without a twin belong together if they share a start or an end.
   std::map<std::tuple<std::string_view, int32_t, bool>, size_t> by_end;
   for (const auto& [key, items] : equal) {
-    for (const size_t item : items) unite(items[0], item);
+    for (const size_t item : items) groups.unite(items[0], item);
     if (items.size() > 1) continue;
     const auto& [kind, from, to, region] = key;
     if (kind != "mpi")
-      unite(items[0],
-            by_end.try_emplace({kind, from, from >= 0 && !shared.contains(from)}, items[0])
-                .first->second);
-    unite(items[0], by_end.try_emplace({kind, to, true}, items[0]).first->second);
+      groups.unite(items[0],
+                   by_end.try_emplace({kind, from, from >= 0 && !shared.contains(from)}, items[0])
+                       .first->second);
+    groups.unite(items[0], by_end.try_emplace({kind, to, true}, items[0]).first->second);
   }
   // A detour that only some ranks or iterations take belongs with the straight way.
   std::map<size_t, std::array<std::set<int32_t>, 2>> ends_of;
   for (const auto& [key, items] : equal) {
     if (items.size() > 1 || std::get<0>(key) != "compute") continue;
-    ends_of[root_of(items[0])][0].insert(std::get<1>(key));
-    ends_of[root_of(items[0])][1].insert(std::get<2>(key));
+    ends_of[groups.root_of(items[0])][0].insert(std::get<1>(key));
+    ends_of[groups.root_of(items[0])][1].insert(std::get<2>(key));
   }
   for (const auto& [item, ends] : ends_of) {
     for (const int32_t from : ends[0]) {
@@ -89,12 +81,13 @@ std::vector<size_t> group(const Report& base, const Report& changed,
            twin != equal.end() && std::get<1>(twin->first) == from; ++twin) {
         if (std::get<0>(twin->first) == "compute" && std::get<3>(twin->first).empty() &&
             ends[1].contains(std::get<2>(twin->first)))
-          unite(item, twin->second[0]);
+          groups.unite(item, twin->second[0]);
       }
     }
   }
-  for (size_t item = 0; item < count; ++item) parent[item] = root_of(item);
-  return parent;
+  std::vector<size_t> roots(count);
+  for (size_t item = 0; item < count; ++item) roots[item] = groups.root_of(item);
+  return roots;
 }
 
 }  // namespace

@@ -49,8 +49,7 @@ void Instant::follow(std::optional<int64_t> at) {
   model.pair_messages(never);
   is_last = is_last && rounds.has_ended();
   time = is_last ? rounds.frontier().latest : end;
-  is_live = is_last &&
-            std::ranges::count(run.trace.processes, std::optional(true), &Process::was_running) > 0;
+  is_live = is_last && run.trace.is_running();
   pending = model.pending();
   pair_virtually();
   judge_pending();

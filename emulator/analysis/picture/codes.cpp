@@ -1,6 +1,6 @@
 #include "emulator/analysis/picture/codes.hpp"
 
-#include "emulator/analysis/report/report_losses.hpp"
+#include "emulator/analysis/report/report_places.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/timeline/code_names.hpp"
 

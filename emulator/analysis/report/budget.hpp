@@ -9,7 +9,8 @@ namespace weft {
 // `processes` are in the order of the report's `by_rank`. Its causes of waiting must be filled.
 void add_budget(const Measurement& measured, std::span<const ProcessId> processes, Report& report);
 
-constexpr double least_loss = 0.02;  // A smaller share is not named.
+constexpr double least_loss = 0.02;            // A smaller share is not named.
+constexpr double least_listed_share = 0.0005;  // A smaller one would show as 0.0%.
 
 struct BudgetPart {
   std::string_view key, title;

@@ -264,13 +264,14 @@ std::vector<Finding> find_findings(const Report& report, const Trace& trace) {
     findings.add(fmt::format(
         "--keep has dropped the events before {}. Only the totals of the whole run include them.",
         duration_text(report.kept_from_ns)));
-  if (std::ranges::count(trace.processes, std::optional(true), &Process::was_running) > 0) {
+  if (trace.is_running()) {
     findings.add("The job is still running, so the figures cover it so far.");
   } else if (!report.complete) {
     findings.add(
         "The trace is incomplete, so the figures cover only what it holds. `weft inspect` shows "
         "where each rank stopped.");
   }
+  for (Finding& finding : findings.found) finding.topic = "run";
   const bool is_of_mpi =
       std::max({report.budget.imbalance, report.budget.serialisation, report.budget.transfer}) >
       std::max({report.budget.io, report.budget.openmp, report.budget.no_cpu});

@@ -2,12 +2,14 @@
 
 #include <numeric>
 
+#include "emulator/analysis/report/advice.hpp"
 #include "emulator/analysis/report/budget.hpp"
 #include "emulator/analysis/report/efficiencies.hpp"
 #include "emulator/analysis/report/findings.hpp"
 #include "emulator/analysis/report/report_code.hpp"
 #include "emulator/analysis/report/report_counts.hpp"
-#include "emulator/analysis/report/report_losses.hpp"
+#include "emulator/analysis/report/report_openmp.hpp"
+#include "emulator/analysis/report/report_steps.hpp"
 #include "emulator/analysis/report/report_stretches.hpp"
 #include "emulator/text/text.hpp"
 

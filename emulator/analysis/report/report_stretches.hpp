@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emulator/analysis/report/report_counts.hpp"
-#include "emulator/analysis/report/report_losses.hpp"
+#include "emulator/analysis/report/report_places.hpp"
 
 namespace weft {
 

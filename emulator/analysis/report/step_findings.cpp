@@ -76,7 +76,7 @@ std::string describe_excess(const Report& report, const StepOutlier& outlier) {
 std::vector<Finding> describe_steps(const Report& report) {
   const Steps& steps = report.steps;
   if (steps.count == 0) return {};
-  std::vector<Finding> found = {{describe_loop(report)}};
+  std::vector<Finding> found = {{.text = describe_loop(report), .topic = "main_loop"}};
   if (ratio(steps.outlier_ns - steps.outlier_count * steps.median_ns, report.elapsed_ns) < 0.1)
     return found;
   const StepOutlier& longest = steps.outliers[0];

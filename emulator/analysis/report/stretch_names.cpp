@@ -1,7 +1,5 @@
 #include "emulator/analysis/report/stretch_names.hpp"
 
-#include <map>
-
 #include "emulator/mpi/dependence.hpp"
 #include "emulator/text/text.hpp"
 
@@ -133,30 +131,6 @@ Instance instance_of(const Report& report, const Stretch& stretch, int32_t rank)
 std::string_view title_of_wait(std::string_view kind) {
   const auto found = std::ranges::find(mpi::wait_kinds, kind, &mpi::WaitKindSpec::name);
   return found != mpi::wait_kinds.end() ? found->title : kind;
-}
-
-std::vector<Factor> factors_of(const Efficiency& efficiency) {
-  std::vector<Factor> factors;
-  const auto add = [&](const char* name, std::optional<double> value) {
-    if (value) factors.push_back({name, *value});
-  };
-  add("hybrid", efficiency.hybrid);
-  add("openmp", efficiency.openmp);
-  add("parallel", efficiency.parallel);
-  add("load_balance", efficiency.load_balance);
-  add("communication", efficiency.communication);
-  add("serialisation", efficiency.serialisation);
-  add("transfer", efficiency.transfer);
-  return factors;
-}
-
-std::string title_of_factor(const std::string& name) {
-  static const std::map<std::string, std::string> titles = {
-      {"hybrid", "MPI and OpenMP together"},        {"openmp", "OpenMP efficiency"},
-      {"parallel", "parallel efficiency"},          {"load_balance", "load balance"},
-      {"serialisation", "of which serialisation"},  {"transfer", "of which transfer"},
-      {"communication", "communication efficiency"}};
-  return titles.contains(name) ? titles.at(name) : name;
 }
 
 }  // namespace weft

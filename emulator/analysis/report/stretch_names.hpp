@@ -1,4 +1,4 @@
-// How sentences and tables name a report's programs, sites, stretches and factors.
+// How sentences and tables name a report's programs, sites and stretches.
 #pragma once
 
 #include <span>
@@ -30,13 +30,5 @@ std::string label_of(const Report& report, const Stretch& stretch);
 // instance of the rank with the most time there.
 Instance instance_of(const Report& report, const Stretch& stretch, int32_t rank);
 std::string_view title_of_wait(std::string_view kind);
-
-struct Factor {
-  std::string name;
-  double value;
-};
-// Those that apply, each before its parts.
-std::vector<Factor> factors_of(const Efficiency& efficiency);
-std::string title_of_factor(const std::string& name);
 
 }  // namespace weft

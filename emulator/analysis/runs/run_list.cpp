@@ -31,8 +31,7 @@ std::string state_of_run(const Trace& trace, bool is_whole) {
     return std::ranges::count(trace.processes, ending, &Process::ending) > 0;
   };
   if (is_whole) return "finished";
-  if (std::ranges::count(trace.processes, std::optional(true), &Process::was_running) > 0)
-    return "running";
+  if (trace.is_running()) return "running";
   if (has(Ending::aborted)) return "aborted";
   if (has(Ending::exited_early)) return "exited";
   return has(Ending::cut) ? "unfinished" : "incomplete";

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "emulator/analysis/diff/disjoint_sets.hpp"
 #include "emulator/analysis/diff/site_alignment.hpp"
 #include "emulator/analysis/diff/stretch_pairs.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
@@ -62,25 +63,18 @@ class PartFinder {
   // cannot tell apart are one part.
   std::vector<ScalingPart> find_stretches() const {
     std::vector<std::vector<StretchPair>> pairs;
-    std::vector<size_t> parents(last_.stretches.size());
-    std::iota(parents.begin(), parents.end(), 0);
-    const auto root_of = [&](size_t stretch) {
-      while (parents[stretch] != stretch) stretch = parents[stretch];
-      return stretch;
-    };
+    DisjointSets groups(last_.stretches.size());
     for (const Report* report : reports_) {
       for (const StretchPair& pair : pairs.emplace_back(pair_stretches(*report, last_))) {
-        for (const size_t member : pair.changed.members) {
-          const size_t one = root_of(member), other = root_of(pair.changed.members[0]);
-          parents[std::max(one, other)] = std::min(one, other);
-        }
+        for (const size_t member : pair.changed.members)
+          groups.unite(member, pair.changed.members[0]);
       }
     }
     Parts<size_t> parts(reports_.size());
     for (size_t size = 0; size < reports_.size(); ++size) {
       for (const StretchPair& pair : pairs[size]) {
         if (pair.changed.lead == nullptr || pair.changed.lead->kind == "mpi") continue;
-        const size_t root = root_of(pair.changed.members[0]);
+        const size_t root = groups.root_of(pair.changed.members[0]);
         const Stretch& longest = last_.stretches[root];
         ScalingPart& part = parts[root];
         part.time_ns[size] += pair.base.time + pair.base.blocked;

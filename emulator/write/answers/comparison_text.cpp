@@ -1,4 +1,5 @@
 // The tables of weft diff.
+#include "emulator/analysis/report/factors.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_text.hpp"

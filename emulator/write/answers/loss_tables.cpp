@@ -12,7 +12,7 @@ void add_advice_and_budget(const Report& report, Page& page) {
   for (const Advice& advice : report.advice) rows.push_back({advice.text});
   page.whole_table("Advice, with what each change alone would save", {""}, std::exchange(rows, {}));
   for (const BudgetPart& part : budget_parts) {
-    if (report.budget.*part.share >= 0.0005)
+    if (report.budget.*part.share >= least_listed_share)
       rows.push_back({std::string(part.title), percent_text(report.budget.*part.share)});
   }
   if (report.elapsed_ns > 0)

@@ -1,6 +1,7 @@
 // The tables of weft report.
 #include <map>
 
+#include "emulator/analysis/report/factors.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
 #include "emulator/write/answers/answer_text.hpp"

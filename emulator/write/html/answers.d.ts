@@ -1,7 +1,7 @@
 // Written by scripts/answer_keys.py.
 export type Both<T> = { base: T; new: T };
 export type Verdict = { schema: number; trace: string; run: RunIdentity; complete: boolean; lacks_calls: boolean; errors: number; findings: string[]; problems: Problem[] };
-export type Comparison = Judgement & { schema: number; traces: Both<string>; runs: Both<RunIdentity[]>; programs: Record<string, ProgramChange>; ranks: Both<number>; complete: Both<boolean>; runs_ns: Both<number[]>; elapsed_ns: Both<number>; typical_ns: Both<number>; samples: string; regression: boolean; gates: GateResult[]; obstacle: string; differences: Record<string, Both<string>>; speedup: number | null; scaling_efficiency: number | null; findings: string[]; finding_causes: number[]; causes: Reason[]; offsets: Reason[]; rest_ns: number; stretches: Difference[]; sites: Difference[]; functions: Difference[]; regions: Difference[]; code: CodeChange[]; messages: Record<string, Both<number>>; efficiency: Record<string, Both<number>> };
+export type Comparison = Judgement & { schema: number; traces: Both<string>; runs: Both<RunIdentity[]>; programs: Record<string, ProgramChange>; ranks: Both<number>; complete: Both<boolean>; runs_ns: Both<number[]>; elapsed_ns: Both<number>; typical_ns: Both<number>; samples: string; regression: boolean; gates: GateResult[]; obstacle: string; differences: Record<string, Both<string>>; speedup: number | null; scaling_efficiency: number | null; findings: string[]; finding_causes: number[]; finding_functions: string[]; causes: Reason[]; offsets: Reason[]; rest_ns: number; stretches: Difference[]; sites: Difference[]; functions: Difference[]; regions: Difference[]; code: CodeChange[]; messages: Record<string, Both<number>>; efficiency: Record<string, Both<number>> };
 export type Difference = { name: string; labels: Both<string>; time_ns: Both<number>; waiting_ns: Both<number>; calls: Both<number>; bytes: Both<number>; delta_ns: number; waiting_delta_ns: number; critical_delta_ns: number };
 export type Reason = { rank: number; kind: string; site: string; from_site: string; region: string; name: string; description: string; time_ns: Both<number>; delta_ns: number; induced_wait_ns: number; ranks: number; begin_ns: number; end_ns: number; instances: Both<Instance> };
 export type CodeChange = { function: string; site: string; time_ns: Both<number>; delta_ns: number; error_ns: number; critical_delta_ns: number; induced_wait_ns: number };
@@ -49,10 +49,10 @@ export type SerialPart = { stretch: number; time_ns: number; idle_ns: number };
 export type StepOutlier = { index: number; time_ns: number; begin_ns: number; stretch: number; excess_ns: number; waited_for_rank: number };
 export type StepKind = { call: number; count: number; median_ns: number };
 export type Steps = { count: number; median_ns: number; rank: number; call: number; startup_ns: number; time_ns: number; shutdown_ns: number; drift: number; batches_ns: number[]; kinds: StepKind[]; outlier_count: number; outlier_ns: number; outliers: StepOutlier[] };
-export type Advice = { kind: string; text: string; gain_ns: number };
-export type TracerCost = { time_ns: number; fraction: number; distorts: boolean };
 export type Instance = { rank: number; begin_ns: number; end_ns: number };
-export type Finding = { text: string; rank: number; begin_ns: number; end_ns: number; function: string };
+export type Advice = { kind: string; text: string; gain_ns: number; instance: Instance; function: string };
+export type TracerCost = { time_ns: number; fraction: number; distorts: boolean };
+export type Finding = { text: string; rank: number; begin_ns: number; end_ns: number; function: string; topic: string };
 export type WholeRun = { functions: Record<string, CallTotals>; sites: SiteTotals[]; code: CodeTotals[] };
 export type CallTotals = { calls: number; time_ns: number; bytes: number };
 export type SiteTotals = CallTotals & { function: string; site: string; name: string; call_path: PathFrame[] };

@@ -108,7 +108,11 @@ function answers({ runs, findings, comparison }, search) {
     ...(advice.length > 0
       ? [
           element("h2", {}, "Advice, with what each change alone would save"),
-          element("ul", { id: "advice" }, ...advice.map(({ text }) => element("li", {}, text))),
+          element(
+            "ul",
+            { id: "advice" },
+            ...advice.map((own) => findingItem({ ...own, instances: [own.instance] }, search)),
+          ),
         ]
       : []),
   );

@@ -1,6 +1,7 @@
 #include "emulator/write/html/page_data.hpp"
 
 #include "emulator/analysis/report/budget.hpp"
+#include "emulator/analysis/report/factors.hpp"
 #include "emulator/analysis/report/step_findings.hpp"
 #include "emulator/analysis/report/stretch_names.hpp"
 #include "emulator/text/text.hpp"
@@ -96,7 +97,7 @@ void add_shares(const Report& report, PageRun& run) {
   for (const auto& [name, value] : factors_of(report.efficiency))
     run.factors.push_back({title_of_factor(name), value, value < 0.8});
   for (const BudgetPart& part : budget_parts) {
-    if (const double share = report.budget.*part.share; share >= 0.0005)
+    if (const double share = report.budget.*part.share; share >= least_listed_share)
       run.budget.push_back({std::string(part.title), share, !part.loss.empty()});
   }
 }
@@ -145,7 +146,8 @@ std::vector<ShownFinding> findings_of(const PageData& page, const Report& newest
   std::vector<ShownFinding> findings;
   if (const std::optional<Comparison>& diff = page.comparison) {
     for (size_t i = 0; i < diff->findings.size(); ++i) {
-      ShownFinding& own = findings.emplace_back(ShownFinding{diff->findings[i]});
+      ShownFinding& own =
+          findings.emplace_back(ShownFinding{diff->findings[i], {}, diff->finding_functions[i]});
       if (const int32_t cause = diff->finding_causes[i]; cause >= 0)
         own.instances = {diff->causes[cause].instances.base, diff->causes[cause].instances.changed};
     }

@@ -3,9 +3,9 @@
 #include "emulator/clocks/alignment.hpp"
 #include "emulator/files/output_target.hpp"
 #include "emulator/text/text.hpp"
-#include "emulator/write/dump/message_text.hpp"
 #include "emulator/write/paraver/mpi_cfgs.hpp"
 #include "emulator/write/paraver/mpi_text.hpp"
+#include "emulator/write/paraver/unmatched_text.hpp"
 
 namespace weft {
 namespace {

@@ -8,11 +8,6 @@
 
 namespace weft {
 
-// One line: the call, its rank, site and time, its envelope, and why it has no partner.
-std::string describe_unmatched(const mpi::Run& run, const mpi::Model& model,
-                               const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
-                               mpi::Mismatch why);
-
 enum class MpiTable : uint8_t { messages, collectives, communicators, datatypes };
 
 // A header line and then a line a row, with tabs between the columns.

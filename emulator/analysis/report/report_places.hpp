@@ -1,4 +1,4 @@
-// The report's tables of files' sites, OpenMP's regions, time steps and advice.
+// Where a measurement's things are in its report.
 #pragma once
 
 #include "emulator/analysis/report/measurement.hpp"
@@ -6,7 +6,6 @@
 
 namespace weft {
 
-// Where a measurement's things are in its report.
 struct ReportPlaces {
   std::span<const ProcessId> processes;  // In the order of `by_rank`.
   std::span<const int32_t> stretches;    // By activity; -1 for one without any time.
@@ -15,10 +14,5 @@ struct ReportPlaces {
 
 // Without its figures.
 FileSite file_site_at(const Outline& outline, Point point);
-
-void add_openmp(const Measurement& measured, const ReportPlaces& places, Report& report);
-void add_steps(const Measurement& measured, const ReportPlaces& places, Report& report);
-// Last, as it names what the other tables have found.
-void add_advice(const Measurement& measured, const ReportPlaces& places, Report& report);
 
 }  // namespace weft

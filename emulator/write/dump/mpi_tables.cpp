@@ -1,4 +1,4 @@
-#include "emulator/write/dump/message_text.hpp"
+#include "emulator/write/dump/mpi_tables.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,25 +6,10 @@
 
 #include "emulator/order/merge.hpp"
 #include "emulator/text/text.hpp"
+#include "emulator/write/dump/member_names.hpp"
 
 namespace weft {
 namespace {
-
-// A world rank, as "3", or "1:3" in job 1.
-std::string short_name(const Process& process) {
-  return process.job > 0 ? fmt::format("{}:{}", process.job, process.rank)
-                         : std::to_string(process.rank);
-}
-
-// The world rank in a slot; "?" if that process is not in the trace.
-std::string member_name(const mpi::Run& run, CommId id, int32_t slot) {
-  if (slot == mpi::any_peer) return "any";
-  const mpi::Communicators& communicators = run.definitions.communicators;
-  if (const ProcessId process = communicators.process_in(id, slot); process != no_process)
-    return short_name(run.trace.processes[process]);
-  return id == 0 && slot >= 0 && slot < communicators.groups_of(id).sizes[0] ? std::to_string(slot)
-                                                                             : "?";
-}
 
 std::string or_unknown(int64_t bytes) { return bytes < 0 ? "?" : std::to_string(bytes); }
 
@@ -128,19 +113,6 @@ void print_communicators(const mpi::Run& run, const Rows& rows) {
 }
 
 }  // namespace
-
-std::string describe_unmatched(const mpi::Run& run, const mpi::Model& model,
-                               const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
-                               mpi::Mismatch why) {
-  return fmt::format(
-      "{} of {} at {} ({} ns) {} rank {}, tag {}{}, on {}: {}",
-      mpi::spec_of(half.posted.function).name(), run.trace.thread_name(half.posted.thread),
-      model.sites().numbers.own(half.posted.site).place, half.posted.entry, is_send ? "to" : "from",
-      member_name(run, envelope.comm, is_send ? envelope.destination : envelope.source),
-      envelope.tag == mpi::any_tag ? "any" : std::to_string(envelope.tag),
-      half.bytes < 0 ? "" : ", " + counted(half.bytes, "byte"),
-      run.definitions.communicators.label(envelope.comm), reason_for(why));
-}
 
 void write_mpi_table(const mpi::Run& run, MpiTable table, std::FILE* out, Anomalies& anomalies) {
   if (run.trace.format != Format::weft)
