@@ -1,5 +1,4 @@
 """Times weft's commands beside each other, beside its last release, and beside their peers."""
-import os
 import shutil
 from pathlib import Path
 
@@ -80,8 +79,8 @@ def measure(build: Path) -> None:
     costs = compare(f"{MESSAGES} messages", commands, 3)
     print(" ", verdict("the page in 1.25 times the report", costs["report --html"].ratio <= 1.25))
     show_threads()
-    if released := os.environ.get("RELEASED_WEFT_HOME"):
-        beside_release(Path(released), halo)
+    if released := tracers.home_of("RELEASED_WEFT_HOME"):
+        beside_release(released, halo)
     if scalasca := tracers.home_of("SCALASCA_HOME", "scout.mpi"):
         beside_scout(scalasca)
     if extrae := tracers.extrae():

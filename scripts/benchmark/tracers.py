@@ -1,4 +1,5 @@
 """The tracers that are installed, and how each is put in front of a program."""
+import functools
 import os
 import shutil
 from dataclasses import dataclass
@@ -26,12 +27,15 @@ class Tracer:
         return sum(file.stat().st_size for file in files if file.is_file())
 
 
-def home_of(variable: str, program: str) -> Optional[Path]:
+@functools.cache
+def home_of(variable: str, program: str = "") -> Optional[Path]:
     """The prefix that the variable names, or that the program on the PATH is in."""
     if variable in os.environ:
         return Path(os.environ[variable])
-    found = shutil.which(program)
-    return Path(found).parents[1] if found else None
+    if found := program and shutil.which(program):
+        return Path(found).parents[1]
+    print(f"\nSkipped, since {variable} is not set: the comparisons with that peer")
+    return None
 
 
 def weft(build: Path, *settings: str) -> Tracer:
@@ -54,12 +58,12 @@ def extrae() -> Optional[Tracer]:
 def peers() -> list[Tracer]:
     """They must have been built for the MPI of `mpicc`."""
     found = []
-    if sonar := os.environ.get("SONAR_HOME"):
+    if sonar := home_of("SONAR_HOME"):
         settings = [f"LD_PRELOAD={sonar}/lib/libsonar-mpi.so", "SONAR_MPI_INSTRUMENT=ovni"]
         found.append(Tracer("Sonar", ["env", *settings, f"OVNI_TRACEDIR={FOLDER}"]))
-    if mpip := os.environ.get("MPIP_HOME"):
+    if mpip := home_of("MPIP_HOME"):
         settings = [f"LD_PRELOAD={mpip}/lib/libmpiP.so", f"MPIP=-f {FOLDER}"]
         found.append(Tracer("mpiP", ["env", *settings], records_each_call=False))
-    if shutil.which("eztrace"):
-        found.append(Tracer("EZTrace", ["eztrace", "-t", "openmpi", "-o", FOLDER]))
+    if eztrace := home_of("EZTRACE_HOME", "eztrace"):
+        found.append(Tracer("EZTrace", [eztrace / "bin/eztrace", "-t", "openmpi", "-o", FOLDER]))
     return found + [tracer for tracer in [extrae()] if tracer]
