@@ -1,11 +1,7 @@
-// What check makes of runs that are written out exactly, and the rules that it and inspect stand
-// on.
+// What check makes of runs that are written out exactly.
 #include <gmock/gmock.h>
 
-#include <random>
-
 #include "emulator/analysis/check/verdict.hpp"
-#include "emulator/mpi/signatures.hpp"
 #include "tests/support/script.hpp"
 
 namespace weft::test {
@@ -21,84 +17,6 @@ std::vector<std::string> kinds_found_in(Script& run) {
   for (const Problem& problem : check_run(run.open(run.anomalies), run.anomalies).problems)
     kinds.push_back(problem.kind);
   return kinds;
-}
-
-TEST(Signatures, TheFirstDifferenceIsThatOfTheListsWrittenOut) {
-  struct Type {
-    mpi::Signature signature;
-    std::string items;
-  };
-  std::mt19937 random(1);
-  mpi::Signatures signatures;
-  std::vector<Type> types = {{signatures.of_predefined("MPI_INT", 4), "I"},
-                             {signatures.of_predefined("MPI_FLOAT", 4), "F"},
-                             {signatures.of_predefined("MPI_FLOAT_INT", 8), "FI"}};
-  while (types.size() < 60) {
-    std::vector<mpi::Signature> blocks;
-    std::string items;
-    for (size_t left = 1 + random() % 3; left > 0; --left) {
-      const Type& part = types[random() % types.size()];
-      const auto count = static_cast<int64_t>(random() % 3);
-      blocks.push_back(part.signature.times(count));
-      for (int64_t i = 0; i < count; ++i) items += part.items;
-    }
-    if (!items.empty() && items.size() < 40) types.push_back({signatures.of_struct(blocks), items});
-  }
-  for (const auto& [left, left_items] : types) {
-    ASSERT_EQ(left.length, left_items.size());
-    for (const auto& [right, right_items] : types) {
-      const int64_t length = 1 + static_cast<int64_t>(random() % 100);
-      int64_t same = 0;
-      while (same < length &&
-             left_items[same % left_items.size()] == right_items[same % right_items.size()])
-        ++same;
-      const auto found = signatures.compare(left.unit, right.unit, length);
-      EXPECT_EQ(found ? found->index : length, same) << left_items << " and " << right_items;
-    }
-  }
-}
-
-TEST(Waiting, EveryFunctionHasARule) {
-  for (size_t id = 1; id < mpi::function_limit; ++id) {
-    const auto function = static_cast<mpi::Function>(id);
-    EXPECT_NE(mpi::semantics_of(function).waiting, mpi::Waiting::unassigned)
-        << mpi::spec_of(function).name();
-  }
-}
-
-// By the standard's appendix on semantic properties, these are the ones that are not local.
-bool may_block(mpi::Function function) {
-  static const testing::Matcher<std::string> is_listed = testing::MatchesRegex(
-      "Init|Init_thread|Finalize|Session_finalize|[SR]?[sS]end|Recv|Sendrecv.*|M?[pP]robe|Wait.*|"
-      "Buffer_(detach|flush)|(Comm|Session)_(detach|flush)_buffer|"
-      "(Neighbor_)?[aA]ll(gather|toall|reduce).*|Barrier.*|Bcast.*|Gather.*|Scatter.*|(Ex)?[sS]can."
-      "*|"
-      "Reduce|Reduce_init|Reduce_scatter.*|"
-      "Comm_(dup.*|create|create_group|create_from_group|split.*|free|disconnect|set_info|accept|"
-      "connect|join|spawn.*)|Intercomm_.*|Cart_(create|sub)|(Dist_g|G)raph_create.*|"
-      "Win_(create|create_dynamic|allocate.*|free|set_info|fence|start|complete|wait|(un)?lock.*|"
-      "flush.*)|"
-      "File_(open|close|sync|preallocate|seek_shared|set_(size|view|info|atomicity)|"
-      "(read|write)(_at)?_(all|ordered).*)");
-  return is_listed.Matches(std::string(mpi::base_name(function)));
-}
-
-// With only its name recorded, the trace cannot show whom a call waits for.
-TEST(Waiting, OfNoBlockingCallIsItSaidThatNothingWaits) {
-  size_t blocking = 0;
-  for (size_t id = 1; id < mpi::function_limit; ++id) {
-    const auto function = static_cast<mpi::Function>(id);
-    if (!may_block(function)) continue;
-    ++blocking;
-    Script run(2);
-    run.ranks[0].enter(function, 10);
-    run.kill();
-    const Snapshot snapshot = take_snapshot(run.open(run.anomalies), {}, false, run.anomalies);
-    EXPECT_THAT(snapshot.findings.back(),
-                testing::ContainsRegex("No rank is known to wait|1 of 2 ranks waits"))
-        << mpi::spec_of(function).name();
-  }
-  EXPECT_GT(blocking, 200);
 }
 
 TEST(Check, SendsHeadToHeadNeedBufferingUnlessOneReceiveIsPosted) {

@@ -212,6 +212,35 @@ TEST(Advice, IsTheGainOfTheWholeRunAndNotTheSumOfWaits) {
               testing::IsSupersetOf({"remove_barrier 10", "balance 20"}));
 }
 
+TEST(Advice, HasAnInstanceOfTheCodeThatItIsAbout) {
+  Script run(2);
+  all_meet(run, MPI_Allreduce_, {10 * ms, 50 * ms});
+  run.finalize({51 * ms, 51 * ms});
+  const Advice advice = advised_report_of(run).advice.at(0);
+  EXPECT_EQ(std::tuple(advice.instance.rank, advice.instance.begin_ns, advice.instance.end_ns),
+            std::tuple(1, 0, 50 * ms));
+}
+
+// Rank 0 works 1 ms longer in the first half of each step. The run takes several batches.
+TEST(Waits, HaveTheirExactCausesAfterEarlierOnesAreForgotten) {
+  Script run(2);
+  int64_t now = 0;
+  for (int step = 0; step < 4000; ++step, now += 4 * ms) {
+    run.ranks[0].call(MPI_Type_free_, now + 2 * ms, now + 2 * ms);
+    run.ranks[1].call(MPI_Type_free_, now + ms, now + ms);
+    all_meet(run, MPI_Barrier_, {now + 4 * ms, now + 3 * ms});
+  }
+  run.finalize({now, now});
+  const Report report = advised_report_of(run);
+  int64_t caused = 0;
+  for (const Portion& cause : report.wait_causes) {
+    EXPECT_EQ(cause.rank, 0);
+    EXPECT_EQ(report.sites[report.stretches[cause.stretch].call].function, "MPI_Type_free");
+    caused += cause.time_ns;
+  }
+  EXPECT_EQ(caused, 4000 * ms);
+}
+
 TEST(Steps, AreNotPairedWhereRanksTakeTurnsToBeLate) {
   Script run(2);
   for (int step = 0; step < 30; ++step) {

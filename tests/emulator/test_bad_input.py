@@ -7,7 +7,8 @@ import struct
 import time
 
 from support import streams
-from support.product import INCLUDE, ROOT, SANITIZER, WEFT, ProductTest, View, compiled
+from support.channel_view import View
+from support.product import INCLUDE, ROOT, SANITIZER, WEFT, ProductTest, compiled
 
 FORMAT_1 = ROOT / "tests/emulator/format_1"
 FORMAT_2 = ROOT / "tests/emulator/format_2.weft"  # Of physics.c, packed.
@@ -183,3 +184,16 @@ class BadInput(ProductTest):
                 path for path in out.iterdir() if number != signal.SIGKILL or path.name[0] != "."
             ]
             self.assertEqual(left, [])
+
+    def test_a_bad_temporary_folder_is_named(self):
+        self.halo(4, 3000)
+        result = self.execute(WEFT, "report", self.trace, traced=False, status=1, TMPDIR="gone")
+        self.assertIn("cannot use a temporary file in gone: No such file", result.stderr)
+        self.execute(WEFT, "report", self.trace, traced=False, TMPDIR="")
+
+    def test_command_lines_that_differ_only_far_on_are_told_apart(self):
+        commands = set()
+        for last in "ab":
+            self.execute(compiled("cc", "marks.c", INCLUDE), "values", "x" * 40_000, last)
+            commands.add(self.answer("report", self.trace)["run"]["command"])
+        self.assertEqual(len(commands), 2)

@@ -160,12 +160,12 @@ class Code(PlantedTest):
         with self.subTest("otf2"):
             require_library("OTF2")
             self.weft("export", self.trace, "--to", "otf2", "-o", "otf2")
-            text = self.execute("otf2-print", "-Werror", "otf2/traces.otf2", traced=False).stdout
+            text = self.printed_by("otf2-print", "-Werror", "otf2/traces.otf2")
             self.assertEqual(len(re.findall(r'CALLING_CONTEXT; "dynamics', text)), right)
             self.assertEqual(len(re.findall(r'CALLING_CONTEXT; "global_sum', text)), 22)
         with self.subTest("perfetto"):
             require_library("PROTOZERO")
             self.weft("export", self.trace, "--to", "perfetto", "-o", "perfetto")
-            text = self.execute("sh", "-c", "protoc --decode_raw < perfetto", traced=False).stdout
+            text = self.decoded("perfetto")
             self.assertEqual(text.count("\n  66 {"), len(sampled))
             self.assertEqual(text.count(" in global_sum, from physics.c:"), 22)

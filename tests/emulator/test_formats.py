@@ -28,9 +28,6 @@ def traffic(report):
 
 
 class FormatTest(PlantedTest):
-    def tool(self, *command):
-        return self.execute(*command, traced=False).stdout
-
     def assert_every_command_works(self, trace):
         for command in [
             ("convert", "-o", "views"),
@@ -96,7 +93,7 @@ class Samples(FormatTest):
             self.assert_every_command_works(log)
 
     def test_the_extrae_sample_agrees_with_its_own_records_and_with_paramedir(self):
-        self.tool("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst")
+        self.printed_by("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst")
         result = self.weft("report", "lammps-melt.prv", "--json")
         self.assertIn("lacks each message's communicator", result.stderr)
         report = json.loads(result.stdout)
@@ -117,7 +114,7 @@ class Samples(FormatTest):
         require("paramedir")
         for table, key in [("count", "calls"), ("time", "time_ns")]:
             cfg = SHARED / f"paraver/mpi-call-{table}.cfg"
-            self.tool("paramedir", "lammps-melt.prv", cfg, "table.txt")
+            self.printed_by("paramedir", "lammps-melt.prv", cfg, "table.txt")
             rows = [
                 line.split("\t") for line in (self.folder / "table.txt").read_text().splitlines()
             ]
@@ -185,7 +182,7 @@ class Exports(FormatTest):
         require_library(library)
 
     def assert_otf2(self, folder, report):
-        text = self.tool("otf2-print", "--warnings-as-errors", folder / "traces.otf2")
+        text = self.printed_by("otf2-print", "--warnings-as-errors", folder / "traces.otf2")
         self.assertEqual(
             collections.Counter(re.findall(r'^ENTER .*Region: "(\w+)"', text, re.M)), counts(report)
         )
@@ -196,13 +193,13 @@ class Exports(FormatTest):
         self.assertEqual(len(re.findall(r"^MPI_I?RECV ", text, re.M)), sum(sent.values()))
 
     def assert_perfetto(self, file, slices, flows):
-        text = self.tool("sh", "-c", f"protoc --decode_raw < {file}")
+        text = self.decoded(file)
         fields = ["\n    9: 1\n", "\n    9: 2\n", "\n    47:", "\n    48:"]
         self.assertEqual([text.count(field) for field in fields], [slices, slices, flows, flows])
         with self.subTest("published schema"):
             schema = self.file_named_by("WEFT_PERFETTO_PROTO")
             decode = f"--decode=perfetto.protos.Trace -I{os.path.dirname(schema)} {schema}"
-            text = self.tool("sh", "-c", f"protoc {decode} < {file}")
+            text = self.decoded(file, decode)
             fields = ["TYPE_SLICE_BEGIN", "TYPE_SLICE_END", " flow_ids:", "terminating_flow_ids:"]
             self.assertEqual(
                 [text.count(field) for field in fields], [slices, slices, flows, flows]
@@ -226,7 +223,7 @@ class Exports(FormatTest):
         states, messages = sum(log.states.values()), len(log.messages)
         with self.subTest("clog2_print"):
             require("clog2_print")
-            self.assertEqual(self.tool("clog2_print", file).count("type=msg"), 2 * messages)
+            self.assertEqual(self.printed_by("clog2_print", file).count("type=msg"), 2 * messages)
         with self.subTest("clog2TOslog2"):
             jar = self.file_named_by("WEFT_CLOG2_TO_SLOG2_JAR")
             result = self.execute("java", "-jar", jar, "-tc", "-o", "out.slog2", file, traced=False)
@@ -246,7 +243,7 @@ class Exports(FormatTest):
         require("Dimemas")
         machine = (ROOT / "scripts/benchmark/ideal.cfg").read_text()
         (self.folder / "ideal.cfg").write_text(machine.replace('16, "", 1,', f'16, "", {cores},'))
-        out = self.tool("Dimemas", "--dim", file, "-p", "dimemas.prv", "ideal.cfg")
+        out = self.printed_by("Dimemas", "--dim", file, "-p", "dimemas.prv", "ideal.cfg")
         self.assertEqual(re.findall("WARNING: (?!Unable to open input).*", out), [])
         return float(re.search(r"Execution time:\s*([\d.]+)", out)[1])
 
@@ -293,7 +290,7 @@ class Exports(FormatTest):
             require_library("PROTOZERO")
             self.assertIn(
                 "\n    30: 42\n",
-                self.tool("sh", "-c", f"protoc --decode_raw < {self.export('perfetto')}"),
+                self.decoded(self.export("perfetto")),
             )
         self.assertIn(
             "exists already",

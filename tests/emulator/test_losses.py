@@ -119,10 +119,9 @@ class Openmp(Losses):
 
     @needs("OTF2")
     def test_the_otf2_export_has_teams_barriers_and_locks(self):
-        require("otf2-print")
         self.report(1, "shuffled_threads", 1, flags=["-fopenmp"], options=["--openmp"])
         self.weft("export", self.trace, "--to", "otf2", "-o", "otf2")
-        text = self.execute("otf2-print", "-Werror", "otf2/traces.otf2", traced=False).stdout
+        text = self.printed_by("otf2-print", "-Werror", "otf2/traces.otf2")
         kinds = collections.Counter(re.findall(r"^THREAD_(\w+)", text, re.M))
         entered = collections.Counter(re.findall(r'^ENTER.*"!\$omp ([a-z ]*?) @', text, re.M))
         locks = kinds.pop("ACQUIRE_LOCK")

@@ -3,10 +3,11 @@ import collections
 import csv
 import re
 
+from support.channel_view import read_labels
 from support.hybrid import HybridTest, line
 from support.mpi_view import MpiView
 from support.paraver import Timelines, read_paramedir_table, types_in
-from support.product import WEFT, compiled, needs, not_sanitized, on_each_mpi, read_labels
+from support.product import WEFT, compiled, needs, not_sanitized, on_each_mpi
 from support.product import require, require_library
 
 REGION, PARALLEL, PARALLEL_LINE, LOCK, CPU = 60000019, 60000018, 60000118, 60000006, 40000033
@@ -200,16 +201,15 @@ class OneTimeline(HybridTest):
         self.assertEqual(sum(int(row["instructions"]) for row in rows), total)
         with self.subTest("OTF2"):
             require_library("OTF2")
-            require("otf2-print")
             self.weft("export", self.trace, "--to", "otf2", "-o", "otf2")
-            text = self.execute("otf2-print", "otf2/traces.otf2", traced=False).stdout
+            text = self.printed_by("otf2-print", "otf2/traces.otf2")
             totals = re.findall(r'METRIC +0 .*"instructions" <\d+>; INT64; (\d+)', text)
             steps = [int(b) - int(a) for a, b in zip(totals, totals[1:])]
             self.assertEqual(sum(400 <= step < 440 for step in steps), 3)
         with self.subTest("Perfetto"):
             require_library("PROTOZERO")
             self.weft("export", self.trace, "--to", "perfetto", "-o", "perfetto")
-            text = self.execute("sh", "-c", "protoc --decode_raw < perfetto", traced=False).stdout
+            text = self.decoded("perfetto")
             values = [int(value) for value in re.findall(r"\n    30: (\d+)", text)]
             self.assertEqual(sum(400 <= value < 440 for value in values), 6)
 

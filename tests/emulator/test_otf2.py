@@ -5,7 +5,7 @@ import shutil
 
 from emulator.test_formats import FormatTest, counts, traffic
 from support.product import INCLUDE, ROOT, SHARED, WEFT, compiled, needs, needs_shared
-from support.product import not_sanitized, on_each_mpi, require, tool
+from support.product import not_sanitized, on_each_mpi, tool
 
 
 @needs("OTF2")
@@ -13,13 +13,12 @@ from support.product import not_sanitized, on_each_mpi, require, tool
 class Samples(FormatTest):
     def setUp(self):
         super().setUp()
-        self.tool("tar", "xf", SHARED / "traces/otf2.tar.zst")
+        self.printed_by("tar", "xf", SHARED / "traces/otf2.tar.zst")
 
     def printed(self, anchor):
         """Each region's calls, its time, and the cycles outside MPI between its start and end."""
-        require("otf2-print")
-        ticks = int(re.search(r"Seconds: (\d+)", self.tool("otf2-print", "-G", anchor))[1])
-        text = self.tool("otf2-print", anchor)
+        ticks = int(re.search(r"Seconds: (\d+)", self.printed_by("otf2-print", "-G", anchor))[1])
+        text = self.printed_by("otf2-print", anchor)
         calls, times = collections.Counter(), collections.Counter()
         for kind, time, name in re.findall(
             r'^(ENTER|LEAVE) +\d+ +(\d+) +Region: "(.*)"', text, re.M
@@ -59,7 +58,7 @@ class Written(FormatTest):
 
     def setUp(self):
         super().setUp()
-        self.tool(compiled("gcc", "score_p.c", "-lotf2"), "archive")
+        self.printed_by(compiled("gcc", "score_p.c", "-lotf2"), "archive")
 
     def test_requests_windows_threads_and_clock_offsets(self):
         result = self.weft("report", "archive")
@@ -115,6 +114,14 @@ class Written(FormatTest):
                         (self.folder / "cut" / name).write_bytes(damaged)
                     refusal = self.weft("report", "cut/traces.otf2", status=1).stderr
                     self.assertRegex(refusal, f"^weft: error: .*cut/{name}.*\n$")
+
+    def test_an_anchor_with_a_wrong_number_of_properties_is_refused(self):
+        anchor = self.folder / "archive/traces.otf2"
+        whole = anchor.read_bytes()
+        at = re.match(b"(?s).{46}([^\0]*\0){3}", whole).end()
+        for count in 0x2B000000, 0x80000001:
+            anchor.write_bytes(whole[:at] + count.to_bytes(4, "little") + whole[at + 4 :])
+            self.assertIn("counts more properties", self.weft("report", anchor, status=1).stderr)
 
 
 @needs("OTF2")

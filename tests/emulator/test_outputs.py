@@ -201,8 +201,7 @@ class Otf2(OutputTest):
     EXPORT = ["export", "weft-trace", "--to", "otf2", "-o"]
 
     def printed(self, *options):
-        command = ["otf2-print", "--warnings-as-errors", *options, "out/traces.otf2"]
-        return self.execute(*command, traced=False).stdout
+        return self.printed_by("otf2-print", "--warnings-as-errors", *options, "out/traces.otf2")
 
     def test_a_limit_on_file_size_is_an_error_that_leaves_nothing(self):
         for steps, blocks in (20, 1), (20000, 1000):

@@ -92,7 +92,7 @@ class ParaverFiles(PlantedTest):
         self.report_on("1:2(1:1,1:1),0", sorted(records, key=lambda line: int(line.split(":")[5])))
         result = self.weft("export", "run.prv", "--to", "perfetto", "-o", "out")
         self.assertIn("arrive before they are sent", result.stderr)
-        text = self.execute("sh", "-c", "protoc --decode_raw < out", traced=False).stdout
+        text = self.decoded("out")
         ends = re.findall(r"(?s)\n  8: (\d+)\n  11 {(?:(?!\n}).)*\n    (4[78]):", text)
         self.assertEqual(ends, [("500", "47"), ("500", "48")])
 

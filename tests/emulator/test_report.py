@@ -4,6 +4,7 @@ import os
 import shutil
 import unittest
 
+from support.channel_view import read_labels
 from support.planted import PlantedTest, line
 from support.product import (
     ROOT,
@@ -14,7 +15,7 @@ from support.product import (
     on_each_mpi,
     too_slow_if_sanitized,
 )
-from support.product import read_labels, tool
+from support.product import tool
 
 
 class Report(PlantedTest):

@@ -6,8 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
+from support.environment import ENVIRONMENT
 from support.planted import PlantedTest, line
-from support.product import ENVIRONMENT, ROOT, WEFT, on_each_mpi, too_slow_if_sanitized
+from support.product import ROOT, WEFT, on_each_mpi, too_slow_if_sanitized
 
 DEADLOCKED = 122
 

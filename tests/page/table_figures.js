@@ -173,8 +173,8 @@ function assertIs(pick, { rank, begin_ns, end_ns }, context) {
   );
 }
 
-async function clickFinding(page, index) {
-  await page.click(`#findings li:nth-child(${index + 1}) button`);
+async function clickFinding(page, index, list = "#findings") {
+  await page.click(`${list} li:nth-child(${index + 1}) button`);
   return selectionOf(page);
 }
 
@@ -185,6 +185,12 @@ async function checkFindings(page, report) {
     await textsOf(page, "#advice li"),
     report.advice.map(({ text }) => text),
   );
+  for (const [index, { text, instance, function: name }] of report.advice.entries()) {
+    if (!name && instance.rank < 0) continue;
+    const [pick] = await clickFinding(page, index, "#advice");
+    if (name) assert.equal(pick.subject, `A sample in ${name}`);
+    else assertIs(pick, instance, text);
+  }
   for (const [index, finding] of report.findings.entries()) {
     const { text, rank, begin_ns, end_ns } = finding;
     if (finding.function) {
@@ -276,6 +282,10 @@ export async function checkDiff(page, diff) {
     assert.equal(picks.length, expected.length);
     picks.forEach((pick, side) => assertIs(pick, expected[side], diff.findings[index]));
     assert.equal(instances.new.rank, rank);
+  }
+  for (const [index, name] of diff.finding_functions.entries()) {
+    assert.equal(Boolean(name), diff.findings[index].startsWith("A function got"));
+    if (name) assert.equal((await clickFinding(page, index))[0].subject, `A sample in ${name}`);
   }
   await checkTables(page, diffTables(diff));
 }

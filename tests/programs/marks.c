@@ -1,6 +1,8 @@
 /* A program without MPI that marks its work. Its argument picks what. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <weft.h>
 
 static void* mark_often(void* unused) {
@@ -36,7 +38,15 @@ static void tasks(void) {
   }
 }
 
+__attribute__((noinline)) static void save(void) {
+  weft_instant("saving");
+  const int file = open("saved", O_CREAT | O_WRONLY, 0600);
+  if (write(file, "x", 1) == 1) close(file);
+  weft_instant("saved");
+}
+
 int main(int argc, char** argv) {
+  if (!strcmp(argv[1], "save")) save();
   if (!strcmp(argv[1], "threads")) threads();
   if (!strcmp(argv[1], "values")) values();
   if (!strcmp(argv[1], "names")) names();

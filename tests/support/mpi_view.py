@@ -1,7 +1,8 @@
 """Reads mpi.prv, and checks its arrows against the messages that a program logged."""
 import collections
 
-from support.product import ProductTest, read_labels
+from support.channel_view import read_labels
+from support.product import ProductTest
 
 Arrow = collections.namedtuple(
     "Arrow", "sender receiver tag bytes sent received send_row receive_row"

@@ -2,7 +2,7 @@
 import collections
 import re
 
-from support.product import read_labels
+from support.channel_view import read_labels
 
 
 class Timelines:

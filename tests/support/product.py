@@ -1,5 +1,4 @@
 """Runs the product as a user does: builds programs, launches them, and reads what weft writes."""
-import collections
 import functools
 import json
 import os
@@ -11,57 +10,14 @@ import unittest
 from pathlib import Path
 
 from support.build import BUILD, FEATURES, MPIS, ROOT, SANITIZER, exports
-from support.programs import SCRATCH_PREFIX, compiled, replace_missing_compilers
+from support.channel_view import View
+from support.environment import ASAN_OPTIONS, ENVIRONMENT, SILENT_INPUT
+from support.programs import SCRATCH_PREFIX, compiled
 
 SHARED = ROOT.parent / "shared"
 WEFT, LIBRARY = BUILD / "bin/weft", BUILD / "lib/libtrace.so"
 # The flag with which a program finds weft.h and ovni.h.
 INCLUDE = f"-I{ROOT}/tracer/hooks/include"
-
-# These turn off parts of the MPIs that are slow to start. test_calls has a run with them on.
-QUICK_START = {
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "^ofi,uct,openib,smcuda",  # Open MPI 5 sleeps for a second to close "ofi".
-    "UCX_MEM_EVENTS": "no",  # UCX spins for 0.3 s while it patches mmap and its like.
-    "UCX_MODULES": "cma",
-    "HWLOC_COMPONENTS": "-linuxio,-pci,-opencl,-gl",
-}
-
-# The runtime is also loaded into launchers and MPIs, whose leaks and crashes are their own. So
-# leaks count only in the programs that have a file in leaks/; test_leaks covers the tracer.
-ASAN_OPTIONS = (
-    "verify_asan_link_order=0:handle_segv=0:use_sigaltstack=0:exitcode=99:detect_leaks=0:"
-    f"suppressions='{ROOT}/tests/support/asan.txt':"
-    f"include_if_exists='{ROOT}/tests/support/leaks/%b'"
-)
-# Killed ranks leave their shared memory behind.
-SEGMENTS = tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir="/dev/shm")
-# Hydra's mpirun passes the end of its input on, and dies of SIGPIPE if the job has ended by then.
-SILENT_INPUT, _ = os.pipe()
-
-replace_missing_compilers()
-ENVIRONMENT = {
-    **{name: value for name, value in os.environ.items() if not name.startswith("WEFT_")},
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "PRTE_ALLOW_RUN_AS_ROOT": "1",
-    "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "OMPI_MCA_btl_vader_backing_directory": SEGMENTS.name,
-    "UCX_TLS": "self,sm",
-    **QUICK_START,
-}
-if SANITIZER:
-    ENVIRONMENT.update(
-        ASAN_OPTIONS=ASAN_OPTIONS,
-        LSAN_OPTIONS=f"print_suppressions=0:suppressions='{ROOT}/tests/support/lsan.txt'",
-        UBSAN_OPTIONS="print_stacktrace=1",
-    )
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "the reference folder ../shared is absent")
 too_slow_if_sanitized = unittest.skipIf(SANITIZER, "too slow under a sanitizer")
@@ -123,41 +79,6 @@ def remove_segment(pid):
     Path(f"/dev/shm/mpich_shm_{pid:x}_0").unlink(missing_ok=True)
 
 
-class View:
-    """A thread or cpu view. Reading it checks that its records are in order."""
-
-    def __init__(self, prv):
-        rows = prv.with_suffix(".row").read_text().split("LEVEL THREAD")[1].splitlines()[1:]
-        self.rows = [row.strip() for row in rows if row]
-        self.labels = read_labels(prv.with_suffix(".pcf"))
-        self.changes = collections.defaultdict(list)
-        latest = 0
-        with prv.open() as lines:
-            self.duration = int(next(lines).split("):")[1].split("_")[0])
-            for line in lines:
-                row, time, kind, value = map(int, line.split(":")[4:])
-                assert latest <= time <= self.duration, f"{prv}: out of order at {line}"
-                latest = time
-                self.changes[row - 1, kind].append((time, value))
-
-    def values(self, row, kind):
-        return [self.labels.get((kind, value), value) for _, value in self.changes[row, kind]]
-
-    def calls(self, row):
-        return [name for name in self.values(row, 25) if name != 0]
-
-
-def read_labels(pcf):
-    labels = {}
-    for block in pcf.read_text().split("EVENT_TYPE\n")[1:]:
-        kinds, _, values = block.split("\n\n")[0].partition("VALUES\n")
-        for kind in kinds.splitlines():
-            for line in values.splitlines():
-                value, label = line.split(None, 1)
-                labels[int(kind.split()[1]), int(value)] = label.strip()
-    return labels
-
-
 class ProductTest(unittest.TestCase):
     abi = next(iter(MPIS))
     maxDiff = None
@@ -215,6 +136,15 @@ class ProductTest(unittest.TestCase):
         if status is not None:
             self.assertEqual(process.returncode, status, out + err)
         return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def printed_by(self, program, *arguments):
+        """What another project's tool says. Without the tool, the test is skipped."""
+        require(str(program))
+        return self.execute(program, *arguments, traced=False).stdout
+
+    def decoded(self, protobuf, how="--decode_raw"):
+        require("protoc")
+        return self.printed_by("sh", "-c", f"protoc {how} < {protobuf}")
 
     def mpirun(self, ranks, *command, **variables):
         return self.execute(tool(self.abi, "mpirun"), "-n", ranks, *command, **variables)

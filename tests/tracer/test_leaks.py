@@ -3,7 +3,8 @@ import re
 import unittest
 from pathlib import Path
 
-from support.product import ASAN_OPTIONS, BUILD, INCLUDE, LIBRARY, SANITIZER, WEFT, ProductTest
+from support.environment import ASAN_OPTIONS
+from support.product import BUILD, INCLUDE, LIBRARY, SANITIZER, WEFT, ProductTest
 from support.product import needs
 
 # These allocate on behalf of their caller.

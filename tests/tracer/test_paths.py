@@ -2,7 +2,7 @@
 from collections import Counter
 
 from support.planted import line
-from support.product import ProductTest, needs, on_each_mpi
+from support.product import INCLUDE, ProductTest, compiled, needs, on_each_mpi
 
 
 def ways(names):
@@ -44,3 +44,11 @@ class Paths(ProductTest):
             self.execute(self.program("frames.c"), WEFT_STACK_DEPTH=depth)
             [site] = self.sites("MPI_Barrier")
             self.assertEqual([frame["function"] for frame in site["call_path"]], right.split())
+
+    @needs("LIBDW")
+    def test_a_program_without_mpi_has_paths_too(self):
+        for depth, right in [(1, ["save"]), (None, ["save", "main"])]:
+            self.execute(compiled("cc", "marks.c", INCLUDE), "save", WEFT_STACK_DEPTH=depth)
+            sites = self.answer("report", self.trace)["file_sites"]
+            [path] = [site["call_path"] for site in sites if site["function"] == "write"]
+            self.assertEqual([frame["function"] for frame in path], right)
