@@ -3,10 +3,10 @@ import re
 import shutil
 import subprocess
 
+from support.environment import QUICK_START
 from support.product import (
     LIBRARY,
     MPIS,
-    QUICK_START,
     SANITIZER,
     ProductTest,
     compiled,
