@@ -40,7 +40,9 @@ class Inspect(PlantedTest):
     @on_each_mpi
     def test_a_ring_of_receives(self):
         with self.hung("ring_deadlock", ["MPI_Recv"] * 3 + ["MPI_Finalize"]) as running:
-            self.assertGreater(running["now_ns"], running["at_ns"])
+            # The last rank may have entered its call while that first look was being taken.
+            later = self.answer("inspect", self.trace)
+            self.assertGreater(later["now_ns"], later["at_ns"])
         for snapshot in running, self.answer("inspect", self.trace):
             self.assertEqual(snapshot["deadlock"], [0, 1, 2])
             rank = snapshot["ranks"][2]

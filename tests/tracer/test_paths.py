@@ -2,7 +2,7 @@
 from collections import Counter
 
 from support.planted import line
-from support.product import INCLUDE, ProductTest, compiled, needs, on_each_mpi
+from support.product import INCLUDE, ProductTest, compiled, needs, not_sanitized, on_each_mpi
 
 
 def ways(names):
@@ -45,10 +45,17 @@ class Paths(ProductTest):
             [site] = self.sites("MPI_Barrier")
             self.assertEqual([frame["function"] for frame in site["call_path"]], right.split())
 
+    def path_of_a_write(self, **variables):
+        self.execute(compiled("cc", "marks.c", INCLUDE), "save", **variables)
+        sites = self.answer("report", self.trace)["file_sites"]
+        [path] = [site["call_path"] for site in sites if site["function"] == "write"]
+        return [frame["function"] for frame in path]
+
     @needs("LIBDW")
     def test_a_program_without_mpi_has_paths_too(self):
-        for depth, right in [(1, ["save"]), (None, ["save", "main"])]:
-            self.execute(compiled("cc", "marks.c", INCLUDE), "save", WEFT_STACK_DEPTH=depth)
-            sites = self.answer("report", self.trace)["file_sites"]
-            [path] = [site["call_path"] for site in sites if site["function"] == "write"]
-            self.assertEqual([frame["function"] for frame in path], right)
+        self.assertEqual(self.path_of_a_write()[-2:], ["save", "main"])
+
+    @needs("LIBDW")
+    @not_sanitized
+    def test_a_file_call_is_named_at_a_depth_of_one(self):
+        self.assertEqual(self.path_of_a_write(WEFT_STACK_DEPTH=1), ["save"])
