@@ -93,7 +93,7 @@ class Samples(FormatTest):
             self.assert_every_command_works(log)
 
     def test_the_extrae_sample_agrees_with_its_own_records_and_with_paramedir(self):
-        self.printed_by("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst")
+        self.execute("tar", "xf", SHARED / "paraver/extrae-lammps.tar.zst", traced=False)
         result = self.weft("report", "lammps-melt.prv", "--json")
         self.assertIn("lacks each message's communicator", result.stderr)
         report = json.loads(result.stdout)
@@ -222,7 +222,6 @@ class Exports(FormatTest):
         )
         states, messages = sum(log.states.values()), len(log.messages)
         with self.subTest("clog2_print"):
-            require("clog2_print")
             self.assertEqual(self.printed_by("clog2_print", file).count("type=msg"), 2 * messages)
         with self.subTest("clog2TOslog2"):
             jar = self.file_named_by("WEFT_CLOG2_TO_SLOG2_JAR")

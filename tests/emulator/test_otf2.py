@@ -13,7 +13,7 @@ from support.product import not_sanitized, on_each_mpi, tool
 class Samples(FormatTest):
     def setUp(self):
         super().setUp()
-        self.printed_by("tar", "xf", SHARED / "traces/otf2.tar.zst")
+        self.execute("tar", "xf", SHARED / "traces/otf2.tar.zst", traced=False)
 
     def printed(self, anchor):
         """Each region's calls, its time, and the cycles outside MPI between its start and end."""
@@ -58,7 +58,7 @@ class Written(FormatTest):
 
     def setUp(self):
         super().setUp()
-        self.printed_by(compiled("gcc", "score_p.c", "-lotf2"), "archive")
+        self.execute(compiled("gcc", "score_p.c", "-lotf2"), "archive", traced=False)
 
     def test_requests_windows_threads_and_clock_offsets(self):
         result = self.weft("report", "archive")
