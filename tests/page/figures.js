@@ -9,7 +9,7 @@ const [file, ...others] = process.argv.slice(2);
 const [answer, tables] = others.map((name) => JSON.parse(readFileSync(name, "utf8")));
 
 await withPage(file, async (page) => {
-  if (!tables) return checkDiff(page, answer);
+  if (!tables) return console.log(JSON.stringify(await checkDiff(page, answer)));
   await checkReport(page, answer, tables.steps);
   await checkTimeline(page, answer, tables);
 });

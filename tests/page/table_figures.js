@@ -263,6 +263,7 @@ export async function checkReport(page, report, steps) {
     );
 }
 
+// Returns the headings of what the sentences on functions lead to.
 export async function checkDiff(page, diff) {
   assert.deepEqual(await textsOf(page, "#findings li"), diff.findings);
   const sides = (await textOf(page, "header span")).split("→");
@@ -283,9 +284,15 @@ export async function checkDiff(page, diff) {
     picks.forEach((pick, side) => assertIs(pick, expected[side], diff.findings[index]));
     assert.equal(instances.new.rank, rank);
   }
+  const shown = [];
   for (const [index, name] of diff.finding_functions.entries()) {
     assert.equal(Boolean(name), diff.findings[index].startsWith("A function got"));
-    if (name) assert.equal((await clickFinding(page, index))[0].subject, `A sample in ${name}`);
+    if (!name) continue;
+    const subjects = (await clickFinding(page, index)).map((pick) => pick.subject);
+    for (const subject of subjects)
+      assert.equal(subject.replace(/^(Base|New): /, ""), `A sample in ${name}`);
+    shown.push(...subjects);
   }
   await checkTables(page, diffTables(diff));
+  return shown;
 }

@@ -5,7 +5,7 @@ import shutil
 
 from support.browser import PageTest
 from support.packaged import MELT, needs_lammps
-from support.product import not_sanitized
+from support.product import needs, not_sanitized
 
 
 def with_numbers(row):
@@ -49,9 +49,8 @@ class Figures(PageTest):
             self.assertGreater(self.check_report(trace, tables, *window)["cut"], 0)
 
     def check_diff(self, *runs):
-        self.browse(
-            "figures.js", "page.html", self.saved("diff.json", self.write_page("diff", *runs))
-        )
+        diff = self.saved("diff.json", self.write_page("diff", *runs))
+        return json.loads(self.browse("figures.js", "page.html", diff))
 
     @needs_lammps
     def test_lammps_whole_cut_and_against_more_steps(self):
@@ -66,6 +65,17 @@ class Figures(PageTest):
         self.check_whole_and_cut(self.halo(24, 30, name="a"))
         with self.subTest("diff"):
             self.check_diff(self.halo(4, 20, name="few"), "a")
+
+    @needs("LIBDW")
+    def test_a_slower_function_leads_to_its_samples_in_both_runs(self):
+        for folder, milliseconds in ("a", 8), ("b", 30):
+            flag = f"-DCHEMISTRY={milliseconds}"
+            program = shutil.copy(self.program("physics.c", flag), self.folder)
+            self.mpirun(2, program, 15, WEFT_DIR=folder, WEFT_SAMPLE=200)
+        self.assertEqual(
+            self.check_diff("a", "b")[:2],
+            ["Base: A sample in chemistry", "New: A sample in chemistry"],
+        )
 
     def test_several_runs_a_side(self):
         for name, steps in [("a1", 20), ("a2", 21), ("a3", 25), ("b1", 40), ("b2", 43)]:
