@@ -10,6 +10,8 @@ target_link_libraries(weft_test_support PUBLIC weft_emulator)
 add_executable(halo_trace tools/halo_trace.cpp)
 target_compile_options(halo_trace PRIVATE -O2)
 target_link_libraries(halo_trace PRIVATE weft_emulator)
+add_executable(convert_in_stretches tools/convert_in_stretches.cpp)
+target_link_libraries(convert_in_stretches PRIVATE weft_emulator)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(weft_tests ${unit_sources})

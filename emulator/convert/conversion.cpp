@@ -181,11 +181,29 @@ class Converter {
     for (Output& output : std::span(outputs_).last(writers.size())) output.duration = duration;
   }
 
+  // Returns whether the stretches have made the whole view.
+  bool follow_in_stretches(MpiViewWriter& writer) {
+    const auto announce = [&](size_t bytes, double fraction) {
+      watch_size(std::array<ViewWriter*, 1>{&writer}, bytes, fraction);
+      conversion_.progress((passes_done_ + fraction) / passes_);
+    };
+    const WrittenStretches& written = writer.write_in_stretches(
+        conversion_.stretches.value_or(StretchPlan::of(trace_, conversion_.threads)), announce);
+    result_.stretches_until = written.until;
+    if (written.until != never) return false;
+    result_.events = written.events;
+    result_.messages = {.matched = written.messages};
+    result_.collectives = written.collectives;
+    result_.duration = outputs_[0].duration = written.duration;
+    return true;
+  }
+
   void follow_mpi() {
     auto owned = std::make_unique<MpiViewWriter>(run_, names_, destination_, selection_,
                                                  conversion_.poll_gap, anomalies_, workers_);
     MpiViewWriter& writer = *owned;
     outputs_.insert(outputs_.begin(), {std::move(owned)});
+    if (workers_.is_alone() && follow_in_stretches(writer)) return;
     const Rounds& rounds = writer.rounds();
     run_pass(rounds, std::array<ViewWriter*, 1>{&writer}, [&] {
       if (writer.has_passed_selection() && until_ != never) return false;

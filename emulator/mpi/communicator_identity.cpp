@@ -192,6 +192,18 @@ bool CommunicatorIdentity::is_in_second_group(const Membership& membership) cons
   return membership.slot >= result_.groups_of(membership.comm).sizes[0];
 }
 
+size_t CommunicatorIdentity::checksum_of(Key key) const {
+  using enum Origin;
+  const Origin origin = std::get<Origin>(key);
+  const uint64_t first = std::get<1>(key);
+  const auto of_comm = [&](uint64_t id) {
+    return id == unknown_comm ? 0 : result_.checksums[static_cast<CommId>(id)];
+  };
+  if (origin == child || origin == peers || origin == alone) std::get<1>(key) = of_comm(first);
+  if (origin == group) std::get<1>(key) = of_comm(first >> 32) + static_cast<uint32_t>(first);
+  return absl::HashOf(key);
+}
+
 CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2> sizes,
                                           CommId parent) {
   const auto [found, is_new] = ids_.try_emplace(key, result_.all.ids().last);
@@ -205,6 +217,7 @@ CommId CommunicatorIdentity::communicator(const Key& key, std::array<int32_t, 2>
     }
     result_.groups[spare_groups_.back()] = {sizes, std::vector(sizes[0] + sizes[1], no_process)};
     result_.all.add({.groups = spare_groups_.back(), .parent = parent});
+    result_.checksums.add(checksum_of(key));
     spare_groups_.pop_back();
   }
   return found->second;

@@ -70,6 +70,7 @@ class CommunicatorIdentity {
     return next_number({Origin::child, parent.comm, 0, 0, 0, 0});
   }
   bool is_in_second_group(const Membership& membership) const;
+  size_t checksum_of(Key key) const;
   CommId communicator(const Key& key, std::array<int32_t, 2> sizes, CommId parent);
   Seat join(const Key& key, Shape shape, CommId parent);
   bool bind(uint64_t handle, Seat seat);

@@ -71,6 +71,8 @@ class CommHandles {
 
 struct Communicators {
   Table<CommId, Communicator> all;  // A job's world first, then its MPI_COMM_SELFs, as in Extrae.
+  // Of how each was made. Unlike its id, that is the same from whichever checkpoints it is read.
+  Table<CommId, size_t> checksums;
   std::vector<Groups> groups;
   Numbering<std::string> names{""};  // A communicator has the first that a member gave it.
   // For each thread, what each of its definitions of a handle means, in turn.

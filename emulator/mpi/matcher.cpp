@@ -291,7 +291,8 @@ MessageCounts Matcher::count(Workers& workers) const {
   for (const MessageCounts& counts : workers.all(counts_)) {
     for (const auto field : {&MessageCounts::matched, &MessageCounts::unmatched_sends,
                              &MessageCounts::unmatched_receives, &MessageCounts::across_edge,
-                             &MessageCounts::concurrent, &MessageCounts::partner_dropped})
+                             &MessageCounts::concurrent, &MessageCounts::partner_dropped,
+                             &MessageCounts::left_in_counts})
       sum.*field += counts.*field;
   }
   return sum;

@@ -21,6 +21,7 @@ namespace weft::mpi {
 struct MessageCounts {
   uint64_t matched = 0, unmatched_sends = 0, unmatched_receives = 0;
   uint64_t partner_dropped = 0;  // Sends and receives.
+  uint64_t left_in_counts = 0;   // Entries for those that a checkpoint has counted, never paired.
   uint64_t across_edge = 0;      // Matched, but with a part in a pause.
   uint64_t concurrent = 0;       // Matched, though threads raced for the same envelope.
 };

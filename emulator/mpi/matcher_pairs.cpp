@@ -169,7 +169,10 @@ void Matcher::pair(Queue::iterator send_entry, Queue::iterator receive_entry) {
 
 [[gnu::noinline]] void Matcher::give_up(Queue::iterator entry, bool is_send, Mismatch why) {
   const Envelope& envelope = entry->channel->envelope;
-  if (entry->half.is_dropped()) return release(entry);
+  if (entry->half.is_dropped()) {
+    ++counts_.left_in_counts;
+    return release(entry);
+  }
   if ((why == Mismatch::no_send || why == Mismatch::no_receive) &&
       may_have_dropped(envelope, is_send))
     why = Mismatch::partner_dropped;

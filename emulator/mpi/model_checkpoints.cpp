@@ -1,4 +1,4 @@
-// The model's part that takes what a checkpoint adds to the events that it carries.
+// The model's part that deals with a start from a checkpoint.
 #include "emulator/mpi/model.hpp"
 
 namespace weft::mpi {
@@ -37,6 +37,18 @@ void Model::apply_carried_fact(Rule rule, Bytes payload, OpenCall& open) {
     matcher_.add_dropped(are_sends ? outgoing(side) : incoming(side), are_sends,
                          Half::for_dropped(thread_, time_, followers.count));
   }
+}
+
+size_t Model::checksum_of(ThreadId thread) const {
+  const CallStack& stack = stacks_[thread];
+  size_t sum = absl::HashOf(stack.is_before_checkpoint, stack.is_in_file_call,
+                            handles_[trace_.owner_of(thread)].file_names.size());
+  for (const OpenCall& open : std::span(stack.calls).first(stack.depth)) {
+    const Call& call = open.call;
+    sum = absl::HashOf(sum, call.function, call.visibility, call.entry,
+                       sites_.numbers.own(call.site));
+  }
+  return sum;
 }
 
 }  // namespace weft::mpi

@@ -39,8 +39,7 @@ Merge::Merge(const Trace& trace, Anomalies& anomalies, const ReadOptions& option
     : trace_(trace), first_thread_(threads.first) {
   for (const ThreadId thread : threads) {
     auto reader = trace.open(thread, options, anomalies);
-    if (options.poll_gap != 0)
-      reader = fold_polls(std::move(reader), options, trace.process_of(thread).costs);
+    if (options.poll_gap != 0) reader = fold_polls(std::move(reader), options, trace, thread);
     const std::span<Event> events = reader->read();
     cursors_.push_back({events.data(), events.data() + events.size(), std::move(reader)});
     if (events.empty()) continue;

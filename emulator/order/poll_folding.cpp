@@ -1,5 +1,7 @@
 #include "emulator/order/poll_folding.hpp"
 
+#include <absl/hash/hash.h>
+
 #include <deque>
 
 #include "emulator/text/text.hpp"
@@ -35,11 +37,14 @@ struct Run {
 
 class PollFolder : public StreamReader {
  public:
-  PollFolder(std::unique_ptr<StreamReader> stream, const ReadOptions& options,
-             const TracerCosts& costs)
+  PollFolder(std::unique_ptr<StreamReader> stream, const ReadOptions& options, const Trace& trace,
+             ThreadId thread)
       : stream_(std::move(stream)),
-        costs_(costs),
-        has_evidence_(options.poll_gap == gaps_by_evidence && costs.event > 0),
+        thread_(thread),
+        clock_(trace.loom_of(thread).clock),
+        ends_(options.stretch_ends),
+        costs_(trace.process_of(thread).costs),
+        has_evidence_(options.poll_gap == gaps_by_evidence && costs_.event > 0),
         by_site_(options.counts_polls_by_site),
         longest_gap_(has_evidence_          ? longest_idle_gap
                      : options.poll_gap > 0 ? options.poll_gap
@@ -74,9 +79,34 @@ class PollFolder : public StreamReader {
   };
 
   bool refill() {
-    in_ = stream_->read();
+    in_ = beyond_end_.empty() ? stream_->read() : std::exchange(beyond_end_, {});
+    if (ends_ != nullptr && !in_.empty()) stop_at_ends();
     left_out_ += in_.size();
     return !in_.empty();
+  }
+
+  // No batch reaches across an end, so all before one has been taken when the next begins there.
+  void stop_at_ends() {
+    for (; ends_passed_ < ends_->times.size(); ++ends_passed_) {
+      const int64_t end = ends_->times[ends_passed_];
+      const auto beyond = std::ranges::partition_point(
+          in_, [&](const Event& event) { return clock_(event.time) < end; });
+      if (beyond == in_.begin()) {
+        ends_->polls[ends_passed_] += checksum();
+        continue;
+      }
+      beyond_end_ = {beyond, in_.end()};
+      in_ = {in_.begin(), beyond};
+      ends_->events += ends_passed_ == 1 ? in_.size() : 0;
+      return;
+    }
+  }
+
+  // All else follows from the events since these times.
+  size_t checksum() const {
+    return absl::HashOf(thread_, waiting_.empty() ? 0 : waiting_.entry,
+                        block_.empty() ? 0 : block_.entry, poll_ == nullptr ? 0 : poll_entry_,
+                        sleepy_site_.value_or(0), is_in_python_);
   }
 
   const mpi::FunctionSpec* poll_begun_by(const Event& event) {
@@ -303,11 +333,15 @@ class PollFolder : public StreamReader {
 
   const Catalog& catalog_ = Catalog::get();
   std::unique_ptr<StreamReader> stream_;
+  const ThreadId thread_;
+  const ClockCorrection& clock_;
+  StretchEnds* const ends_;
+  size_t ends_passed_ = 0;
   const TracerCosts costs_;
   const bool has_evidence_, by_site_;
   const int64_t longest_gap_;
   uint64_t left_out_ = 0;
-  std::span<Event> in_;
+  std::span<Event> in_, beyond_end_;
   std::vector<Event> out_;
   // Even an empty deque takes memory, and most threads never poll.
   std::unique_ptr<Payloads> payloads_;
@@ -331,8 +365,9 @@ class PollFolder : public StreamReader {
 }  // namespace
 
 std::unique_ptr<StreamReader> fold_polls(std::unique_ptr<StreamReader> stream,
-                                         const ReadOptions& options, const TracerCosts& costs) {
-  return std::make_unique<PollFolder>(std::move(stream), options, costs);
+                                         const ReadOptions& options, const Trace& trace,
+                                         ThreadId thread) {
+  return std::make_unique<PollFolder>(std::move(stream), options, trace, thread);
 }
 
 }  // namespace weft

@@ -11,12 +11,20 @@ namespace weft {
 // In place of a ReadOptions::poll_gap: the trace's evidence decides.
 constexpr int64_t gaps_by_evidence = -1;
 
+// What all streams hold at the two ends of a stretch of time, before folding.
+struct StretchEnds {
+  std::array<int64_t, 2> times;   // On the looms' common clock, with the origin.
+  std::array<size_t, 2> polls{};  // A checksum of what earlier polls mean for later ones.
+  uint64_t events = 0;            // Between the two.
+};
+
 // A run that waits keeps its first entry and its last exit. Between them is one call of each of its
 // functions, with FailedPolls facts. Polls with work between them are folded too, a few
 // milliseconds at a time: that call lies at their start, and is as long as they were together.
 //
 // With a `poll_gap`, a gap is work if it is longer, flushes aside.
 std::unique_ptr<StreamReader> fold_polls(std::unique_ptr<StreamReader> stream,
-                                         const ReadOptions& options, const TracerCosts& costs);
+                                         const ReadOptions& options, const Trace& trace,
+                                         ThreadId thread);
 
 }  // namespace weft

@@ -70,6 +70,14 @@ class RecordQueue {
     }
   }
 
+  // Between rounds. The records so far will not be taken, and need not be closed.
+  void discard() {
+    for (Batch& batch : sealed_) recycle(std::move(batch.records));
+    sealed_.clear();
+    scouted_.clear();
+    far_ends_.clear();
+  }
+
   // Once the oldest round is complete on all workers, gives the records before its frontier, by
   // process, and returns that time. `scout` runs the scout's next round, and returns its queue.
   std::optional<int64_t> take(std::vector<Record>& records, Workers& workers, auto scout) {
@@ -126,7 +134,7 @@ class RecordQueue {
 
   [[gnu::noinline]] void close_elsewhere(Place place, auto& fill) {
     Batch* batch = place >= current_.first ? &current_ : sealed_batch_of(place);
-    if (batch == nullptr) {  // It has left, as the scout found it.
+    if (batch == nullptr) {  // It has left as the scout found it, or is discarded.
       Record left{};
       return fill(left);
     }

@@ -74,7 +74,8 @@ void Rounds::plan_next(Outcome own, Workers& workers) {
   const double growth =
       std::min(static_cast<double>(target_) / static_cast<double>(last_events_ + 1), 3.0);
   const auto step = static_cast<int64_t>(std::clamp(length * growth, 1.0, 1e18));
-  horizon_ = frontier_.time + std::min(step, never - frontier_.time);
+  const int64_t limit = frontier_.time < pause_ ? pause_ : never;
+  horizon_ = frontier_.time + std::min(step, limit - frontier_.time);
 }
 
 // Near the end of a run, what is left is put in order all at once.

@@ -42,6 +42,12 @@ class Rounds {
     plan_next(outcome, workers);
   }
 
+  // Some round will have given all events before this time, and no other.
+  void pause_at(int64_t time) {
+    pause_ = time;
+    horizon_ = std::min(horizon_, time);
+  }
+
   const Frontier& frontier() const { return frontier_; }
   bool has_ended() const { return frontier_.time == never; }
   // The processes, where those are the units, that the last round has left far behind their end.
@@ -76,7 +82,7 @@ class Rounds {
   std::vector<int64_t> times_;  // Of each one's next event.
   std::vector<Quota> quotas_;
   uint64_t target_, last_events_ = 0, count_ = 0;
-  int64_t origin_ = 0, horizon_ = 1;
+  int64_t origin_ = 0, horizon_ = 1, pause_ = never;
   Frontier frontier_;
   std::vector<ProcessId> own_endings_, gone_;
   std::deque<std::pair<uint64_t, ProcessId>> endings_;  // With the frontier's events by then.

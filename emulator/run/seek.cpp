@@ -88,7 +88,7 @@ void seek_end(Trace& trace, Workers& workers, int checkpoints_back) {
 
 // One checkpoint more gives the causes of the window's first waits.
 void seek(mpi::Run& run, int64_t from, int64_t to, Anomalies& anomalies, Workers& workers) {
-  constexpr int64_t second = 1'000'000'000, rounding = 1000;
+  constexpr int64_t second = 1'000'000'000;
   Trace& trace = run.trace;
   const Share share(trace, workers);
   const bool may_seek =
@@ -99,7 +99,7 @@ void seek(mpi::Run& run, int64_t from, int64_t to, Anomalies& anomalies, Workers
   for (const ProcessId id : origin != never ? share.processes : Range<ProcessId>{}) {
     Process& process = trace.processes[id];
     const ClockCorrection& clock = trace.looms[process.loom].clock;
-    start_before(process, clock.undo(origin + from) - rounding, 1);
+    start_before(process, clock.undo(origin + from) - ClockCorrection::rounding, 1);
     if (to < never / 4) process.defines_until = clock.undo(origin + 2 * to - from + second);
   }
   for (int steps = 0;; steps = std::min(2 * steps + 1, 1 << 20)) {

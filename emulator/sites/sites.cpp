@@ -3,8 +3,8 @@
 namespace weft {
 namespace {
 
-// Recursion can give each call and each sample a path of its own.
-constexpr size_t max_call_paths = 10'000, max_frames_defined = 100'000;
+// Recursion can give each sample a path of its own.
+constexpr size_t max_frames_defined = 100'000;
 
 template <class Value>
 Value take_front(Bytes& bytes) {

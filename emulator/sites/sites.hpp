@@ -40,6 +40,10 @@ class Sites {
   SiteId find_file_call(ThreadId thread, uint64_t site);
   StackId find_sample(ThreadId thread, const event::Sample& sample);
 
+  // Recursion can give each call a path of its own. A thread has no more paths than frames.
+  static constexpr size_t max_call_paths = 10'000;
+  size_t frames_defined(ThreadId thread) const { return threads_[thread].frames_defined; }
+
   // By the common number.
   const Site& operator[](SiteId id) const { return numbers.all()[id]; }
   const std::vector<Site>& all() const { return numbers.all(); }

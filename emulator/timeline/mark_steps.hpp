@@ -23,6 +23,10 @@ class MarkSteps {
   // Of a parallel region or a task, by OpenMP's number for its type.
   LabelId label_of_type(ProcessId process, uint32_t type);
 
+  size_t checksum_of(ThreadId thread) const {
+    return absl::HashOf(rows_[thread].states, rows_[thread].is_worker);
+  }
+
   Numbering<std::string, LabelId> labels{""};
 
  private:

@@ -42,6 +42,8 @@ class StreamReader {
 // In place of the time of a checkpoint.
 constexpr int64_t from_the_start = INT64_MIN;
 
+struct StretchEnds;
+
 struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
   bool only_definitions = false;  // The reader may then leave other events out.
@@ -49,6 +51,7 @@ struct ReadOptions {
   bool only_marks = false;        // Or chunks without marks and runtimes' events.
   int64_t poll_gap = 0;  // Unless it is 0, runs of failed polls are folded; see poll_folding.hpp.
   bool counts_polls_by_site = false;
+  StretchEnds* stretch_ends = nullptr;  // For the folding to fill in.
   // Trace::open sets these from the process.
   int64_t start = from_the_start, defines_until = never;
 };
@@ -62,7 +65,7 @@ struct ClockCorrection {
   int64_t operator()(int64_t time) const {
     return time + offset + static_cast<int64_t>(drift * static_cast<double>(time - pivot));
   }
-  // To within rounding.
+  static constexpr int64_t rounding = 1000;  // The most that this is off by.
   int64_t undo(int64_t time) const {
     return pivot + static_cast<int64_t>(static_cast<double>(time - offset - pivot) / (1 + drift));
   }

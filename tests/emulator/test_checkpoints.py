@@ -2,21 +2,10 @@
 import random
 import re
 
-from support.cuts import with_counted_calls
+from support.cuts import SCENARIOS, with_counted_calls
 from support.planted import PlantedTest
 from support.product import long_test, on_each_mpi
 
-SCENARIOS = [
-    (ranks, source, name)
-    for ranks, source, names in [
-        (3, "transfers.c", "windows, collectives, files, datatypes"),
-        (3, "messages.c", "ring, reversed_waits, twin_communicators, intercommunicator"),
-        (3, "messages.c", "matched_probes, persistent_and_cancelled, threads"),
-        (2, "requests.c", "modes, completions, shared_handles, probes, restarts"),
-        (4, "communicators.c", "random_traffic 1, late_idup, topologies, frees"),
-    ]
-    for name in names.split(", ")
-]
 # How often these are called differs from run to run.
 POLLS = "MPI_(Test.*|Iprobe|Improbe|Waitsome|Win_test|Request_get_status)"
 

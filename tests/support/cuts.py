@@ -3,6 +3,18 @@ import re
 
 from support.product import ROOT
 
+SCENARIOS = [
+    (ranks, source, name)
+    for ranks, source, names in [
+        (3, "transfers.c", "windows, collectives, files, datatypes"),
+        (3, "messages.c", "ring, reversed_waits, twin_communicators, intercommunicator"),
+        (3, "messages.c", "matched_probes, persistent_and_cancelled, threads"),
+        (2, "requests.c", "modes, completions, shared_handles, probes, restarts"),
+        (4, "communicators.c", "random_traffic 1, late_idup, topologies, frees"),
+    ]
+    for name in names.split(", ")
+]
+
 
 def with_counted_calls(test, source):
     text = (ROOT / "tests/programs" / source).read_text()

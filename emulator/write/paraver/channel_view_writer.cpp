@@ -93,7 +93,7 @@ class ChannelViewWriter : public ViewWriter {
   struct Changes : Part {
     [[gnu::flatten]] void make_text() override {
       constexpr std::string_view start = "2:0:1:1";
-      PrvText::Cursor out = text.begin();
+      PrvText::Cursor out = text.resume();
       text.reserve(out, changes.size() * (start.size() + 4 * PrvText::longest_number + 1));
       PrvText::Cursor::LastTime last;
       order.visit(changes, [&](const Change change) {

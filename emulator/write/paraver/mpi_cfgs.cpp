@@ -12,8 +12,7 @@ void write_mpi_cfgs(const ViewFolder& folder, const MpiLabels& of) {
   };
   std::set<int64_t> call_types;
   for (size_t id = 1; id < mpi::function_limit; ++id) {
-    if (of.records.used_functions()[id])
-      call_types.insert(extrae::type_of(mpi::function_specs[id]));
+    if (of.usage.calls.functions[id]) call_types.insert(extrae::type_of(mpi::function_specs[id]));
   }
   if (call_types.empty()) call_types.insert(extrae::other);
   const CfgWindow calls{"MPI calls and messages",
@@ -40,7 +39,7 @@ void write_mpi_cfgs(const ViewFolder& folder, const MpiLabels& of) {
 
   std::vector<CfgWindow> overview = {calls};
   const auto add = [&](const std::string& name, const CfgWindow& window, bool is_in_overview) {
-    if (!of.records.has_used(window.event_types[0])) return;
+    if (!of.usage.types.contains(window.event_types[0])) return;
     write(name, timeline_cfg(window));
     if (is_in_overview) overview.push_back(window);
     if (window.reads == stacked)
@@ -67,7 +66,7 @@ void write_mpi_cfgs(const ViewFolder& folder, const MpiLabels& of) {
        of.numbers.samples.functions.highest()},
       false);
   add("instants", {"Last instant", {extrae::instant}, of.names.instants.highest()}, false);
-  const MarkTypes& types = of.records.marks.types;
+  const MarkTypes& types = of.types;
   for (const int64_t type : types.of_counters)
     add(fmt::format("counter-{}", type), {types.all.at(type).title, {type}, 0, next},
         type == types.of_counters[0]);

@@ -14,17 +14,11 @@ Labels numbered(const auto& labels) {
   return by_number;
 }
 
-Labels window_labels(const mpi::Model& model, const mpi::Communicators& communicators) {
+Labels window_labels(std::span<const CommId> windows, const mpi::Communicators& communicators) {
   Labels labels;
-  for (int64_t id = 1; id < std::ssize(model.windows().all()); ++id)
-    labels[id] =
-        fmt::format("window {} on {}", id, communicators.label(model.windows().all()[id].first));
+  for (int64_t id = 1; id <= std::ssize(windows); ++id)
+    labels[id] = fmt::format("window {} on {}", id, communicators.label(windows[id - 1]));
   return labels;
-}
-
-std::string line_label(const Site& site) {
-  return fmt::format("{} [{}{}, {}]", site.place, site.path,
-                     site.line > 0 ? fmt::format(":{}", site.line) : "", site.function);
 }
 
 Labels with_end(Labels labels) {
@@ -72,6 +66,11 @@ std::map<int64_t, Labels> mark_labels(const Trace& trace, const MarkNames& names
 
 }  // namespace
 
+std::string line_label(const Site& site) {
+  return fmt::format("{} [{}{}, {}]", site.place, site.path,
+                     site.line > 0 ? fmt::format(":{}", site.line) : "", site.function);
+}
+
 std::string state_sections() {
   std::string labels = "STATES\n", colours = "STATES_COLOR\n";
   for (size_t state = 0; state < extrae::states.size(); ++state) {
@@ -81,49 +80,18 @@ std::string state_sections() {
   return labels + "\n\n" + colours + "\n\n";
 }
 
-void FrameNumbers::update(std::span<const Site> sites) {
-  for (const Site& site : sites.subspan(events.size())) {
-    std::string& text = events.emplace_back();
-    const Site* frame = &site;
-    for (int level = 0; frame != nullptr && level < max_levels_; ++level) {
-      const bool is_sample = function_type_ == extrae::sampled_function;
-      const int64_t function =
-                        functions.add(is_sample ? sampled_function(*frame) : frame->function),
-                    line = lines.add(frame->place + " " + frame->function);
-      if (!line_labels.contains(line)) line_labels[line] = line_label(*frame);
-      if (level == 0) function_and_line.emplace_back(function, line);
-      text +=
-          fmt::format(":{}:{}:{}:{}", function_type_ + level, function, line_type_ + level, line);
-      levels = std::max(levels, level + 1);
-      frame = frame->caller.get();
-    }
-  }
-}
-
-// Each level adds a tenth to the file, and three are what Extrae writes.
-CallNumbers::CallNumbers(const Trace& trace)
-    : calls(extrae::caller_function + 1, extrae::caller_line + 1,
-            trace.stack_depth > 0 ? std::min(trace.stack_depth, 99) : 3),
-      samples(extrae::sampled_function, extrae::sampled_line, 16) {}
-
-void CallNumbers::update(const mpi::Model& model) {
-  calls.update(model.sites().all());
-  samples.update(model.sites().stacks.all());
-  for (const std::string& path : std::span(model.files().all()).subspan(file_of.size()))
-    file_of.push_back(files.add(path));
-}
-
 void write_mpi_pcf(const ViewFolder& folder, const MpiLabels& of) {
-  const auto& [run, model, records, numbers, names, reads_all] = of;
+  const auto& [run, usage, types, numbers, names, reads_all] = of;
   const mpi::Communicators& communicators = run.definitions.communicators;
-  std::map<int64_t, Labels> labels = {{extrae::application, {{0, "End"}, {1, "Begin"}}},
-                                      {extrae::flushing, {{0, "End"}, {1, "Begin"}}},
-                                      {extrae::tracing, {{0, "Disabled"}, {1, "Enabled"}}},
-                                      {extrae::window, window_labels(model, communicators)},
-                                      {extrae::file, numbers.files.by_number()},
-                                      {extrae::message_note, numbered(extrae::message_notes)}};
+  std::map<int64_t, Labels> labels = {
+      {extrae::application, {{0, "End"}, {1, "Begin"}}},
+      {extrae::flushing, {{0, "End"}, {1, "Begin"}}},
+      {extrae::tracing, {{0, "Disabled"}, {1, "Enabled"}}},
+      {extrae::window, window_labels(numbers.windows, communicators)},
+      {extrae::file, numbers.files.by_number()},
+      {extrae::message_note, numbered(extrae::message_notes)}};
   for (size_t id = 1; id < mpi::function_limit; ++id) {
-    if (!records.used_functions()[id]) continue;
+    if (!usage.calls.functions[id]) continue;
     const auto function = static_cast<mpi::Function>(id);
     const mpi::FunctionSpec& spec = mpi::spec_of(function);
     Labels& of_type = labels[extrae::type_of(spec)];
@@ -148,8 +116,8 @@ void write_mpi_pcf(const ViewFolder& folder, const MpiLabels& of) {
 #undef WEFT_ROW
 
   labels = mark_labels(run.trace, names);
-  for (const auto& [type, mark] : records.marks.types.all) {
-    if (records.has_used(type)) add(type, mark.title);
+  for (const auto& [type, mark] : types.all) {
+    if (usage.types.contains(type)) add(type, mark.title);
   }
 
   const auto add_levels = [&](int64_t type, int first, int last, const char* title,
@@ -159,10 +127,10 @@ void write_mpi_pcf(const ViewFolder& folder, const MpiLabels& of) {
           pcf_event_type(type + level, fmt::format(fmt::runtime(title), level), with_end(values)));
   };
   const FrameNumbers &calls = numbers.calls, &samples = numbers.samples;
-  const int levels = std::max(calls.levels, records.deepest_caller());
+  const int levels = std::max(calls.levels, usage.calls.deepest_caller);
   add_levels(extrae::caller_function, 1, levels, "Caller at level {}", calls.functions.by_number());
   add_levels(extrae::caller_line, 1, levels, "Caller line at level {}", calls.line_labels);
-  if (records.has_used(extrae::sampled_function)) {
+  if (usage.types.contains(extrae::sampled_function)) {
     add_levels(extrae::sampled_function, 0, samples.levels - 1, "Sampled functions (depth {})",
                samples.functions.by_number());
     add_levels(extrae::sampled_line, 0, samples.levels - 1, "Sampled line functions (depth {})",

@@ -129,6 +129,15 @@ void MpiMarks::thread_ends(ThreadId thread, int64_t time) {
   while (!rows_[thread].regions.empty()) end_region(rows_[thread].regions.back().is_task);
 }
 
+size_t MpiMarks::checksum_of(ThreadId thread) const {
+  const Row& row = rows_[thread];
+  const TaskCounts& tasks = task_counts_[trace_.owner_of(thread)];
+  size_t sum = absl::HashOf(row.constructs, row.state, row.cpu, tasks.created, tasks.executed,
+                            steps_.checksum_of(thread));
+  for (const auto& [number, is_task] : row.regions) sum = absl::HashOf(sum, number, is_task);
+  return sum;
+}
+
 void MpiMarks::apply_span(const EventSpec& spec) {
   Row& row = rows_[thread_];
   if (spec.rule == Rule::begin) {

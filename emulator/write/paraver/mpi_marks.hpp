@@ -28,6 +28,8 @@ class MpiMarks {
   }
   void thread_ends(ThreadId thread, int64_t time);
 
+  size_t checksum_of(ThreadId thread) const;
+
   const MarkTypes types;
 
  private:

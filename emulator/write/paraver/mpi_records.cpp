@@ -15,6 +15,20 @@ using Values = MpiRecord::Values;
 
 }  // namespace
 
+void MpiUsage::merge(const MpiUsage& more) {
+  types.insert(more.types.begin(), more.types.end());
+  std::ranges::transform(calls.functions, more.calls.functions, calls.functions.begin(),
+                         std::logical_or());
+  calls.deepest_caller = std::max(calls.deepest_caller, more.calls.deepest_caller);
+  calls.bent_arrows += more.calls.bent_arrows;
+}
+
+void MpiUsage::pool(Workers& workers) {
+  const std::vector<int64_t> own_types(types.begin(), types.end());
+  for (const int64_t type : workers.join<int64_t>(own_types)) types.insert(type);
+  for (const Calls& theirs : workers.all(std::exchange(calls, {}))) merge({.calls = theirs});
+}
+
 // Up to six types and values. A size holds in Paraver until the next, so a barrier has them too.
 [[gnu::noinline]] std::array<int64_t, 12> MpiRecords::pairs_of(Function function,
                                                                mpi::Details details) const {
@@ -80,6 +94,26 @@ void MpiRecords::advance(Workers& workers) {
   queue.seal(rounds.frontier());
 }
 
+void MpiRecords::skip_to(int64_t time) {
+  has_skipped_ = true;
+  for (rounds.pause_at(time); rounds.frontier().time < time; queue.discard())
+    advance(Workers::alone());
+  usage = {};
+  needs_all_past = false;
+}
+
+size_t MpiRecords::checksum() const {
+  size_t sum = absl::HashOf(rounds.origin(), rounds.frontier().time);
+  for (const ThreadId thread : share_.threads) {
+    const Row& row = rows_[thread];
+    if (!row.is_alive) continue;
+    sum = absl::HashOf(sum, thread, row.state, row.openmp, row.is_flushing, row.is_paused,
+                       row.weight == mpi::no_token, row.has_weight, row.is_in_file_call,
+                       model.checksum_of(thread), marks.checksum_of(thread));
+  }
+  return sum;
+}
+
 void MpiRecords::end_segment(Row& row, int64_t time) {
   if (row.segment == mpi::no_token) return;
   queue.close(std::exchange(row.segment, mpi::no_token),
@@ -106,7 +140,7 @@ void MpiRecords::begin_segment(ThreadId thread, int64_t time, Function left,
 
 [[gnu::noinline]] void MpiRecords::put_pair(ThreadId thread, int64_t time, int64_t type,
                                             int64_t value) {
-  used_types_.insert(type);
+  usage.types.insert(type);
   queue.push(Kind::pairs, thread, time, Values{type, value});
 }
 
@@ -146,6 +180,7 @@ void MpiRecords::note_file_call(ThreadId thread, int64_t time, bool begins) {
 }
 
 void MpiRecords::recording(ProcessId process, int64_t time, bool is_on) {
+  needs_all_past = true;
   for (const ThreadId thread : trace_.threads_of(process)) {
     rows_[thread].is_paused = !is_on;
     begin_segment(thread, time, Function::none, nullptr);
@@ -162,7 +197,7 @@ void MpiRecords::sample(ThreadId thread, int64_t time, const event::Sample& samp
 [[gnu::flatten]] void MpiRecords::call_begins(mpi::Call& call) {
   if (!rows_[call.thread].is_alive) thread_begins(call.thread, call.entry);
   if (call.visibility != Visibility::shown) return;
-  seen_.functions[static_cast<size_t>(call.function)] = true;
+  usage.calls.functions[static_cast<size_t>(call.function)] = true;
   begin_segment(call.thread, call.entry, Function::none, &call);
   end_weight(call.thread, call.entry);
   if (mpi::spec_of(call.function).kind == mpi::Kind::poll)
@@ -179,7 +214,7 @@ void MpiRecords::end_weight(ThreadId thread, int64_t time) {
 
 void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, SiteId site) {
   if (level > 99 || site == 0) return;
-  seen_.deepest_caller = std::max(seen_.deepest_caller, level);
+  usage.calls.deepest_caller = std::max(usage.calls.deepest_caller, level);
   queue.push(Kind::pairs, call.thread, time,
              Values{extrae::caller_function + level, site, extrae::caller_line + level, site});
 }
@@ -211,7 +246,7 @@ mpi::Token MpiRecords::details_begin(const mpi::Call& call, int64_t time) {
 [[gnu::flatten]] void MpiRecords::call_ends(const mpi::Call& call, const mpi::Details& details,
                                             mpi::Token token) {
   if (token != mpi::no_token) {
-    if (details.comm != unknown_comm) used_types_.insert(extrae::communicator);
+    if (details.comm != unknown_comm) usage.types.insert(extrae::communicator);
     const auto pairs = pairs_of(call.function, details);
     for (const size_t i : {0, 1})
       queue.close(token + i,
@@ -241,7 +276,8 @@ mpi::Token MpiRecords::receive_ends(const mpi::Call& call) {
 
 void MpiRecords::note(mpi::Token token, extrae::MessageNote note) {
   if (token == mpi::no_token) return;
-  used_types_.insert(extrae::message_note);
+  needs_all_past = true;
+  usage.types.insert(extrae::message_note);
   queue.close(token, [&](MpiRecord& record) {
     record.kind = Kind::pairs;
     record.values = {extrae::message_note, note};
@@ -256,19 +292,22 @@ void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
                          const mpi::Half& receive) {
   const bool has_send = share_.owns(send.posted.thread),
              has_receive = share_.owns(receive.posted.thread);
+  // Which messages race depends on where the rounds end.
+  if (send.is_threaded || receive.is_threaded) needs_all_past = true;
+  if (send.token == mpi::no_token && has_skipped_) return dropped(receive.token);
   if (send.token == mpi::no_token || receive.token == mpi::no_token) {
     if (has_send) note(send.token, extrae::received_in_pause);
     if (has_receive) note(receive.token, extrae::sent_in_pause);
     return;
   }
-  const bool posted_in_pause = receive.posted.visibility == Visibility::paused;
+  const bool posted_in_pause = receive.posted.visibility == Visibility::paused && !has_skipped_;
   if (has_receive && posted_in_pause) note(receive.token, extrae::posted_in_pause);
   if (has_receive && !posted_in_pause) dropped(receive.token);
   if (!has_send) return;
   // As in Extrae, a receive that does not wait is posted when its call returns.
   const bool waits = receive.posted.entry == receive.completed.entry;
   const int64_t posted = posted_in_pause || waits ? receive.completed.entry : receive.posted.exit;
-  seen_.bent_arrows += receive.completed.exit < send.posted.entry ? 1 : 0;
+  usage.calls.bent_arrows += receive.completed.exit < send.posted.entry ? 1 : 0;
   queue.close(send.token, [&](MpiRecord& record) {
     record.kind = Kind::arrow;
     record.values = {send.posted.entry,
@@ -282,20 +321,19 @@ void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
 
 void MpiRecords::unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
                            mpi::Mismatch why) {
-  if (why == mpi::Mismatch::partner_dropped) return note(half.token, extrae::partner_dropped);
+  const bool is_partner_dropped = why == mpi::Mismatch::partner_dropped;
+  // An arrow is the record of its send, and that lies before the checkpoint.
+  if (is_partner_dropped && has_skipped_ && (!is_send || half.token == mpi::no_token))
+    return dropped(half.token);
+  needs_all_past = true;
+  if (is_partner_dropped) return note(half.token, extrae::partner_dropped);
   note(half.token, is_send ? extrae::unmatched_send : extrae::unmatched_receive);
   on_unmatched({envelope, half, is_send, why});
 }
 
-void MpiRecords::pool(Workers& workers) {
-  const std::vector<int64_t> own_types(used_types_.begin(), used_types_.end());
-  for (const int64_t type : workers.join<int64_t>(own_types)) used_types_.insert(type);
-  for (const Seen& theirs : workers.all(std::exchange(seen_, {}))) {
-    std::ranges::transform(seen_.functions, theirs.functions, seen_.functions.begin(),
-                           std::logical_or());
-    seen_.deepest_caller = std::max(seen_.deepest_caller, theirs.deepest_caller);
-    seen_.bent_arrows += theirs.bent_arrows;
-  }
+void MpiRecords::operation(const mpi::Operation& operation) {
+  if (operation.participants.size() != communicators_.groups_of(operation.comm).members.size())
+    needs_all_past = true;
 }
 
 }  // namespace weft

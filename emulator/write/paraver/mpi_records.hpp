@@ -34,6 +34,19 @@ enum : uint8_t { logical_send, receiver, logical_receive, physical_receive, byte
 // A record of pairs has up to three: type, value, type, value, type, value.
 constexpr size_t polls_end_field = 6;  // In that of `more_calls`, for a run of polls.
 
+// What records have used, which their labels must cover.
+struct MpiUsage {
+  void merge(const MpiUsage& more);
+  void pool(Workers& workers);  // Then it is that of all.
+
+  absl::flat_hash_set<int64_t> types;  // Those of marks, of notes and of communicators.
+  struct Calls {
+    std::array<bool, mpi::function_limit> functions{};
+    int deepest_caller = 1;
+    uint64_t bent_arrows = 0;  // They would have pointed backwards.
+  } calls;
+};
+
 class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
  public:
   MpiRecords(const mpi::Run& run, const MarkNames& names, const ReadOptions& options, bool is_scout,
@@ -41,6 +54,11 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
 
   // The next round.
   void advance(Workers& workers);
+  // For a run that is read from checkpoints: goes on to that time, and discards the records so far.
+  // The later ones are then as if all had been read, unless `needs_all_past` says otherwise.
+  void skip_to(int64_t time);
+  // Of all that is kept from the threads' past, between rounds.
+  size_t checksum() const;
 
   void thread_begins(ThreadId thread, int64_t time) override;
   void thread_ends(ThreadId thread, int64_t time) override;
@@ -66,6 +84,7 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
   void unmatched(const mpi::Envelope& envelope, const mpi::Half& half, bool is_send,
                  mpi::Mismatch why) override;
   void dropped(mpi::Token token) override;
+  void operation(const mpi::Operation& operation) override;
 
   struct Unmatched {
     mpi::Envelope envelope;
@@ -78,14 +97,9 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
   MpiQueue queue;
   mpi::Model model;
   MpiMarks marks;
-
-  // Afterwards the four below are of all workers.
-  void pool(Workers& workers);
-  // For the types of marks, of notes and of communicators.
-  bool has_used(int64_t type) const { return used_types_.contains(type); }
-  const auto& used_functions() const { return seen_.functions; }
-  int deepest_caller() const { return seen_.deepest_caller; }
-  uint64_t bent_arrows() const { return seen_.bent_arrows; }  // They would have pointed backwards.
+  MpiUsage usage;
+  // Something has come whose records or warnings only a pass over the whole run gets right.
+  bool needs_all_past = false;
 
  private:
   struct Row {
@@ -111,12 +125,7 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
   const mpi::Communicators& communicators_;
   const Share& share_;
   Table<ThreadId, Row> rows_;
-  absl::flat_hash_set<int64_t> used_types_;
-  struct Seen {
-    std::array<bool, mpi::function_limit> functions{};
-    int deepest_caller = 1;
-    uint64_t bent_arrows = 0;
-  } seen_;
+  bool has_skipped_ = false;  // The calls that count as paused are then those that were carried.
 };
 
 }  // namespace weft

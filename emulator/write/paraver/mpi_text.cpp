@@ -32,13 +32,27 @@ struct Lines {
     if (record.kind == Kind::arrow) return add_arrow(record);
     if (record.values[0] != 0) open_events(record);
     if (record.names_caller()) {
-      const auto [function, line] = words.function_and_line[record.values[1]];
-      pair(record.values[0], function);
-      return pair(record.values[2], line);
+      const Spelling& caller = *spellings[{MpiName::call, static_cast<uint32_t>(record.values[1])}];
+      pair(record.values[0], caller.function);
+      return pair(record.values[2], caller.line);
     }
-    if (record.is_sample()) return out.text(words.samples[record.values[1]]);
-    for (size_t i = 0; i < 6 && record.values[i] != 0; i += 2)
-      pair(record.values[i], record.values[i + 1]);
+    if (record.is_sample()) return name(MpiName::sample, record.values[1]);
+    for (size_t i = 0; i < 6 && record.values[i] != 0; i += 2) {
+      const int64_t type = record.values[i], value = record.values[i + 1];
+      out.number(type);
+      if (type == extrae::file || type == extrae::window) {
+        name(type == extrae::file ? MpiName::file : MpiName::window, value);
+      } else {
+        out.number(value);
+      }
+    }
+  }
+
+  void name(MpiName::Kind kind, int64_t id) {
+    const MpiName named{kind, static_cast<uint32_t>(id)};
+    if (const Spelling* spelling = spellings[named]) [[likely]]
+      return out.text(spelling->text);
+    gaps.push_back({text.size_at(out), named});
   }
 
   void begin_line(char kind, const MpiRecord& record) {
@@ -81,7 +95,7 @@ struct Lines {
     if (old.type != 0 && old.type != call.type) out.word(old.end);
     if (call.type == 0) return;
     out.word(call.begin);
-    out.text(words.calls[values[site]]);
+    name(MpiName::call, values[site]);
   }
 
   void add_arrow(const MpiRecord& record) {
@@ -96,7 +110,9 @@ struct Lines {
   }
 
   std::span<const PrvText::Word> objects;
-  const SiteWords& words;
+  const Spellings& spellings;
+  const PrvText& text;
+  std::vector<MpiTextGap>& gaps;
   PrvText::Cursor out;
   PrvText::Cursor::LastTime last;
   const CallEvent* calls = call_events().data();
@@ -105,23 +121,12 @@ struct Lines {
 
 }  // namespace
 
-void SiteWords::update(const CallNumbers& numbers) {
-  while (calls.size() < numbers.calls.events.size()) {
-    function_and_line.push_back(numbers.calls.function_and_line[calls.size()]);
-    calls.emplace_back(numbers.calls.events[calls.size()]);
-    longest = std::max(longest, calls.back().size());
-  }
-  while (samples.size() < numbers.samples.events.size()) {
-    samples.emplace_back(numbers.samples.events[samples.size()]);
-    longest = std::max(longest, samples.back().size());
-  }
-}
-
 [[gnu::flatten]] void write_mpi_text(const std::vector<MpiRecord>& records,
-                                     std::span<const PrvText::Word> objects, const SiteWords& words,
-                                     TimeOrder& order, PrvText& text) {
-  const size_t room = 20 * PrvText::longest_number + words.longest;
-  Lines lines{objects, words, text.begin()};
+                                     std::span<const PrvText::Word> objects,
+                                     const Spellings& spellings, TimeOrder& order, PrvText& text,
+                                     std::vector<MpiTextGap>& gaps) {
+  const size_t room = 20 * PrvText::longest_number + spellings.longest();
+  Lines lines{objects, spellings, text, gaps, text.resume()};
   order.visit(records, [&](const MpiRecord& record) {
     text.reserve(lines.out, room);
     lines.add(record);

@@ -1,22 +1,20 @@
 // The lines of the mpi view.
 #pragma once
 
-#include "emulator/write/paraver/mpi_labels.hpp"
+#include "emulator/write/paraver/mpi_names.hpp"
 #include "emulator/write/paraver/prv_text.hpp"
 
 namespace weft {
 
-// What FrameNumbers has by site and by stack. Its texts never move.
-struct SiteWords {
-  void update(const CallNumbers& numbers);
-
-  std::vector<std::pair<int64_t, int64_t>> function_and_line;
-  std::vector<std::string_view> calls, samples;
-  size_t longest = 0;
+// Where a text lacks a name that had no spelling yet.
+struct MpiTextGap {
+  size_t offset;
+  MpiName name;
 };
 
-// `objects` are by thread. The records are written in the order of time.
+// Adds the records to the text, in the order of time. `objects` are by thread.
 void write_mpi_text(const std::vector<MpiRecord>& records, std::span<const PrvText::Word> objects,
-                    const SiteWords& words, TimeOrder& order, PrvText& text);
+                    const Spellings& spellings, TimeOrder& order, PrvText& text,
+                    std::vector<MpiTextGap>& gaps);
 
 }  // namespace weft

@@ -14,10 +14,14 @@ using Kind = MpiRecord::Kind;
 
 struct Records : ViewWriter::Part {
   explicit Records(std::span<const PrvText::Word> objects) : objects(objects) {}
-  void make_text() override { write_mpi_text(records, objects, words, order, text); }
+  void make_text() override {
+    std::vector<MpiTextGap> gaps;
+    write_mpi_text(records, objects, spellings, order, text, gaps);
+    assert(gaps.empty());
+  }
 
   std::span<const PrvText::Word> objects;
-  SiteWords words;  // Its own, since the table grows while parts are being formatted.
+  Spellings spellings;  // Its own, since the table grows while parts are being formatted.
   std::vector<MpiRecord> records;
 };
 
@@ -32,6 +36,7 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
       names_(names),
       folder_(destination.folder),
       selection_(window),
+      poll_gap_(poll_gap),
       anomalies_(anomalies),
       records_(
           [this, options = ReadOptions{.poll_gap = poll_gap}](bool is_scout, Anomalies& found,
@@ -53,6 +58,17 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
   };
 }
 
+// The members of a gzip file are rounds, and compressing takes all threads as it is.
+const WrittenStretches& MpiViewWriter::write_in_stretches(
+    const StretchPlan& plan, const std::function<void(size_t, double)>& announce) {
+  if (cut_ || prv.compresses()) return stretches_;
+  stretches_ = write_stretches(
+      {run_, names_, numbers_, objects_, poll_gap_, rounds().origin(), plan.max_size()}, plan,
+      {announce, [&](std::string_view text) { prv.append(text); }});
+  if (stretches_.until == never) records_->usage = stretches_.usage;
+  return stretches_;
+}
+
 void MpiViewWriter::advance(Workers& workers) {
   records_->advance(workers);
   if (!workers.any(!unmatched_lines_.empty())) return;
@@ -64,7 +80,7 @@ void MpiViewWriter::advance(Workers& workers) {
 void MpiViewWriter::warn_of_arrows(Workers& workers) {
   const uint64_t concurrent = model().count_messages(workers).concurrent;
   if (!workers.is_first()) return;
-  if (const uint64_t count = records_->bent_arrows()) {
+  if (const uint64_t count = records_->usage.calls.bent_arrows) {
     anomalies_.add(mpi::cause_of_early_arrivals(run_.trace),
                    fmt::format("{} would arrive before being sent; such an arrow is drawn upright",
                                counted(count, "message")));
@@ -85,20 +101,24 @@ std::unique_ptr<ViewWriter::Part> MpiViewWriter::make_part() const {
 // From this worker's own numbers to the common ones.
 void MpiViewWriter::renumber(MpiRecord& record) const {
   const mpi::Model& model = records_.furthest().model;
-  const auto to_common = [&]<class Name, class Id>(const Numbering<Name, Id>& numbering,
-                                                   size_t field) {
-    record.values[field] =
-        numbering.common(rounds().share().worker, static_cast<Id>(record.values[field]));
-  };
-  if (record.kind == Kind::segment) to_common(model.sites().numbers, segment_field::site);
-  for (size_t i = 0; record.kind == Kind::pairs && i < 6 && record.values[i] != 0; i += 2) {
-    if (record.names_caller()) to_common(model.sites().numbers, i + 1);
-    if (record.is_sample()) to_common(model.sites().stacks, i + 1);
-    if (record.values[i] == extrae::window) to_common(model.windows(), i + 1);
-    if (record.values[i] != extrae::file) continue;
-    to_common(model.files(), i + 1);
-    record.values[i + 1] = numbers_.file_of[record.values[i + 1]];
-  }
+  for_each_name(record, [&](MpiName::Kind kind, int64_t& id) {
+    const auto to_common = [&]<class Name, class Id>(const Numbering<Name, Id>& numbering) {
+      id = numbering.common(rounds().share().worker, static_cast<Id>(id));
+    };
+    if (kind == MpiName::call) to_common(model.sites().numbers);
+    if (kind == MpiName::sample) to_common(model.sites().stacks);
+    if (kind == MpiName::file) to_common(model.files());
+    if (kind == MpiName::window) to_common(model.windows());
+  });
+}
+
+void MpiViewWriter::spell_new_names(const std::vector<MpiRecord>& records, Workers& workers) {
+  const mpi::Model& model = records_.furthest().model;
+  if (!spellings_.lacks_any(model)) return;
+  auto uses = workers.join<Spellings::Use>(spellings_.find_lacking(records));
+  std::ranges::stable_sort(uses, {}, &Spellings::Use::time);
+  for (const Spellings::Use& use : uses)
+    spellings_.set(use.name, *numbers_.spell({model}, use.name, MpiNames::IfNew::add));
 }
 
 bool MpiViewWriter::take(Part& part, Workers& workers) {
@@ -106,25 +126,29 @@ bool MpiViewWriter::take(Part& part, Workers& workers) {
   const std::optional<int64_t> frontier = records_.take(own.records, workers);
   if (!frontier) return false;
   taken_until_ = *frontier;
-  numbers_.update(records_.furthest().model);
-  if (cut_ || !workers.is_alone() || !numbers_.files.empty()) {
+  if (stretches_.until > 0)
+    std::erase_if(own.records,
+                  [&](const MpiRecord& record) { return record.time < stretches_.until; });
+  if (!workers.is_alone()) {
     for (MpiRecord& record : own.records) renumber(record);
-    if (cut_) cut_->apply(own.records, *frontier);
+  }
+  spell_new_names(own.records, workers);
+  if (cut_) cut_->apply(own.records, *frontier);
+  if (cut_ || !workers.is_alone())
     std::erase_if(own.records,
                   [](const MpiRecord& record) { return record.kind == Kind::nothing; });
-  }
   deal_by_time(own.records, workers);
-  own.words.update(numbers_);
+  if (own.spellings.count() != spellings_.count() || spellings_.count() == 0)
+    own.spellings = spellings_;
   return true;
 }
 
 fs::path MpiViewWriter::finish(const ViewFolder* folder, Workers& workers) {
-  records_->pool(workers);
+  records_->usage.pool(workers);
   warn_of_arrows(workers);
-  const mpi::Model& model = records_.furthest().model;
-  numbers_.update(model);
   if (folder != nullptr) {
-    const MpiLabels labels{run_, model, *records_, numbers_, names_, selection_.from == 0};
+    const MpiLabels labels{run_,     records_->usage, records_->marks.types,
+                           numbers_, names_,          selection_.from == 0};
     write_mpi_pcf(*folder, labels);
     write_mpi_cfgs(*folder, labels);
     write_file(folder_ / "mpi.row", MpiLayout(run_, selection_).row_file());

@@ -8,6 +8,7 @@
 #include "emulator/write/paraver/mpi_cut.hpp"
 #include "emulator/write/paraver/mpi_labels.hpp"
 #include "emulator/write/paraver/mpi_layout.hpp"
+#include "emulator/write/paraver/mpi_stretches.hpp"
 #include "emulator/write/paraver/view_writer.hpp"
 
 namespace weft {
@@ -17,6 +18,9 @@ class MpiViewWriter : public ViewWriter {
   MpiViewWriter(const mpi::Run& run, const MarkNames& names, const Destination& destination,
                 const Selection& window, int64_t poll_gap, Anomalies& anomalies, Workers& workers);
 
+  // Before all else, for a worker that is alone. The rounds are needed for what this leaves.
+  const WrittenStretches& write_in_stretches(const StretchPlan& plan,
+                                             const std::function<void(size_t, double)>& announce);
   void advance(Workers& workers);  // By a round.
   // Whether all records of the selection have been taken.
   bool has_passed_selection() const { return taken_until_ > selection_.to; }
@@ -31,12 +35,14 @@ class MpiViewWriter : public ViewWriter {
 
  private:
   void renumber(MpiRecord& record) const;
+  void spell_new_names(const std::vector<MpiRecord>& records, Workers& workers);
   void warn_of_arrows(Workers& workers);
 
   const mpi::Run& run_;
   const MarkNames& names_;
   fs::path folder_;
   const Selection& selection_;
+  const int64_t poll_gap_;
   Anomalies& anomalies_;
   std::optional<MpiCut> cut_;
   std::vector<PrvText::Word> objects_;  // By thread.
@@ -44,7 +50,9 @@ class MpiViewWriter : public ViewWriter {
   std::optional<OutputFile> unmatched_;
   Anomalies of_reading_;
   Scouted<MpiRecords> records_;
-  CallNumbers numbers_{run_.trace};
+  MpiNames numbers_{run_.trace};
+  Spellings spellings_;
+  WrittenStretches stretches_;
   int64_t taken_until_ = 0;
 };
 

@@ -20,6 +20,7 @@ class PrvFile {
   // The bytes to append for some records, which may be left in `room`. Any thread may call it.
   std::string_view encode(std::string_view records, std::string& room) const;
   void append(std::string_view encoded) { file_.append(encoded); }
+  bool compresses() const { return compresses_; }
   uint64_t size() const { return file_.size(); }
   // As in an OutputFile. The second returns its path.
   void seal(int64_t duration);

@@ -1,6 +1,8 @@
 #include "emulator/write/paraver/prv_text.hpp"
 
 #include <fmt/chrono.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace weft {
 
@@ -20,6 +22,14 @@ constinit const std::array<uint32_t, PrvText::Cursor::group> PrvText::Cursor::di
   room_ = std::move(room);
   end_ = room_.get() + size;
   return room_.get() + written.size();
+}
+
+// Faults of small pages would add a tenth to the time.
+void PrvText::make_room(size_t bytes) {
+  if (static_cast<size_t>(end_ - room_.get()) >= bytes) return;
+  void* pages = grow(room_.get(), bytes);
+  size_t size = bytes;
+  if (std::align(getpagesize(), 1, pages, size) != nullptr) madvise(pages, size, MADV_HUGEPAGE);
 }
 
 std::string prv_header(int64_t date, int64_t duration) {

@@ -24,11 +24,16 @@ class PrvText {
   };
 
   class Cursor;
-  Cursor begin();
+  // Where the text goes on.
+  Cursor resume();
   // Makes room for that many more bytes.
   void reserve(Cursor& cursor, size_t bytes);
+  // The same for an empty text that will be large. Only what is written takes memory.
+  void make_room(size_t bytes);
   void end(const Cursor& cursor);
+  void clear() { view_ = {}; }
   std::string_view view() const { return view_; }
+  size_t size_at(const Cursor& cursor) const;
 
  private:
   char* grow(const char* position, size_t bytes);
@@ -121,7 +126,11 @@ class PrvText::Cursor {
   char* out_;
 };
 
-inline PrvText::Cursor PrvText::begin() { return Cursor(room_.get()); }
+inline PrvText::Cursor PrvText::resume() { return Cursor(room_.get() + view_.size()); }
+
+inline size_t PrvText::size_at(const Cursor& cursor) const {
+  return cursor.position() - room_.get();
+}
 
 // A word is copied whole, however short it is.
 inline void PrvText::reserve(Cursor& cursor, size_t bytes) {

@@ -36,6 +36,7 @@ class ViewWriter {
   virtual bool take(Part& part, Workers& workers) = 0;
   // May run beside anything else.
   void format(Part& part) const {
+    part.text.clear();
     part.make_text();
     part.encoded_ = prv.encode(part.text.view(), part.room_);
   }

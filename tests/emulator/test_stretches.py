@@ -1,0 +1,96 @@
+"""Threads that take stretches of time write the mpi view that one pass writes, byte for byte."""
+import json
+import random
+import shutil
+
+from support.cuts import SCENARIOS, with_counted_calls
+from support.hybrid import HybridTest
+from support.product import BUILD, INCLUDE, WEFT, long_test, needs, not_sanitized, on_each_mpi
+from support.product import require
+
+
+class Stretches(HybridTest):
+    def take_files(self):
+        files = {path.name: path.read_bytes() for path in self.folder.glob("out/**/*.*")}
+        shutil.rmtree(self.folder / "out")
+        return files
+
+    def assert_same(self, found, expected):
+        self.assertEqual(found.keys(), expected.keys())
+        self.assertEqual([key for key in expected if found[key] != expected[key]], [])
+
+    def convert_with(self, threads):
+        tool = BUILD / "tests/convert_in_stretches"
+        said = self.execute(tool, self.trace, "out", threads, 1, traced=False)
+        found = json.loads(said.stdout)
+        return found["share"], {**self.take_files(), "counts": found["counts"], "": said.stderr}
+
+    def compare(self):
+        """Returns the share of the run that stretches have made."""
+        _, expected = self.convert_with(0)
+        share, found = self.convert_with(3)
+        self.assert_same(found, expected)
+        return share
+
+    def long_run(self):
+        return self.program("long_runs.c", INCLUDE, "-fopenmp")
+
+    def share_of(self, scenario):
+        self.mpirun(2, self.long_run(), scenario)
+        return self.compare()
+
+    def test_names_are_numbered_alike_whichever_stretch_has_them_first(self):
+        self.assertEqual(self.share_of("new_names"), 1)
+
+    @not_sanitized
+    def test_messages_reach_across_many_stretches(self):
+        self.assertEqual(self.share_of("far_ends"), 1)
+
+    @not_sanitized
+    def test_loops_of_polls_stay_whole(self):
+        for scenario in "short_polls", "long_polls":
+            with self.subTest(scenario):
+                self.assertGreater(self.share_of(scenario), 0)
+
+    def test_one_pass_goes_on_from_a_pause(self):
+        self.assertTrue(0 < self.share_of("pauses") < 1)
+
+    @not_sanitized
+    @needs("OMPT")
+    def test_one_pass_counts_the_tasks(self):
+        self.record(2, "tasks", program=self.long_run())
+        self.assertTrue(0 < self.compare() < 1)
+
+    @not_sanitized
+    def test_one_pass_lists_a_receive_that_a_checkpoint_has_only_counted(self):
+        self.assertEqual(self.share_of("freed_receive"), 0)
+
+    @not_sanitized
+    def test_the_command_takes_stretches_from_three_threads_on(self):
+        require("strace")
+        self.mpirun(2, self.long_run(), "far_ends")
+        preload = f"LD_PRELOAD={self.program('many_cpus.c', '-shared', '-fPIC')}"
+        outputs, reads = [], []
+        for jobs in 2, 3:
+            watch = "strace", "-f", "-o", "calls", "-e", "trace=openat", "-E", preload
+            command = WEFT, "convert", self.trace, "--views", "mpi", "-o", "out", "-j", jobs
+            said = self.execute(*watch, *command, traced=False)
+            outputs.append({**self.take_files(), "": said.stdout + said.stderr})
+            reads.append((self.folder / "calls").read_text().count(".checkpoints"))
+        self.assert_same(*outputs)
+        self.assertGreater(reads[1], 2 * reads[0])
+
+    @long_test
+    @on_each_mpi
+    def test_checkpoints_before_calls_of_any_kind(self):
+        choices, shares = random.Random(1), []
+        for ranks, source, scenario in SCENARIOS:
+            command = [with_counted_calls(self, source), *scenario.split()]
+            self.mpirun(ranks, *command, CUTS="")
+            calls = sum(self.event_counts()[0].values()) // ranks
+            for _ in range(2):
+                cuts = [-choices.randint(calls // 6 + 1, calls // 3 + 1) for _ in range(ranks)]
+                with self.subTest(scenario=scenario, cuts=cuts):
+                    self.mpirun(ranks, *command, CUTS=" ".join(map(str, cuts)))
+                    shares.append(self.compare())
+        self.assertGreater(sum(shares), len(shares) / 2)
