@@ -107,18 +107,19 @@ class Converter {
       for (const ViewWriter* writer : writers) parts.push_back(writer->make_part());
     }
     std::vector<double> fractions_done(slots.size());
+    const auto fraction_done = [&] { return std::max(rounds.fraction_done(), in_stretches_); };
     const auto fill = [&](uint32_t slot) {
       for (;;) {
         bool is_ready = false;
         for (size_t i = 0; i < writers.size(); ++i)
           is_ready = writers[i]->take(*slots[slot][i], workers_);
         if (is_ready) {
-          fractions_done[slot] = rounds.fraction_done();
+          fractions_done[slot] = fraction_done();
           return true;
         }
         if (rounds.has_ended() || !emulate_round()) return false;
         if (rounds.count() % 8 == 0 && workers_.is_first())
-          conversion_.progress(std::min((passes_done_ + rounds.fraction_done()) / passes_, 1.0));
+          conversion_.progress(std::min((passes_done_ + fraction_done()) / passes_, 1.0));
       }
     };
     const auto format = [&](uint32_t slot) {
@@ -133,6 +134,7 @@ class Converter {
     };
     Pipeline{fill, format, write}.run(threads, slots.size());
     ++passes_done_;
+    in_stretches_ = 0;
   }
 
   // `latest` is the trace's end, if the rounds have come that far.
@@ -186,6 +188,7 @@ class Converter {
     const auto announce = [&](size_t bytes, double fraction) {
       watch_size(std::array<ViewWriter*, 1>{&writer}, bytes, fraction);
       conversion_.progress((passes_done_ + fraction) / passes_);
+      in_stretches_ = fraction;
     };
     const WrittenStretches& written = writer.write_in_stretches(
         conversion_.stretches.value_or(StretchPlan::of(trace_, conversion_.threads)), announce);
@@ -225,6 +228,7 @@ class Converter {
   Anomalies& anomalies_;
   int64_t until_;  // Nothing after it needs to be read.
   int passes_ = 1, passes_done_ = 0;
+  double in_stretches_ = 0;  // The share of this pass that they have written.
   bool has_warned_of_size_ = false;
   MarkNames names_;
   std::optional<Emulator> emulator_;

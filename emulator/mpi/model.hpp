@@ -68,8 +68,10 @@ class Model {
   }
   // The thread's events so far are only those that a checkpoint carries.
   bool is_before_checkpoint(ThreadId thread) const { return stacks_[thread].is_before_checkpoint; }
-  // Of what a checkpoint may have only in part: the thread's open calls, and the names of files.
+  // These two are the same from any checkpoint that has lost nothing of them: the thread's open
+  // calls; and the messages and collectives that lack a part.
   size_t checksum_of(ThreadId thread) const;
+  size_t checksum_of_unfinished() const;
   bool awaits_dropped_sends() const { return matcher_.awaits_dropped_sends(); }
   const Datatypes& datatypes() const { return datatypes_; }
   // A window is named by the operation that made it.

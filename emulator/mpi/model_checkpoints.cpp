@@ -41,13 +41,30 @@ void Model::apply_carried_fact(Rule rule, Bytes payload, OpenCall& open) {
 
 size_t Model::checksum_of(ThreadId thread) const {
   const CallStack& stack = stacks_[thread];
-  size_t sum = absl::HashOf(stack.is_before_checkpoint, stack.is_in_file_call,
-                            handles_[trace_.owner_of(thread)].file_names.size());
+  size_t sum = absl::HashOf(stack.is_before_checkpoint, stack.is_in_file_call);
   for (const OpenCall& open : std::span(stack.calls).first(stack.depth)) {
     const Call& call = open.call;
     sum = absl::HashOf(sum, call.function, call.visibility, call.entry,
                        sites_.numbers.own(call.site));
   }
+  return sum;
+}
+
+// A send and a receive of one envelope cancel out, whether they have been paired yet or not.
+size_t Model::checksum_of_unfinished() const {
+  const auto of_comm = [&](CommId comm) {
+    return comm == unknown_comm ? 0 : definitions_.communicators.checksums[comm];
+  };
+  size_t sum = 0;
+  for (const PendingHalf& pending : matcher_.unpaired()) {
+    const auto& [comm, source, destination, tag, lane] = pending.envelope;
+    const size_t term = absl::HashOf(of_comm(comm), source, destination, tag, lane) *
+                        pending.half.count_of_halves();
+    sum += pending.is_send ? term : -term;
+  }
+  for (const auto& [key, operation] : operations_.open())
+    sum += absl::HashOf(of_comm(operation.comm), operation.number, operation.start,
+                        operation.participants.size());
   return sum;
 }
 

@@ -196,10 +196,13 @@ class Scouted {
     return scout_ && scout_->rounds.count() > maker_->rounds.count() ? *scout_ : *maker_;
   }
 
-  std::optional<int64_t> take(auto& records, Workers& workers) {
+  // `check` comes before each round of the scout, and may throw to stop it.
+  std::optional<int64_t> take(
+      auto& records, Workers& workers, const std::function<void()>& check = [] {}) {
     return maker_->queue.take(
         records, workers, [&]() -> auto& {
           if (!scout_) scout_ = make_(true, reported_by_the_maker_, workers);
+          check();
           scout_->advance(workers);
           return scout_->queue;
         });

@@ -18,20 +18,32 @@ std::vector<int64_t> list_checkpoints(const Trace& trace, int64_t origin) {
 }  // namespace
 
 // Ranks that work in step make their checkpoints at nearly one time, and a long gap follows. An
-// eighth of that lets the calls end that were under way.
-std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints) {
-  const std::vector<int64_t> times = list_checkpoints(trace, origin);
-  const auto gap_after = [&](size_t i) { return times[i + 1] - times[i]; };
+// eighth of that lets the calls end that were under way, and a stretch reads little before its
+// start.
+std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints,
+                                size_t stretches) {
+  std::vector<int64_t> times = list_checkpoints(trace, origin), seams;
   const size_t choices = trace.processes.size();
-  std::vector<int64_t> seams;
-  for (size_t first = std::max(checkpoints, choices) - choices; first + choices < times.size();) {
+  if (times.size() <= checkpoints) return seams;
+  // The run ends before the next checkpoints, which at this pace would come here.
+  const int64_t end = 2 * times.back() - times[times.size() - 1 - choices];
+  times.push_back(end);
+  const auto divide_until = [&](int64_t time) {
+    const int64_t begin = seams.empty() ? 0 : seams.back();
+    const int64_t length = (time - begin) / static_cast<int64_t>(stretches);
+    for (size_t i = 1; i <= stretches && length > 0; ++i)
+      seams.push_back(begin + static_cast<int64_t>(i) * length);
+  };
+  const auto gap_after = [&](size_t i) { return times[i + 1] - times[i]; };
+  for (size_t first = checkpoints - choices; first + choices < times.size();) {
     size_t best = first;
     for (size_t i = first; i < first + choices; ++i) {
       if (gap_after(i) > gap_after(best)) best = i;
     }
-    if (times[best] > 0 && gap_after(best) >= 8) seams.push_back(times[best] + gap_after(best) / 8);
-    first = best + 1 + std::max(checkpoints, choices) - choices;
+    divide_until(times[best] + gap_after(best) / 8);
+    first = best + 1 + checkpoints - choices;
   }
+  divide_until(end);
   return seams;
 }
 

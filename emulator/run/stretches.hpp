@@ -5,9 +5,10 @@
 
 namespace weft {
 
-// The times between stretches, each of which has about that many checkpoints of all processes.
-// Each follows closely on a checkpoint of as many processes as can be.
-std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints);
+// The times between stretches, in rising order. So many stretches have about so many checkpoints of
+// all processes, which must be no fewer than the processes. The last times may lie beyond the end.
+std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints,
+                                size_t stretches);
 
 // The run as read from the last checkpoints before `from`, with the definitions up to `until`.
 // Its communicators have ids of their own.

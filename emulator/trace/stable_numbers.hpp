@@ -21,7 +21,6 @@ class StableNumbers {
   // A name that has not been added may get another's number.
   int64_t operator[](std::string_view name) const;
 
-  bool empty() const { return numbers_.empty(); }
   int64_t highest() const { return std::max<int64_t>(range_, std::ssize(numbers_)); }
   std::map<int64_t, std::string> by_number() const;
 

@@ -65,7 +65,7 @@ struct ClockCorrection {
   int64_t operator()(int64_t time) const {
     return time + offset + static_cast<int64_t>(drift * static_cast<double>(time - pivot));
   }
-  static constexpr int64_t rounding = 1000;  // The most that this is off by.
+  static constexpr int64_t rounding = 1000;  // More than `undo` is ever off by.
   int64_t undo(int64_t time) const {
     return pivot + static_cast<int64_t>(static_cast<double>(time - offset - pivot) / (1 + drift));
   }

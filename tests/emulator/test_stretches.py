@@ -21,7 +21,7 @@ class Stretches(HybridTest):
 
     def convert_with(self, threads):
         tool = BUILD / "tests/convert_in_stretches"
-        said = self.execute(tool, self.trace, "out", threads, 1, traced=False)
+        said = self.execute(tool, self.trace, "out", threads, traced=False)
         found = json.loads(said.stdout)
         return found["share"], {**self.take_files(), "counts": found["counts"], "": said.stderr}
 
@@ -62,8 +62,10 @@ class Stretches(HybridTest):
         self.assertTrue(0 < self.compare() < 1)
 
     @not_sanitized
-    def test_one_pass_lists_a_receive_that_a_checkpoint_has_only_counted(self):
-        self.assertEqual(self.share_of("freed_receive"), 0)
+    def test_one_pass_has_what_checkpoints_lose(self):
+        for scenario in "early_start", "freed_receive", "freed_communicator", "unfinished_barrier":
+            with self.subTest(scenario):
+                self.assertLess(self.share_of(scenario), 1)
 
     @not_sanitized
     def test_the_command_takes_stretches_from_three_threads_on(self):

@@ -116,17 +116,52 @@ static void run_tasks_twice(void) {
 }
 static void tasks(void) { halfway(run_tasks_twice); }
 
-static void free_a_receive(void) {
+static void start_early(void) {
+  MPI_Request request;
+  MPI_Recv_init(&got, 1, MPI_INT, !me, 10, WORLD, &request);
+  MPI_Start(&request);
+  exchange(WORLD, STEPS * EXCHANGES);
+  MPI_Send(&sent, 1, MPI_INT, !me, 10, WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+static void early_start(void) { halfway(start_early); }
+
+static void free_a_receive_on(MPI_Comm comm) {
   static int never;
   MPI_Request request;
-  MPI_Irecv(&never, 1, MPI_INT, !me, 10, WORLD, &request);
+  MPI_Irecv(&never, 1, MPI_INT, !me, 10, comm, &request);
   MPI_Request_free(&request);
 }
+static void free_a_receive(void) { free_a_receive_on(WORLD); }
 static void freed_receive(void) { halfway(free_a_receive); }
 
+static void free_its_communicator_too(void) {
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
+  free_a_receive_on(comm);
+  MPI_Comm_free(&comm);
+  MPI_Comm_dup(WORLD, &comm);
+}
+static void freed_communicator(void) { halfway(free_its_communicator_too); }
+
+static void leave_a_barrier(void) {
+  MPI_Request request;
+  MPI_Ibarrier(WORLD, &request);
+  if (me == 0) MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+static void unfinished_barrier(void) { halfway(leave_a_barrier); }
+
 int main(int argc, char** argv) {
-  static const struct scenario all[] = {
-      SCENARIO(new_names), SCENARIO(far_ends), SCENARIO(short_polls),   SCENARIO(long_polls),
-      SCENARIO(pauses),    SCENARIO(tasks),    SCENARIO(freed_receive), {0}};
+  static const struct scenario all[] = {SCENARIO(new_names),
+                                        SCENARIO(far_ends),
+                                        SCENARIO(short_polls),
+                                        SCENARIO(long_polls),
+                                        SCENARIO(pauses),
+                                        SCENARIO(tasks),
+                                        SCENARIO(freed_receive),
+                                        SCENARIO(early_start),
+                                        SCENARIO(freed_communicator),
+                                        SCENARIO(unfinished_barrier),
+                                        {0}};
   return run_scenario(all, argc, argv);
 }

@@ -1,13 +1,14 @@
 // Writes the mpi view in short stretches of time, and prints what it has found as JSON.
-// usage: convert_in_stretches TRACE FOLDER THREADS CHECKPOINTS
+// usage: convert_in_stretches TRACE FOLDER THREADS
 // With 0 threads there are no stretches. `share` is the part of the run that they have made.
 #include "emulator/convert/conversion.hpp"
 #include "emulator/run/open_run.hpp"
 
 int main(int /*count*/, char** words) {
-  const weft::StretchPlan plan{static_cast<uint32_t>(std::stoi(words[3])), std::stoul(words[4])};
   weft::Anomalies anomalies;
   const weft::mpi::Run run = weft::open_run(words[1], {}, anomalies);
+  const weft::StretchPlan plan{static_cast<uint32_t>(std::stoi(words[3])),
+                               run.trace.processes.size(), 2};
   const weft::ConversionResult result = weft::convert(
       run, {.folder = words[2], .views = {"mpi"}, .threads = 1, .stretches = plan}, anomalies);
   const weft::mpi::MessageCounts messages = result.messages.value_or(weft::mpi::MessageCounts());

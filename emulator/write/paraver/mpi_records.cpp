@@ -96,14 +96,16 @@ void MpiRecords::advance(Workers& workers) {
 
 void MpiRecords::skip_to(int64_t time) {
   has_skipped_ = true;
-  for (rounds.pause_at(time); rounds.frontier().time < time; queue.discard())
+  for (rounds.pause_at(time); rounds.frontier().time < time; queue.discard()) {
     advance(Workers::alone());
+    needs_all_past = needs_all_past && rounds.has_ended();  // The end tells of all that is left.
+  }
   usage = {};
-  needs_all_past = false;
 }
 
 size_t MpiRecords::checksum() const {
-  size_t sum = absl::HashOf(rounds.origin(), rounds.frontier().time);
+  size_t sum =
+      absl::HashOf(rounds.origin(), rounds.frontier().time, model.checksum_of_unfinished());
   for (const ThreadId thread : share_.threads) {
     const Row& row = rows_[thread];
     if (!row.is_alive) continue;
@@ -214,6 +216,7 @@ void MpiRecords::end_weight(ThreadId thread, int64_t time) {
 
 void MpiRecords::caller(const mpi::Call& call, int64_t time, int level, SiteId site) {
   if (level > 99 || site == 0) return;
+  needs_all_past = true;  // Its two numbers cannot be filled in later.
   usage.calls.deepest_caller = std::max(usage.calls.deepest_caller, level);
   queue.push(Kind::pairs, call.thread, time,
              Values{extrae::caller_function + level, site, extrae::caller_line + level, site});
@@ -300,7 +303,10 @@ void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
     if (has_receive) note(receive.token, extrae::sent_in_pause);
     return;
   }
-  const bool posted_in_pause = receive.posted.visibility == Visibility::paused && !has_skipped_;
+  const bool is_carried = has_skipped_ && receive.posted.visibility == Visibility::paused;
+  const bool posted_in_pause = receive.posted.visibility == Visibility::paused && !is_carried;
+  // A checkpoint has the exit of no other call that posts.
+  if (is_carried && receive.posted.function != Function::MPI_Irecv_) needs_all_past = true;
   if (has_receive && posted_in_pause) note(receive.token, extrae::posted_in_pause);
   if (has_receive && !posted_in_pause) dropped(receive.token);
   if (!has_send) return;

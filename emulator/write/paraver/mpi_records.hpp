@@ -57,7 +57,7 @@ class MpiRecords final : public mpi::Listener, MpiMarks::Sink {
   // For a run that is read from checkpoints: goes on to that time, and discards the records so far.
   // The later ones are then as if all had been read, unless `needs_all_past` says otherwise.
   void skip_to(int64_t time);
-  // Of all that is kept from the threads' past, between rounds.
+  // Between rounds: of the state that a checkpoint may have only in part.
   size_t checksum() const;
 
   void thread_begins(ThreadId thread, int64_t time) override;

@@ -3,6 +3,14 @@
 #include "emulator/run/stretches.hpp"
 
 namespace weft {
+namespace {
+
+// Of its text. Checkpoints bound that only if every busy process makes them.
+constexpr size_t max_stretch_size = 128 << 20;
+
+struct StretchGivenUp {};
+
+}  // namespace
 
 // A failure is left to the pass over the whole run, which may meet an earlier one, or none.
 MpiStretch::MpiStretch(const MpiSource& source, const Times& times, PrvText& text,
@@ -14,19 +22,20 @@ MpiStretch::MpiStretch(const MpiSource& source, const Times& times, PrvText& tex
       ends_{{source.origin + times.from, times.to == never ? never : source.origin + times.to}} {
   text.clear();
   try {
-    text.make_room(source.max_size / 4);
+    text.make_room(max_stretch_size / 4);
     // The other members may define a communicator later.
     const int64_t until = times.to == never ? never : 2 * times.to - times.from;
     run_ = part_of_run(source.run, source.origin, times.read_from, until, anomalies_);
-    is_whole = identify_communicators() && make_text(is_needed);
+    identify_communicators();
+    make_text(is_needed);
+    is_whole = true;
+  } catch (const StretchGivenUp&) {
   } catch (const Refusal&) {
-    is_whole = false;
   } catch (const std::bad_alloc&) {
-    is_whole = false;
   }
 }
 
-bool MpiStretch::identify_communicators() {
+void MpiStretch::identify_communicators() {
   const auto& checksums = run_.definitions.communicators.checksums;
   const auto& of_whole = source_.run.definitions.communicators.checksums;
   absl::flat_hash_map<size_t, CommId> own_ids;
@@ -36,7 +45,7 @@ bool MpiStretch::identify_communicators() {
     if (const auto own = own_ids.find(of_whole[comm]); own != own_ids.end())
       comms_[own->second] = comm;
   }
-  return std::ranges::count(comms_, unknown_comm) == 0;
+  if (std::ranges::count(comms_, unknown_comm) > 0) throw StretchGivenUp();
 }
 
 std::unique_ptr<MpiRecords> MpiStretch::start_records(bool is_scout, Anomalies& anomalies) {
@@ -49,19 +58,22 @@ std::unique_ptr<MpiRecords> MpiStretch::start_records(bool is_scout, Anomalies& 
   return records;
 }
 
-bool MpiStretch::make_text(const std::atomic<bool>& is_needed) {
+void MpiStretch::make_text(const std::atomic<bool>& is_needed) {
   Workers& alone = Workers::alone();
   Scouted<MpiRecords>& records =
       records_.emplace([this](bool is_scout, Anomalies& found,
                               Workers& /*workers*/) { return start_records(is_scout, found); },
                        anomalies_, alone);
   const Frontier& frontier = records->rounds.frontier();
-  if (frontier.time >= times_.to) return false;
   note_end(0);
+  if (frontier.time >= times_.to) note_end(1);
+  const std::function<void()> check = [&] {
+    if (!is_needed || has_met_trouble() || size() > max_stretch_size) throw StretchGivenUp();
+  };
   std::vector<MpiRecord> batch;
-  for (int64_t taken_until = 0; taken_until < times_.to;) {
-    if (!is_needed || has_met_trouble() || size() > source_.max_size) return false;
-    if (const std::optional<int64_t> until = records.take(batch, alone)) {
+  for (int64_t taken_until = frontier.time; taken_until < times_.to;) {
+    check();
+    if (const std::optional<int64_t> until = records.take(batch, alone, check)) {
       add(batch);
       taken_until = *until;
       continue;
@@ -70,10 +82,10 @@ bool MpiStretch::make_text(const std::atomic<bool>& is_needed) {
     records->advance(alone);
     if (was_inside && frontier.time >= times_.to) note_end(1);
   }
+  check();
   events = ends_.events;
   usage = records->usage;
   reached = records.furthest().rounds.frontier();
-  return !has_met_trouble();
 }
 
 // The counts are differences between the two ends.
@@ -102,7 +114,7 @@ void MpiStretch::add(std::vector<MpiRecord>& records) {
     }
   }
   if (spellings_.lacks_any(names_source().model)) {
-    // Nothing comes before the names of the first stretch.
+    // Only the first stretch knows all names that come before its own.
     const auto if_new = times_.from == 0 ? MpiNames::IfNew::add : MpiNames::IfNew::leave;
     for (const Spellings::Use& use : spellings_.find_lacking(records)) {
       if (const Spelling* spelling = source_.names.spell(names_source(), use.name, if_new)) {

@@ -15,7 +15,6 @@ struct MpiSource {
   MpiNames& names;
   std::span<const PrvText::Word> objects;  // By thread.
   int64_t poll_gap, origin;
-  size_t max_size;  // Of a stretch's text.
 };
 
 // The records from one time until another. They are those of a pass over the whole run if the
@@ -42,9 +41,9 @@ class MpiStretch {
   Frontier reached;                    // The ends of its records can lie far beyond it.
 
  private:
-  bool identify_communicators();
+  void identify_communicators();
   std::unique_ptr<MpiRecords> start_records(bool is_scout, Anomalies& anomalies);
-  bool make_text(const std::atomic<bool>& is_needed);
+  void make_text(const std::atomic<bool>& is_needed);
   void note_end(size_t end);
   void add(std::vector<MpiRecord>& records);
   bool has_met_trouble() const;

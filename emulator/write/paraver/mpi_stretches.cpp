@@ -5,13 +5,19 @@
 namespace weft {
 namespace {
 
-// Beside those that threads are making: the last, and one that is being written.
-constexpr size_t waiting_stretches = 2;
+bool is_all_recorded(const mpi::Run& run) {
+  return !run.trace.starts_late() && run.trace.has_ended_in_order() &&
+         std::ranges::all_of(run.definitions.communicators.groups, [](const mpi::Groups& groups) {
+           return groups.traced_members == groups.members.size();
+         });
+}
 
 class StretchWriter {
  public:
-  StretchWriter(const MpiSource& source, std::vector<int64_t> seams, const StretchSink& sink)
+  StretchWriter(const MpiSource& source, const StretchPlan& plan, std::vector<int64_t> seams,
+                const StretchSink& sink)
       : source_(source),
+        plan_(plan),
         sink_(sink),
         seams_(std::move(seams)),
         count_(seams_.size() + 1),
@@ -21,8 +27,8 @@ class StretchWriter {
   }
 
   // The last is made first. Most trouble shows at the end of a run, and little is then lost.
-  WrittenStretches run(uint32_t threads) && {
-    std::vector<std::unique_ptr<Slot>> slots(threads + 1);
+  WrittenStretches run() && {
+    std::vector<std::unique_ptr<Slot>> slots(plan_.threads + 1);
     std::unique_ptr<Slot> last;
     size_t begun = 0;
     const auto fill = [&](uint32_t slot) {
@@ -36,7 +42,7 @@ class StretchWriter {
       last = std::move(slots[slot]);
       return (is_needed_ = last->stretch->is_whole || make_again(*last));
     };
-    Pipeline{fill, [&](uint32_t slot) { make(*slots[slot], 0); }, deliver}.run(threads,
+    Pipeline{fill, [&](uint32_t slot) { make(*slots[slot], 0); }, deliver}.run(plan_.threads,
                                                                                slots.size());
     if (is_needed_) write(*last);
     return std::move(written_);
@@ -61,7 +67,7 @@ class StretchWriter {
   // A loop of polls, or a rank that runs far ahead, may have reached across its checkpoints.
   bool make_again(Slot& slot) {
     if (slot.number == 0 || slot.is_made_again) return false;
-    make(slot, 1);
+    make(slot, std::min(plan_.stretches, slot.number));
     return slot.stretch->is_whole;
   }
 
@@ -94,6 +100,7 @@ class StretchWriter {
   }
 
   const MpiSource& source_;
+  const StretchPlan& plan_;
   const StretchSink& sink_;
   std::vector<int64_t> seams_;  // With the run's two ends.
   const size_t count_;
@@ -106,29 +113,25 @@ class StretchWriter {
 
 }  // namespace
 
-// A stretch's text waits in memory, with about 5 MB for each checkpoint in it. Two threads do as
-// well in a pipeline, and six keep up with the writing.
+// A stretch's text waits in memory, with about 5 MB for each checkpoint. So with more processes it
+// is shorter than the time between their checkpoints, and more threads are needed to make up for
+// what each reads before its start. Two threads are as fast in a pipeline, and more than six would
+// wait for the writing.
 StretchPlan StretchPlan::of(const Trace& trace, int allowed_threads) {
-  constexpr size_t max_checkpoints_at_once = 120;
-  const size_t checkpoints = std::max<size_t>(trace.processes.size(), 4);
-  const size_t stretches = std::max(max_checkpoints_at_once / checkpoints, waiting_stretches);
-  const uint32_t threads =
-      thread_count(allowed_threads, std::min<size_t>(stretches - waiting_stretches, 6));
-  return {threads > 2 ? threads : 0, checkpoints};
+  constexpr size_t checkpoints_a_stretch = 4;
+  const size_t checkpoints = std::max(trace.processes.size(), checkpoints_a_stretch),
+               stretches = (checkpoints - 1) / checkpoints_a_stretch + 1;
+  const uint32_t threads = thread_count(allowed_threads, 6);
+  return {threads >= 2 + stretches ? threads : 0, checkpoints, stretches};
 }
-
-// Checkpoints bound a stretch only if every busy process makes them.
-size_t StretchPlan::max_size() const { return (size_t{2} << 30) / (threads + waiting_stretches); }
 
 WrittenStretches write_stretches(const MpiSource& source, const StretchPlan& plan,
                                  const StretchSink& sink) {
-  const Trace& trace = source.run.trace;
-  if (plan.threads == 0 || trace.starts_late() || !trace.has_ended_in_order() ||
-      source.poll_gap == 0)
-    return {};
-  std::vector<int64_t> seams = find_seams(trace, source.origin, plan.checkpoints);
-  if (seams.size() < 2) return {};
-  return StretchWriter(source, std::move(seams), sink).run(plan.threads);
+  if (plan.threads == 0 || source.poll_gap == 0 || !is_all_recorded(source.run)) return {};
+  std::vector<int64_t> seams =
+      find_seams(source.run.trace, source.origin, plan.checkpoints, plan.stretches);
+  if (seams.size() < plan.threads) return {};
+  return StretchWriter(source, plan, std::move(seams), sink).run();
 }
 
 }  // namespace weft

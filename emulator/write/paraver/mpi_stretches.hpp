@@ -16,7 +16,7 @@ struct StretchSink {
 };
 
 struct WrittenStretches {
-  int64_t until = 0;  // `never` if they are the whole view. Only then does the rest hold.
+  int64_t until = 0;  // `never` if they are the whole view. The totals below are of use only then.
   MpiUsage usage;
   uint64_t events = 0, messages = 0, collectives = 0;
   int64_t duration = 0;

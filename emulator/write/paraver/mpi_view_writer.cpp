@@ -62,9 +62,8 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
 const WrittenStretches& MpiViewWriter::write_in_stretches(
     const StretchPlan& plan, const std::function<void(size_t, double)>& announce) {
   if (cut_ || prv.compresses()) return stretches_;
-  stretches_ = write_stretches(
-      {run_, names_, numbers_, objects_, poll_gap_, rounds().origin(), plan.max_size()}, plan,
-      {announce, [&](std::string_view text) { prv.append(text); }});
+  stretches_ = write_stretches({run_, names_, numbers_, objects_, poll_gap_, rounds().origin()},
+                               plan, {announce, [&](std::string_view text) { prv.append(text); }});
   if (stretches_.until == never) records_->usage = stretches_.usage;
   return stretches_;
 }

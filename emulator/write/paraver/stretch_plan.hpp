@@ -8,10 +8,10 @@ namespace weft {
 struct StretchPlan {
   // 0 allows one thread for each CPU.
   static StretchPlan of(const Trace& trace, int allowed_threads);
-  size_t max_size() const;  // Of a stretch's text.
 
-  uint32_t threads = 0;    // 0 if stretches would gain nothing.
-  size_t checkpoints = 0;  // Of all processes, in a stretch.
+  uint32_t threads = 0;  // 0 if stretches would gain nothing.
+  // The time in which all processes together make so many checkpoints has so many stretches.
+  size_t checkpoints = 0, stretches = 0;
 };
 
 }  // namespace weft
