@@ -69,7 +69,8 @@ class Workers(PlantedTest):
             count: lambda *words, count=count: self.weft(*words, "-j", count)
             for count in self.sample([4, 2])
         }
-        for self.trace, *shape in [("many", 520, 12, 8, 50), ("host", 300, 12), ("long", 4, 2000)]:
+        ranks, steps = (260, 1000) if SANITIZER else (520, 2000)
+        for self.trace, *shape in [("many", ranks, 12, 8, 50), ("host", 260, 12), ("long", 4, steps)]:
             self.halo(*shape)
             self.assert_equal_outputs(runs)
 

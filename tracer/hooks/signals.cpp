@@ -1,6 +1,6 @@
 // Keeps the tracer's signal handlers and their stack out of the program's way and out of its sight.
 // TSan calls them before it can run instrumented code, and takes no samples.
-#ifndef __SANITIZE_THREAD__
+#ifndef WEFT_THREAD_SANITIZER
 #include <csignal>
 
 #include "tracer/hooks/next_function.hpp"
