@@ -107,7 +107,7 @@ class Converter {
       for (const ViewWriter* writer : writers) parts.push_back(writer->make_part());
     }
     std::vector<double> fractions_done(slots.size());
-    const auto fraction_done = [&] { return std::max(rounds.fraction_done(), in_stretches_); };
+    const auto fraction_done = [&] { return std::max(rounds.fraction_done(), in_periods_); };
     const auto fill = [&](uint32_t slot) {
       for (;;) {
         bool is_ready = false;
@@ -134,7 +134,7 @@ class Converter {
     };
     Pipeline{fill, format, write}.run(threads, slots.size());
     ++passes_done_;
-    in_stretches_ = 0;
+    in_periods_ = 0;
   }
 
   // `latest` is the trace's end, if the rounds have come that far.
@@ -183,16 +183,16 @@ class Converter {
     for (Output& output : std::span(outputs_).last(writers.size())) output.duration = duration;
   }
 
-  // Returns whether the stretches have made the whole view.
-  bool follow_in_stretches(MpiViewWriter& writer) {
+  // Returns whether the periods have made the whole view.
+  bool follow_in_periods(MpiViewWriter& writer) {
     const auto announce = [&](size_t bytes, double fraction) {
       watch_size(std::array<ViewWriter*, 1>{&writer}, bytes, fraction);
       conversion_.progress((passes_done_ + fraction) / passes_);
-      in_stretches_ = fraction;
+      in_periods_ = fraction;
     };
-    const WrittenStretches& written = writer.write_in_stretches(
-        conversion_.stretches.value_or(StretchPlan::of(trace_, conversion_.threads)), announce);
-    result_.stretches_until = written.until;
+    const WrittenPeriods& written = writer.write_in_periods(
+        conversion_.periods.value_or(PeriodPlan::of(trace_, conversion_.threads)), announce);
+    result_.periods_until = written.until;
     if (written.until != never) return false;
     result_.events = written.events;
     result_.messages = {.matched = written.messages};
@@ -206,7 +206,7 @@ class Converter {
                                                  conversion_.poll_gap, anomalies_, workers_);
     MpiViewWriter& writer = *owned;
     outputs_.insert(outputs_.begin(), {std::move(owned)});
-    if (workers_.is_alone() && follow_in_stretches(writer)) return;
+    if (workers_.is_alone() && follow_in_periods(writer)) return;
     const Rounds& rounds = writer.rounds();
     run_pass(rounds, std::array<ViewWriter*, 1>{&writer}, [&] {
       if (writer.has_passed_selection() && until_ != never) return false;
@@ -228,7 +228,7 @@ class Converter {
   Anomalies& anomalies_;
   int64_t until_;  // Nothing after it needs to be read.
   int passes_ = 1, passes_done_ = 0;
-  double in_stretches_ = 0;  // The share of this pass that they have written.
+  double in_periods_ = 0;  // The share of this pass that periods have written.
   bool has_warned_of_size_ = false;
   MarkNames names_;
   std::optional<Emulator> emulator_;

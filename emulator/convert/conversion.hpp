@@ -5,7 +5,7 @@
 #include "emulator/mpi/run.hpp"
 #include "emulator/order/poll_folding.hpp"
 #include "emulator/trace/selection.hpp"
-#include "emulator/write/paraver/stretch_plan.hpp"
+#include "emulator/write/paraver/period_plan.hpp"
 
 namespace weft {
 
@@ -21,7 +21,7 @@ struct Conversion {
   // Once, with an estimate of their bytes, before the files pass `large_output`.
   std::function<void(int64_t bytes)> warn_of_size = [](int64_t) {};
   int64_t large_output = 1'000'000'000;
-  std::optional<StretchPlan> stretches;  // In place of what suits the trace and the threads.
+  std::optional<PeriodPlan> periods;  // In place of what suits the trace and the threads.
 };
 
 struct ConversionResult {
@@ -30,7 +30,7 @@ struct ConversionResult {
   int64_t duration = 0;
   std::optional<mpi::MessageCounts> messages;  // With the mpi view.
   uint64_t collectives = 0;
-  int64_t stretches_until = 0;  // How much of the mpi view threads have divided by time.
+  int64_t periods_until = 0;  // How much of the mpi view threads have divided by time.
   std::string bursts;
   std::vector<fs::path> files;
   bool replaces_another_run = false;

@@ -42,7 +42,7 @@ class PollFolder : public StreamReader {
       : stream_(std::move(stream)),
         thread_(thread),
         clock_(trace.loom_of(thread).clock),
-        ends_(options.stretch_ends),
+        ends_(options.period_ends),
         costs_(trace.process_of(thread).costs),
         has_evidence_(options.poll_gap == gaps_by_evidence && costs_.event > 0),
         by_site_(options.counts_polls_by_site),
@@ -335,7 +335,7 @@ class PollFolder : public StreamReader {
   std::unique_ptr<StreamReader> stream_;
   const ThreadId thread_;
   const ClockCorrection& clock_;
-  StretchEnds* const ends_;
+  PeriodEnds* const ends_;
   size_t ends_passed_ = 0;
   const TracerCosts costs_;
   const bool has_evidence_, by_site_;

@@ -11,8 +11,8 @@ namespace weft {
 // In place of a ReadOptions::poll_gap: the trace's evidence decides.
 constexpr int64_t gaps_by_evidence = -1;
 
-// What all streams hold at the two ends of a stretch of time, before folding.
-struct StretchEnds {
+// What all streams hold at the two ends of a period of time, before folding.
+struct PeriodEnds {
   std::array<int64_t, 2> times;   // On the looms' common clock, with the origin.
   std::array<size_t, 2> polls{};  // A checksum of what earlier polls mean for later ones.
   uint64_t events = 0;            // Between the two.

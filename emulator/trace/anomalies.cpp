@@ -1,6 +1,7 @@
 #include "emulator/trace/anomalies.hpp"
 
 #include <algorithm>
+#include <cereal/types/set.hpp>
 
 #include "emulator/workers/packing.hpp"
 
@@ -36,7 +37,7 @@ bool keep_example(Anomalies::Kind& kind, const std::string& message, Anomalies::
 }  // namespace
 
 void serialize(auto& archive, Anomalies::Kind& kind) {
-  archive(kind.name, kind.severity, kind.count, kind.examples, kind.places);
+  archive(kind.name, kind.severity, kind.count, kind.examples, kind.places, kind.distinct);
 }
 
 void Anomalies::add(Anomaly anomaly, const std::string& message) {
@@ -45,6 +46,15 @@ void Anomalies::add(Anomaly anomaly, const std::string& message) {
 
 void Anomalies::add_numbered(Anomaly anomaly, uint64_t number, const std::string& message) {
   add_at(anomaly, message, {phase_ + phase_ % 2, number, message});
+}
+
+void Anomalies::add_once(Anomaly anomaly, const std::string& message) {
+  note_once(anomaly_specs[static_cast<size_t>(anomaly)].first, message);
+}
+
+void Anomalies::note_once(std::string_view name, const std::string& message) {
+  Kind& kind = kind_named(name, Severity::remark);
+  if (kind.distinct.insert(message).second) note(kind, message, {0, 0, message});
 }
 
 void Anomalies::add_at(Anomaly anomaly, const std::string& message, Place place) {
@@ -92,12 +102,13 @@ void Anomalies::add_all(const Anomalies& more) {
 
 void Anomalies::add_from(uint64_t first_phase, const Anomalies& more) {
   for (const Kind& other : more.kinds_) {
+    for (const std::string& message : other.distinct) note_once(other.name, message);
+    if (!other.distinct.empty()) continue;
     Kind& kind = kind_named(other.name, other.severity);
     kind.count += other.count;
     for (size_t i = 0; i < other.examples.size(); ++i) {
       const auto& [phase, number, message] = other.places[i];
-      // Several workers can notice one thing, such as a rebuilt binary. Only one finds a numbered
-      // one.
+      // Several workers can notice one thing. Only one finds a numbered one.
       if (number == 0 && std::ranges::count(kind.examples, other.examples[i]) > 0) {
         --kind.count;
         continue;

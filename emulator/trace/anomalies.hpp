@@ -1,6 +1,7 @@
 // An account of what was wrong with input that was used all the same.
 #pragma once
 
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -33,7 +34,8 @@ class Anomalies {
     Severity severity = Severity::remark;
     uint64_t count = 0;
     std::vector<std::string> examples;
-    std::vector<Place> places;  // Of those, in rising order.
+    std::vector<Place> places;       // Of those, in rising order.
+    std::set<std::string> distinct;  // All messages, if they come from `add_once`.
   };
 
   // When strict, the first one above a remark is a Refusal.
@@ -43,6 +45,9 @@ class Anomalies {
   // For what any worker may find, in a round or after it. Such ones follow the round's others, by
   // a number above 0.
   void add_numbered(Anomaly anomaly, uint64_t number, const std::string& message);
+  // For a remark that any pass or worker may make, at any time. They come in the order of their
+  // text.
+  void add_once(Anomaly anomaly, const std::string& message);
   // Those of another trace, as remarks under its name.
   void relay(const std::string& source, const Anomalies& found);
 
@@ -71,6 +76,7 @@ class Anomalies {
   Kind& kind_named(std::string_view name, Severity severity);
   void add_at(Anomaly anomaly, const std::string& message, Place place);
   void note(Kind& kind, const std::string& message, Place place);
+  void note_once(std::string_view name, const std::string& message);
   void sort_kinds();
   void add_from(uint64_t first_phase, const Anomalies& more);
 

@@ -42,7 +42,7 @@ class StreamReader {
 // In place of the time of a checkpoint.
 constexpr int64_t from_the_start = INT64_MIN;
 
-struct StretchEnds;
+struct PeriodEnds;
 
 struct ReadOptions {
   size_t memory = 1 << 20;        // About the most that the reader may hold.
@@ -51,7 +51,7 @@ struct ReadOptions {
   bool only_marks = false;        // Or chunks without marks and runtimes' events.
   int64_t poll_gap = 0;  // Unless it is 0, runs of failed polls are folded; see poll_folding.hpp.
   bool counts_polls_by_site = false;
-  StretchEnds* stretch_ends = nullptr;  // For the folding to fill in.
+  PeriodEnds* period_ends = nullptr;  // For the folding to fill in.
   // Trace::open sets these from the process.
   int64_t start = from_the_start, defines_until = never;
 };

@@ -4,6 +4,10 @@
 #include <weft.h>
 /* clang-format on */
 
+#ifndef EXCHANGES
+#define EXCHANGES 1500 /* In a step. */
+#endif
+
 static int sent, got;
 
 static void exchange(MPI_Comm comm, int times) {
@@ -28,7 +32,7 @@ CALLERS(1) CALLERS(2) CALLERS(3) CALLERS(4) CALLERS(5) CALLERS(6) CALLERS(7) CAL
     /* clang-format on */
     static void (*const callers[])(void) = {NAMES(1), NAMES(2), NAMES(3), NAMES(4), NAMES(5),
                                             NAMES(6), NAMES(7), NAMES(8), NAMES(9)};
-enum { STEPS = sizeof callers / sizeof *callers, EXCHANGES = 1500 };
+enum { STEPS = sizeof callers / sizeof *callers };
 
 /* Each step has a new site, communicator, window and file. */
 static void new_names(void) {

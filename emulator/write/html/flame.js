@@ -81,6 +81,9 @@ export function flameCard(search, { flame: nodes, report }) {
   );
   const outside =
     report.sampling.samples > 0 ? "the CPU time of the samples" : "the code between the calls";
+  const estimate = report.code_causes.some((cause) => cause.function)
+    ? " Waiting that the samples cannot pin on a function is divided among the calls by estimate."
+    : "";
   return element(
     "section",
     { id: "flame" },
@@ -88,7 +91,7 @@ export function flameCard(search, { flame: nodes, report }) {
     graph,
     element("p", {}, readout, " ", instances),
     note(
-      `Widths are ${outside} and the time in MPI, summed over the threads. Click a function to zoom to it.`,
+      `Widths are ${outside} and the time in MPI, summed over the threads. Click a function to zoom to it.${estimate}`,
     ),
   );
 }

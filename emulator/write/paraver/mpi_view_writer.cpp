@@ -59,13 +59,15 @@ MpiViewWriter::MpiViewWriter(const mpi::Run& run, const MarkNames& names,
 }
 
 // The members of a gzip file are rounds, and compressing takes all threads as it is.
-const WrittenStretches& MpiViewWriter::write_in_stretches(
-    const StretchPlan& plan, const std::function<void(size_t, double)>& announce) {
-  if (cut_ || prv.compresses()) return stretches_;
-  stretches_ = write_stretches({run_, names_, numbers_, objects_, poll_gap_, rounds().origin()},
-                               plan, {announce, [&](std::string_view text) { prv.append(text); }});
-  if (stretches_.until == never) records_->usage = stretches_.usage;
-  return stretches_;
+const WrittenPeriods& MpiViewWriter::write_in_periods(
+    const PeriodPlan& plan, const std::function<void(size_t, double)>& announce) {
+  if (cut_ || prv.compresses()) return periods_;
+  periods_ = write_periods({run_, names_, numbers_, objects_, poll_gap_, rounds().origin()}, plan,
+                           {announce, [&](std::string_view text) { prv.append(text); }});
+  if (periods_.until != never) return periods_;
+  records_->usage = periods_.usage;
+  anomalies_.interleave(periods_.anomalies);
+  return periods_;
 }
 
 void MpiViewWriter::advance(Workers& workers) {
@@ -125,9 +127,9 @@ bool MpiViewWriter::take(Part& part, Workers& workers) {
   const std::optional<int64_t> frontier = records_.take(own.records, workers);
   if (!frontier) return false;
   taken_until_ = *frontier;
-  if (stretches_.until > 0)
+  if (periods_.until > 0)
     std::erase_if(own.records,
-                  [&](const MpiRecord& record) { return record.time < stretches_.until; });
+                  [&](const MpiRecord& record) { return record.time < periods_.until; });
   if (!workers.is_alone()) {
     for (MpiRecord& record : own.records) renumber(record);
   }

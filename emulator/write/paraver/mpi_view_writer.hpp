@@ -8,7 +8,7 @@
 #include "emulator/write/paraver/mpi_cut.hpp"
 #include "emulator/write/paraver/mpi_labels.hpp"
 #include "emulator/write/paraver/mpi_layout.hpp"
-#include "emulator/write/paraver/mpi_stretches.hpp"
+#include "emulator/write/paraver/mpi_periods.hpp"
 #include "emulator/write/paraver/view_writer.hpp"
 
 namespace weft {
@@ -19,8 +19,8 @@ class MpiViewWriter : public ViewWriter {
                 const Selection& window, int64_t poll_gap, Anomalies& anomalies, Workers& workers);
 
   // Before all else, for a worker that is alone. The rounds are needed for what this leaves.
-  const WrittenStretches& write_in_stretches(const StretchPlan& plan,
-                                             const std::function<void(size_t, double)>& announce);
+  const WrittenPeriods& write_in_periods(const PeriodPlan& plan,
+                                         const std::function<void(size_t, double)>& announce);
   void advance(Workers& workers);  // By a round.
   // Whether all records of the selection have been taken.
   bool has_passed_selection() const { return taken_until_ > selection_.to; }
@@ -52,7 +52,7 @@ class MpiViewWriter : public ViewWriter {
   Scouted<MpiRecords> records_;
   MpiNames numbers_{run_.trace};
   Spellings spellings_;
-  WrittenStretches stretches_;
+  WrittenPeriods periods_;
   int64_t taken_until_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "emulator/run/stretches.hpp"
+#include "emulator/run/periods.hpp"
 
 namespace weft {
 namespace {
@@ -18,10 +18,10 @@ std::vector<int64_t> list_checkpoints(const Trace& trace, int64_t origin) {
 }  // namespace
 
 // Ranks that work in step make their checkpoints at nearly one time, and a long gap follows. An
-// eighth of that lets the calls end that were under way, and a stretch reads little before its
+// eighth of that lets the calls end that were under way, and a period reads little before its
 // start.
 std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints,
-                                size_t stretches) {
+                                size_t periods) {
   std::vector<int64_t> times = list_checkpoints(trace, origin), seams;
   const size_t choices = trace.processes.size();
   if (times.size() <= checkpoints) return seams;
@@ -30,8 +30,8 @@ std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t check
   times.push_back(end);
   const auto divide_until = [&](int64_t time) {
     const int64_t begin = seams.empty() ? 0 : seams.back();
-    const int64_t length = (time - begin) / static_cast<int64_t>(stretches);
-    for (size_t i = 1; i <= stretches && length > 0; ++i)
+    const int64_t length = (time - begin) / static_cast<int64_t>(periods);
+    for (size_t i = 1; i <= periods && length > 0; ++i)
       seams.push_back(begin + static_cast<int64_t>(i) * length);
   };
   const auto gap_after = [&](size_t i) { return times[i + 1] - times[i]; };

@@ -1,14 +1,14 @@
-// Divides a run into stretches of time that can be read apart, each from its own checkpoints.
+// Divides a run into periods of time that can be read apart, each from its own checkpoints.
 #pragma once
 
 #include "emulator/mpi/run.hpp"
 
 namespace weft {
 
-// The times between stretches, in rising order. So many stretches have about so many checkpoints of
+// The times between periods, in rising order. So many periods have about so many checkpoints of
 // all processes, which must be no fewer than the processes. The last times may lie beyond the end.
 std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints,
-                                size_t stretches);
+                                size_t periods);
 
 // The run as read from the last checkpoints before `from`, with the definitions up to `until`.
 // Its communicators have ids of their own.

@@ -1,4 +1,4 @@
-// The lines of the mpi view for one stretch of time, made from checkpoints and apart from the rest.
+// The lines of the mpi view for one period of time, made from checkpoints and apart from the rest.
 #pragma once
 
 #include <atomic>
@@ -8,7 +8,7 @@
 
 namespace weft {
 
-// What the stretches of one view share.
+// What the periods of one view share.
 struct MpiSource {
   const mpi::Run& run;
   const MarkNames& marks;
@@ -18,16 +18,16 @@ struct MpiSource {
 };
 
 // The records from one time until another. They are those of a pass over the whole run if the
-// stretch `is_whole`, and begins in the state in which one that is right has ended.
-class MpiStretch {
+// period `is_whole`, and begins in the state in which one that is right has ended.
+class MpiPeriod {
  public:
   struct Times {
     int64_t read_from;  // It starts at the last checkpoints before this.
     int64_t from, to;
   };
   // `text` is its room. It stops early once `is_needed` turns false.
-  MpiStretch(const MpiSource& source, const Times& times, PrvText& text,
-             const std::atomic<bool>& is_needed);
+  MpiPeriod(const MpiSource& source, const Times& times, PrvText& text,
+            const std::atomic<bool>& is_needed);
 
   // Once those before it have been written.
   void write(const std::function<void(std::string_view)>& append);
@@ -36,13 +36,15 @@ class MpiStretch {
   bool is_whole = false;
   std::array<size_t, 2> states{};  // Checksums, at its two ends.
   MpiUsage usage;
+  Anomalies anomalies;  // If it is whole, only remarks on binaries.
   uint64_t events = 0, messages = 0, collectives = 0;
+  uint64_t skipped_events = 0;         // From the checkpoints to its start.
   std::vector<size_t> frames_defined;  // By thread.
   Frontier reached;                    // The ends of its records can lie far beyond it.
 
  private:
   void identify_communicators();
-  std::unique_ptr<MpiRecords> start_records(bool is_scout, Anomalies& anomalies);
+  std::unique_ptr<MpiRecords> start_records(bool is_scout, Anomalies& found);
   void make_text(const std::atomic<bool>& is_needed);
   void note_end(size_t end);
   void add(std::vector<MpiRecord>& records);
@@ -52,10 +54,9 @@ class MpiStretch {
   const MpiSource& source_;
   const Times times_;
   PrvText& text_;
-  Anomalies anomalies_;
   mpi::Run run_;
   std::vector<CommId> comms_;  // The whole run's id of each.
-  StretchEnds ends_;
+  PeriodEnds ends_;
   std::optional<Scouted<MpiRecords>> records_;
   Spellings spellings_;
   TimeOrder order_;
