@@ -223,21 +223,26 @@ void Ledger::change_awaited_list(Thread& thread) {
   });
 }
 
-void Ledger::define_module(const format::Record& record) {
+// Threads are read in turn, so a module can come after the one that has taken its place.
+void Ledger::define_module(uint64_t clock, const format::Record& record) {
   const auto fresh = load<event::Module>(record.payload);
-  Records definition;
-  definition.add(record);
+  const auto overlaps = [&](const auto& entry) {
+    return entry.first < fresh.end && fresh.begin < entry.second.end;
+  };
+  if (std::ranges::any_of(modules_, [&](const auto& entry) {
+        return overlaps(entry) && entry.second.clock > clock;
+      }))
+    return;
+  Module module{fresh.end, clock};
+  module.definition.add(record);
   std::erase_if(modules_, [&](const auto& entry) {
-    Bytes bytes = entry.second.bytes();
-    if (std::ranges::equal(bytes, definition.bytes())) return true;
-    format::Record known{};
-    format::take_record(bytes, known);
-    const auto old = load<event::Module>(known.payload);
-    if (old.begin >= fresh.end || fresh.begin >= old.end) return false;
-    totals_.forget_addresses(old.begin, old.end);
+    const auto& [begin, old] = entry;
+    if (!overlaps(entry)) return false;
+    if (!std::ranges::equal(old.definition.bytes(), module.definition.bytes()))
+      totals_.forget_addresses(begin, old.end);
     return true;
   });
-  modules_[uint64_t{fresh.begin}] = std::move(definition);
+  modules_[uint64_t{fresh.begin}] = std::move(module);
 }
 
 void Ledger::define(const Origin& at, const format::Record& record) {
@@ -248,7 +253,7 @@ void Ledger::define(const Origin& at, const format::Record& record) {
                               (record.code == event::NewType::code &&
                                event::text_after<event::NewType>(record.payload).empty());
   if (record.code == event::Module::code) {
-    define_module(record);
+    define_module(at.entry, record);
   } else if (record.code == event::Recording::code) {
     is_paused_ = load<event::Recording>(record.payload).on == 0;
   } else if (is_of_its_call && !thread.calls.empty()) {

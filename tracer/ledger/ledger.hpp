@@ -121,7 +121,7 @@ class Ledger {
   void take_facts(const Origin& call, Total& total);
   void change_awaited_list(Thread& thread);
   void define(const Origin& at, const format::Record& record);
-  void define_module(const format::Record& record);
+  void define_module(uint64_t clock, const format::Record& record);
   // Each leaves a number free, for what a checkpoint puts right after it.
   uint64_t next_serial() { return serial_ += 2; }
 
@@ -141,7 +141,12 @@ class Ledger {
   Traffic traffic_{objects_};
   Facts facts_;
   Vector<Total*> totals_of_lap_;
-  Map<uint64_t, Records> modules_, python_functions_, file_names_;
+  struct Module {
+    uint64_t end, clock;
+    Records definition;
+  };
+  Map<uint64_t, Module> modules_;  // By their first address.
+  Map<uint64_t, Records> python_functions_, file_names_;
   size_t name_bytes_ = 0;
   Map<uint32_t, Task> tasks_;
   Map<Function, Origin> life_cycle_;  // The first calls that start or end MPI.

@@ -41,7 +41,8 @@ std::span<const Item> part_of(Thread* thread, std::span<const Item> items, Threa
 void Ledger::write_process(Script& script, Thread& own, const Moment& now) {
   Thread& first = **std::ranges::find(threads_, 0, &Thread::ordinal);
   Records& names = script.line(&first, first.begin, Script::first + 1).add(event::Recording{0});
-  for (const auto* kind : {&modules_, &python_functions_, &file_names_}) {
+  for (const auto& [begin, module] : modules_) names.append(module.definition.bytes());
+  for (const auto* kind : {&python_functions_, &file_names_}) {
     for (const auto& [key, definition] : *kind) names.append(definition.bytes());
   }
   for (const auto& [function, call] : life_cycle_) write_shown(script, call);

@@ -23,7 +23,7 @@ Object* Objects::make(const Origin& at) {
 Comm* Objects::add_comm(const Origin& at, uint64_t handle) {
   Comm* comm = all_comms_.emplace_back(make<Comm>(at));
   comm->handle = handle;
-  comm->needs.resize(1);  // For its name.
+  comm->needs.resize(2);
   if (handle != 0) comms_[handle] = comm;
   return comm;
 }
@@ -73,13 +73,18 @@ void Objects::define(const Origin& at, const format::Record& record) {
       add_made(at, record, nullptr, nullptr);
       return lasting_.push_back(all_.back().get());
     case event::CommName::code:
-      if (Comm* named = comm(handle)) named->needs[0] = as_it_is();
+      if (Comm* named = comm(handle)) named->needs[Comm::name] = as_it_is();
       return;
     case event::CommFree::code:
       if (Comm* freed = comm(handle)) {
         const bool is_done = load<event::CommFree>(record.payload).done != 0;
         freed->is_freed = is_done && freed->is_going;
         freed->is_going = !is_done;
+        Carried*& freeing = freed->needs[Comm::freeing];
+        if (!freed->is_freed || freeing != nullptr) return;
+        // It may still be carried, and MPI may give its handle to one that goes unrecorded.
+        freeing = make<Carried>(at);
+        freeing->records.add(event::CommFree{handle, 0}).add(record);
       }
       return;
     case event::TypeName::code:

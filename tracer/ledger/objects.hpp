@@ -20,6 +20,8 @@ struct Route {
 // A reader names a communicator as the n-th that was made in some way, such as from one parent.
 // So each needs its ancestors, and the last of each way tells how far the count has come.
 struct Comm : Carried {
+  static constexpr size_t name = 0, freeing = 1;  // Among its needs.
+
   struct Way {
     uint64_t count = 0;
     Comm* last = nullptr;
