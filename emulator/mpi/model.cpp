@@ -251,7 +251,10 @@ void Model::apply_work(Rule rule, Bytes payload, OpenCall& open) {
       work.collective = membership(fact.comm);
       work.details.comm = work.collective.comm;
       work.details.root = fact.root;
-      if (work.details.comm == unknown_comm) return begin_details(open);
+      if (work.details.comm == unknown_comm) {
+        has_met_unknown_comm_ = true;
+        return begin_details(open);
+      }
       work.details.operation = open.results.numbered ? uint64_t{open.results.numbered->operation}
                                                      : operations_.next_number(work.collective);
       const bool is_inter = definitions_.communicators.groups_of(work.details.comm).is_inter();

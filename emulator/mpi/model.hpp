@@ -82,6 +82,8 @@ class Model {
   const Numbering<std::string, FileId>& files() const { return files_; }
   // Older traces lack the arguments of collectives, and the freeing of most handles.
   bool has_all_arguments() const { return has_all_arguments_; }
+  // Of a collective call. A checkpoint lacks the windows and files that such calls make.
+  bool has_met_unknown_comm() const { return has_met_unknown_comm_; }
   // Whether it has had to forgive something.
   bool has_seen_faults() const { return has_seen_faults_; }
   MessageCounts count_messages(Workers& workers) const { return matcher_.count(workers); }
@@ -284,6 +286,7 @@ class Model {
   // By the operation that made the window, and the slot.
   absl::flat_hash_map<std::tuple<CommId, uint64_t, int32_t>, event::WindowMemory> memories_;
   bool has_seen_faults_ = false, keeps_arguments_ = false, has_all_arguments_ = false;
+  bool has_met_unknown_comm_ = false;
   uint64_t request_count_ = 0;
   // Of the event that is being applied.
   ThreadId thread_ = no_thread;

@@ -61,6 +61,9 @@ size_t Model::checksum_of_unfinished() const {
     const size_t term = absl::HashOf(of_comm(comm), source, destination, tag, lane) *
                         pending.half.count_of_halves();
     sum += pending.is_send ? term : -term;
+    const Half& half = pending.half;
+    if (!pending.is_send && !half.is_dropped() && half.completed.function == Function::none)
+      sum += absl::HashOf(half.posted.exit);
   }
   for (const auto& [key, operation] : operations_.open())
     sum += absl::HashOf(of_comm(operation.comm), operation.number, operation.start,

@@ -4,7 +4,6 @@
 #include "emulator/clocks/offsets.hpp"
 #include "emulator/run/open_trace.hpp"
 #include "emulator/run/seek.hpp"
-#include "emulator/sites/binary_file.hpp"
 
 namespace weft {
 
@@ -25,9 +24,6 @@ mpi::Run open_run(const fs::path& path, const OpenOptions& options, Anomalies& a
     if (needs_fit) mpi::align_clocks(run, options.threads, anomalies, workers);
     if (seeks) seek(run, options.from, options.to, anomalies, workers);
     note_starts(trace, workers);
-    if (!BinaryFile::is_supported && trace.importer.empty() && trace.packed_places == nullptr)
-      anomalies.add_once(Anomaly::call_sites,
-                         "this weft was built without libdw, so call sites are shown as offsets");
   }
   for (size_t model = 0; options.all_models && model < Catalog::get().models().size(); ++model)
     trace.models.insert(static_cast<ModelId>(model));

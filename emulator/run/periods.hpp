@@ -5,8 +5,9 @@
 
 namespace weft {
 
-// The times between periods, in rising order. So many periods have about so many checkpoints of
-// all processes, which must be no fewer than the processes. The last times may lie beyond the end.
+// The times between periods, in rising order; the last ones may lie beyond the run's end.
+// `periods` of them span about `checkpoints` checkpoints, counted over all processes. That must be
+// at least the number of processes.
 std::vector<int64_t> find_seams(const Trace& trace, int64_t origin, size_t checkpoints,
                                 size_t periods);
 

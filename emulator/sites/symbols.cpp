@@ -15,8 +15,9 @@ std::shared_ptr<BinaryFile> find_binary(const Trace& trace, const Module& module
   if (file && module.build_id ==
                   (has_stamp ? format::file_stamp(module.path.c_str()).data() : file->build_id()))
     return file;
-  const char* fault =
-      file ? "has been rebuilt since the run (its build id differs)" : "cannot be read";
+  const char* fault = file ? "has been rebuilt since the run (its build id differs)"
+                      : BinaryFile::is_supported ? "cannot be read"
+                                                 : "cannot be read by a weft built without libdw";
   if (module.build_id.find('/') == std::string::npos)
     file = BinaryFile::open(trace.folder / ".." / format::binaries_folder / module.build_id);
   if (file && (has_stamp || file->build_id() == module.build_id)) return file;
@@ -37,7 +38,6 @@ std::shared_ptr<Symbols> Symbols::of(const Trace& trace, const Module& module,
     if (packed != trace.packed_places->end()) symbols->known_ = packed->second;
     return symbols;
   }
-  if (!BinaryFile::is_supported) return symbols;  // Opening the run has said so.
   static std::mutex mutex;
   static std::map<std::pair<std::string, std::string>, std::shared_ptr<Symbols>> opened;
   const std::lock_guard lock(mutex);

@@ -78,7 +78,13 @@ class Periods(HybridTest):
 
     @too_slow_if_sanitized
     def test_one_pass_has_what_checkpoints_lose(self):
-        for scenario in "early_start", "freed_receive", "freed_communicator", "unfinished_barrier":
+        for scenario in [
+            "early_start",
+            "freed_receive",
+            "freed_communicator",
+            "unfinished_barrier",
+            "unseen_communicator",
+        ]:
             with self.subTest(scenario):
                 self.assertLess(self.share_of(scenario), 1)
 

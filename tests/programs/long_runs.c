@@ -155,6 +155,21 @@ static void leave_a_barrier(void) {
 }
 static void unfinished_barrier(void) { halfway(leave_a_barrier); }
 
+/* Another library makes a communicator, which may get the handle of a freed one. */
+static void use_an_unseen_one(void) {
+  MPI_Comm comm;
+  MPI_File file;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Comm_free(&comm);
+  exchange(WORLD, STEPS * EXCHANGES);
+  PMPI_Comm_dup(WORLD, &comm);
+  MPI_File_open(comm, "file", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  exchange(WORLD, STEPS * EXCHANGES);
+  MPI_File_write_at(file, me, &sent, 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+}
+static void unseen_communicator(void) { halfway(use_an_unseen_one); }
+
 int main(int argc, char** argv) {
   static const struct scenario all[] = {SCENARIO(new_names),
                                         SCENARIO(far_ends),
@@ -166,6 +181,7 @@ int main(int argc, char** argv) {
                                         SCENARIO(early_start),
                                         SCENARIO(freed_communicator),
                                         SCENARIO(unfinished_barrier),
+                                        SCENARIO(unseen_communicator),
                                         {0}};
   return run_scenario(all, argc, argv);
 }

@@ -100,11 +100,12 @@ void MpiPeriod::note_end(size_t end) {
 
 bool MpiPeriod::has_met_trouble() const {
   const MpiRecords& records = records_->furthest();
-  return records.needs_all_past || records.usage.calls.bent_arrows > 0 ||
-         records.model.has_seen_faults() ||
-         std::ranges::any_of(anomalies.kinds(),
-                             [](const auto& kind) { return kind.distinct.empty(); }) ||
-         records.model.count_messages(Workers::alone()).left_in_counts > 0;
+  const mpi::Model& model = records.model;
+  const auto needs_order = [](const Anomalies::Kind& kind) { return kind.distinct.empty(); };
+  return records.needs_all_past || records.usage.calls.bent_arrows > 0 || model.has_seen_faults() ||
+         model.has_met_unknown_comm() || std::ranges::any_of(anomalies.kinds(), needs_order) ||
+         !run_.definitions.communicators.dropped.uncounted.empty() ||
+         model.count_messages(Workers::alone()).left_in_counts > 0;
 }
 
 void MpiPeriod::add(std::vector<MpiRecord>& records) {

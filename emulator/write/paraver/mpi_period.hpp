@@ -18,7 +18,7 @@ struct MpiSource {
 };
 
 // The records from one time until another. They are those of a pass over the whole run if the
-// period `is_whole`, and begins in the state in which one that is right has ended.
+// period `is_whole`, and starts in the state in which a correct period ended.
 class MpiPeriod {
  public:
   struct Times {

@@ -12,6 +12,15 @@ bool is_all_recorded(const mpi::Run& run) {
          });
 }
 
+// Which of them an address meant depends on all loading before.
+bool has_overlaps(const std::vector<Module>& modules) {
+  return std::ranges::any_of(modules, [&](const Module& one) {
+    return std::ranges::any_of(modules, [&](const Module& other) {
+      return one.begin < other.end && other.begin < one.end && one != other;
+    });
+  });
+}
+
 class PeriodWriter {
  public:
   PeriodWriter(const MpiSource& source, const PeriodPlan& plan, std::vector<int64_t> seams,
@@ -138,7 +147,9 @@ PeriodPlan PeriodPlan::of(const Trace& trace, int allowed_threads) {
 
 WrittenPeriods write_periods(const MpiSource& source, const PeriodPlan& plan,
                              const PeriodSink& sink) {
-  if (plan.threads == 0 || source.poll_gap == 0 || !is_all_recorded(source.run)) return {};
+  if (plan.threads == 0 || source.poll_gap == 0 || !is_all_recorded(source.run) ||
+      std::ranges::any_of(source.run.definitions.modules, has_overlaps))
+    return {};
   std::vector<int64_t> seams =
       find_seams(source.run.trace, source.origin, plan.checkpoints, plan.periods);
   if (seams.size() < plan.threads) return {};

@@ -305,8 +305,8 @@ void MpiRecords::message(const mpi::Envelope& envelope, const mpi::Half& send,
   }
   const bool is_carried = has_skipped_ && receive.posted.visibility == Visibility::paused;
   const bool posted_in_pause = receive.posted.visibility == Visibility::paused && !is_carried;
-  // A checkpoint has the exit of no other call that posts.
-  if (is_carried && receive.posted.function != Function::MPI_Irecv_) needs_all_past = true;
+  // A checkpoint lacks the exit of MPI_Start.
+  if (is_carried && receive.posted.exit == receive.posted.entry) needs_all_past = true;
   if (has_receive && posted_in_pause) note(receive.token, extrae::posted_in_pause);
   if (has_receive && !posted_in_pause) dropped(receive.token);
   if (!has_send) return;

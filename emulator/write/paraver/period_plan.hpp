@@ -10,7 +10,7 @@ struct PeriodPlan {
   static PeriodPlan of(const Trace& trace, int allowed_threads);
 
   uint32_t threads = 0;  // 0 if periods would gain nothing.
-  // The time in which all processes together make so many checkpoints has so many periods.
+  // As find_seams takes them.
   size_t checkpoints = 0, periods = 0;
 };
 
