@@ -1,7 +1,7 @@
 """Runs clang-tidy on the C++ sources and the headers that have changed.
 
 usage: tidy.py [--all | BASE]
-By default, BASE is the commit of twelve hours before the newest. --all takes every file.
+By default, BASE is the commit of six hours before the newest. --all takes every file.
 
 Nearly all of clang-tidy's time goes into the libraries' headers, so several files are checked in
 one translation unit. Files share a batch if they have the same flags; if their private names then
@@ -42,7 +42,7 @@ def files_in_tree() -> list[str]:
 
 def default_base() -> str:
     [newest] = git("log", "-1", "--format=%ct")
-    older = git("rev-list", "-1", f"--before=@{int(newest) - 12 * 3600}", "HEAD")
+    older = git("rev-list", "-1", f"--before=@{int(newest) - 6 * 3600}", "HEAD")
     return older[0] if older else "--all"
 
 

@@ -1,4 +1,5 @@
 """Times weft's commands beside each other, beside its last release, and beside their peers."""
+import os
 import shutil
 from pathlib import Path
 
@@ -63,8 +64,12 @@ def beside_scout(home: Path) -> None:
 
 
 def show_threads() -> None:
+    cpus = len(os.sched_getaffinity(0))
+    if cpus < 3:
+        print("Skipped: the mpi view in periods, which need three CPUs")
+    counts = [2, 1, *(count for count in [3, 6] if count <= cpus)]
     for words in [["convert", "halo", "--views", "mpi", "-o", "out"], ["report", "halo"]]:
-        sides: dict[str, Command] = {f"-j {n}": ["weft", *words, "-j", n] for n in [2, 1]}
+        sides: dict[str, Command] = {f"-j {n}": ["weft", *words, "-j", n] for n in counts}
         print(" ", verdict("1.7 times", compare(words[0], sides, 3)["-j 1"].ratio >= 1.7))
 
 

@@ -1,5 +1,7 @@
 #include "emulator/read/weft/stream_indexer.hpp"
 
+#include <algorithm>
+
 #include "emulator/read/weft/tick_scale.hpp"
 #include "emulator/text/text.hpp"
 #include "tracer/format/checksum.hpp"
