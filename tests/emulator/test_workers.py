@@ -70,8 +70,8 @@ class Workers(PlantedTest):
             for count in self.sample([4, 2])
         }
         ranks, steps = (260, 1000) if SANITIZER else (520, 2000)
-        shapes = [("many", ranks, 12, 8, 50), ("host", 260, 12), ("long", 4, steps)]
-        for self.trace, *shape in shapes:
+        teams = self.sample([("many", ranks, 12, 8, 50), ("host", 300, 12)])
+        for self.trace, *shape in [*teams, ("long", 4, steps)]:
             self.halo(*shape)
             self.assert_equal_outputs(runs)
 
