@@ -7,14 +7,14 @@ import shutil
 from support.cuts import SCENARIOS, with_counted_calls
 from support.hybrid import HybridTest
 from support.product import BUILD, INCLUDE, WEFT, long_test, needs, on_each_mpi
-from support.product import SANITIZER, require, too_slow_if_sanitized
+from support.product import SANITIZER, files_in, require, too_slow_if_sanitized
 
 EXCHANGES = f"-DEXCHANGES={500 if SANITIZER else 1500}"
 
 
 class Periods(HybridTest):
     def take_files(self):
-        files = {path.name: path.read_bytes() for path in self.folder.glob("out/**/*.*")}
+        files = files_in(self.folder / "out")
         shutil.rmtree(self.folder / "out")
         return files
 

@@ -10,13 +10,9 @@ import sys
 from support import streams
 from support.planted import PlantedTest
 from support.product import BUILD, INCLUDE, ROOT, SANITIZER, WEFT
-from support.product import long_test, not_sanitized, on_each_mpi, require, tool
+from support.product import files_in, long_test, not_sanitized, on_each_mpi, require, tool
 
 STEPS = f"-DSTEPS={200 if SANITIZER else 4000}"
-
-
-def files_in(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
 
 
 class Workers(PlantedTest):

@@ -74,6 +74,10 @@ def on_each_mpi_with(function):
 on_each_mpi = on_each_mpi_with(None)
 
 
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+
 def remove_segment(pid):
     """Without a launcher, MPICH 5 names it after the pid, and would reuse a killed process's."""
     Path(f"/dev/shm/mpich_shm_{pid:x}_0").unlink(missing_ok=True)
